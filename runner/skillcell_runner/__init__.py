@@ -1,0 +1,1 @@
+"""Cells: single-use sandboxes whose one link to the outside is a framed byte stream."""

@@ -1,0 +1,1 @@
+"""The skillcell service. docs/architecture.md maps its parts."""

@@ -1,0 +1,1 @@
+"""Decisions as pure functions, apart from the I/O that enforces them."""
