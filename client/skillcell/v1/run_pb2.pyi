@@ -130,6 +130,10 @@ class RunRequest(_message.Message):
     ENVIRONMENT_FIELD_NUMBER: _builtins.int
     OFFER_ENVIRONMENT_FIELD_NUMBER: _builtins.int
     ENVIRONMENT_DIGEST_FIELD_NUMBER: _builtins.int
+    PROFILE_FIELD_NUMBER: _builtins.int
+    SLOT_FIELD_NUMBER: _builtins.int
+    UNATTENDED_FIELD_NUMBER: _builtins.int
+    LOCALE_FIELD_NUMBER: _builtins.int
     timeout_seconds: _builtins.float
     """Zero means the server's default."""
     replay: _builtins.bool
@@ -145,6 +149,14 @@ class RunRequest(_message.Message):
     """
     environment_digest: _builtins.str
     """The digest that the whole environment is meant for."""
+    profile: _builtins.bool
+    """Use the slot's profile. Needs an approved skill."""
+    slot: _builtins.str
+    """The profile slot. Empty means "default"."""
+    unattended: _builtins.bool
+    """No person is there: refuse at once what would need one."""
+    locale: _builtins.str
+    """The language for questions to a person, such as "pt_BR". Empty means English."""
     @_builtins.property
     def skill(self) -> _common_pb2.SkillRef:
         """The skill."""
@@ -181,10 +193,14 @@ class RunRequest(_message.Message):
         environment: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         offer_environment: _builtins.bool = ...,
         environment_digest: _builtins.str = ...,
+        profile: _builtins.bool = ...,
+        slot: _builtins.str = ...,
+        unattended: _builtins.bool = ...,
+        locale: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["har", b"har", "mode", b"mode", "record", b"record", "replay", b"replay", "skill", b"skill", "test", b"test"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["args", b"args", "environment", b"environment", "environment_digest", b"environment_digest", "har", b"har", "inputs", b"inputs", "mode", b"mode", "offer_environment", b"offer_environment", "record", b"record", "replay", b"replay", "skill", b"skill", "test", b"test", "timeout_seconds", b"timeout_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["args", b"args", "environment", b"environment", "environment_digest", b"environment_digest", "har", b"har", "inputs", b"inputs", "locale", b"locale", "mode", b"mode", "offer_environment", b"offer_environment", "profile", b"profile", "record", b"record", "replay", b"replay", "skill", b"skill", "slot", b"slot", "test", b"test", "timeout_seconds", b"timeout_seconds", "unattended", b"unattended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_mode: _TypeAlias = _typing.Literal["replay", "har", "record", "test"]  # noqa: Y015
     _WhichOneofArgType_mode: _TypeAlias = _typing.Literal["mode", b"mode"]  # noqa: Y015
@@ -463,16 +479,20 @@ class GetRunRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     ID_FIELD_NUMBER: _builtins.int
+    SKIP_COMMANDS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The run's id."""
+    skip_commands: _builtins.int
+    """How many browser commands to skip, to page through a long run."""
     def __init__(
         self,
         *,
         id: _builtins.str = ...,
+        skip_commands: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "skip_commands", b"skip_commands"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -535,7 +555,7 @@ class GetRunResponse(_message.Message):
 
     @_builtins.property
     def commands(self) -> _containers.RepeatedCompositeFieldContainer[Global___CommandRecord]:
-        """Its first 2,000 browser commands, in order."""
+        """At most 2,000 of its browser commands, in order."""
 
     def __init__(
         self,

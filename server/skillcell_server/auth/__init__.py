@@ -1,0 +1,1 @@
+"""Keys and tokens: who is calling, and with what rights."""

@@ -1,0 +1,87 @@
+"""Who is calling: the claims of an API token, and what they allow."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell_server.policy.sites import Sites
+
+SCOPES = ("read", "write", "admin", "secrets")
+
+
+class Role(StrEnum):
+    AGENT = "agent"
+    OPERATOR = "operator"
+
+
+def outside_token(what: str) -> SkillcellError:
+    return SkillcellError(Reason.OUTSIDE_TOKEN, f"This token {what}", "Ask an operator for a wider token")
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Empty `skills`, `hosts` or `scopes` set no limit of their own."""
+
+    token_id: str
+    subject: str
+    role: Role
+    expires_at: int
+    skills: tuple[str, ...] = ()
+    hosts: tuple[str, ...] = ()
+    scopes: tuple[str, ...] = ()
+    waived_triggers: tuple[str, ...] = ()
+    waived_hosts: tuple[str, ...] = ()
+
+    @classmethod
+    def from_claims(cls, claims: Mapping[str, Any]) -> "Caller":
+        lists = (tuple(claims[name]) for name in ("skills", "sites", "scopes", "waive", "waive_sites"))
+        return cls(claims["jti"], claims["sub"], Role(claims["role"]), claims["exp"], *lists)
+
+    def claims(self) -> dict[str, object]:
+        return {
+            "jti": self.token_id,
+            "sub": self.subject,
+            "role": self.role.value,
+            "exp": self.expires_at,
+            "skills": self.skills,
+            "sites": self.hosts,
+            "scopes": self.scopes,
+            "waive": self.waived_triggers,
+            "waive_sites": self.waived_hosts,
+        }
+
+    @property
+    def is_operator(self) -> bool:
+        return self.role is Role.OPERATOR
+
+    def sees(self, subject: str) -> bool:
+        return self.is_operator or subject == self.subject
+
+    def allows_scope(self, scope: str) -> bool:
+        return not self.scopes or scope in self.scopes
+
+    def allows_skill(self, name: str, digest: str, *, held_by_server: bool) -> bool:
+        # Anyone can give a folder any name, so a name counts only for the server's own copy.
+        return not self.skills or digest in self.skills or (held_by_server and name in self.skills)
+
+    def narrow(self, hosts: Iterable[str]) -> Sites:
+        """The part of `hosts` that this token may visit."""
+        wanted = Sites.of(hosts)
+        if not self.hosts:
+            return wanted
+        own = Sites.of(self.hosts)
+        common = [host for host in wanted.hosts if own.includes(host)]
+        common += [host for host in own.hosts if wanted.includes(host)]
+        if not common:
+            raise outside_token(f"is for {', '.join(self.hosts)}, not for {', '.join(wanted.hosts)}")
+        return Sites.of(common)
+
+    def check_may_issue(self, other: "Caller") -> None:
+        if self.skills and not (other.skills and set(other.skills) <= set(self.skills)):
+            raise outside_token(f"can issue tokens only for the skills {', '.join(self.skills)}")
+        if self.scopes and not (other.scopes and set(other.scopes) <= set(self.scopes)):
+            raise outside_token(f"can issue tokens only with the scopes {', '.join(self.scopes)}")
+        if self.hosts and not (other.hosts and all(map(Sites.of(self.hosts).includes, other.hosts))):
+            raise outside_token(f"can issue tokens only for {', '.join(self.hosts)}")

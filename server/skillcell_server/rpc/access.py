@@ -1,0 +1,117 @@
+"""The guard in front of every RPC: a token, a role, and errors with stable reasons.
+
+A handler is for operators unless it is marked `@agents_may_call`.
+"""
+
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, asynccontextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+import grpc
+from google.protobuf import any_pb2
+from google.rpc import error_details_pb2, status_pb2
+from grpc_status import rpc_status
+
+from skillcell.errors import ERROR_DOMAIN, Reason, SkillcellError
+from skillcell_server.auth.api_tokens import ApiTokens
+from skillcell_server.faults import as_skillcell_error
+from skillcell_server.ops.activity import Activity
+from skillcell_server.policy.caller import Caller
+
+Context = grpc.aio.ServicerContext[Any, Any]
+Handler = TypeVar("Handler", bound=Callable[..., object])
+
+OPEN_SERVICES = ("/grpc.health.v1.Health/", "/grpc.reflection.v1alpha.ServerReflection/")
+# Status text travels in trailers, which clients cap at 8 KiB.
+_LONGEST_TEXT_BYTES = 1000
+
+_log = logging.getLogger(__name__)
+_caller: ContextVar[Caller] = ContextVar("caller")
+
+
+def agents_may_call(handler: Handler) -> Handler:
+    handler.__dict__["agents_may_call"] = True
+    return handler
+
+
+def current_caller() -> Caller:
+    return _caller.get()
+
+
+def bearer_token(context: Context) -> str:
+    for key, value in context.invocation_metadata() or ():
+        scheme, _, token = str(value).partition(" ")
+        if key == "authorization" and scheme.lower() == "bearer":
+            return token.strip()
+    raise SkillcellError(
+        Reason.BAD_TOKEN, "The call has no token", 'Send the metadata "authorization: Bearer TOKEN"'
+    )
+
+
+class AccessGuard(grpc.aio.ServerInterceptor):
+    def __init__(self, tokens: ApiTokens, activity: Activity, on_refusal: Callable[[Reason], None]) -> None:
+        self._tokens = tokens
+        self._activity = activity
+        self._on_refusal = on_refusal
+
+    async def intercept_service(
+        self, continuation: Callable[[grpc.HandlerCallDetails], Awaitable[Any]], handler_call_details: Any
+    ) -> Any:
+        handler = await continuation(handler_call_details)
+        if handler is None or handler_call_details.method.startswith(OPEN_SERVICES):
+            return handler
+        shape = "_".join(
+            "stream" if s else "unary" for s in (handler.request_streaming, handler.response_streaming)
+        )
+        behaviour = getattr(handler, shape)
+
+        async def answer(request: object, context: Context) -> object:
+            async with self._guarded(behaviour, context):
+                return await behaviour(request, context)
+
+        async def stream(request: object, context: Context) -> None:
+            async with self._guarded(behaviour, context), aclosing(behaviour(request, context)) as messages:
+                async for message in messages:
+                    await context.write(message)
+
+        return getattr(grpc, f"{shape}_rpc_method_handler")(
+            stream if handler.response_streaming else answer,
+            handler.request_deserializer,
+            handler.response_serializer,
+        )
+
+    @asynccontextmanager
+    async def _guarded(self, behaviour: object, context: Context) -> AsyncIterator[None]:
+        try:
+            caller = await self._tokens.verify(bearer_token(context))
+            if not caller.is_operator and not getattr(behaviour, "agents_may_call", False):
+                raise SkillcellError(
+                    Reason.OPERATOR_NEEDED,
+                    "Only an operator may do this",
+                    "Ask your user to do it at a terminal",
+                )
+            _caller.set(caller)
+            with self._activity.busy():
+                yield
+        except grpc.aio.BaseError:
+            raise  # the call is already over
+        except Exception as fault:
+            error = as_skillcell_error(fault)
+            self._on_refusal(error.reason)
+            _log.info("call failed", extra={"reason": error.reason.name})
+            status = rpc_status.to_status(_status_of(error))
+            await context.abort(status.code, status.details, status.trailing_metadata)
+
+
+def _status_of(error: SkillcellError) -> status_pb2.Status:
+    metadata = {key: _cut(value) for key, value in {**error.details, "hint": error.hint}.items()}
+    detail = any_pb2.Any()
+    detail.Pack(error_details_pb2.ErrorInfo(reason=error.reason.name, domain=ERROR_DOMAIN, metadata=metadata))
+    code = grpc.StatusCode[error.reason.grpc_code].value[0]
+    return status_pb2.Status(code=code, message=_cut(error.message), details=[detail])
+
+
+def _cut(text: str) -> str:
+    return text.encode(errors="replace")[:_LONGEST_TEXT_BYTES].decode(errors="ignore")

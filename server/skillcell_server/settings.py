@@ -1,0 +1,139 @@
+"""The server's settings. docs/settings.md is generated from the descriptions here."""
+
+import difflib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell.units import parse_duration, parse_size
+
+# Read by the client or by a skill, and of no concern to a server.
+CLIENT_KEYS = frozenset({"address", "token", "slot", "out", "in"})
+# May hold a password or a secret path, so they are never written down or shown.
+SECRET_KEYS = frozenset({"database_url"})
+
+
+def _from_text(parse: Callable[[str], object]) -> BeforeValidator:
+    return BeforeValidator(lambda value: parse(value) if isinstance(value, str) else value)
+
+
+def split_address(address: str) -> tuple[str, int]:
+    host, _, port = address.rpartition(":")
+    if not host or not port.isascii() or not port.isdigit() or int(port) > 65535:
+        raise ValueError(f"{address!r} is not HOST:PORT")
+    return host.strip("[]"), int(port)
+
+
+def _checked_address(address: str) -> str:
+    split_address(address)
+    return address
+
+
+Duration = Annotated[float, _from_text(parse_duration), Field(gt=0)]
+Size = Annotated[int, _from_text(parse_size), Field(gt=0)]
+Count = Annotated[int, Field(ge=1)]
+Names = Annotated[tuple[str, ...], _from_text(lambda text: [p.strip() for p in text.split(",") if p.strip()])]
+Address = Annotated[str, AfterValidator(_checked_address)]
+Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+def _default(value: object, description: str) -> Any:
+    return Field(default=value, description=description)
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, validate_default=True, allow_inf_nan=False)
+
+    home: Location = _default("~/.skillcell", "Keys, database and global skills")
+    listen: Address | None = _default(None, "An extra TCP address for gRPC, as HOST:PORT")
+    tls_cert: Location | None = _default(None, "PEM certificate chain for `LISTEN`")
+    tls_key: Location | None = _default(None, "PEM private key for `LISTEN`")
+    tls_ca: Location | None = _default(None, "PEM roots by which clients and replicas verify a server")
+    allow_plaintext: bool = _default(False, "Waive TLS off loopback")
+    database_url: str | None = _default(
+        None, "A `postgresql://` or `sqlite:///` URL; else SQLite in the home"
+    )
+    key_file: Location | None = _default(
+        None, "The master key, kept outside the home; else `master.key` in it"
+    )
+    skills_dir: Location | None = _default(None, "Global skills; else `skills` in the home")
+    uploads_dir: Location | None = _default(
+        None, "Uploads that wait for their call; else `uploads` in the home"
+    )
+    peer_address: Address | None = _default(None, "Where other replicas reach this one's `LISTEN`")
+
+    sandbox: Literal["auto", "docker", "bubblewrap", "kubernetes"] = _default(
+        "auto", "`docker`, `bubblewrap` or `kubernetes`; `auto` is Docker where an engine answers"
+    )
+    oci_runtime: str | None = _default(None, "Docker runtime or RuntimeClass for cells, such as `runsc`")
+    cell_image: str | None = _default(None, "Use this cell image as it is, and build none")
+    bun: str | None = _default(None, "Bun for bubblewrap cells; else the one on `PATH`")
+    warm_cells: Annotated[int, Field(ge=0)] = _default(2, "Cells that wait for a run")
+
+    browser: str | None = _default(
+        None, "A Chromium path, or a remote browser's `ws://` endpoint; else found"
+    )
+    allow_unsandboxed_browser: bool = _default(False, "Waive Chromium's sandbox where it cannot start")
+    allow_private: Names = _default((), "Non-public networks or hosts that pages may reach, comma-separated")
+    proxy_host: str = _default("127.0.0.1", "The address that the egress proxy binds")
+    proxy_advertised_host: str | None = _default(None, "The proxy's host as a remote browser reaches it")
+    warm_contexts: Annotated[int, Field(ge=0)] = _default(2, "Browser contexts that wait for a run")
+
+    timeout: Duration = _default("60s", "A run's timeout, unless it names one")
+    max_timeout: Duration = _default("1h", "The longest timeout that a run may name")
+    max_output_bytes: Size = _default("1MiB", "A script's stdout")
+    max_log_bytes: Size = _default("4MiB", "A script's stderr; the rest is dropped, with a warning")
+    max_skill_bytes: Size = _default("20MiB", "A skill's folder")
+    max_skill_files: Count = _default(2000, "Files in a skill's folder")
+    max_manifest_bytes: Size = _default("256KiB", "`SKILL.md`")
+    max_reply_bytes: Size = _default("32MiB", "A browser command's reply")
+    max_transfer_bytes: Size = _default("100MiB", "Files into a run, and files out of it")
+    cell_memory_bytes: Size = _default("512MiB", "A cell's memory")
+    cell_cpus: Annotated[float, Field(gt=0)] = _default(1, "A cell's CPUs")
+    cell_tasks: Count = _default(256, "A cell's processes and threads")
+    cell_scratch_bytes: Size = _default("128MiB", "A cell's scratch space")
+    max_tabs: Count = _default(16, "Tabs of one run or browse")
+    max_running: Count = _default(24, "Runs under way at once; more wait in the queue")
+    max_queued_runs: Annotated[int, Field(ge=0)] = _default(256, "Runs in the queue; more are refused")
+    keep_runs: Count = _default(10000, "Runs that the history keeps")
+    keep_runs_for: Duration = _default("30d", "How long the history keeps a run")
+
+    approval_wait: Duration = _default("5m", "How long a person has to answer")
+    gate_triggers: Names = _default((), "More words and phrases that hold an action for approval")
+    gate_sensitive_sites: Names = _default((), "More domains on which every change is held for approval")
+    max_browses: Count = _default(16, "Browses open at once")
+    browse_idle: Duration = _default("10m", "A browse closes after this long without a command")
+    suggest_skillify_after: Annotated[int, Field(ge=0)] = _default(
+        0, "Suggest `skillify` after this many commands on a host with no skill; 0 is off"
+    )
+
+    console_listen: Address = _default("127.0.0.1:0", "The console's address; port 0 picks a free one")
+    metrics_listen: Address | None = _default(None, "Serve Prometheus metrics here")
+    log_level: Literal["debug", "info", "warning", "error"] = _default("info", "The least level logged")
+    drain_timeout: Duration = _default("70s", "How long runs may go on after SIGTERM")
+    idle_exit: Duration = _default("30m", "A server started on demand leaves after this long with no work")
+
+
+def read_settings(raw: Mapping[str, str]) -> Settings:
+    """Check what `skillcell.config.load_settings` found. An empty value means the default."""
+    try:
+        return Settings.model_validate({key: value for key, value in raw.items() if value != ""})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key, cause = str(fault["loc"][0]), fault["msg"].removeprefix("Value error, ")
+        raise SkillcellError(
+            Reason.BAD_SETTING,
+            f"SKILLCELL_{key.upper()} is wrong: {cause}",
+            f"Correct the variable, or `{key}` in config.toml",
+        ) from None
+
+
+def unknown_key_warnings(raw: Mapping[str, str]) -> list[str]:
+    warnings = []
+    for key in sorted(raw.keys() - Settings.model_fields.keys() - CLIENT_KEYS):
+        near = difflib.get_close_matches(key, Settings.model_fields, n=1)
+        warnings.append(f"There is no setting {key!r}" + (f"; did you mean {near[0]!r}?" if near else ""))
+    return warnings

@@ -1,0 +1,104 @@
+"""The database connection. Queries are plain functions, run in a transaction off the event loop."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell_server.store.migrate import migrate
+
+T = TypeVar("T")
+
+
+class Database:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.shared = engine.dialect.name == "postgresql"
+        # SQLite has one writer; one thread means that no query ever waits on its lock.
+        self._threads = ThreadPoolExecutor(4 if self.shared else 1, thread_name_prefix="store")
+
+    @classmethod
+    def open(cls, url: str | None, home: Path) -> "Database":
+        """Connect, and bring the schema up to date. With no URL, use SQLite in the home."""
+        database = cls(_create_engine(url, home))
+        database.call_blocking(migrate)
+        return database
+
+    async def call(self, query: Callable[[Connection], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, self.call_blocking, query)
+
+    def call_blocking(self, query: Callable[[Connection], T]) -> T:
+        try:
+            with self.engine.begin() as connection:
+                return query(connection)
+        except IntegrityError:
+            raise
+        except DBAPIError as error:
+            cause = str(error.orig).strip().partition("\n")[0]
+            raise SkillcellError(
+                Reason.STORE_UNAVAILABLE,
+                f"The database failed: {cause}",
+                "Free some disk space or bring the database back; the server needs no restart",
+            ) from error
+
+    def close(self) -> None:
+        self._threads.shutdown()
+        self.engine.dispose()
+
+
+def _create_engine(url: str | None, home: Path) -> Engine:
+    try:
+        parsed = make_url(url) if url else URL.create("sqlite", database=str(home / "skillcell.db"))
+    except (ArgumentError, ValueError):
+        raise _bad_url("is not a URL") from None
+    kind = parsed.get_backend_name()
+    if kind in ("postgres", "postgresql"):
+        return _postgresql(parsed)
+    if kind != "sqlite" or parsed.database in (None, "", ":memory:"):
+        raise _bad_url("names neither PostgreSQL nor a SQLite file")
+    return _sqlite(parsed)
+
+
+def _postgresql(url: URL) -> Engine:
+    try:
+        return create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            pool_pre_ping=True,
+            hide_parameters=True,
+            connect_args={"connect_timeout": 5, "tcp_user_timeout": 10_000},
+        )
+    except ImportError:
+        raise SkillcellError(
+            Reason.BAD_SETTING, "PostgreSQL needs its driver", "Install skillcell[postgres]"
+        ) from None
+
+
+def _sqlite(url: URL) -> Engine:
+    engine = create_engine(url, hide_parameters=True)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _record: object) -> None:
+        # The driver would leave schema changes and reads outside the transaction.
+        connection.isolation_level = None
+        for pragma in ("journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON", "secure_delete=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
+    return engine
+
+
+def _bad_url(fault: str) -> SkillcellError:
+    return SkillcellError(
+        Reason.BAD_SETTING,
+        f"SKILLCELL_DATABASE_URL {fault}",
+        "Use postgresql://USER:PASSWORD@HOST/NAME or sqlite:////PATH",
+    )

@@ -1,0 +1,38 @@
+"""The tables' shared metadata. Times are stored as seconds since the epoch."""
+
+import importlib
+import pkgutil
+from pathlib import Path
+
+from sqlalchemy import Connection, MetaData, Table
+from sqlalchemy.dialects import postgresql, sqlite
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+
+def all_tables() -> MetaData:
+    """The metadata, with every module of this package loaded into it."""
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+        importlib.import_module(f"{__package__}.{module.name}")
+    return metadata
+
+
+def upsert(connection: Connection, table: Table, **values: object) -> None:
+    """Insert a row, or overwrite the one with the same primary key."""
+    dialect = postgresql if connection.dialect.name == "postgresql" else sqlite
+    keys = [column.name for column in table.primary_key]
+    connection.execute(
+        dialect.insert(table).values(values).on_conflict_do_update(index_elements=keys, set_=values)
+    )
+
+
+def storable(text: str) -> str:
+    """PostgreSQL takes no NUL, and neither database takes a lone surrogate."""
+    return text.replace("\0", "\ufffd").encode(errors="replace").decode()

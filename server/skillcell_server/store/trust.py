@@ -1,0 +1,35 @@
+"""The digests that an operator has approved."""
+
+import time
+
+from sqlalchemy import Column, Connection, Double, String, Table, select
+
+from skillcell_server.store.schema import metadata, storable, upsert
+
+trusted_digests = Table(
+    "trusted_digests",
+    metadata,
+    Column("digest", String, primary_key=True),
+    Column("skill", String, nullable=False),
+    Column("approved_by", String, nullable=False),
+    Column("approved_at", Double, nullable=False),
+)
+
+
+def is_approved(connection: Connection, digest: str) -> bool:
+    return connection.scalar(select(trusted_digests.c.digest).filter_by(digest=digest)) is not None
+
+
+def approve(connection: Connection, digest: str, skill: str, subject: str) -> None:
+    upsert(
+        connection,
+        trusted_digests,
+        digest=digest,
+        skill=storable(skill),
+        approved_by=subject,
+        approved_at=time.time(),
+    )
+
+
+def withdraw(connection: Connection, digest: str) -> None:
+    connection.execute(trusted_digests.delete().filter_by(digest=digest))
