@@ -1,0 +1,49 @@
+"""What goes into a browser session and what comes out."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Protocol
+
+BEGIN_UNTRUSTED = "═══ BEGIN UNTRUSTED WEB CONTENT ═══"
+END_UNTRUSTED = "═══ END UNTRUSTED WEB CONTENT ═══"
+
+
+class Scope(StrEnum):
+    READ = "read"
+    WRITE = "write"
+    ADMIN = "admin"
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    args: tuple[str, ...] = ()
+    tab_id: int | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    untrusted: bool = False
+    """The wire puts the text in the envelope."""
+    quotes_page: bool = False
+    """The page chose some of the text. True of more replies than get the envelope."""
+    content_type: str = "text/plain; charset=utf-8"
+
+    def wire_text(self) -> str:
+        return envelope(self.text) if self.untrusted else self.text
+
+
+class Files(Protocol):
+    """The caller's files. A path in a command never names a file of the server's."""
+
+    async def read(self, path: str) -> bytes: ...
+
+    async def write(self, path: str, data: bytes) -> str:
+        """Returns the absolute path."""
+
+
+def envelope(payload: str) -> str:
+    """Mark text as a page's. A marker inside it gets a zero-width space, and so closes nothing."""
+    inert = payload.replace("UNTRUSTED WEB CONTENT", "UNTRUSTED WEB C\u200bONTENT")
+    return f"{BEGIN_UNTRUSTED}\n{inert}\n{END_UNTRUSTED}"

@@ -1,0 +1,1 @@
+"""One function for each browser command. `table` names them; `Session` calls them."""

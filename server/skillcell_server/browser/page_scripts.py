@@ -1,0 +1,41 @@
+"""Our JavaScript, run where a page cannot reach it.
+
+`evaluate` runs in the page's own world, where any prototype may be patched. Playwright runs a selector
+engine in an isolated world instead. So the files of `js/` are registered as one engine, and a call
+is a selector: it yields elements, or a detached element whose text is the answer as JSON.
+"""
+
+import json
+from importlib.resources import files
+from typing import Any
+from urllib.parse import quote
+
+from playwright.async_api import Frame, Locator, Playwright
+
+ENGINE_NAME = "skillcell-page"
+SCRIPT_TIMEOUT_MS = 20_000
+
+_MODULES = ("dom",)
+
+
+def script(name: str) -> str:
+    return (files("skillcell_server.browser") / "js" / f"{name}.js").read_text(encoding="utf-8")
+
+
+async def register_page_scripts(playwright: Playwright) -> None:
+    """Call once, before any context is made."""
+    source = script("engine").replace("/* MODULES */", "\n".join(map(script, _MODULES)))
+    await playwright.selectors.register(ENGINE_NAME, source, content_script=True)
+
+
+def find(scope: Frame | Locator, finder: str, argument: object = None) -> Locator:
+    """The elements that one of the scripts' `finders` yields."""
+    return scope.locator(f"{ENGINE_NAME}={quote(json.dumps([finder, argument]), safe='')}")
+
+
+async def ask(
+    scope: Frame | Locator, question: str, argument: object = None, timeout_ms: float = SCRIPT_TIMEOUT_MS
+) -> Any:
+    """The answer of one of the scripts' `questions`, about a document or exactly one element."""
+    answer = await find(scope, "answer", [question, argument]).text_content(timeout=timeout_ms)
+    return json.loads(answer or "null")

@@ -1,0 +1,95 @@
+"""Reads a command's arguments by its usage line, so the docs and the parser cannot differ.
+
+In a usage line `NAME` is required, `[NAME]` optional, `NAME...` takes the rest, `[--flag]` is a
+switch and `[--flag VALUE]` takes a value.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from skillcell.errors import Reason, SkillcellError
+
+_USAGE_ITEM = re.compile(r"\[[^\]]+\]|\S+")
+_LOOKS_LIKE_FLAG = re.compile(r"--?[A-Za-z][\w-]*")
+
+
+@dataclass
+class Arguments:
+    """Values by the name that the usage line gives them."""
+
+    usage: str
+    given: Sequence[str]
+    positions: dict[str, list[int]] = field(default_factory=dict)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.positions
+
+    def __getitem__(self, name: str) -> str:
+        return " ".join(self.all(name))
+
+    def get(self, name: str) -> str | None:
+        return self[name] if name in self else None
+
+    def all(self, name: str) -> list[str]:
+        return [self.given[position] for position in self.positions.get(name, ())]
+
+    def positions_of(self, names: Collection[str]) -> set[int]:
+        return {position for name in names for position in self.positions.get(name, ())}
+
+    def number(self, name: str, default: int, low: int, high: int) -> int:
+        if name not in self:
+            return default
+        if not re.fullmatch(r"[0-9]{1,10}", self[name]) or not low <= int(self[name]) <= high:
+            raise self.misuse(f"{name} must be a whole number from {low} to {high}")
+        return int(self[name])
+
+    def misuse(self, cause: str) -> SkillcellError:
+        return SkillcellError(Reason.BAD_USAGE, f"Usage: browse {self.usage}", cause)
+
+
+class Syntax:
+    def __init__(self, usage: str) -> None:
+        self.usage = usage
+        self.name, *items = _USAGE_ITEM.findall(usage)
+        self._takes_value: dict[str, bool] = {}
+        self._slots: list[str] = []
+        self._required = 0
+        self._open_ended = False
+        for item in items:
+            name, _, value = item.strip("[]").partition(" ")
+            if name.startswith("-"):
+                self._takes_value[name] = bool(value)
+                continue
+            self._slots.append(name.removesuffix("..."))
+            self._open_ended = name.endswith("...")
+            self._required += not item.startswith("[")
+
+    def parse(self, given: Sequence[str]) -> Arguments:
+        arguments = Arguments(self.usage, given)
+        plain = self._take_flags(arguments)
+        if len(plain) < self._required:
+            raise arguments.misuse(f"{self._slots[len(plain)]} is missing")
+        if len(plain) > len(self._slots) and not self._open_ended:
+            raise arguments.misuse("too many arguments; a value with spaces must be one argument")
+        for index, position in enumerate(plain):
+            slot = self._slots[min(index, len(self._slots) - 1)]
+            arguments.positions.setdefault(slot, []).append(position)
+        return arguments
+
+    def _take_flags(self, arguments: Arguments) -> list[int]:
+        """Returns the positions that are left. To a command with no flags, `--x` is just text."""
+        plain = []
+        remaining = iter(enumerate(arguments.given))
+        for position, word in remaining:
+            if word not in self._takes_value:
+                if self._takes_value and _LOOKS_LIKE_FLAG.fullmatch(word):
+                    raise arguments.misuse(f"there is no flag {word[:40]}")
+                plain.append(position)
+            elif not self._takes_value[word]:
+                arguments.positions[word] = []
+            elif value := next(remaining, None):
+                arguments.positions[word] = [value[0]]
+            else:
+                raise arguments.misuse(f"{word} needs a value")
+        return plain
