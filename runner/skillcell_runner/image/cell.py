@@ -28,9 +28,10 @@ _INHERITED_BUILD_ARGUMENTS = ("PIP_INDEX_URL", "http_proxy", "https_proxy", "no_
 
 
 def read_recipe(folder: Path = Path(__file__).parent) -> dict[str, bytes]:
-    """The build context. Stages after `cell` are cut off, so that changing them rebuilds nothing."""
-    dockerfile = (folder / "Dockerfile").read_text(encoding="utf-8")
-    through_cell = re.match(r".*?^FROM \S+ AS cell$.*?(?=^$|\Z)", dockerfile, re.DOTALL | re.MULTILINE)
+    """The build context, less comments and the stages after `cell`: changing those rebuilds nothing."""
+    lines = (folder / "Dockerfile").read_text(encoding="utf-8").splitlines()
+    instructions = "".join(f"{line}\n" for line in lines if line and not line.startswith("#"))
+    through_cell = re.match(r".*? AS cell\n.*?(?=^FROM |\Z)", instructions, re.DOTALL | re.MULTILINE)
     if through_cell is None:
         raise SandboxUnavailable("skillcell's Dockerfile has no `cell` stage", "install skillcell again")
     return {
