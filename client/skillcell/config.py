@@ -7,9 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from skillcell.errors import Reason, SkillcellError
+from skillcell.units import parse_size
 
 PREFIX = "SKILLCELL_"
 CLIENT_ONLY = frozenset({"address", "token", "slot", "tls_ca"})
+HIDDEN = "hidden:"
 MAX_CONFIG_BYTES = 256 * 1024
 
 _NOT_SETTINGS = frozenset({"in", "out"})  # a script's folders, set when it is started by hand
@@ -37,13 +39,32 @@ def load_settings(environ: Mapping[str, str]) -> dict[str, str]:
     return {k: v for k, v in settings.items() if (v or k == "token") and k not in _NOT_SETTINGS}
 
 
+def comparable(settings: Mapping[str, str]) -> dict[str, str]:
+    """What a server notes of its settings, so that a caller can tell when its own differ."""
+    shared = {key: value for key, value in settings.items() if key not in CLIENT_ONLY and key != "home"}
+    for key, value in shared.items():
+        if "://" in value or key.endswith(("_key", "_keys", "_secret", "_token", "_password")):
+            import hashlib
+
+            shared[key] = HIDDEN + hashlib.sha256(os.fsencode(value)).hexdigest()[:8]
+    return shared
+
+
 def is_on(settings: Mapping[str, str], key: str) -> bool:
     value = settings.get(key, "false").lower()
     if value not in ("1", "true", "yes", "on", "0", "false", "no", "off"):
         raise SkillcellError(
-            Reason.BAD_SETTING, f"{PREFIX}{key.upper()} is {value!r}", "set it to true or false"
+            Reason.BAD_SETTING, f"{PREFIX}{key.upper()} is {value!r}", "Set it to true or false"
         )
     return value in ("1", "true", "yes", "on")
+
+
+def size_setting(settings: Mapping[str, str], key: str, default: int) -> int:
+    try:
+        return parse_size(settings[key]) if key in settings else default
+    except ValueError as error:
+        hint = f"Correct the variable, or `{key}` in config.toml"
+        raise SkillcellError(Reason.BAD_SETTING, f"{PREFIX}{key.upper()} is wrong: {error}", hint) from None
 
 
 def user_home(environ: Mapping[str, str]) -> Path:
@@ -65,7 +86,7 @@ def socket_path(home: Path) -> Path:
         raise SkillcellError(
             Reason.BAD_SETTING,
             f"{home} is too long a path for a socket, and {folder} is not a private folder of yours",
-            f"set {PREFIX}HOME to a shorter path",
+            f"Set {PREFIX}HOME to a shorter path",
         )
     return folder / f"{hashlib.sha256(os.fsencode(home.resolve())).hexdigest()[:24]}.sock"
 
@@ -80,7 +101,7 @@ def _anchored(values: dict[str, str], base: Path | None, environ: Mapping[str, s
     """Make paths absolute, since the server does not share its caller's working folder."""
     for key, value in values.items():
         is_program_path = key in _PROGRAM_SETTINGS and "/" in value and "://" not in value
-        if value and (key in _PATH_SETTINGS or key.endswith("_file") or is_program_path):
+        if value and (key in _PATH_SETTINGS or key.endswith(("_file", "_dir")) or is_program_path):
             values[key] = str(_absolute(value, base, environ))
     return values
 
@@ -93,23 +114,23 @@ def _read_file(path: Path) -> dict[str, str]:
         return {}
     except NotADirectoryError:
         raise SkillcellError(
-            Reason.BAD_SETTING, f"{path.parent} is not a folder", f"point {PREFIX}HOME at a folder"
+            Reason.BAD_SETTING, f"{path.parent} is not a folder", f"Point {PREFIX}HOME at a folder"
         ) from None
     except OSError as error:
-        raise _broken(path, f"cannot be read: {error.strerror}", "check its owner and mode") from None
+        raise _broken(path, f"cannot be read: {error.strerror}", "Check its owner and mode") from None
     if len(data) > MAX_CONFIG_BYTES:
-        raise _broken(path, f"is over {MAX_CONFIG_BYTES} bytes", "keep only settings in it")
+        raise _broken(path, f"is over {MAX_CONFIG_BYTES} bytes", "Keep only settings in it")
 
     settings: dict[str, str] = {}
     for written, value in _parse(path, _decode(data)).items():
         key = written.lower().replace("-", "_").removeprefix(PREFIX.lower())
         if key == "home":
-            raise _broken(path, "cannot set the home that holds it", f"use the variable {PREFIX}HOME")
+            raise _broken(path, "cannot set the home that holds it", f"Use the variable {PREFIX}HOME")
         if key in settings:
-            raise _broken(path, f"sets {key} twice", "keep one of them")
+            raise _broken(path, f"sets {key} twice", "Keep one of them")
         items = value if isinstance(value, list) else [value]
         if not all(isinstance(item, str | int | float) for item in items):
-            hint = 'settings stand at the top level, with no [section], such as sandbox = "docker"'
+            hint = 'Settings stand at the top level, with no [section], such as sandbox = "docker"'
             raise _broken(path, f"gives {written} a value that is no text, number or list of them", hint)
         settings[key] = ",".join(str(i).lower() if isinstance(i, bool) else str(i).strip() for i in items)
     return settings
@@ -134,10 +155,10 @@ def _parse(path: Path, text: str) -> dict[str, object]:
     try:
         return tomllib.loads("\n".join(lines) + "\n")
     except RecursionError:
-        raise _broken(path, "is nested too deeply", "a setting is text, a number or a flat list") from None
+        raise _broken(path, "is nested too deeply", "A setting is text, a number or a flat list") from None
     except ValueError as error:
         # The line itself is not quoted, as it may hold a token or a database password.
-        hint = 'write key = "value", with straight quotes around text'
+        hint = 'Write key = "value", with straight quotes around text'
         raise _broken(path, f"is not valid TOML: {error}", hint) from None
 
 

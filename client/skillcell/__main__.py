@@ -1,0 +1,3 @@
+from skillcell.cli.main import main
+
+main()

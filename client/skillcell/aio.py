@@ -1,0 +1,161 @@
+"""The asyncio Python client. `skillcell.client` has the same for blocking code."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from functools import partialmethod
+from pathlib import Path
+from typing import Any, Self, Unpack, cast
+
+import grpc
+
+from skillcell.errors import SkillcellError
+from skillcell.local import Progress
+from skillcell.rpc.endpoint import Endpoint, Metadata, Token
+from skillcell.rpc.files import RequestT, chunks, plan_uploads
+from skillcell.rpc.runs import Result, RunCall, RunOptions
+from skillcell.rpc.status import error_from_call
+from skillcell.v1.common_pb2 import SkillRef
+from skillcell.v1.run_pb2_grpc import RunServiceStub
+from skillcell.v1.server_pb2 import GetStatusRequest, GetStatusResponse
+from skillcell.v1.server_pb2_grpc import ServerServiceStub
+from skillcell.v1.upload_pb2 import UploadRequest
+from skillcell.v1.upload_pb2_grpc import UploadServiceStub
+
+
+class AsyncClient:
+    """A connection to one server, for the event loop that made it. Failures raise SkillcellError.
+
+    Any generated stub works on `channel`, with the token added, large files uploaded and errors
+    translated: `await TokenServiceStub(client.channel).ListTokens(ListTokensRequest())`.
+    """
+
+    def __init__(
+        self, address: str, token: Token, *, tls_ca: str | Path | None = None, allow_plaintext: bool = False
+    ) -> None:
+        self._open(Endpoint(address, token, tls_ca=tls_ca, allow_plaintext=allow_plaintext))
+
+    @classmethod
+    def from_environment(
+        cls, environ: Mapping[str, str] | None = None, progress: Progress = lambda _: None
+    ) -> Self:
+        """Connect as the CLI does, as an agent; with no address, start a local server on demand."""
+        client = cls.__new__(cls)
+        client._open(Endpoint.from_environment(os.environ if environ is None else environ, progress))
+        return client
+
+    def _open(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        target, options = endpoint.route.target, endpoint.options()
+        if credentials := endpoint.credentials():
+            self._grpc = grpc.aio.secure_channel(target, credentials, options)
+        else:
+            self._grpc = grpc.aio.insecure_channel(target, options)
+        self.channel = cast(grpc.aio.Channel, _Channel(self._grpc, self))
+        self._runs = RunServiceStub(self.channel)
+
+    async def run(self, skill: str | Path | SkillRef, **options: Unpack[RunOptions]) -> Result:
+        """Run a skill to its end, as `Client.run` does. Cancelling the task ends the run."""
+        reads_disk = not isinstance(skill, SkillRef) or isinstance(options.get("har"), Path)
+        call = await asyncio.to_thread(RunCall, skill, options) if reads_disk else RunCall(skill, options)
+        try:
+            return await self._follow(call)
+        except SkillcellError as refusal:
+            if not call.add_environment(refusal):
+                raise
+        return await self._follow(call)
+
+    async def _follow(self, call: RunCall) -> Result:
+        replies = self._runs.Run(call.request)
+        try:
+            async for reply in replies:
+                call.receive(reply)
+        finally:
+            replies.cancel()
+        return call.finish()
+
+    async def status(self, timeout: float | None = 30) -> GetStatusResponse:
+        return await ServerServiceStub(self.channel).GetStatus(GetStatusRequest(), timeout=timeout)
+
+    async def upload(self, content: bytes) -> str:
+        """Send a file in chunks, and return its id for `File.upload_id`."""
+        pieces = (UploadRequest(chunk=chunk) for chunk in chunks(content))
+        return (await UploadServiceStub(self.channel).Upload(pieces)).upload_id
+
+    async def close(self) -> None:
+        await self._grpc.close(None)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+class _Channel:
+    """Stands where a generated stub expects a grpc.aio.Channel, and dresses each of its calls."""
+
+    def __init__(self, channel: grpc.aio.Channel, client: AsyncClient) -> None:
+        self._channel = channel
+        self._client = client
+
+    def _method(self, shape: str, *args: Any, **kwargs: Any) -> Callable[..., Any]:
+        send = getattr(self._channel, shape)(*args, **kwargs)
+        address = self._client.endpoint.address
+
+        async def begin(request: Any, timeout: float | None) -> Any:
+            if shape.startswith("unary"):
+                request = await self._fitted(request)
+            return send(request, timeout=timeout, metadata=await self._metadata())
+
+        async def one_reply(request: Any, timeout: float | None = None) -> Any:
+            try:
+                return await (await begin(request, timeout))
+            except grpc.RpcError as failed:
+                raise error_from_call(failed, address) from None
+
+        def many_replies(request: Any, timeout: float | None = None) -> _Stream:
+            return _Stream(lambda: begin(request, timeout), address)
+
+        return many_replies if shape.endswith("stream") else one_reply
+
+    unary_unary = partialmethod(_method, "unary_unary")
+    unary_stream = partialmethod(_method, "unary_stream")
+    stream_unary = partialmethod(_method, "stream_unary")
+    stream_stream = partialmethod(_method, "stream_stream")
+
+    async def _metadata(self) -> Metadata:
+        endpoint = self._client.endpoint
+        # A token function may read a file, or start the server.
+        return await asyncio.to_thread(endpoint.metadata) if callable(endpoint.token) else endpoint.metadata()
+
+    async def _fitted(self, request: RequestT) -> RequestT:
+        request, oversized = plan_uploads(request)
+        for file in oversized:
+            file.upload_id = await self._client.upload(file.content)
+        return request
+
+
+class _Stream(AsyncIterator[Any]):
+    """Replies of a call that begins when the first is awaited."""
+
+    def __init__(self, begin: Callable[[], Awaitable[Any]], address: str) -> None:
+        self._begin = begin
+        self._address = address
+        self._call: Any = None
+
+    async def __anext__(self) -> Any:
+        try:
+            if self._call is None:
+                self._call = await self._begin()
+            reply = await self._call.read()
+        except grpc.RpcError as failed:
+            raise error_from_call(failed, self._address) from None
+        if reply is grpc.aio.EOF:
+            raise StopAsyncIteration
+        return reply
+
+    def cancel(self) -> bool:
+        return self._call is not None and bool(self._call.cancel())

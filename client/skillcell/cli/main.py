@@ -1,0 +1,64 @@
+"""The entry point: pick the verb, run it, and turn its end into an exit code."""
+
+from __future__ import annotations
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NoReturn
+
+if TYPE_CHECKING:
+    from skillcell.cli.context import Context
+
+_CLOSED_PIPE = 128 + signal.SIGPIPE
+_INTERRUPTED = 128 + signal.SIGINT
+
+
+def main() -> NoReturn:
+    # Most commands live for a tenth of a second: collecting during their imports, and tearing
+    # the interpreter down afterwards, would cost more than their own work.
+    gc.set_threshold(200_000)
+    try:
+        from skillcell.cli.context import Context
+
+        context = Context.of_this_process()
+        # gRPC's own log lines would repeat, less clearly, what our errors say.
+        os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+        code = execute(sys.argv[1:], context)
+    except KeyboardInterrupt:
+        code = _INTERRUPTED
+    os._exit(code)
+
+
+def execute(argv: Sequence[str], context: Context) -> int:
+    from skillcell.cli.parser import Finished, parse
+    from skillcell.errors import Reason, SkillcellError
+
+    try:
+        verb, args = parse(argv, context.console)
+        return int(verb.main(args, context) or 0)
+    except Finished:
+        return 0
+    except SkillcellError as error:
+        context.console.fail(error)
+        return error.reason.exit_code
+    except KeyboardInterrupt:
+        context.console.note("interrupted")
+        return _INTERRUPTED
+    except BrokenPipeError:
+        return _CLOSED_PIPE
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error)
+        context.console.fail(
+            SkillcellError(Reason.BAD_FILE, cause, "Check the path, its rights and free space")
+        )
+        return Reason.BAD_FILE.exit_code
+    except Exception as error:
+        import traceback
+
+        # Python's own exit code, 1, would blame the skill.
+        context.console.say(traceback.format_exc().rstrip())
+        context.console.fail(SkillcellError(Reason.INTERNAL, repr(error), "Report it, with the trace above"))
+        return Reason.INTERNAL.exit_code

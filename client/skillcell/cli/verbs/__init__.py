@@ -1,0 +1,1 @@
+"""One module per verb; the package `skillcell.cli` says what such a module holds."""

@@ -1,0 +1,20 @@
+"""Stop the local server, and clear away this home's leftovers.
+
+Skills, keys, profiles and history stay, and so does all that belongs to another home.
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from skillcell.cli.context import Context
+
+GROUP = "Server"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="kill the server without waiting for its runs")
+
+
+def main(args: Namespace, context: Context) -> None:
+    if pid := context.local_server().stop(force=args.force):
+        context.console.note(f"stopped the server (pid {pid})")
+    context.become("skillcell_server.doctor", "--reset")

@@ -1,0 +1,150 @@
+"""Run a skill in a cell, and print its JSON.
+
+A name is looked up in the project, then among the global skills, then among the bundled ones.
+The script's stderr is shown as it comes. Ctrl-C ends the run.
+"""
+
+import os
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from skillcell.cli.arguments import add_skill, add_slot, duration, name_and_value, takes_path
+from skillcell.cli.context import Context
+from skillcell.cli.events import Reporter
+from skillcell.cli.render import counted, plain, span
+from skillcell.client import Result, RunFailed
+from skillcell.errors import Reason, SkillcellError
+from skillcell.rpc.files import read_file, transfer_limit
+from skillcell.v1.common_pb2 import File
+
+GROUP = "Run"
+EXAMPLES = """
+skillcell run hackernews-frontpage --replay
+skillcell run page-tables --arg url=https://example.com/prices --timeout 2m
+skillcell run ./my-skill --input orders.csv --out downloads
+"""
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_skill(parser)
+    parser.add_argument(
+        "--arg",
+        action="append",
+        default=[],
+        type=name_and_value,
+        metavar="K=V",
+        help="an argument; repeatable",
+    )
+    parser.add_argument("--timeout", type=duration, metavar="TIME", help="such as 90s or 5m (default: 60s)")
+    parser.add_argument("--replay", action="store_true", help="use the skill's own HAR file, and no network")
+    takes_path(parser, "--har", type=Path, help="use this HAR file, and no network")
+    takes_path(parser, "--record", type=Path, help="run live, and save the traffic as a HAR file")
+    takes_path(parser, "--input", action="append", default=[], type=Path, help="a file for $SKILLCELL_IN")
+    takes_path(parser, "--out", folder=True, type=Path, help="where to save the files in $SKILLCELL_OUT")
+    parser.add_argument("--profile", action="store_true", help="use the slot's sign-ins; needs `trust`")
+    add_slot(parser)
+    parser.add_argument("--unattended", action="store_true", help="refuse at once what needs a person")
+    parser.add_argument("--json", action="store_true", help="wrap the output with the run's id and timings")
+    parser.add_argument("-q", "--quiet", action="store_true", help="show only warnings, questions and errors")
+    parser.add_argument("-v", "--verbose", action="store_true", help="also show where the time went")
+
+
+def main(args: Namespace, context: Context) -> int:
+    _check_flags(args)
+    skill = context.skill(args.skill)
+    limit = transfer_limit(context.settings)
+    inputs = _read_inputs(args.input, limit)
+    har = File(path=args.har.name, content=read_file(args.har, limit)) if args.har else None
+    with Reporter(context, quiet=args.quiet) as reporter:
+        result = context.agent().run(
+            skill,
+            args=args.arg,
+            timeout=args.timeout or 0,
+            replay=args.replay,
+            har=har,
+            record=args.record is not None,
+            inputs=inputs,
+            profile=args.profile,
+            slot=context.slot(args.slot),
+            unattended=args.unattended,
+            locale=context.person.language,
+            environment=context.environ,
+            on_event=reporter.event,
+            on_stderr=reporter.stderr,
+            check=False,
+        )
+    # Files first, as stdout may be a closed pipe; a file that fails costs neither the others nor the output.
+    unsaved = _save_files(result, args, context)
+    _print_result(result, args, context)
+    return result.exit_code or (unsaved[0].reason.exit_code if unsaved else 0)
+
+
+def _check_flags(args: Namespace) -> None:
+    modes = [f"--{mode}" for mode in ("replay", "har", "record") if getattr(args, mode)]
+    if len(modes) > 1:
+        raise SkillcellError(Reason.BAD_USAGE, f"{' and '.join(modes)} do not go together", "Choose one")
+    if args.out or args.record:
+        from skillcell.cli.saving import check_writable
+
+        if args.out:
+            check_writable(args.out, "--out")
+        if args.record:
+            check_writable(args.record.parent, "--record")
+    if args.record and args.record.exists() and not args.record.is_file():
+        raise SkillcellError(Reason.BAD_USAGE, f"--record: {args.record} is not a file", "Give a file's path")
+
+
+def _read_inputs(paths: list[Path], limit: int) -> dict[str, bytes]:
+    inputs: dict[str, bytes] = {}
+    for path in paths:
+        if path.name in inputs:
+            raise SkillcellError(
+                Reason.BAD_USAGE,
+                f"Two inputs are named {path.name}",
+                "Rename one: the cell sees only the name",
+            )
+        inputs[path.name] = read_file(path, limit - sum(map(len, inputs.values())))
+    return inputs
+
+
+def _save_files(result: Result, args: Namespace, context: Context) -> list[SkillcellError]:
+    console = context.console
+    wanted = [(args.out, name, content) for name, content in result.files.items() if args.out]
+    if result.files and not args.out:
+        console.warn(f"the skill made {counted(len(result.files), 'file')}; pass --out DIR to keep its files")
+    if args.record and result.recording is not None:
+        keeps_good_one = not result.ok and os.path.lexists(args.record)
+        name = f"{args.record.name}.failed" if keeps_good_one else args.record.name
+        wanted.append((args.record.parent, name, result.recording))
+
+    unsaved = []
+    for folder, name, content in wanted:
+        from skillcell.cli.saving import save_under
+
+        try:
+            path = save_under(folder, name, content)
+        except SkillcellError as error:
+            console.fail(error)
+            unsaved.append(error)
+        else:
+            if not args.quiet:
+                console.note(f"saved {path} ({len(content):,} bytes)")
+    return unsaved
+
+
+def _print_result(result: Result, args: Namespace, context: Context) -> None:
+    console = context.console
+    if args.verbose:
+        stages = ", ".join(
+            f"{k.removesuffix('_ms')} {span(v / 1000)}" for k, v in plain(result.run.timings).items()
+        )
+        console.note(f"run {result.run.id} of {result.run.digest}: {stages}")
+    if not result.ok:
+        failure = RunFailed(result)
+        failure.hint = failure.hint or f"See `skillcell logs {result.run.id}`"
+        console.fail(failure)
+    if args.json:
+        output = result.json() if result.output else None
+        console.json({**plain(result.run), "output": output, "files": sorted(result.files)})
+    elif result.ok:
+        console.document(result.output)

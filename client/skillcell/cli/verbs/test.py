@@ -1,0 +1,26 @@
+"""Run a skill's tests in a cell, with no browser.
+
+The tests are test_script.py, or script.test.ts under `bun test`. A skill with none fails.
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from skillcell.cli.arguments import add_skill, duration
+from skillcell.cli.context import Context
+from skillcell.cli.events import Reporter
+
+GROUP = "Run"
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_skill(parser)
+    parser.add_argument("--timeout", type=duration, metavar="TIME", help="such as 90s or 5m (default: 60s)")
+
+
+def main(args: Namespace, context: Context) -> None:
+    skill = context.skill(args.skill)
+    with Reporter(context) as reporter:
+        result = context.agent().run(
+            skill, test=True, timeout=args.timeout or 0, on_event=reporter.event, on_stderr=reporter.stderr
+        )
+    context.console.print(f"{result.run.skill}: tests passed")

@@ -1,0 +1,57 @@
+"""Approve what a skill asks for, or withdraw the approval.
+
+An approval lets a skill have admin commands, a profile, secrets or your environment, as far as
+its manifest asks. It is for the skill's exact bytes: any change voids it.
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from skillcell.cli.arguments import add_skill, add_yes
+from skillcell.cli.context import Context
+from skillcell.errors import Reason, SkillcellError
+from skillcell.skills.lookup import tier_name
+from skillcell.terminal import one_line
+from skillcell.v1.common_pb2 import TIER_BUNDLED
+from skillcell.v1.trust_pb2 import GetTrustRequest, GetTrustResponse, SetTrustRequest
+from skillcell.v1.trust_pb2_grpc import TrustServiceStub
+
+GROUP = "Operator"
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_skill(parser)
+    add_yes(parser)
+    parser.add_argument("--revoke", action="store_true", help="withdraw the approval")
+
+
+def main(args: Namespace, context: Context) -> None:
+    trust = context.operator("trust a skill").stub(TrustServiceStub)
+    skill = trust.GetTrust(GetTrustRequest(skill=context.skill(args.skill)))
+    words, note = context.person.words, context.console.note
+    if skill.tier == TIER_BUNDLED:
+        if args.revoke:
+            message = f"{skill.name} is bundled, and bundled skills are always approved"
+            raise SkillcellError(Reason.BAD_USAGE, message, "Shadow it with a skill of your own of that name")
+        note(
+            words(f"{skill.name} is bundled, so it is approved", f"{skill.name} é embutida: já está aprovada")
+        )
+        return
+    if not args.revoke:
+        _describe(skill, context)
+        name = one_line(skill.name)
+        context.person.confirm(f"Approve {name}?", f"Aprovar {name}?", yes=args.yes or skill.approved)
+    trust.SetTrust(SetTrustRequest(digest=skill.digest, name=skill.name, approved=not args.revoke))
+    if args.revoke:
+        note(words(f"{skill.name} is no longer approved", f"{skill.name} não está mais aprovada"))
+    else:
+        note(words(f"{skill.name} is approved until it changes", f"{skill.name} está aprovada até mudar"))
+
+
+def _describe(skill: GetTrustResponse, context: Context) -> None:
+    words, say = context.person.words, context.console.say
+    nothing = words("nothing beyond a signed-out browser", "nada além de um navegador sem login")
+    say(f"{one_line(skill.name)} ({tier_name(skill.tier)})", strong=True)
+    say(f"  digest: {one_line(skill.digest)}")
+    say(f"  sites:  {one_line(', '.join(skill.hosts))}")
+    for request in skill.requests or [nothing]:
+        say(f"  {words('asks:', 'pede:')}   {one_line(request)}")

@@ -1,0 +1,154 @@
+"""The blocking Python client. `skillcell.aio` has the same for asyncio."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from functools import partialmethod
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, cast
+
+import grpc
+
+from skillcell.errors import SkillcellError
+from skillcell.local import Progress
+from skillcell.rpc.endpoint import Endpoint, Token
+from skillcell.rpc.files import RequestT, chunks, plan_uploads, skill_ref
+from skillcell.rpc.runs import Result, RunCall, RunFailed, RunOptions
+from skillcell.rpc.status import error_from_call
+from skillcell.v1.run_pb2_grpc import RunServiceStub
+
+if TYPE_CHECKING:
+    from skillcell.v1.common_pb2 import SkillRef
+    from skillcell.v1.server_pb2 import GetStatusResponse
+
+__all__ = ["Client", "Result", "RunFailed", "RunOptions", "skill_ref"]
+
+StubT = TypeVar("StubT")
+
+
+class Client:
+    """A connection to one server, safe to share between threads. Failures raise SkillcellError."""
+
+    def __init__(
+        self, address: str, token: Token, *, tls_ca: str | Path | None = None, allow_plaintext: bool = False
+    ) -> None:
+        self._open(Endpoint(address, token, tls_ca=tls_ca, allow_plaintext=allow_plaintext))
+
+    @classmethod
+    def from_environment(
+        cls, environ: Mapping[str, str] | None = None, progress: Progress = lambda _: None
+    ) -> Self:
+        """Connect as the CLI does, as an agent; with no address, start a local server on demand."""
+        return cls.at(Endpoint.from_environment(os.environ if environ is None else environ, progress))
+
+    @classmethod
+    def at(cls, endpoint: Endpoint) -> Self:
+        client = cls.__new__(cls)
+        client._open(endpoint)
+        return client
+
+    def _open(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        target, options = endpoint.route.target, endpoint.options()
+        if credentials := endpoint.credentials():
+            self._grpc = grpc.secure_channel(target, credentials, options)
+        else:
+            self._grpc = grpc.insecure_channel(target, options)
+        self.channel = cast(grpc.Channel, _Channel(self._grpc, self))
+        self._runs = self.stub(RunServiceStub)
+
+    def stub(self, kind: Callable[[grpc.Channel], StubT]) -> StubT:
+        """Any generated stub, with the token added, large files uploaded and errors translated."""
+        return kind(self.channel)
+
+    def run(self, skill: str | Path | SkillRef, **options: Unpack[RunOptions]) -> Result:
+        """Run a skill to its end. Unless `check` is false, any outcome but success raises RunFailed."""
+        call = RunCall(skill, options)
+        try:
+            return self._follow(call)
+        except SkillcellError as refusal:
+            if not call.add_environment(refusal):
+                raise
+        return self._follow(call)
+
+    def _follow(self, call: RunCall) -> Result:
+        replies = self._runs.Run(call.request)
+        try:
+            for reply in replies:
+                call.receive(reply)
+        finally:
+            replies.cancel()
+        return call.finish()
+
+    def status(self, timeout: float | None = 30) -> GetStatusResponse:
+        from skillcell.v1.server_pb2 import GetStatusRequest
+        from skillcell.v1.server_pb2_grpc import ServerServiceStub
+
+        return self.stub(ServerServiceStub).GetStatus(GetStatusRequest(), timeout=timeout)
+
+    def upload(self, content: bytes) -> str:
+        """Send a file in chunks, and return its id for `File.upload_id`."""
+        from skillcell.v1.upload_pb2 import UploadRequest
+        from skillcell.v1.upload_pb2_grpc import UploadServiceStub
+
+        pieces = (UploadRequest(chunk=chunk) for chunk in chunks(content))
+        return self.stub(UploadServiceStub).Upload(pieces).upload_id
+
+    def close(self) -> None:
+        self._grpc.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class _Channel:
+    """Stands where a generated stub expects a grpc.Channel, and dresses each of its calls."""
+
+    def __init__(self, channel: grpc.Channel, client: Client) -> None:
+        self._channel = channel
+        self._client = client
+
+    def _method(self, shape: str, *args: Any, **kwargs: Any) -> Callable[..., Any]:
+        send = getattr(self._channel, shape)(*args, **kwargs)
+        endpoint = self._client.endpoint
+
+        def call(request: Any, timeout: float | None = None) -> Any:
+            if shape.startswith("unary"):
+                request = self._fitted(request)
+            try:
+                reply = send(request, timeout=timeout, metadata=endpoint.metadata())
+            except grpc.RpcError as failed:
+                raise error_from_call(failed, endpoint.address) from None
+            return _Stream(reply, endpoint.address) if shape.endswith("stream") else reply
+
+        return call
+
+    unary_unary = partialmethod(_method, "unary_unary")
+    unary_stream = partialmethod(_method, "unary_stream")
+    stream_unary = partialmethod(_method, "stream_unary")
+    stream_stream = partialmethod(_method, "stream_stream")
+
+    def _fitted(self, request: RequestT) -> RequestT:
+        request, oversized = plan_uploads(request)
+        for file in oversized:
+            file.upload_id = self._client.upload(file.content)
+        return request
+
+
+class _Stream(Iterator[Any]):
+    def __init__(self, call: Any, address: str) -> None:
+        self._call = call
+        self._address = address
+
+    def __next__(self) -> Any:
+        try:
+            return next(self._call)
+        except grpc.RpcError as failed:
+            raise error_from_call(failed, self._address) from None
+
+    def cancel(self) -> bool:
+        return bool(self._call.cancel())
