@@ -1,0 +1,95 @@
+"""The seam between the server and whatever makes sandboxes."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from dataclasses import dataclass
+
+from skillcell_runner.boot import guest_bundle
+from skillcell_runner.cell import Cell, Sandbox
+from skillcell_runner.errors import OutOfMemory, SandboxUnavailable
+
+__all__ = ["Backend", "Cell", "CellLimits"]
+
+MIB = 1024 * 1024
+CELL_USER = 65532
+IMAGE_PATH = "/usr/local/bin:/usr/bin:/bin"
+BOOT_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class CellLimits:
+    memory_bytes: int = 512 * MIB
+    cpus: float = 1.0
+    tasks: int = 256
+    scratch_bytes: int = 128 * MIB
+
+
+class Backend(ABC):
+    """A back end owes three methods: `launch`, `sweep` and `check`."""
+
+    name: str
+
+    def __init__(self, limits: CellLimits) -> None:
+        self.limits = limits
+        self._guest = guest_bundle()
+        self._cells: set[Cell] = set()
+        self._chores: set[asyncio.Task[object]] = set()
+
+    @abstractmethod
+    async def launch(self) -> Sandbox:
+        """Make a sandbox, or raise SandboxUnavailable and leave nothing. This is never cancelled."""
+
+    @abstractmethod
+    async def sweep(self) -> int:
+        """Remove the cells that an earlier server of this owner left behind, and count them."""
+
+    @abstractmethod
+    async def check(self) -> None:
+        """Raise SandboxUnavailable if no cell can be made now. Cheap enough for a health probe."""
+
+    async def admit(self, cell: Cell) -> None:  # noqa: B027
+        """Raise SandboxUnavailable to refuse a cell whose guest has reported."""
+
+    async def start(self) -> Cell:
+        """Return a cell that is ready for a job. If this fails or is cancelled, no cell is left."""
+        launching = asyncio.create_task(self._launch_cell())
+        self._keep(launching)
+        try:
+            cell = await asyncio.shield(launching)
+            async with asyncio.timeout(BOOT_SECONDS):
+                await cell.boot(self._guest)
+            await self.admit(cell)
+        except BaseException as error:
+            self._keep(asyncio.create_task(_destroy_when_launched(launching)))
+            if isinstance(error, TimeoutError):
+                message = f"A {self.name} cell was not ready after {BOOT_SECONDS} s."
+                raise SandboxUnavailable(message, "Run `skillcell doctor`.") from None
+            raise
+        return cell
+
+    async def aclose(self) -> None:
+        """Destroy every cell that is left."""
+        while self._chores:
+            await asyncio.wait(self._chores)
+        await asyncio.gather(*(cell.destroy() for cell in self._cells), return_exceptions=True)
+
+    async def _launch_cell(self) -> Cell:
+        cell = Cell(await self.launch(), self._cells.discard)
+        self._cells.add(cell)
+        return cell
+
+    def _keep(self, chore: asyncio.Task[object]) -> None:
+        self._chores.add(chore)
+        chore.add_done_callback(self._chores.discard)
+
+
+def out_of_memory() -> OutOfMemory:
+    return OutOfMemory(
+        "The skill ran out of memory.", "Make it hold less at once, or raise the cell's memory limit."
+    )
+
+
+async def _destroy_when_launched(launching: asyncio.Task[Cell]) -> None:
+    with suppress(Exception):
+        await (await launching).destroy()

@@ -1,0 +1,269 @@
+"""Cells as Docker containers."""
+
+import asyncio
+import logging
+import secrets
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from functools import partial
+from typing import Any, TypeVar
+
+import docker
+from docker.errors import APIError, DockerException, ImageNotFound, NotFound
+
+from skillcell_runner.backend import CELL_USER, IMAGE_PATH, Backend, CellLimits, out_of_memory
+from skillcell_runner.backends import OWNER_LABEL, SERVER_LABEL, last_words
+from skillcell_runner.backends.attach import Attachment
+from skillcell_runner.boot import BOOTSTRAP, PYTHON_FLAGS
+from skillcell_runner.errors import RunnerError, SandboxUnavailable
+from skillcell_runner.image import ensure_cell_image
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+THREADS = 8
+API_SECONDS = 60
+CONFLICT = 409
+ENGINE_ERRORS = (DockerException, OSError, EOFError)  # The errors of `requests` are OSErrors.
+START_THE_ENGINE = "Start Docker, or set SKILLCELL_SANDBOX=bubblewrap."
+
+
+class NoEngine(SandboxUnavailable):
+    """No engine answers, as opposed to one that answers and cannot make a cell."""
+
+
+class DockerBackend(Backend):
+    name = "docker"
+
+    def __init__(
+        self,
+        client: docker.DockerClient,
+        engine: Mapping[str, Any],
+        limits: CellLimits,
+        owner: str,
+        find_image: Callable[[], str],
+        oci_runtime: str | None,
+    ) -> None:
+        super().__init__(limits)
+        self._client, self._engine, self._oci_runtime = client, engine, oci_runtime
+        self._labels = {OWNER_LABEL: owner, SERVER_LABEL: secrets.token_hex(8)}
+        self._find_image, self._image = find_image, ""
+        self._threads = ThreadPoolExecutor(THREADS, "docker")
+        self._unremoved: set[str] = set()  # Containers that the engine was not there to remove.
+
+    @classmethod
+    async def open(
+        cls,
+        limits: CellLimits,
+        owner: str,
+        image: str | None,
+        oci_runtime: str | None,
+        progress: Callable[[str], None],
+    ) -> "DockerBackend":
+        """Builds the cell image if it is missing or stale, unless `image` names one."""
+        client, engine = await asyncio.to_thread(_connect)
+        report = partial(asyncio.get_running_loop().call_soon_threadsafe, progress)
+
+        def find_image() -> str:
+            if image is None:
+                return ensure_cell_image(client, lambda text: report(text) and None)
+            client.api.inspect_image(image)
+            return image
+
+        backend = cls(client, engine, limits, owner, find_image, oci_runtime)
+        try:
+            if oci_runtime and oci_runtime not in engine.get("Runtimes", {}):
+                raise SandboxUnavailable(
+                    f"Docker has no OCI runtime named {oci_runtime!r}.",
+                    f"Register it with the engine, or choose from: {', '.join(engine.get('Runtimes', {}))}.",
+                )
+            backend._image = await backend._call(find_image)
+        except BaseException:
+            await backend.aclose()
+            raise
+        return backend
+
+    async def launch(self) -> "_Sandbox":
+        name = f"skillcell-cell-{secrets.token_hex(8)}"
+        attachment = None
+        try:
+            await self._call(self._create, name)
+            try:  # Before the start, or the first output would be lost.
+                async with asyncio.timeout(API_SECONDS):
+                    attachment = await Attachment.open(self._client.api, name)
+            except ENGINE_ERRORS as error:
+                raise _unavailable(error) from error
+            await self._call(self._client.api.start, name)
+        except SandboxUnavailable:
+            if attachment:
+                attachment.close()
+            await self.remove(name)
+            raise
+        return _Sandbox(self, name, attachment, self._guest_setup())
+
+    async def sweep(self) -> int:
+        filters = {"label": f"{OWNER_LABEL}={self._labels[OWNER_LABEL]}"}
+        found = await self._call(partial(self._client.api.containers, all=True, filters=filters))
+        orphans = [
+            one["Id"] for one in found if one["Labels"].get(SERVER_LABEL) != self._labels[SERVER_LABEL]
+        ]
+        await asyncio.gather(*map(self.remove, orphans))
+        return len(orphans)
+
+    async def check(self) -> None:
+        await self._call(self._client.api.ping)
+        await asyncio.gather(*map(self.remove, self._unremoved))
+
+    async def aclose(self) -> None:
+        await super().aclose()
+        await asyncio.gather(*map(self.remove, self._unremoved))
+        self._threads.shutdown(wait=False)
+        self._client.close()
+
+    async def remove(self, container: str) -> None:
+        try:
+            await self._call(self._remove, container)
+            self._unremoved.discard(container)
+        except SandboxUnavailable as error:
+            log.warning("could not remove container %s: %s", container, error)
+            if not isinstance(error, NoEngine) or container in {cell.id for cell in self._cells}:
+                self._unremoved.add(container)
+
+    async def ran_out_of_memory(self, container: str, since: int) -> bool:
+        """The container removes itself, so only the engine's events still know."""
+
+        def ask() -> bool:
+            filters = {"container": container, "event": "oom"}
+            with closing(self._client.api.events(since, f"{time.time():.6f}", filters)) as events:
+                return any(events)
+
+        return await self._call(ask)
+
+    def _create(self, name: str) -> None:
+        try:
+            self._client.api.create_container_from_config(self._config(), name)
+        except ImageNotFound:  # It was pruned while the server ran.
+            self._image = self._find_image()
+            self._client.api.create_container_from_config(self._config(), name)
+
+    def _remove(self, container: str) -> None:
+        with suppress(NotFound):
+            try:
+                self._client.api.remove_container(container, force=True, v=True)
+            except APIError as error:
+                if error.status_code != CONFLICT:
+                    raise
+                self._client.api.wait(container, timeout=API_SECONDS, condition="removed")
+
+    def _config(self) -> dict[str, Any]:
+        limits, engine = self.limits, self._engine
+        tmpfs = f"rw,exec,nosuid,nodev,mode=0755,uid={CELL_USER},gid={CELL_USER}"
+        return {
+            "Image": self._image,
+            "Entrypoint": ["python3", *PYTHON_FLAGS, "-c", BOOTSTRAP],
+            "User": f"{CELL_USER}:{CELL_USER}",
+            "Hostname": "cell",
+            "WorkingDir": "/",
+            "Labels": self._labels,
+            "Healthcheck": {"Test": ["NONE"]},
+            "NetworkDisabled": True,  # With network mode "none" alone, a start takes twice as long.
+            "AttachStdin": True,
+            "AttachStdout": True,
+            "AttachStderr": True,
+            "OpenStdin": True,
+            "StdinOnce": True,  # A dead server closes stdin, and the guest then leaves.
+            "HostConfig": {
+                "AutoRemove": True,
+                "NetworkMode": "none",
+                "IpcMode": "none",
+                "Init": False,
+                "ReadonlyRootfs": True,
+                "CapDrop": ["ALL"],
+                "SecurityOpt": ["no-new-privileges"],
+                "LogConfig": {"Type": "none"},  # Else the stream, tokens included, would land on disk.
+                "Tmpfs": {
+                    "/tmp": f"{tmpfs},size={limits.scratch_bytes}",
+                    "/cell": f"{tmpfs},size={limits.memory_bytes}",
+                },
+                "Memory": limits.memory_bytes,
+                "MemorySwap": limits.memory_bytes,
+                "PidsLimit": limits.tasks,
+                "NanoCpus": int(min(limits.cpus, engine["NCPU"]) * 1e9) if engine.get("CpuCfsQuota") else 0,
+                "Runtime": self._oci_runtime or "",
+            },
+        }
+
+    def _guest_setup(self) -> dict[str, object]:
+        """An engine without control groups, as some rootless ones are, leaves the limits to the guest."""
+        return {
+            "environment": {"PATH": IMAGE_PATH},
+            "memory_bytes": None if self._engine.get("MemoryLimit") else self.limits.memory_bytes,
+            "tasks": None if self._engine.get("PidsLimit") else self.limits.tasks,
+            "cpus": None if self._engine.get("CpuCfsQuota") else self.limits.cpus,
+        }
+
+    async def _call(self, function: Callable[..., T], *arguments: object) -> T:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
+        except ENGINE_ERRORS as error:
+            raise _unavailable(error) from error
+
+
+class _Sandbox:
+    fresh = True
+    no_bun_hint = "Run `skillcell doctor --fix` to build the cell image with Bun, then `skillcell stop`."
+
+    def __init__(
+        self, backend: DockerBackend, name: str, attachment: Attachment, setup: Mapping[str, object]
+    ) -> None:
+        self.id, self.setup = name, setup
+        self.read, self.write = attachment.read, attachment.write
+        self._backend, self._attachment = backend, attachment
+        self._started = int(time.time()) - 1
+
+    async def why_ended(self) -> RunnerError:
+        try:
+            if await self._backend.ran_out_of_memory(self.id, self._started):
+                return out_of_memory()
+        except SandboxUnavailable as error:
+            return error
+        return SandboxUnavailable(
+            f"Docker lost the cell{last_words(self._attachment.stderr)}.",
+            "Its container was stopped or removed, or the engine restarted. Try again.",
+        )
+
+    async def destroy(self) -> None:
+        self._attachment.close()
+        await self._backend.remove(self.id)
+
+
+def _connect() -> tuple[docker.DockerClient, dict[str, Any]]:
+    try:
+        client = docker.from_env(timeout=API_SECONDS, max_pool_size=THREADS)
+        engine = client.api.info()
+    except ENGINE_ERRORS as error:
+        raise _no_engine(error) from error
+    if engine.get("OSType") != "linux":
+        raise NoEngine("The Docker engine does not run Linux containers.", "Switch it to Linux containers.")
+    return client, engine
+
+
+def _unavailable(error: BaseException) -> SandboxUnavailable:
+    if isinstance(error, ImageNotFound):
+        message = f"Docker lacks the cell image: {error.explanation}."
+        return SandboxUnavailable(message, "Build or pull the image that the settings name.")
+    if isinstance(error, APIError):
+        return SandboxUnavailable(f"Docker refused: {error.explanation}.", "Run `skillcell doctor`.")
+    return _no_engine(error)
+
+
+def _no_engine(error: BaseException) -> NoEngine:
+    while cause := error.__cause__ or error.__context__:  # The SDK wraps the true cause several times.
+        error = cause
+    if isinstance(error, PermissionError):
+        hint = "Join the `docker` group, use a rootless engine, or set SKILLCELL_SANDBOX=bubblewrap."
+        return NoEngine("This user may not use the Docker engine's socket.", hint)
+    reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return NoEngine(f"No Docker engine answers ({reason}).", START_THE_ENGINE)

@@ -1,0 +1,96 @@
+"""Which of the host's files a bubblewrap cell sees: Python, selectolax, Bun, sh, and their libraries."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from skillcell_runner.errors import SandboxUnavailable
+
+# A virtual environment made for the cell, so that nothing installed beside the server's Python shows.
+PREFIX = "/runtime"
+PYTHON = f"{PREFIX}/bin/python3"
+SYSTEM_FILES = ("/etc/ld.so.cache", "/usr/share/zoneinfo")
+LISTED_LIBRARY = re.compile(r"^\s*(?:\S+ => )?(/.*) \(0x[0-9a-f]+\)$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Runtime:
+    mounts: tuple[str, ...]  # Arguments for bwrap.
+    files: dict[str, str]  # Small files to make, by path.
+    environment: dict[str, str]
+
+
+def find_runtime(bun: str | None) -> Runtime:
+    version = f"python{sysconfig.get_python_version()}{sysconfig.get_config_var('abi_thread') or ''}"
+    base = {"base": sys.base_prefix, "platbase": sys.base_exec_prefix, "installed_base": sys.base_prefix}
+    python = Path(sys.base_exec_prefix, "bin", version)
+    python = (python if python.exists() else Path(getattr(sys, "_base_executable", sys.executable))).resolve()
+    standard = {Path(sysconfig.get_path(name, vars=base)).resolve() for name in ("stdlib", "platstdlib")}
+    extensions = [file for folder in standard for file in (folder / "lib-dynload").glob("*.so")]
+
+    shown = {str(path): path for path in (python, *standard, *map(Path, SYSTEM_FILES)) if path.exists()}
+    links = {PYTHON: python, f"{PREFIX}/bin/python": python}
+    if (spec := find_spec("selectolax")) and spec.origin:
+        package = Path(spec.origin).resolve().parent
+        shown[f"{PREFIX}/lib/{version}/site-packages/selectolax"] = package
+        extensions += package.glob("*.so")
+    libraries = _libraries(python, extensions) - set(map(str, extensions))
+    if shell := shutil.which("sh", path=f"/bin:{os.environ.get('PATH', '')}"):
+        shown["/bin/sh"] = Path(shell)
+        libraries |= _libraries(Path(shell).resolve())
+    if bun:
+        program = links[f"{PREFIX}/bin/bun"] = Path(bun).resolve()
+        shown[str(program)] = program
+        libraries |= _libraries(program)
+    # A library goes where the loader looked for it, which may be a link or hold "..".
+    shown |= {os.path.normpath(library): Path(library) for library in sorted(libraries)}
+
+    mounts = [word for place, source in shown.items() for word in ("--ro-bind", str(source.resolve()), place)]
+    for installed in (folder / "site-packages" for folder in standard):
+        if installed.is_dir():
+            mounts += ["--tmpfs", str(installed), "--remount-ro", str(installed)]
+    mounts += [word for place, target in links.items() for word in ("--symlink", str(target), place)]
+    files = {
+        f"{PREFIX}/pyvenv.cfg": f"home = {python.parent}\ninclude-system-site-packages = false\n",
+        "/etc/hosts": "127.0.0.1 localhost\n",
+        "/etc/nsswitch.conf": "hosts: files\n",
+    }
+    return Runtime(tuple(mounts), files, {"PATH": f"{PREFIX}/bin:/bin", **_loader_settings()})
+
+
+def _libraries(program: Path, extensions: Iterable[Path] = ()) -> set[str]:
+    """Ask the program's own loader what it would load. One call does for all of Python's extensions."""
+    # LD_PRELOAD cannot name a path with a space or colon, so such a file goes by its descriptor.
+    awkward = [os.open(path, os.O_RDONLY) for path in extensions if re.search(r"[\s:]", str(path))]
+    names = [str(path) for path in extensions if not re.search(r"[\s:]", str(path))]
+    names += [f"/proc/self/fd/{descriptor}" for descriptor in awkward]
+    try:
+        listing = subprocess.run(
+            [program, "--version"],
+            env={"LD_TRACE_LOADED_OBJECTS": "1", "LD_PRELOAD": ":".join(names), **_loader_settings()},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            pass_fds=awkward,
+            timeout=60,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise SandboxUnavailable(f"{program} cannot be run: {error}.", "Run `skillcell doctor`.") from error
+    finally:
+        for descriptor in awkward:
+            os.close(descriptor)
+    return set(LISTED_LIBRARY.findall(os.fsdecode(listing.stdout))) - set(names)
+
+
+def _loader_settings() -> dict[str, str]:
+    """Some Pythons find their own library only by this variable."""
+    folders = os.environ.get("LD_LIBRARY_PATH", "").split(":")
+    needed = [folder for folder in folders if folder and any(Path(folder).glob("libpython3*"))]
+    return {"LD_LIBRARY_PATH": ":".join(needed)} if needed else {}

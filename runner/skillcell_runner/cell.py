@@ -1,0 +1,107 @@
+"""A cell as the server holds it: a sandbox from a back end, with the guest running inside."""
+
+import asyncio
+import json
+from collections.abc import Callable, Mapping
+from typing import Protocol
+
+from skillcell_runner.errors import RunnerError, SandboxUnavailable
+from skillcell_runner.framing import Frame, FrameDecoder, encode, malformed
+from skillcell_runner.guest.frames import Kind
+
+
+class Sandbox(Protocol):
+    """What a back end makes: a locked-down process that runs the bootstrap, and its stdin and stdout."""
+
+    id: str
+    setup: Mapping[str, object]  # What the guest must do to complete the locks.
+    no_bun_hint: str
+
+    @property
+    def fresh(self) -> bool:
+        """False once too little of its life is left for a whole run."""
+
+    async def read(self) -> bytes:
+        """Return some output, or nothing at its end."""
+
+    async def write(self, data: bytes) -> None:
+        """Send all of `data` in one piece, whatever else is being written."""
+
+    async def why_ended(self) -> RunnerError: ...
+
+    async def destroy(self) -> None:
+        """Called once. When it returns, nothing of the sandbox runs."""
+
+
+class Cell:
+    def __init__(self, sandbox: Sandbox, on_destroyed: Callable[["Cell"], None]) -> None:
+        self.id = sandbox.id
+        self.facts: Mapping[str, bool] = {}  # What the guest found, before any skill could sway it.
+        self._sandbox, self._on_destroyed = sandbox, on_destroyed
+        self._decoder = FrameDecoder()
+        self._idle_read: asyncio.Task[bytes] | None = None  # A waiting guest is silent, so this sees it die.
+        self._destruction: asyncio.Task[None] | None = None
+        self._used = self._ended = False
+
+    @property
+    def alive(self) -> bool:
+        if self._ended or self._destruction is not None:
+            return False
+        return self._idle_read is None or (not self._idle_read.done() and self._sandbox.fresh)
+
+    async def boot(self, guest: bytes) -> None:
+        await self.send(guest + encode(Kind.SETUP, 0, json.dumps(self._sandbox.setup).encode()))
+        frame = await self.receive()
+        if frame.kind != Kind.READY:
+            raise malformed(f"it began with a {frame.kind.name} frame")
+        self.facts = frame.fields(bun=bool, network_cut=bool, reached_canary=bool)
+        self._idle_read = asyncio.create_task(self._read())
+
+    def claim(self, needs_bun: bool, max_file_bytes: int) -> None:
+        if self._used:
+            raise RuntimeError("a cell serves one job")
+        self._used = True
+        if needs_bun and not self.facts["bun"]:
+            message = "This skill is written in TypeScript, and the cell has no Bun."
+            raise SandboxUnavailable(message, self._sandbox.no_bun_hint)
+        self._decoder.allow_files(max_file_bytes)
+
+    async def send(self, data: bytes) -> None:
+        try:
+            await self._sandbox.write(data)
+        except OSError:
+            self._ended = True  # The reader meets the end of the stream, and finds out why.
+
+    async def receive(self) -> Frame:
+        while (frame := self._decoder.pop()) is None:
+            reading, self._idle_read = self._idle_read, None
+            data = await (reading or self._read())
+            if not data:
+                self._ended = True
+                raise await self._sandbox.why_ended()
+            self._decoder.feed(data)
+        if frame.kind == Kind.FAILED:
+            raise SandboxUnavailable(f"The cell's guest failed: {frame.text}", "Run `skillcell doctor`.")
+        return frame
+
+    async def destroy(self) -> None:
+        """Idempotent, and carried through even if the caller is cancelled."""
+        if self._destruction is None:
+            self._destruction = asyncio.create_task(self._destroy())
+        await asyncio.shield(self._destruction)
+
+    async def _destroy(self) -> None:
+        if self._idle_read is not None:
+            self._idle_read.cancel()
+            await asyncio.wait([self._idle_read])
+            self._idle_read = None
+        try:
+            await self._sandbox.destroy()
+        finally:
+            self._on_destroyed(self)
+
+    async def _read(self) -> bytes:
+        try:
+            return await self._sandbox.read()
+        except (OSError, EOFError):
+            return b""

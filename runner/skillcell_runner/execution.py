@@ -1,0 +1,249 @@
+"""Running one job in one cell. The caller owns the clock: it cancels `execute`, then destroys the cell."""
+
+import asyncio
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import PurePosixPath
+from typing import Literal, Protocol
+
+from skillcell_runner.backend import MIB, out_of_memory
+from skillcell_runner.cell import Cell
+from skillcell_runner.errors import CellFileError, CellMisbehaved, OutputTooLarge
+from skillcell_runner.framing import Frame, encode, malformed, safe_name
+from skillcell_runner.guest.frames import MAX_OPEN_REQUESTS, MAX_OUT_FILES, MAX_PATH_BYTES, Kind
+
+CELL_PATH_HINT = "A path in a command is a path in the cell: write under $SKILLCELL_OUT or /tmp."
+
+
+@dataclass(frozen=True)
+class Job:
+    files: Mapping[str, bytes]
+    inputs: Mapping[str, bytes]
+    language: Literal["python", "typescript"]
+    test: bool
+    argv: Sequence[str]
+    environment: Mapping[str, str]
+    token: str
+    max_output_bytes: int
+    max_transfer_bytes: int
+    max_stderr_bytes: int = 16 * MIB
+    max_requests: int = 100_000
+
+
+@dataclass(frozen=True)
+class HttpRequest:
+    method: str
+    target: str
+    token: str  # The bearer, or "".
+    body: bytes
+
+
+@dataclass(frozen=True)
+class HttpReply:
+    status: int
+    content_type: str
+    body: bytes
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int  # Negative for a signal.
+    stdout: bytes
+    out_files: Mapping[str, bytes]  # By names that cannot escape a folder.
+
+
+class CellFiles(Protocol):
+    """Files by their path in the cell. Both methods raise CellFileError."""
+
+    async def read(self, path: str) -> bytes:
+        """A relative path is tried in $SKILLCELL_OUT, $SKILLCELL_IN, then the skill's folder."""
+
+    async def write(self, path: str, data: bytes) -> str:
+        """A relative path is in $SKILLCELL_OUT. Returns the absolute path."""
+
+
+class Host(Protocol):
+    """An exception from either method ends the job, and `execute` raises it."""
+
+    async def request(self, request: HttpRequest, files: CellFiles) -> HttpReply:
+        """Runs in a task of its own, which is cancelled when the script hangs up or ends."""
+
+    async def stderr(self, data: bytes) -> None:
+        """The script's output waits while this does."""
+
+
+async def execute(cell: Cell, job: Job, host: Host) -> Finished:
+    """Run the job to its end, or raise a RunnerError. No request is still being served afterwards."""
+    opening = _opening_frames(job)
+    cell.claim(job.language == "typescript", job.max_transfer_bytes)
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            await cell.send(opening)
+            return await _Execution(cell, job, host, tasks).follow()
+    except BaseExceptionGroup as errors:
+        first = errors.exceptions[0]
+    raise first
+
+
+def _opening_frames(job: Job) -> bytes:
+    if sum(map(len, job.inputs.values())) > job.max_transfer_bytes:
+        message = f"The input files are over the limit of {job.max_transfer_bytes:,} bytes."
+        raise CellFileError(message, "Send fewer or smaller files.")
+    frames = []
+    for folder, files in ((b"skill/", job.files), (b"in/", job.inputs)):
+        names = {safe_name(name.encode(errors="surrogatepass")): data for name, data in files.items()}
+        _check_no_file_is_a_folder(names)
+        frames += [encode(Kind.PLACE, 0, folder + name.encode(), data) for name, data in names.items()]
+    start = {
+        "language": job.language,
+        "test": job.test,
+        "argv": list(job.argv),
+        "environment": {name: value for name, value in job.environment.items() if name and "=" not in name},
+        "token": job.token,
+        "max_transfer_bytes": job.max_transfer_bytes,
+    }
+    return b"".join((*frames, encode(Kind.START, 0, json.dumps(start).encode())))
+
+
+def _check_no_file_is_a_folder(files: Mapping[str, bytes]) -> None:
+    for folder in {name.rpartition("/")[0] for name in files}:
+        path = PurePosixPath(folder)
+        if clash := files.keys() & map(str, (path, *path.parents)):
+            raise CellFileError(f"{clash.pop()!r} names both a file and a folder.", "Rename one of them.")
+
+
+class _Execution:
+    def __init__(self, cell: Cell, job: Job, host: Host, tasks: asyncio.TaskGroup) -> None:
+        self._cell, self._job, self._host, self._tasks = cell, job, host, tasks
+        self._files = _Files(cell, job.max_transfer_bytes)
+        self._serving: dict[int, asyncio.Task[None]] = {}
+        self._stdout = bytearray()
+        self._out_files: dict[str, bytes] = {}
+        self._stderr_bytes = self._out_bytes = self._requests = 0
+
+    async def follow(self) -> Finished:
+        while (frame := await self._cell.receive()).kind != Kind.EXIT:
+            await self._handle(frame)
+        for task in self._serving.values():
+            task.cancel()
+        ending = frame.fields(status=int, out_of_memory=bool)
+        if not -255 <= ending["status"] <= 255:
+            raise malformed("its exit status is out of range")
+        if ending["out_of_memory"]:
+            raise out_of_memory()
+        _check_no_file_is_a_folder(self._out_files)
+        return Finished(ending["status"], bytes(self._stdout), self._out_files)
+
+    async def _handle(self, frame: Frame) -> None:
+        match frame.kind:
+            case Kind.STDOUT if frame.payload:
+                self._take_stdout(frame.payload)
+            case Kind.STDERR if frame.payload:
+                await self._take_stderr(frame.payload)
+            case Kind.REQUEST:
+                self._take_request(frame)
+            case Kind.HANG_UP if 0 < frame.number <= self._requests:
+                if task := self._serving.pop(frame.number, None):
+                    task.cancel()
+            case Kind.FILE_DONE | Kind.FILE_ERROR:
+                self._files.settle(frame)
+            case Kind.OUT_FILE:
+                self._take_out_file(*frame.split(2))
+            case Kind.OUT_TOO_LARGE:
+                raise self._too_many_files()
+            case Kind.OUT_ERROR:
+                message = f"$SKILLCELL_OUT cannot be read: {frame.text}."
+                raise CellFileError(message, "Leave only plain, readable files there.")
+            case _:
+                raise malformed(f"it sent a {frame.kind.name} frame out of place")
+
+    def _take_stdout(self, data: bytes) -> None:
+        self._stdout += data
+        if len(self._stdout) > self._job.max_output_bytes:
+            raise OutputTooLarge(
+                f"The skill printed more than {self._job.max_output_bytes:,} bytes on stdout.",
+                "Print less, and write large results to files in $SKILLCELL_OUT.",
+            )
+
+    async def _take_stderr(self, data: bytes) -> None:
+        self._stderr_bytes += len(data)
+        if self._stderr_bytes > self._job.max_stderr_bytes:
+            message = f"The skill flooded stderr with more than {self._job.max_stderr_bytes:,} bytes."
+            raise CellMisbehaved(message, "Make it log less.")
+        await self._host.stderr(data)
+
+    def _take_request(self, frame: Frame) -> None:
+        self._requests += 1
+        if self._requests > self._job.max_requests:
+            message = f"The skill flooded its channel with more than {self._job.max_requests:,} requests."
+            raise CellMisbehaved(message, "Look for a loop that does not end.")
+        if frame.number != self._requests or len(self._serving) >= MAX_OPEN_REQUESTS:
+            raise malformed("it sent a request out of turn")
+        *head, body = frame.split(4)
+        method, target, token = (field.decode(errors="replace") for field in head)
+        serving = self._serve(frame.number, HttpRequest(method, target, token, body))
+        self._serving[frame.number] = self._tasks.create_task(serving)
+
+    async def _serve(self, number: int, request: HttpRequest) -> None:
+        reply = await self._host.request(request, self._files)
+        self._serving.pop(number, None)
+        head = (str(reply.status).encode(), " ".join(reply.content_type.split()).encode())
+        await self._cell.send(encode(Kind.REPLY, number, *head, reply.body))
+
+    def _take_out_file(self, raw_name: bytes, content: bytes) -> None:
+        name = safe_name(raw_name)
+        if name in self._out_files:
+            raise malformed("it sent a file twice")
+        self._out_bytes += len(content)
+        if self._out_bytes > self._job.max_transfer_bytes or len(self._out_files) >= MAX_OUT_FILES:
+            raise self._too_many_files()
+        self._out_files[name] = content
+
+    def _too_many_files(self) -> OutputTooLarge:
+        limits = f"{self._job.max_transfer_bytes:,} bytes or {MAX_OUT_FILES:,} files"
+        return OutputTooLarge(f"$SKILLCELL_OUT holds more than {limits}.", "Leave fewer or smaller files.")
+
+
+class _Files:
+    def __init__(self, cell: Cell, max_bytes: int) -> None:
+        self._cell, self._max_bytes = cell, max_bytes
+        self._numbers = count(1)
+        self._asked: dict[int, asyncio.Future[Frame]] = {}
+
+    async def read(self, path: str) -> bytes:
+        limit = str(self._max_bytes).encode()
+        return (await self._ask(Kind.READ, path, limit, _encode_path(path))).payload
+
+    async def write(self, path: str, data: bytes) -> str:
+        if len(data) > self._max_bytes:
+            message = f"Cannot write {path[:200]!r}: it is over the limit of {self._max_bytes:,} bytes."
+            raise CellFileError(message, "Ask for something smaller.")
+        answer = await self._ask(Kind.WRITE, path, _encode_path(path), data)
+        return answer.payload[: 2 * MAX_PATH_BYTES].decode(errors="replace")
+
+    def settle(self, frame: Frame) -> None:
+        answer = self._asked.pop(frame.number, None)
+        if answer is None:
+            raise malformed("it answered a question that was not asked")
+        if not answer.cancelled():
+            answer.set_result(frame)
+
+    async def _ask(self, kind: Kind, path: str, *fields: bytes) -> Frame:
+        number = next(self._numbers)
+        answer = self._asked[number] = asyncio.get_running_loop().create_future()
+        await self._cell.send(encode(kind, number, *fields))
+        frame = await answer
+        if frame.kind == Kind.FILE_ERROR:
+            message = f"Cannot {kind.name.lower()} {path!r} in the cell: {frame.text}."
+            hint = "Give the skill a file with --input." if kind == Kind.READ else CELL_PATH_HINT
+            raise CellFileError(message, hint)
+        return frame
+
+
+def _encode_path(path: str) -> bytes:
+    raw = path.encode(errors="replace")
+    if not 0 < len(raw) <= MAX_PATH_BYTES or b"\0" in raw or raw.decode() != path:
+        raise CellFileError(f"{path[:200]!r} is not a usable path.", CELL_PATH_HINT)
+    return raw

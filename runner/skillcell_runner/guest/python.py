@@ -1,0 +1,128 @@
+"""Running a Python skill in a fork of the guest, as `python script.py` would run it."""
+
+# ruff: noqa: PTH
+import atexit
+import builtins
+import gc
+import io
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from types import FunctionType, ModuleType
+
+from .files import SKILL
+
+PRELOADED = (
+    "__future__", "base64", "dataclasses", "datetime", "encodings.idna", "html", "http.client", "json",
+    "pathlib", "re", "socket", "typing", "urllib.parse", "selectolax.lexbor",
+)  # fmt: skip
+
+
+def preload() -> None:
+    for name in PRELOADED:
+        with suppress(ImportError):  # A skill that needs the module gets the error from its own import.
+            __import__(name)
+
+
+def run(test: bool, argv: list[str], environment: dict[str, str], out_of_memory: Callable[[], None]) -> int:
+    """Return the exit status."""
+    path = f"{SKILL}/{'test_script' if test else 'script'}.py"
+    _start_afresh([path, *argv], environment)
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    vars(main).update(__file__=path, __builtins__=builtins)
+    status = 0
+    try:
+        if test:
+            status = _run_tests()
+        else:
+            with open(path, "rb") as file:
+                code = compile(file.read(), path, "exec", dont_inherit=True)
+            exec(code, vars(main))
+    except SystemExit as leaving:
+        if isinstance(leaving.code, int | None):
+            status = (leaving.code or 0) & 0xFF
+        else:
+            status = 1
+            print(leaving.code, file=sys.stderr)
+    except BaseException as error:
+        status = 1
+        if isinstance(error, MemoryError):
+            out_of_memory()
+        error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next  # Hide this frame.
+        sys.excepthook(type(error), error, error.__traceback__)
+    _finish(main)
+    return status
+
+
+def _start_afresh(argv: list[str], environment: dict[str, str]) -> None:
+    os.environ.clear()
+    os.environ.update(environment)
+    time.tzset()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    sys.argv = argv
+    sys.path.insert(0, SKILL)
+    # What the skill carries comes before what the guest happens to have imported.
+    carried = {name.removesuffix(".py") for name in os.listdir(SKILL) if _is_importable(f"{SKILL}/{name}")}
+    carried -= set(sys.builtin_module_names)
+    for name in [name for name in sys.modules if name.partition(".")[0] in carried]:
+        del sys.modules[name]
+
+
+def _is_importable(path: str) -> bool:
+    return path.endswith(".py") or os.path.exists(f"{path}/__init__.py")
+
+
+def _finish(main: ModuleType) -> None:
+    """What a script can notice of Python's shutdown, without the cost of taking the interpreter apart."""
+    threading._shutdown()  # type: ignore[attr-defined]
+    atexit._run_exitfuncs()
+    for name in reversed([name for name in vars(main) if not name.startswith("__")]):
+        vars(main)[name] = None
+    # The guest froze its own objects, so these are the script's.
+    files = [item for item in gc.get_objects() if issubclass(type(item), io.IOBase)]
+    for file in (*files, sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+        with suppress(Exception):
+            file.flush()  # type: ignore[union-attr]
+
+
+def _run_tests() -> int:
+    import unittest
+
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    module = __import__("test_script")
+    suite = unittest.defaultTestLoader.loadTestsFromModule(module)
+    for name, function in vars(module).items():
+        if name.startswith("test_") and isinstance(function, FunctionType):
+            suite.addTest(unittest.FunctionTestCase(_to_the_end(function)))
+    if not suite.countTestCases():
+        print("test_script.py has no tests. Add a test_* function or a unittest case.", file=sys.stderr)
+        return 1
+    return 0 if unittest.TextTestRunner(verbosity=2).run(suite).wasSuccessful() else 1
+
+
+def _to_the_end(function: FunctionType) -> Callable[[], None]:
+    """Calling a coroutine or generator function runs none of it, which must not count as a pass."""
+    import inspect
+
+    def test() -> None:
+        result = function()
+        if inspect.iscoroutine(result):
+            import asyncio
+
+            asyncio.run(result)
+        elif inspect.isgenerator(result) or inspect.isasyncgen(result):
+            raise TypeError("a test must not yield")
+
+    test.__name__ = function.__name__
+    return test
+
+
+def report_crash() -> None:
+    with suppress(Exception):
+        traceback.print_exc()
+        sys.stderr.flush()
