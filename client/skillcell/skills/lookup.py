@@ -15,13 +15,6 @@ def tier_name(tier: int) -> str:
     return Tier.Name(Tier.ValueType(tier)).removeprefix("TIER_").lower()
 
 
-def bundled_dir() -> Path:
-    """The bundled tier: inside the package when installed from a wheel, else the checkout's skills/."""
-    package = Path(__file__).resolve().parents[1]
-    installed = package / "bundled"
-    return installed if installed.is_dir() else package.parents[1] / "skills"
-
-
 def project_root(cwd: Path) -> Path:
     # .git is a file in a linked work tree.
     return next((path for path in (cwd, *cwd.parents) if os.path.lexists(path / ".git")), cwd)

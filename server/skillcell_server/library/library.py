@@ -17,7 +17,7 @@ from skillcell.skills.folder import (
     read_found,
     scan_folder,
 )
-from skillcell.skills.lookup import bundled_dir, holds, skill_paths, unknown_skill
+from skillcell.skills.lookup import holds, skill_paths, unknown_skill
 from skillcell.skills.manifest import Manifest, read_manifest
 from skillcell.skills.names import is_skill_name
 from skillcell.v1.common_pb2 import TIER_BUNDLED, TIER_DIRECTORY, TIER_GLOBAL, TIER_PROJECT, Tier
@@ -33,6 +33,13 @@ class Skill:
     manifest: Manifest
     tier: Tier.ValueType
     held_by_server: bool
+
+
+def bundled_dir() -> Path:
+    """The bundled tier: inside the package when installed from a wheel, else the checkout's skills/."""
+    package = Path(__file__).resolve().parents[1]
+    installed = package / "bundled_skills"
+    return installed if installed.is_dir() else package.parents[1] / "skills"
 
 
 class Library:

@@ -1,0 +1,285 @@
+// The skillcell SDK for TypeScript on Bun. Do not edit a skill's copy: `skillcell upgrade` replaces it.
+//
+//   import { args, browse, emit } from "./_lib/browse-client";
+//
+//   await browse.goto(args().url);
+//   await emit({ title: await browse.text("h1") });
+//
+// Methods return a command's payload, without the envelope that marks page content as untrusted.
+// A `target` is a selector, or a ref from `snapshot`. A path is a path in the cell.
+
+export type Word = string | number | undefined;
+export type BatchResult = { index: number; command: string; status: number; result: string };
+export type Extracted = { items: Record<string, string | null>[]; count: number };
+type Answer = { status: number; text: string };
+
+const BEGIN = "═══ BEGIN UNTRUSTED WEB CONTENT ═══\n";
+const END = "\n═══ END UNTRUSTED WEB CONTENT ═══";
+
+/** A command failed. `status` is the HTTP status, 0 with no answer; `reason` is a stable code. */
+export class BrowseError extends Error {
+  override name = "BrowseError";
+
+  constructor(
+    readonly command: string,
+    message: string,
+    readonly status = 0,
+    readonly reason = "",
+    readonly hint = "",
+  ) {
+    super(`${command}: ${message}${hint ? ` (${hint})` : ""}`);
+  }
+}
+
+/** The run's `--arg NAME=VALUE` pairs. Of a repeated name, the last counts. */
+export function args(): Record<string, string> {
+  const pairs = process.argv.filter((_, index) => process.argv[index - 1] === "--arg");
+  return Object.fromEntries(pairs.map((pair) => pair.split("=")).map(([name, ...rest]) => [name, rest.join("=")]));
+}
+
+/** Print the skill's result. Call it once. */
+export async function emit(document: unknown): Promise<void> {
+  await Bun.write(Bun.stdout, `${JSON.stringify(document, null, 2)}\n`);
+}
+
+/** The placeholder that `fill` takes for a stored secret. The value never enters the cell. */
+export function secret(name: string): string {
+  return `{{secret:${name}}}`;
+}
+
+/** Where a file given with `--input` is. */
+export function inputPath(name: string): string {
+  return `${process.env.SKILLCELL_IN ?? "."}/${name}`;
+}
+
+/** Where to write a file that should come back under `--out`. */
+export function outputPath(name: string): string {
+  return `${process.env.SKILLCELL_OUT ?? "."}/${name}`;
+}
+
+function unwrap(text: string): string {
+  const body = text.startsWith("⚠ CONTENT WARNINGS:") ? text.slice(text.indexOf("\n") + 1) : text;
+  return body.startsWith(BEGIN) && body.endsWith(END) ? body.slice(BEGIN.length, -END.length) : text;
+}
+
+/** The cell's channel or, for a script started by hand, the local server. With the token for it. */
+async function findServer() {
+  const env = process.env;
+  if (env.GSTACK_PORT) {
+    return { address: { hostname: "127.0.0.1", port: Number(env.GSTACK_PORT) }, token: env.GSTACK_SKILL_TOKEN ?? "" };
+  }
+  const home = (env.SKILLCELL_HOME || "~/.skillcell").replace(/^~(?=\/|$)/, () => env.HOME ?? "");
+  const token = env.SKILLCELL_TOKEN || (await Bun.file(`${home}/agent.token`).text()).trim();
+  return { address: { unix: (await Bun.file(`${home}/server.json`).json()).debug_socket as string }, token };
+}
+
+/**
+ * One kept-alive HTTP connection. `fetch` will not do: it gives up while a person is asked, may send
+ * a request again, and changes connections, whereas one connection is one browse.
+ */
+class Connection {
+  closed = false;
+  private socket!: Bun.Socket;
+  private unsent = Buffer.alloc(0);
+  private chunks: Buffer[] = [];
+  private received = 0;
+  private head?: { status: number; start: number; end: number; last: boolean };
+  private waiting?: PromiseWithResolvers<Answer>;
+
+  private constructor(private token: string) {}
+
+  static async open(): Promise<Connection> {
+    const { address, token } = await findServer();
+    const connection = new Connection(token);
+    const socket: Bun.SocketHandler = {
+      data: (_, chunk) => connection.receive(chunk),
+      drain: () => connection.flush(),
+      close: () => connection.fail(new Error("it was closed")),
+      error: (_, error) => connection.fail(error),
+    };
+    connection.socket = await Bun.connect({ ...address, socket } as Bun.TCPSocketConnectOptions);
+    return connection;
+  }
+
+  post(route: string, body: string): Promise<Answer> {
+    const head = [
+      `POST ${route} HTTP/1.1`,
+      "Host: 127.0.0.1",
+      `Authorization: Bearer ${this.token}`,
+      "Content-Type: application/json",
+      `Content-Length: ${Buffer.byteLength(body)}`,
+    ];
+    this.waiting = Promise.withResolvers();
+    this.unsent = Buffer.from(`${head.join("\r\n")}\r\n\r\n${body}`);
+    this.socket.ref();
+    this.flush();
+    return this.waiting.promise;
+  }
+
+  private flush(): void {
+    if (this.unsent.length) this.unsent = this.unsent.subarray(Math.max(this.socket.write(this.unsent), 0));
+  }
+
+  private receive(chunk: Buffer): void {
+    this.chunks.push(Buffer.from(chunk));
+    this.received += chunk.length;
+    this.head ??= this.readHead();
+    if (!this.head || this.received < this.head.end) return;
+    const { status, start, end, last } = this.head;
+    this.waiting?.resolve({ status, text: Buffer.concat(this.chunks).toString("utf8", start, end) });
+    [this.chunks, this.received, this.head, this.closed] = [[], 0, undefined, last];
+    // An idle connection must not keep the script from ending.
+    this.socket.unref();
+  }
+
+  private readHead() {
+    const bytes = Buffer.concat(this.chunks);
+    const start = bytes.indexOf("\r\n\r\n") + 4;
+    if (start < 4) return undefined;
+    const head = bytes.toString("latin1", 0, start);
+    const end = start + Number(/^content-length: *(\d+)/im.exec(head)?.[1] ?? 0);
+    return { status: Number(head.split(" ")[1]), start, end, last: /^connection: *close/im.test(head) };
+  }
+
+  private fail(error: Error): void {
+    this.closed = true;
+    this.waiting?.reject(error);
+  }
+}
+
+/** The run's browser. A command is never sent twice: it may have paid for something. */
+export class Browser {
+  private connection?: Connection;
+  private turn: Promise<unknown> = Promise.resolve();
+
+  /** Send any command. Words that are undefined are left out. A last `{ tab }` chooses the tab. */
+  async command(name: string, ...words: (Word | { tab: number })[]): Promise<string> {
+    const tabId = words.find((word) => typeof word === "object")?.tab;
+    const args = words.filter((word) => word !== undefined && typeof word !== "object").map(String);
+    return unwrap(await this.post(name, "/command", { command: name, args, tabId }));
+  }
+
+  /** Send several commands, each [name, ...args]. Each result has its own `status` and `result`. */
+  async batch(commands: string[][]): Promise<BatchResult[]> {
+    const request = { commands: commands.map(([command, ...args]) => ({ command, args })) };
+    const results: BatchResult[] = JSON.parse(await this.post("batch", "/batch", request)).results;
+    return results.map((result) => ({ ...result, result: unwrap(result.result) }));
+  }
+
+  private async post(name: string, route: string, request: unknown): Promise<string> {
+    const answer = this.turn.then(() => this.exchange(name, route, JSON.stringify(request)));
+    this.turn = answer.catch(() => {});
+    const { status, text } = await answer;
+    if (status === 200) return text;
+    const body = text.startsWith("{") ? JSON.parse(text) : {};
+    throw new BrowseError(name, body.error ?? text, status, body.reason, body.hint);
+  }
+
+  private async exchange(name: string, route: string, body: string): Promise<Answer> {
+    if (!this.connection || this.connection.closed) {
+      this.connection = await Connection.open().catch((error) => {
+        const hint = "Use `skillcell run`, or start `skillcell serve` before a script that you run by hand";
+        throw new BrowseError(name, `no server was found: ${error.message}`, 0, "", hint);
+      });
+    }
+    return this.connection.post(route, body).catch((error) => {
+      throw new BrowseError(name, `the connection to the server broke: ${error.message}`);
+    });
+  }
+
+  private async json(name: string, ...words: Word[]): Promise<any> {
+    const text = await this.command(name, ...words);
+    try {
+      return JSON.parse(text);
+    } catch {
+      throw new BrowseError(name, text.slice(0, 200), 200, "COMMAND_FAILED");
+    }
+  }
+
+  // Going places
+
+  /** Open a page and return its HTTP status. A 404 is not an error. */
+  goto = async (url: string) => Number(/\((\d+)\)$/.exec(await this.command("goto", url))?.[1]) || null;
+  back = () => this.command("back");
+  forward = () => this.command("forward");
+  reload = () => this.command("reload");
+  /** Wait for an element, or for "--load", "--domcontentloaded" or "--networkidle". */
+  wait = (target: string, timeoutMs?: number) => this.command("wait", target, timeoutMs);
+  scroll = (...words: Word[]) => this.command("scroll", ...words);
+  viewport = (width: number, height: number, ...flags: Word[]) =>
+    this.command("viewport", `${width}x${height}`, ...flags);
+  tabs = () => this.command("tabs");
+  tab = (tab: number) => this.command("tab", tab);
+  newTab = async (url?: string): Promise<number> => (await this.json("newtab", url)).tabId;
+  closeTab = (tab?: number) => this.command("closetab", tab);
+  /** Work within an iframe from now on, or with "main" in the page again. */
+  frame = (...words: Word[]) => this.command("frame", ...words);
+
+  // Reading
+
+  url = () => this.command("url");
+  text = (target?: string) => this.command("text", target);
+  html = (target?: string) => this.command("html", target);
+  links = async () =>
+    [...(await this.command("links")).matchAll(/^(.*) → (.*)$/gm)].map(([, text, url]) => ({ text, url }));
+  /** An item for each row. A field is SELECTOR or SELECTOR@ATTRIBUTE. */
+  extract = (rows: string, fields: Record<string, string>): Promise<Extracted> =>
+    this.json("extract", rows, ...Object.entries(fields).map(([name, selector]) => `${name}=${selector}`));
+  forms = () => this.json("forms");
+  attrs = (target: string): Promise<Record<string, string>> => this.json("attrs", target);
+  media = (...words: Word[]) => this.json("media", ...words);
+  data = (...flags: Word[]) => this.json("data", ...flags);
+  css = (target: string, name: string) => this.command("css", target, name);
+  /** `state` is visible, hidden, enabled, disabled, checked, editable or focused. */
+  isState = async (state: string, target: string) => (await this.command("is", state, target)) === "true";
+  accessibility = () => this.command("accessibility");
+  snapshot = (...flags: Word[]) => this.command("snapshot", ...flags);
+  inspect = (...words: Word[]) => this.command("inspect", ...words);
+  console = (...flags: Word[]) => this.command("console", ...flags);
+  dialog = (...flags: Word[]) => this.command("dialog", ...flags);
+  network = (...flags: Word[]) => this.command("network", ...flags);
+  perf = () => this.command("perf");
+  status = () => this.command("status");
+
+  // Acting
+
+  click = (target: string) => this.command("click", target);
+  fill = (target: string, value: string) => this.command("fill", target, value);
+  select = (target: string, value: string) => this.command("select", target, value);
+  hover = (target: string) => this.command("hover", target);
+  type = (text: string) => this.command("type", text);
+  press = (key: string) => this.command("press", key);
+  dialogAccept = (text?: string) => this.command("dialog-accept", text);
+  dialogDismiss = () => this.command("dialog-dismiss");
+
+  // Files
+
+  upload = (target: string, ...paths: string[]) => this.command("upload", target, ...paths);
+  download = (urlOrRef: string, ...words: Word[]) => this.command("download", urlOrRef, ...words);
+  screenshot = (...words: Word[]) => this.command("screenshot", ...words);
+  pdf = (...words: Word[]) => this.command("pdf", ...words);
+  scrape = (kind: string, ...flags: Word[]) => this.command("scrape", kind, ...flags);
+  archive = (path?: string) => this.command("archive", path);
+
+  // With `access: admin`
+
+  js = (expression: string) => this.command("js", expression);
+  eval = (path: string) => this.command("eval", path);
+  cookies = () => this.json("cookies");
+  cookie = (name: string, value: string) => this.command("cookie", `${name}=${value}`);
+  storage = () => this.json("storage");
+  setStorage = (key: string, value: string) => this.command("storage", "set", key, value);
+  header = (name: string, value: string) => this.command("header", `${name}:${value}`);
+  useragent = (value: string) => this.command("useragent", value);
+  loadHtml = (...words: Word[]) => this.command("load-html", ...words);
+}
+
+function reportAndExit(error: unknown): never {
+  console.error(error instanceof BrowseError ? error.message : error);
+  process.exit(1);
+}
+
+process.on("uncaughtException", reportAndExit);
+process.on("unhandledRejection", reportAndExit);
+
+export const browse = new Browser();

@@ -1,0 +1,346 @@
+"""The skillcell SDK for Python. Do not edit a skill's copy: `skillcell upgrade` replaces it.
+
+    from _lib.browse_client import args, browse, emit
+
+    browse.goto(args()["url"])
+    emit({"title": browse.text("h1")})
+
+Methods return a command's payload, without the envelope that marks page content as untrusted.
+A `target` is a selector, or a ref from `snapshot`. A path is a path in the cell.
+"""
+
+import _thread
+import http.client
+import json
+import os
+import socket
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import TracebackType
+from typing import Any
+
+Word = str | int | Path | None
+
+_BEGIN = "═══ BEGIN UNTRUSTED WEB CONTENT ═══\n"
+_END = "\n═══ END UNTRUSTED WEB CONTENT ═══"
+
+
+class BrowseError(Exception):
+    """A command failed. `status` is the HTTP status, 0 with no answer; `reason` is a stable code."""
+
+    def __init__(self, command: str, message: str, status: int = 0, reason: str = "", hint: str = "") -> None:
+        super().__init__(f"{command}: {message}" + (f" ({hint})" if hint else ""))
+        self.command, self.message, self.status, self.reason, self.hint = (
+            command,
+            message,
+            status,
+            reason,
+            hint,
+        )
+
+
+def args() -> dict[str, str]:
+    """The run's `--arg NAME=VALUE` pairs. Of a repeated name, the last counts."""
+    pairs = (
+        pair.partition("=") for flag, pair in zip(sys.argv, sys.argv[1:], strict=False) if flag == "--arg"
+    )
+    return {name: value for name, _, value in pairs}
+
+
+def emit(document: Any) -> None:
+    """Print the skill's result. Call it once."""
+    text = json.dumps(document, ensure_ascii=False, allow_nan=False, indent=2)
+    sys.stdout.buffer.write(text.encode(errors="backslashreplace") + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def secret(name: str) -> str:
+    """The placeholder that `fill` takes for a stored secret. The value never enters the cell."""
+    return "{{secret:" + name + "}}"
+
+
+def input_path(name: str) -> Path:
+    """Where a file given with `--input` is."""
+    return Path(os.environ.get("SKILLCELL_IN", "."), name)
+
+
+def output_path(name: str) -> Path:
+    """Where to write a file that should come back under `--out`."""
+    return Path(os.environ.get("SKILLCELL_OUT", "."), name)
+
+
+def _unwrap(text: str) -> str:
+    body = text.partition("\n")[2] if text.startswith("⚠ CONTENT WARNINGS:") else text
+    return body[len(_BEGIN) : -len(_END)] if body.startswith(_BEGIN) and body.endswith(_END) else text
+
+
+def _connect() -> tuple[http.client.HTTPConnection, str]:
+    """The cell's channel or, for a script started by hand, the local server. With the token for it."""
+    connection = http.client.HTTPConnection("127.0.0.1", int(os.environ.get("GSTACK_PORT") or 80))
+    if os.environ.get("GSTACK_PORT"):
+        connection.connect()
+        token = os.environ.get("GSTACK_SKILL_TOKEN", "")
+    else:
+        home = Path(os.environ.get("SKILLCELL_HOME") or "~/.skillcell").expanduser()
+        token = os.environ.get("SKILLCELL_TOKEN") or (home / "agent.token").read_text().strip()
+        path = json.loads((home / "server.json").read_bytes())["debug_socket"]
+        connection.sock = socket.socket(socket.AF_UNIX)
+        connection.sock.connect(path)
+    # A command may wait minutes for a person. The server keeps the clock.
+    connection.sock.settimeout(None)
+    return connection, token
+
+
+class Browser:
+    """The run's browser. A command is never sent twice: it may have paid for something."""
+
+    def __init__(self) -> None:
+        self._link: tuple[http.client.HTTPConnection, str] | None = None
+        self._turn = _thread.allocate_lock()
+
+    def command(self, name: str, *words: Word, tab: int | None = None) -> str:
+        """Send any command. Words that are None are left out."""
+        request: dict[str, Any] = {"command": name, "args": [str(word) for word in words if word is not None]}
+        return _unwrap(self._post(name, "/command", request if tab is None else {**request, "tabId": tab}))
+
+    def batch(self, commands: Sequence[Sequence[str]]) -> list[dict[str, Any]]:
+        """Send several commands, each [name, *args]. Each result has its own `status` and `result`."""
+        request = {"commands": [{"command": name, "args": words} for name, *words in commands]}
+        results = json.loads(self._post("batch", "/batch", request))["results"]
+        return [{**result, "result": _unwrap(result["result"])} for result in results]
+
+    def _post(self, name: str, route: str, request: Any) -> str:
+        with self._turn:
+            try:
+                connection, token = self._link = self._link or _connect()
+            except (OSError, ValueError, KeyError) as error:
+                hint = "Use `skillcell run`, or start `skillcell serve` before a script that you run by hand"
+                raise BrowseError(name, f"no server was found: {error}", hint=hint) from None
+            try:
+                headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+                connection.request("POST", route, json.dumps(request).encode(), headers)
+                response = connection.getresponse()
+                text = response.read().decode(errors="replace")
+            except BaseException as error:
+                connection.close()
+                self._link = None
+                if isinstance(error, OSError | http.client.HTTPException):
+                    raise BrowseError(name, f"the connection to the server broke: {error}") from None
+                raise
+            if response.will_close:
+                self._link = None
+        if response.status == 200:
+            return text
+        body = json.loads(text) if text.startswith("{") else {}
+        raise BrowseError(
+            name, body.get("error", text), response.status, body.get("reason", ""), body.get("hint", "")
+        )
+
+    def _json(self, name: str, *words: Word) -> Any:
+        text = self.command(name, *words)
+        try:
+            return json.loads(text)
+        except ValueError:
+            raise BrowseError(name, text[:200], 200, "COMMAND_FAILED") from None
+
+    # Going places
+
+    def goto(self, url: str) -> int | None:
+        """Open a page and return its HTTP status. A 404 is not an error."""
+        status = self.command("goto", url).rpartition("(")[2].rstrip(")")
+        return int(status) if status.isdigit() else None
+
+    def back(self) -> str:
+        return self.command("back")
+
+    def forward(self) -> str:
+        return self.command("forward")
+
+    def reload(self) -> str:
+        return self.command("reload")
+
+    def wait(self, target: str, timeout_ms: int | None = None) -> str:
+        """Wait for an element, or for "--load", "--domcontentloaded" or "--networkidle"."""
+        return self.command("wait", target, timeout_ms)
+
+    def scroll(self, *words: Word) -> str:
+        return self.command("scroll", *words)
+
+    def viewport(self, width: int, height: int, *flags: Word) -> str:
+        return self.command("viewport", f"{width}x{height}", *flags)
+
+    def tabs(self) -> str:
+        return self.command("tabs")
+
+    def tab(self, tab: int) -> str:
+        return self.command("tab", tab)
+
+    def new_tab(self, url: str | None = None) -> int:
+        return int(self._json("newtab", url)["tabId"])
+
+    def close_tab(self, tab: int | None = None) -> str:
+        return self.command("closetab", tab)
+
+    def frame(self, *words: Word) -> str:
+        """Work within an iframe from now on, or with "main" in the page again."""
+        return self.command("frame", *words)
+
+    # Reading
+
+    def url(self) -> str:
+        return self.command("url")
+
+    def text(self, target: str | None = None) -> str:
+        return self.command("text", target)
+
+    def html(self, target: str | None = None) -> str:
+        return self.command("html", target)
+
+    def links(self) -> list[dict[str, str]]:
+        """Each link's `text` and `url`."""
+        rows = (line.rpartition(" → ") for line in self.command("links").split("\n"))
+        return [{"text": text, "url": url} for text, arrow, url in rows if arrow]
+
+    def extract(self, rows: str, fields: Mapping[str, str]) -> Any:
+        """{"items": [...], "count": N}, an item for each row. A field is SELECTOR or SELECTOR@ATTRIBUTE."""
+        return self._json("extract", rows, *(f"{name}={selector}" for name, selector in fields.items()))
+
+    def forms(self) -> Any:
+        return self._json("forms")
+
+    def attrs(self, target: str) -> Any:
+        return self._json("attrs", target)
+
+    def media(self, *words: Word) -> Any:
+        return self._json("media", *words)
+
+    def data(self, *flags: Word) -> Any:
+        return self._json("data", *flags)
+
+    def css(self, target: str, name: str) -> str:
+        return self.command("css", target, name)
+
+    def is_state(self, state: str, target: str) -> bool:
+        """`state` is visible, hidden, enabled, disabled, checked, editable or focused."""
+        return self.command("is", state, target) == "true"
+
+    def accessibility(self) -> str:
+        return self.command("accessibility")
+
+    def snapshot(self, *flags: Word) -> str:
+        return self.command("snapshot", *flags)
+
+    def inspect(self, *words: Word) -> str:
+        return self.command("inspect", *words)
+
+    def console(self, *flags: Word) -> str:
+        return self.command("console", *flags)
+
+    def dialog(self, *flags: Word) -> str:
+        return self.command("dialog", *flags)
+
+    def network(self, *flags: Word) -> str:
+        return self.command("network", *flags)
+
+    def perf(self) -> str:
+        return self.command("perf")
+
+    def status(self) -> str:
+        return self.command("status")
+
+    # Acting
+
+    def click(self, target: str) -> str:
+        return self.command("click", target)
+
+    def fill(self, target: str, value: str) -> str:
+        return self.command("fill", target, value)
+
+    def select(self, target: str, value: str) -> str:
+        return self.command("select", target, value)
+
+    def hover(self, target: str) -> str:
+        return self.command("hover", target)
+
+    def type(self, text: str) -> str:
+        return self.command("type", text)
+
+    def press(self, key: str) -> str:
+        return self.command("press", key)
+
+    def dialog_accept(self, text: str | None = None) -> str:
+        return self.command("dialog-accept", text)
+
+    def dialog_dismiss(self) -> str:
+        return self.command("dialog-dismiss")
+
+    # Files
+
+    def upload(self, target: str, *paths: str | Path) -> str:
+        return self.command("upload", target, *paths)
+
+    def download(self, url_or_ref: str, *words: Word) -> str:
+        return self.command("download", url_or_ref, *words)
+
+    def screenshot(self, *words: Word) -> str:
+        return self.command("screenshot", *words)
+
+    def pdf(self, *words: Word) -> str:
+        return self.command("pdf", *words)
+
+    def scrape(self, kind: str, *flags: Word) -> str:
+        return self.command("scrape", kind, *flags)
+
+    def archive(self, path: str | Path | None = None) -> str:
+        return self.command("archive", path)
+
+    # With `access: admin`
+
+    def js(self, expression: str) -> str:
+        return self.command("js", expression)
+
+    def eval(self, path: str | Path) -> str:
+        return self.command("eval", path)
+
+    def cookies(self) -> Any:
+        return self._json("cookies")
+
+    def cookie(self, name: str, value: str) -> str:
+        return self.command("cookie", f"{name}={value}")
+
+    def storage(self) -> Any:
+        return self._json("storage")
+
+    def set_storage(self, key: str, value: str) -> str:
+        return self.command("storage", "set", key, value)
+
+    def header(self, name: str, value: str) -> str:
+        return self.command("header", f"{name}:{value}")
+
+    def useragent(self, value: str) -> str:
+        return self.command("useragent", value)
+
+    def load_html(self, *words: Word) -> str:
+        return self.command("load-html", *words)
+
+
+def _report_browse_errors_briefly() -> None:
+    report_others = sys.excepthook
+
+    def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        if not isinstance(error, BrowseError):
+            report_others(kind, error, trace)
+            return
+        place = ""
+        while trace:
+            if (file := trace.tb_frame.f_code.co_filename) != __file__:
+                place = f"{Path(file).name}, line {trace.tb_lineno}: "
+            trace = trace.tb_next
+        print(f"{place}{error}", file=sys.stderr)
+
+    sys.excepthook = report
+
+
+_report_browse_errors_briefly()
+browse = Browser()
