@@ -17,6 +17,7 @@ MAX_CONFIG_BYTES = 256 * 1024
 _NOT_SETTINGS = frozenset({"in", "out"})  # a script's folders, set when it is started by hand
 _PATH_SETTINGS = frozenset({"tls_ca", "tls_cert", "tls_key"})
 _PROGRAM_SETTINGS = frozenset({"browser", "bun"})  # a path, or else a bare name or an endpoint
+_KEYWORD_SETTINGS = frozenset({"sandbox", "log_level"})
 _MAX_SOCKET_BYTES = 100  # sockaddr_un holds 104 on macOS and 108 on Linux
 
 
@@ -35,6 +36,7 @@ def load_settings(environ: Mapping[str, str]) -> dict[str, str]:
         if name.startswith(PREFIX)
     }
     settings |= _anchored(variables, None, environ)
+    settings |= {key: settings[key].lower() for key in _KEYWORD_SETTINGS & settings.keys()}
     settings["home"] = str(home)
     return {k: v for k, v in settings.items() if (v or k == "token") and k not in _NOT_SETTINGS}
 
@@ -137,6 +139,8 @@ def _read_file(path: Path) -> dict[str, str]:
 
 
 def _decode(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return data.decode("utf-32", "replace")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16", "replace")
     if b"\0" in data[:2]:
@@ -152,6 +156,11 @@ def _parse(path: Path, text: str) -> dict[str, object]:
     import tomllib
 
     lines = re.split(r"\r*\n|\r", text.lstrip("\ufeff").rstrip("\x1a\0"))
+    # What a paste from a web page brings along: a code fence, and no-break spaces outside the quotes.
+    unquoted_space = re.compile(r"""("(?:[^"\\]|\\.)*"?|'[^']*'?)|[\u00a0\u2007\u202f\u200b]""")
+    lines = [
+        "" if line.startswith("```") else unquoted_space.sub(lambda m: m[1] or " ", line) for line in lines
+    ]
     try:
         return tomllib.loads("\n".join(lines) + "\n")
     except RecursionError:

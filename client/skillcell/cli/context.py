@@ -74,7 +74,7 @@ class Context:
             raise SkillcellError(
                 Reason.OPERATOR_NEEDED,
                 f"Only an operator at a terminal may {action}",
-                "Ask your user to run this command in their own terminal",
+                "If you are an agent, ask your user to run this command in their own terminal",
             )
         return self._client("operator")
 

@@ -53,7 +53,7 @@ class Person:
             raise SkillcellError(
                 Reason.APPROVAL_NEEDED,
                 f"There is no terminal at which to ask: {english}",
-                "Ask your user to run this command; with an operator's token, pass --yes",
+                "Pass --yes if the decision is yours; if not, ask your user to run this command",
             )
         if not is_yes(self.ask(f"{self.words(english, portuguese)} {self.words('[y/N]', '[s/N]')} ") or ""):
             raise SkillcellError(
