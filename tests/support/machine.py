@@ -1,6 +1,9 @@
 """What to do when the machine lacks something that a test needs."""
 
+import functools
 import os
+import shutil
+import subprocess
 
 import pytest
 
@@ -10,3 +13,16 @@ def lacking(reason):
     if os.environ.get("TESTS_MUST_NOT_SKIP"):
         pytest.fail(f"this machine must have everything, but: {reason}")
     pytest.skip(reason)
+
+
+@functools.cache
+def bubblewrap_works():
+    trial = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"]
+    return (
+        bool(shutil.which("bwrap"))
+        and subprocess.run(trial, capture_output=True, check=False).returncode == 0
+    )
+
+
+def cheapest_sandbox():
+    return "bubblewrap" if bubblewrap_works() else "auto"

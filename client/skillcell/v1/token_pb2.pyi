@@ -56,6 +56,8 @@ class IssueTokenRequest(_message.Message):
     SKILLS_FIELD_NUMBER: _builtins.int
     HOSTS_FIELD_NUMBER: _builtins.int
     SCOPES_FIELD_NUMBER: _builtins.int
+    WAIVED_TRIGGERS_FIELD_NUMBER: _builtins.int
+    WAIVED_HOSTS_FIELD_NUMBER: _builtins.int
     role: Global___Role.ValueType
     """Required."""
     ttl_seconds: _builtins.float
@@ -76,6 +78,14 @@ class IssueTokenRequest(_message.Message):
         operator has approved for a skill. Interactive browsing needs admin and secrets named.
         """
 
+    @_builtins.property
+    def waived_triggers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For test sites: triggers of the gate, such as "delete", that need no approval on waived_hosts."""
+
+    @_builtins.property
+    def waived_hosts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Where the waiver holds. Required with waived_triggers."""
+
     def __init__(
         self,
         *,
@@ -85,10 +95,12 @@ class IssueTokenRequest(_message.Message):
         skills: _abc.Iterable[_builtins.str] | None = ...,
         hosts: _abc.Iterable[_builtins.str] | None = ...,
         scopes: _abc.Iterable[_builtins.str] | None = ...,
+        waived_triggers: _abc.Iterable[_builtins.str] | None = ...,
+        waived_hosts: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hosts", b"hosts", "role", b"role", "scopes", b"scopes", "skills", b"skills", "subject", b"subject", "ttl_seconds", b"ttl_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hosts", b"hosts", "role", b"role", "scopes", b"scopes", "skills", b"skills", "subject", b"subject", "ttl_seconds", b"ttl_seconds", "waived_hosts", b"waived_hosts", "waived_triggers", b"waived_triggers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -108,6 +120,8 @@ class TokenInfo(_message.Message):
     SCOPES_FIELD_NUMBER: _builtins.int
     EXPIRES_AT_FIELD_NUMBER: _builtins.int
     REVOKED_FIELD_NUMBER: _builtins.int
+    WAIVED_TRIGGERS_FIELD_NUMBER: _builtins.int
+    WAIVED_HOSTS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The id to revoke it by."""
     subject: _builtins.str
@@ -132,6 +146,14 @@ class TokenInfo(_message.Message):
     def expires_at(self) -> _timestamp_pb2.Timestamp:
         """When it stops working."""
 
+    @_builtins.property
+    def waived_triggers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """As in IssueTokenRequest."""
+
+    @_builtins.property
+    def waived_hosts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """As in IssueTokenRequest."""
+
     def __init__(
         self,
         *,
@@ -143,10 +165,12 @@ class TokenInfo(_message.Message):
         scopes: _abc.Iterable[_builtins.str] | None = ...,
         expires_at: _timestamp_pb2.Timestamp | None = ...,
         revoked: _builtins.bool = ...,
+        waived_triggers: _abc.Iterable[_builtins.str] | None = ...,
+        waived_hosts: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["expires_at", b"expires_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["expires_at", b"expires_at", "hosts", b"hosts", "id", b"id", "revoked", b"revoked", "role", b"role", "scopes", b"scopes", "skills", b"skills", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["expires_at", b"expires_at", "hosts", b"hosts", "id", b"id", "revoked", b"revoked", "role", b"role", "scopes", b"scopes", "skills", b"skills", "subject", b"subject", "waived_hosts", b"waived_hosts", "waived_triggers", b"waived_triggers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -50,6 +50,11 @@ def bearer_token(context: Context) -> str:
     )
 
 
+def passed_on(context: Context) -> tuple[tuple[str, str], ...]:
+    """Metadata for a call to another replica on this caller's behalf."""
+    return (("authorization", f"Bearer {bearer_token(context)}"),)
+
+
 class AccessGuard(grpc.aio.ServerInterceptor):
     def __init__(self, tokens: ApiTokens, activity: Activity, on_refusal: Callable[[Reason], None]) -> None:
         self._tokens = tokens

@@ -1,0 +1,80 @@
+"""The server process. `skillcell serve` and the CLI's start on demand both come here."""
+
+import argparse
+import asyncio
+import json
+import logging
+import os
+import resource
+import sys
+from contextlib import suppress
+
+from skillcell.config import load_settings
+from skillcell_server.app import serve
+from skillcell_server.faults import as_skillcell_error
+from skillcell_server.ops.logs import configure_logs
+from skillcell_server.settings import read_settings
+
+_log = logging.getLogger("skillcell_server")
+
+
+class Starter:
+    """Whoever started this server, listening on a pipe for JSON lines until it is ready."""
+
+    def __init__(self, descriptor: int | None) -> None:
+        self._descriptor = descriptor
+        if descriptor is not None:
+            os.set_inheritable(descriptor, False)
+
+    def progress(self, text: str) -> None:
+        _log.info(text)
+        self._send({"progress": text})
+
+    def finish(self, **last: object) -> None:
+        self._send(last)
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+    def _send(self, line: dict[str, object]) -> None:
+        if self._descriptor is not None:
+            with suppress(OSError):
+                os.write(self._descriptor, json.dumps(line).encode() + b"\n")
+
+
+def _allow_many_connections() -> None:
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 65536), hard))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="skillcell serve")
+    parser.add_argument("--on-demand", action="store_true", help="leave when long idle")
+    parser.add_argument("--ready-fd", type=int, help="report progress and readiness on this descriptor")
+    options = parser.parse_args()
+    starter = Starter(options.ready_fd)
+    configure_logs("info")
+    os.umask(0o077)
+    _allow_many_connections()
+    try:
+        raw = load_settings(os.environ)
+        configure_logs(read_settings(raw).log_level)
+        asyncio.run(
+            serve(
+                raw,
+                on_demand=options.on_demand,
+                progress=starter.progress,
+                ready=lambda: starter.finish(ready=True),
+            )
+        )
+    except Exception as fault:
+        error = as_skillcell_error(fault)
+        _log.error(error.message, extra={"reason": error.reason.name, "hint": error.hint})
+        starter.finish(reason=error.reason.name, message=error.message, hint=error.hint)
+        return error.reason.exit_code
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

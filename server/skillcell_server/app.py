@@ -1,0 +1,144 @@
+"""The server's life: start each part, serve, drain, and stop them in reverse."""
+
+import asyncio
+import gc
+import json
+import logging
+import os
+import signal
+from collections.abc import Callable, Mapping
+from contextlib import AsyncExitStack, suppress
+
+import grpc
+from prometheus_client import start_http_server
+
+from skillcell import __version__
+from skillcell.config import socket_path
+from skillcell.errors import Reason, SkillcellError
+from skillcell_runner.errors import RunnerError
+from skillcell_server.auth.home_tokens import refresh_home_tokens
+from skillcell_server.home import hold_home, write_private
+from skillcell_server.ops.upkeep import clear_up_after_the_dead, forget_the_old, start_upkeep
+from skillcell_server.parts import Parts
+from skillcell_server.rpc.listeners import listen_on_socket, listen_on_tcp
+from skillcell_server.rpc.services import build_server
+from skillcell_server.settings import (
+    CLIENT_KEYS,
+    SECRET_KEYS,
+    read_settings,
+    split_address,
+    unknown_key_warnings,
+)
+from skillcell_server.store.database import Database
+
+# For the last messages of drained runs to reach their callers.
+_FAREWELL_SECONDS = 5
+
+_log = logging.getLogger(__name__)
+
+
+async def serve(
+    raw: Mapping[str, str], *, on_demand: bool, progress: Callable[[str], None], ready: Callable[[], None]
+) -> None:
+    settings = read_settings(raw)
+    for warning in unknown_key_warnings(raw):
+        progress(warning)
+    async with AsyncExitStack() as stack:
+        stack.enter_context(hold_home(settings.home))
+        database = Database.open(settings.database_url, settings.home)
+        stack.callback(database.close)
+        parts = Parts(settings, database)
+        stop = _stop_on_signals(parts)
+        await _open_store(parts, stack)
+        server = build_server(parts)
+        ports = _listen(parts, server, stack)
+        await _warm_up(parts, stack, progress)
+        chores = start_upkeep(parts)
+        stack.push_async_callback(chores.aclose)
+        if on_demand:
+            chores.every(min(settings.idle_exit, 10), "idle exit", lambda: _stop_if_idle(parts, stop))
+        await server.start()
+        stack.push_async_callback(server.stop, _FAREWELL_SECONDS)
+        _describe(parts, raw, ports, stack)
+        gc.freeze()  # what start-up made lives for good; collections on the run path can skip it
+        _log.info("serving", extra={"sandbox": parts.sandbox.name, "version": __version__, **ports})
+        ready()
+
+        await stop.wait()
+        _log.info("draining")
+        await parts.health.servicer.enter_graceful_shutdown()
+        await parts.runs.drain(settings.drain_timeout)
+    _log.info("stopped")
+
+
+async def _open_store(parts: Parts, stack: AsyncExitStack) -> None:
+    parts.replica.announce()
+    stack.callback(parts.replica.leave)
+    await parts.keyring.load()
+    await clear_up_after_the_dead(parts)
+    await forget_the_old(parts)
+    await refresh_home_tokens(parts.settings.home, parts.tokens)
+    stack.push_async_callback(parts.history.flush)
+
+
+def _listen(parts: Parts, server: grpc.aio.Server, stack: AsyncExitStack) -> dict[str, int]:
+    settings, ports = parts.settings, {}
+    listen_on_socket(server, socket_path(settings.home))
+    if settings.listen:
+        ports["grpc_port"] = listen_on_tcp(server, settings, settings.listen)
+    if settings.metrics_listen:
+        host, port = split_address(settings.metrics_listen)
+        try:
+            exporter, _ = start_http_server(port, host, parts.metrics.registry)
+        except OSError as error:
+            raise SkillcellError(
+                Reason.BAD_SETTING, f"Cannot serve metrics on {settings.metrics_listen}: {error.strerror}"
+            ) from None
+        stack.callback(exporter.shutdown)
+        ports["metrics_port"] = exporter.server_port
+    parts.own_ports.update(ports.values())
+    return ports
+
+
+async def _warm_up(parts: Parts, stack: AsyncExitStack, progress: Callable[[str], None]) -> None:
+    parts.engine.start()
+    stack.push_async_callback(parts.engine.aclose)
+    stack.push_async_callback(parts.sandbox.aclose)
+    with suppress(RunnerError):  # the health check reports it, and keeps trying
+        await parts.sandbox.open(progress)
+    await parts.health.refresh()
+    for warning in parts.engine.warnings:
+        progress(warning)
+
+
+def _describe(parts: Parts, raw: Mapping[str, str], ports: Mapping[str, int], stack: AsyncExitStack) -> None:
+    """server.json tells a local client which server this is."""
+    shown = {key: value for key, value in raw.items() if key not in CLIENT_KEYS | SECRET_KEYS}
+    facts = {
+        "pid": os.getpid(),
+        "version": __version__,
+        "sandbox": parts.sandbox.name,
+        "settings": shown,
+        **ports,
+    }
+    path = parts.settings.home / "server.json"
+    write_private(path, json.dumps(facts).encode())
+    stack.callback(path.unlink, missing_ok=True)
+
+
+def _stop_on_signals(parts: Parts) -> asyncio.Event:
+    stop = asyncio.Event()
+
+    def on_signal() -> None:
+        if stop.is_set():
+            parts.runs.interrupt()  # a second signal cuts the drain short
+        stop.set()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, on_signal)
+    return stop
+
+
+async def _stop_if_idle(parts: Parts, stop: asyncio.Event) -> None:
+    if parts.activity.idle_seconds >= parts.settings.idle_exit:
+        stop.set()

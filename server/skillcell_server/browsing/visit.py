@@ -1,0 +1,76 @@
+"""One visitor's use of one browser context. Every browser command passes through `Visit.perform`."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.command import Command, Files, Reply
+from skillcell_server.browser.engine import GuardedContext
+from skillcell_server.browser.session import Session
+from skillcell_server.browser.table import audit_line
+from skillcell_server.browser.wire import http_status
+from skillcell_server.browsing.visitor import Visitor
+from skillcell_server.faults import as_skillcell_error
+from skillcell_server.runs.history import History
+from skillcell_server.store.runs import AuditLine
+
+# Each command leaves an audit line, so this bounds what one visitor can put on the disk.
+MOST_COMMANDS = 50_000
+
+
+def browser_died() -> SkillcellError:
+    return SkillcellError(
+        Reason.BROWSER_UNAVAILABLE,
+        "The browser died",
+        "A new one is starting. Nothing was tried again: check what was done before you repeat it",
+    )
+
+
+class Visit:
+    def __init__(
+        self,
+        visitor: Visitor,
+        guarded: GuardedContext,
+        session: Session,
+        history: History,
+        on_refusal: Callable[[Reason], None],
+    ) -> None:
+        self.guarded = guarded
+        self.session = session
+        self.browser_seconds = 0.0
+        self.commands = 0
+        self._visitor = visitor
+        self._history = history
+        self._on_refusal = on_refusal
+
+    async def perform(self, command: Command, files: Files) -> Reply:
+        self._history.check_room()
+        if self.commands >= MOST_COMMANDS:
+            raise SkillcellError(Reason.CELL_MISBEHAVED, f"Over {MOST_COMMANDS:,} browser commands were sent")
+        position, at, began = self.commands, time.time(), time.perf_counter()
+        self.commands += 1
+        error = None
+        try:
+            return await self.session.execute(command, files)
+        except asyncio.CancelledError:
+            error = SkillcellError(Reason.CANCELLED, "cancelled")
+            raise
+        except Exception as fault:
+            error = browser_died() if self.guarded.lost.is_set() else as_skillcell_error(fault)
+            self._on_refusal(error.reason)
+            raise error from None
+        finally:
+            seconds = time.perf_counter() - began
+            self.browser_seconds += seconds
+            line = self.session.redact(audit_line(command))
+            status, reason = (http_status(error), error.reason.name) if error else (200, "")
+            self._history.audit(
+                AuditLine(self._visitor.id, position, at, line, status, reason, seconds * 1000)
+            )
+
+    async def recording(self) -> bytes:
+        return await self.guarded.recording(self.session.redact)
+
+    async def close(self) -> None:
+        self.guarded.release()

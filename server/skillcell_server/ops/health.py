@@ -1,0 +1,55 @@
+"""Keeps the gRPC health service true to the parts that a run needs."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+
+from grpc_health.v1.health import aio
+from grpc_health.v1.health_pb2 import HealthCheckResponse
+
+from skillcell_server.faults import as_skillcell_error
+
+_CHECK_SECONDS = 30
+
+_log = logging.getLogger(__name__)
+
+
+class Health:
+    def __init__(
+        self, checks: Mapping[str, Callable[[], Awaitable[object]]], services: Sequence[str]
+    ) -> None:
+        self.servicer = aio.HealthServicer()
+        self._checks = checks
+        self._services = ("", *services)
+        self._problems: dict[str, str] = {}
+
+    @property
+    def problems(self) -> list[str]:
+        return list(self._problems.values())
+
+    async def refresh(self) -> None:
+        await asyncio.gather(*(self._check(part) for part in self._checks))
+        await self._publish()
+
+    async def _check(self, part: str) -> None:
+        # Shielded, since a check may be in the middle of building an image or launching a browser.
+        try:
+            await asyncio.wait_for(asyncio.shield(self._checks[part]()), _CHECK_SECONDS)
+        except Exception as fault:
+            problem = (
+                f"The {part} does not answer"
+                if isinstance(fault, TimeoutError)
+                else str(as_skillcell_error(fault))
+            )
+            if self._problems.get(part) != problem:
+                _log.error("unhealthy", extra={"part": part, "problem": problem})
+            self._problems[part] = problem
+            await self._publish()
+        else:
+            if self._problems.pop(part, None):
+                _log.info("healthy again", extra={"part": part})
+
+    async def _publish(self) -> None:
+        status = HealthCheckResponse.NOT_SERVING if self._problems else HealthCheckResponse.SERVING
+        for service in self._services:
+            await self.servicer.set(service, status)

@@ -1,0 +1,42 @@
+"""What the server tidies, and how often."""
+
+import asyncio
+
+from sqlalchemy import Connection
+
+from skillcell_server.auth.home_tokens import refresh_home_tokens
+from skillcell_server.ops.chores import Chores
+from skillcell_server.parts import Parts
+from skillcell_server.store import runs, tokens
+
+
+async def clear_up_after_the_dead(parts: Parts) -> None:
+    def clear(connection: Connection) -> None:
+        runs.interrupt_orphans(connection, parts.replica)
+        parts.replica.forget_dead(connection)
+
+    await parts.database.call(clear)
+
+
+async def forget_the_old(parts: Parts) -> None:
+    settings = parts.settings
+
+    def forget(connection: Connection) -> None:
+        runs.prune(connection, settings.keep_runs, settings.keep_runs_for)
+        tokens.forget_expired(connection)
+
+    await asyncio.to_thread(parts.uploads.forget_expired)
+    await parts.database.call(forget)
+
+
+def start_upkeep(parts: Parts) -> Chores:
+    chores = Chores()
+    chores.every(1, "history", parts.history.flush)
+    chores.every(3, "health", parts.health.refresh)
+    chores.every(30, "retention", lambda: forget_the_old(parts))
+    chores.every(30, "home tokens", lambda: refresh_home_tokens(parts.settings.home, parts.tokens))
+    if parts.database.shared:
+        chores.every(1, "revocations", parts.end_revoked_work)
+        chores.every(2, "dead replicas", lambda: clear_up_after_the_dead(parts))
+        chores.every(30, "keys", parts.keyring.load)
+    return chores

@@ -1,0 +1,115 @@
+"""Makes each part of the server and hands it the parts that it needs. Nothing starts here."""
+
+import asyncio
+
+from skillcell.skills.folder import FolderLimits
+from skillcell_runner.backend import CellLimits
+from skillcell_runner.choose import SandboxOptions
+
+from skillcell_server.auth.api_tokens import ApiTokens
+from skillcell_server.auth.cipher import load_cipher
+from skillcell_server.auth.home_tokens import refresh_home_tokens
+from skillcell_server.auth.keyring import Keyring
+from skillcell_server.browser.engine import Engine, EngineOptions
+from skillcell_server.browsing.visits import Visits
+from skillcell_server.home import home_id
+from skillcell_server.library.library import Library
+from skillcell_server.ops.activity import Activity
+from skillcell_server.ops.health import Health
+from skillcell_server.ops.metrics import Metrics
+from skillcell_server.rpc.catalogue import api_services
+from skillcell_server.rpc.peers import Peers
+from skillcell_server.runs.history import History
+from skillcell_server.runs.plan import Planner
+from skillcell_server.runs.run import RunParts
+from skillcell_server.runs.runs import Runs
+from skillcell_server.runs.sandbox import Sandbox
+from skillcell_server.runs.uploads import Uploads
+from skillcell_server.settings import Settings
+from skillcell_server.store.database import Database
+from skillcell_server.store.replicas import Replica
+
+
+def sandbox_options(settings: Settings) -> SandboxOptions:
+    return SandboxOptions(
+        kind=settings.sandbox,
+        owner=home_id(settings.home),
+        limits=CellLimits(
+            memory_bytes=settings.cell_memory_bytes,
+            cpus=settings.cell_cpus,
+            tasks=settings.cell_tasks,
+            scratch_bytes=settings.cell_scratch_bytes,
+        ),
+        oci_runtime=settings.oci_runtime,
+        image=settings.cell_image,
+        bun=settings.bun,
+    )
+
+
+def engine_options(settings: Settings, own_ports: set[int]) -> EngineOptions:
+    return EngineOptions(
+        browser=settings.browser,
+        work_dir=settings.home / "browser",
+        allow_unsandboxed=settings.allow_unsandboxed_browser,
+        allow_private=settings.allow_private,
+        own_ports=lambda: own_ports,
+        proxy_host=settings.proxy_host,
+        proxy_advertised_host=settings.proxy_advertised_host,
+        warm_contexts=settings.warm_contexts,
+    )
+
+
+class Parts:
+    def __init__(self, settings: Settings, database: Database) -> None:
+        home = settings.home
+        self.settings = settings
+        self.activity = Activity()
+        self.metrics = Metrics()
+
+        self.database = database
+        self.replica = Replica(database, settings.peer_address or "")
+        self.peers = Peers(settings, database, self.replica)
+        self.history = History(database)
+        self.cipher = load_cipher(settings.key_file, home)
+        self.keyring = Keyring(database, self.cipher)
+        self.tokens = ApiTokens(database, self.keyring)
+
+        self.own_ports: set[int] = set()  # no page may reach these
+        self.engine = Engine(engine_options(settings, self.own_ports))
+        self.visits = Visits(settings, self.engine, self.history, self.metrics.failed)
+        self.sandbox = Sandbox(sandbox_options(settings), settings.warm_cells)
+
+        limits = FolderLimits(settings.max_skill_bytes, settings.max_skill_files, settings.max_manifest_bytes)
+        self.library = Library(settings.skills_dir or home / "skills", limits)
+        largest_file = max(settings.max_transfer_bytes, settings.max_skill_bytes)
+        self.uploads = Uploads(settings.uploads_dir or home / "uploads", largest_file)
+        self.planner = Planner(settings, self.library, self.uploads, database)
+        run_parts = RunParts(settings, self.sandbox, self.visits, self.keyring, self.uploads, self.history)
+        self.runs = Runs(self.planner, run_parts, self.replica.id, self.metrics.run_ended)
+
+        checks = {
+            "sandbox": self.sandbox.check,
+            "browser": self.engine.check,
+            "database": lambda: asyncio.to_thread(self.replica.announce),
+        }
+        self.health = Health(checks, [service.full_name for service in api_services()])
+        self._add_gauges()
+
+    async def tokens_changed(self) -> None:
+        await self.end_revoked_work()
+        await refresh_home_tokens(self.settings.home, self.tokens)
+
+    async def end_revoked_work(self) -> None:
+        self.runs.end_for_tokens(await self.tokens.revoked_among(self.runs.token_ids))
+
+    def _add_gauges(self) -> None:
+        gauge = self.metrics.gauge
+        gauge("runs_running", "Runs under way", lambda: self.runs.queue.running)
+        gauge("runs_queued", "Runs that wait for a place", lambda: self.runs.queue.waiting)
+        gauge("warm_cells", "Cells that wait for a run", lambda: self.sandbox.warm)
+        gauge("warm_contexts", "Browser contexts that wait for a run", lambda: self.engine.warm)
+        gauge(
+            "healthy",
+            "1 when the sandbox, the browser and the database answer",
+            lambda: not self.health.problems,
+        )

@@ -1,0 +1,33 @@
+"""Builds the gRPC server: every handler, behind the guard."""
+
+import grpc
+from grpc_health.v1 import health, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from skillcell.v1 import run_pb2_grpc, server_pb2_grpc, token_pb2_grpc, trust_pb2_grpc, upload_pb2_grpc
+from skillcell_server.parts import Parts
+from skillcell_server.rpc.access import AccessGuard
+from skillcell_server.rpc.catalogue import api_services
+from skillcell_server.rpc.listeners import SERVER_OPTIONS
+from skillcell_server.rpc.runs import RunHandlers, UploadHandlers
+from skillcell_server.rpc.status import StatusHandlers
+from skillcell_server.rpc.tokens import TokenHandlers
+from skillcell_server.rpc.trust import TrustHandlers
+
+
+def build_server(parts: Parts) -> grpc.aio.Server:
+    guard = AccessGuard(parts.tokens, parts.activity, parts.metrics.failed)
+    server = grpc.aio.server(interceptors=[guard], options=SERVER_OPTIONS)
+    run_pb2_grpc.add_RunServiceServicer_to_server(
+        RunHandlers(parts.runs, parts.history, parts.database, parts.peers), server
+    )
+    upload_pb2_grpc.add_UploadServiceServicer_to_server(UploadHandlers(parts.uploads), server)
+    token_pb2_grpc.add_TokenServiceServicer_to_server(
+        TokenHandlers(parts.tokens, parts.keyring, parts.tokens_changed), server
+    )
+    trust_pb2_grpc.add_TrustServiceServicer_to_server(TrustHandlers(parts.planner, parts.database), server)
+    server_pb2_grpc.add_ServerServiceServicer_to_server(StatusHandlers(parts), server)
+    health_pb2_grpc.add_HealthServicer_to_server(parts.health.servicer, server)
+    names = [service.full_name for service in api_services()]
+    reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+    return server

@@ -1,0 +1,78 @@
+"""The server's end of a cell's channel: what the script may ask for, and what it logs."""
+
+from collections import deque
+from collections.abc import Callable
+
+from skillcell_runner.execution import CellFiles, HttpReply, HttpRequest
+
+from skillcell.errors import ExitCode, Reason, SkillcellError
+from skillcell_server.auth.run_token import RunToken
+from skillcell_server.browser import wire
+from skillcell_server.browser.command import Command, Reply
+from skillcell_server.browsing.visit import Visit
+from skillcell_server.runs.outbox import Outbox
+
+_ENDS_THE_RUN = (Reason.CELL_MISBEHAVED, Reason.BROWSER_UNAVAILABLE, Reason.STORE_UNAVAILABLE)
+_LONGEST_HELD_LINE = 16 * 1024
+
+
+class Channel:
+    def __init__(
+        self, token: RunToken, visit: Visit | None, outbox: Outbox, end: Callable[[SkillcellError], None]
+    ) -> None:
+        self.last_failure: SkillcellError | None = None  # of the latest command, if it failed
+        self.failures: deque[SkillcellError] = deque(maxlen=8)
+        self._token = token
+        self._visit = visit
+        self._outbox = outbox
+        self._end = end
+        self._partial_line = b""
+
+    async def request(self, request: HttpRequest, files: CellFiles) -> HttpReply:
+        visit = self._visit
+        if not self._token.accepts(request.token):
+            reply = wire.error_reply(SkillcellError(Reason.BAD_TOKEN, "Unauthorized"))
+        elif visit is None:
+            reply = wire.error_reply(
+                SkillcellError(Reason.COMMAND_NOT_ALLOWED, "Tests have no browser", "Parse a fixture instead")
+            )
+        else:
+            reply = await wire.answer(
+                request.method, request.target, request.body, lambda c: self._perform(visit, c, files), files
+            )
+        return HttpReply(reply.status, reply.content_type, reply.body)
+
+    async def stderr(self, data: bytes) -> None:
+        """Passes on whole lines, so that a password that two writes share is still recognised."""
+        data = self._partial_line + data
+        whole = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+        if len(data) - whole > _LONGEST_HELD_LINE:
+            whole = len(data)
+        self._partial_line = data[whole:]
+        self._log(data[:whole])
+
+    def close(self) -> None:
+        self._token.revoke()
+        self._log(self._partial_line)
+        self._partial_line = b""
+
+    def _log(self, data: bytes) -> None:
+        if data and self._visit:
+            text = self._visit.session.redact(data.decode(errors="surrogateescape"))
+            data = text.encode(errors="surrogateescape")
+        if data:
+            self._outbox.stderr(data)
+
+    async def _perform(self, visit: Visit, command: Command, files: CellFiles) -> Reply:
+        self.last_failure = None
+        try:
+            return await visit.perform(command, files)
+        except SkillcellError as error:
+            self.last_failure = error
+            self.failures.append(error)
+            if error.reason in _ENDS_THE_RUN:
+                self._end(error)
+            elif error.reason.exit_code is ExitCode.REFUSED or error.reason is Reason.NOT_IN_RECORDING:
+                # The script may swallow the error; its caller must still hear of it.
+                self._outbox.warn(error.message)
+            raise

@@ -1,0 +1,60 @@
+"""Writes runs and audit lines. Lines go in batches; what a failing database refused is tried again."""
+
+import asyncio
+from collections.abc import Callable
+
+from sqlalchemy import Connection
+
+from skillcell.errors import SkillcellError
+from skillcell_server.store import runs as stored
+from skillcell_server.store.database import Database
+
+_MOST_UNSAVED_LINES = 50_000
+
+Write = Callable[[Connection], None]
+
+
+class History:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._lines: list[stored.AuditLine] = []
+        self._writes: list[Write] = []
+        self._failure: SkillcellError | None = None
+        self._flushing = asyncio.Lock()
+
+    async def begin(self, record: stored.RunRecord) -> None:
+        await self._database.call(lambda db: stored.add(db, record))
+
+    def check_room(self) -> None:
+        """No command runs that could not be audited."""
+        if self._failure and len(self._lines) >= _MOST_UNSAVED_LINES:
+            raise SkillcellError(self._failure.reason, self._failure.message, self._failure.hint)
+
+    def audit(self, line: stored.AuditLine) -> None:
+        self._lines.append(line)
+
+    def finish(self, record: stored.RunRecord, stderr: str, screenshot: bytes | None) -> None:
+        self._writes.append(lambda db: stored.finish(db, record, stderr, screenshot))
+
+    async def flush(self) -> None:
+        # A caller that is cancelled must not take the batch with it.
+        await asyncio.shield(self._flush())
+
+    async def _flush(self) -> None:
+        async with self._flushing:
+            lines, writes = self._lines, self._writes
+            if not lines and not writes:
+                return
+            self._lines, self._writes = [], []
+
+            def save(connection: Connection) -> None:
+                stored.add_audit(connection, lines)
+                for write in writes:
+                    write(connection)
+
+            try:
+                await self._database.call(save)
+                self._failure = None
+            except SkillcellError as error:
+                self._lines[:0], self._writes[:0], self._failure = lines, writes, error
+                raise

@@ -1,0 +1,178 @@
+"""Turns a request into a plan. All that can be refused is refused here, before a cell is spent."""
+
+import asyncio
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from skillcell.skills.arguments import check_arguments
+from skillcell.skills.folder import replay_har, safe_relative_path
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell.v1.common_pb2 import TIER_BUNDLED, File, SkillRef
+from skillcell.v1.run_pb2 import RunRequest
+from skillcell_server.browser.engine import NetworkRules, parse_har
+from skillcell_server.browsing.visitor import VisitPlan, checked_slot
+from skillcell_server.library.library import Library, Skill
+from skillcell_server.policy import trust
+from skillcell_server.policy.caller import Caller, outside_token
+from skillcell_server.runs.uploads import Uploads
+from skillcell_server.settings import Settings
+from skillcell_server.store import trust as approvals
+from skillcell_server.store.database import Database
+
+# Linux refuses a longer single argument.
+_LONGEST_ARGUMENT = 100_000
+_MOST_ARGUMENT_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class RunPlan:
+    skill: Skill
+    caller: Caller
+    mode: str
+    timeout: float
+    argv: Sequence[str]
+    environment: Mapping[str, str]
+    inputs: Sequence[File]  # read when the run starts, so that a long queue holds no files
+    visit: VisitPlan | None  # None for tests, which get no browser
+    slot: str
+    locale: str
+    unattended: bool
+    warnings: Sequence[str]
+
+
+class Planner:
+    def __init__(self, settings: Settings, library: Library, uploads: Uploads, database: Database) -> None:
+        self._settings = settings
+        self._library = library
+        self._uploads = uploads
+        self._database = database
+
+    async def resolve(self, caller: Caller, ref: SkillRef) -> Skill:
+        """The skill that `ref` means, if the caller's token is good for it."""
+        files = await self._uploads.take(
+            caller.subject, ref.files, self._settings.max_skill_bytes, "The skill"
+        )
+        skill = await asyncio.to_thread(self._library.resolve, ref.name, files, ref.tier)
+        if not caller.allows_skill(
+            skill.manifest.name, skill.folder.digest, held_by_server=skill.held_by_server
+        ):
+            raise outside_token(f"is for {', '.join(caller.skills)}, not for this {skill.manifest.name}")
+        return skill
+
+    async def is_approved(self, skill: Skill) -> bool:
+        if skill.held_by_server and skill.tier == TIER_BUNDLED:
+            return True
+        return await self._database.call(lambda db: approvals.is_approved(db, skill.folder.digest))
+
+    async def plan(self, caller: Caller, request: RunRequest, skill: Skill | None = None) -> RunPlan:
+        """`skill` stands in for the request's own, for callers inside the server."""
+        skill = skill or await self.resolve(caller, request.skill)
+        mode = _mode(request)
+        self._check_inputs(caller, request.inputs)
+        argv: Sequence[str] = ()
+        warnings: list[str] = []
+        visit, whole_environment = None, False
+        if mode != "test":
+            _check_argument_sizes(request.args)
+            arguments = check_arguments(skill.manifest, list(request.args))
+            matters = request.profile or trust.requests(skill.manifest)
+            rights = trust.decide(
+                skill.manifest,
+                caller,
+                url_hosts=arguments.url_hosts,
+                approved=bool(matters) and await self.is_approved(skill),
+                profile=request.profile,
+                replay=mode == "replay",
+            )
+            whole_environment = rights.whole_environment and _environment_is_for(request, skill)
+            argv, warnings = arguments.argv, [*arguments.warnings, *rights.warnings]
+            visit = await self._plan_visit(caller, request, skill, rights)
+        return RunPlan(
+            skill=skill,
+            caller=caller,
+            mode=mode,
+            timeout=self._timeout(request.timeout_seconds),
+            argv=argv,
+            environment=trust.cell_environment(request.environment, whole=whole_environment),
+            inputs=list(request.inputs),
+            visit=visit,
+            slot=checked_slot(request.slot),
+            locale=request.locale,
+            unattended=request.unattended,
+            warnings=warnings,
+        )
+
+    async def _plan_visit(
+        self, caller: Caller, request: RunRequest, skill: Skill, rights: trust.Rights
+    ) -> VisitPlan:
+        replay, manifest = None, skill.manifest
+        if request.replay or request.HasField("har"):
+            if request.replay:
+                name, har = replay_har(skill.folder)
+            else:
+                limit = self._settings.max_transfer_bytes
+                [(name, har)] = await self._uploads.take(caller.subject, [request.har], limit, "The HAR file")
+            replay = await asyncio.to_thread(parse_har, har, name or "the HAR file")
+        return VisitPlan(
+            rules=NetworkRules(
+                rights.sites, strict=manifest.strict_network, replay=replay, record=request.record
+            ),
+            scopes=rights.scopes,
+            profile=rights.profile,
+            login=manifest.login if rights.profile else None,
+            login_marker=manifest.login_marker,
+            secrets=rights.secrets,
+        )
+
+    def _timeout(self, seconds: float) -> float:
+        longest = self._settings.max_timeout
+        if math.isnan(seconds) or not 0 <= seconds <= longest:
+            raise SkillcellError(
+                Reason.BAD_USAGE, f"A timeout is between 0 and {longest:g} s, not {seconds:g} s"
+            )
+        return seconds or self._settings.timeout
+
+    def _check_inputs(self, caller: Caller, inputs: Sequence[File]) -> None:
+        if len(inputs) > self._settings.max_skill_files:
+            raise SkillcellError(
+                Reason.TOO_LARGE, f"There are over {self._settings.max_skill_files:,} input files"
+            )
+        seen = set()
+        for file in inputs:
+            if safe_relative_path(file.path) in seen:
+                raise SkillcellError(
+                    Reason.BAD_USAGE, f"Two input files are named {file.path!r}", "Rename one"
+                )
+            seen.add(file.path)
+        self._uploads.check(caller.subject, inputs, self._settings.max_transfer_bytes, "The input files")
+
+
+def _mode(request: RunRequest) -> str:
+    if request.replay or request.HasField("har"):
+        return "replay"
+    return "test" if request.test else "record" if request.record else "live"
+
+
+def _check_argument_sizes(args: Sequence[str]) -> None:
+    sizes = [len(argument.encode()) for argument in args]
+    if max(sizes, default=0) > _LONGEST_ARGUMENT or sum(sizes) + 32 * len(sizes) > _MOST_ARGUMENT_BYTES:
+        raise SkillcellError(
+            Reason.TOO_LARGE,
+            f"An argument is at most {_LONGEST_ARGUMENT:,} bytes, and all of them {_MOST_ARGUMENT_BYTES:,}",
+            "Pass large data as a file, with --input",
+        )
+
+
+def _environment_is_for(request: RunRequest, skill: Skill) -> bool:
+    if request.environment_digest == skill.folder.digest:
+        return True
+    if request.offer_environment:
+        raise SkillcellError(
+            Reason.ENVIRONMENT_WANTED,
+            f"{skill.manifest.name} is approved to get the caller's environment",
+            "Call again with environment and environment_digest",
+            {"digest": skill.folder.digest},
+        )
+    return False

@@ -1,0 +1,247 @@
+"""One run: it waits its turn, gets a cell and a browser context, and ends with exactly one outcome."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager, suppress
+from dataclasses import dataclass
+
+from skillcell.skills.output import check_output
+from skillcell_runner.backend import Cell
+from skillcell_runner.execution import Finished, Job, execute
+
+from skillcell.errors import ExitCode, Reason, SkillcellError
+from skillcell.v1 import run_pb2
+from skillcell.v1.common_pb2 import EVENT_KIND_QUEUED, EVENT_KIND_STARTED, Event, Tier
+from skillcell_server.auth.keyring import Keyring
+from skillcell_server.auth.run_token import RunToken
+from skillcell_server.browsing.visit import Visit, browser_died
+from skillcell_server.browsing.visitor import Visitor
+from skillcell_server.browsing.visits import Visits
+from skillcell_server.faults import as_skillcell_error
+from skillcell_server.runs.channel import Channel
+from skillcell_server.runs.clock import Clock
+from skillcell_server.runs.history import History
+from skillcell_server.runs.outbox import Outbox
+from skillcell_server.runs.outcome import outcome_of, run_info, script_failure
+from skillcell_server.runs.plan import RunPlan
+from skillcell_server.runs.queue import Ticket, overloaded
+from skillcell_server.runs.sandbox import Sandbox
+from skillcell_server.runs.uploads import Uploads
+from skillcell_server.settings import Settings
+from skillcell_server.store.runs import RunRecord
+from skillcell_server.store.schema import storable
+
+_START_SECONDS = 120
+_SCREENSHOT_SECONDS = 1
+_LARGEST_INLINE_OUTPUT = 2 * 1024 * 1024
+_SMALL_OUTPUT = 64 * 1024
+_LONGEST_FAILURE = 4000
+
+
+@dataclass(frozen=True)
+class RunParts:
+    settings: Settings
+    sandbox: Sandbox
+    visits: Visits
+    keyring: Keyring
+    uploads: Uploads
+    history: History
+
+
+class Run:
+    def __init__(self, plan: RunPlan, record: RunRecord, parts: RunParts) -> None:
+        self.plan = plan
+        self.record = record
+        self.outbox = Outbox(record.id, parts.settings.max_log_bytes)
+        self._parts = parts
+        self._clock = Clock()
+        self._visit: Visit | None = None
+        self._ending: SkillcellError | None = None
+        self._work: asyncio.Task[str] | None = None
+
+    def end(self, cause: SkillcellError) -> None:
+        """End the run early. The first cause counts."""
+        if self._ending is None:
+            self._ending = cause
+            if self._work:
+                self._work.cancel()
+
+    async def live(self, ticket: Ticket) -> None:
+        """Never raises: whatever happens becomes the outcome."""
+        output, error, screenshot = "", None, None
+        try:
+            async with AsyncExitStack() as browser:
+                try:
+                    self._work = asyncio.create_task(self._carry_out(ticket, browser))
+                    output = await self._work
+                except (Exception, asyncio.CancelledError) as fault:
+                    error = self._ending or as_skillcell_error(fault)
+                    screenshot = await self._failure_screenshot(error)
+                await self._send_recording()
+        except Exception as fault:
+            # The script has done its work, and its caller must not be led to repeat it.
+            self.outbox.warn(f"Closing the browser failed: {as_skillcell_error(fault).message}")
+        await self._report(output, error, screenshot)
+
+    async def _carry_out(self, ticket: Ticket, browser: AsyncExitStack) -> str:
+        if self._ending:
+            raise self._ending
+        with self._timed("queue_ms"):
+            if not ticket.done():
+                self.outbox.event(Event(kind=EVENT_KIND_QUEUED, message="Waiting for a free place"))
+            if not await asyncio.shield(ticket):
+                raise overloaded()
+        async with AsyncExitStack() as held:
+            held.callback(self._clock.stop)
+            with self._timed("start_ms"):
+                slow = SkillcellError(
+                    Reason.SANDBOX_UNAVAILABLE,
+                    f"No cell and browser within {_START_SECONDS} s",
+                    "Run `skillcell doctor`",
+                )
+                self._start_clock(_START_SECONDS, slow)
+                cell = await self._parts.sandbox.take()
+                held.callback(self._parts.sandbox.discard, cell)
+                self._announce()
+                if self.plan.visit:
+                    self._visit = await self._parts.visits.open(self._visitor(), self.plan.visit)
+                    browser.push_async_callback(self._visit.close)
+                    held.callback(asyncio.create_task(self._watch_browser(self._visit)).cancel)
+            with self._timed("script_ms"):
+                finished, channel = await self._execute(cell)
+        return await self._judge(finished, channel)
+
+    async def _execute(self, cell: Cell) -> tuple[Finished, Channel]:
+        plan, settings = self.plan, self._parts.settings
+        inputs = await self._parts.uploads.take(
+            plan.caller.subject, plan.inputs, settings.max_transfer_bytes, "The input files"
+        )
+        token = RunToken(
+            self._parts.keyring,
+            self.record.skill,
+            self.record.id,
+            scopes=plan.visit.scopes if plan.visit else (),
+            sites=plan.visit.rules.sites.hosts if plan.visit else (),
+            lifetime=plan.timeout + self._patience,
+        )
+        job = Job(
+            files=plan.skill.folder.files,
+            inputs=dict(inputs),
+            language=plan.skill.folder.language,
+            test=plan.mode == "test",
+            argv=plan.argv,
+            environment=plan.environment,
+            token=token.text,
+            max_output_bytes=settings.max_output_bytes,
+            max_transfer_bytes=settings.max_transfer_bytes,
+        )
+        late = SkillcellError(
+            Reason.TIMED_OUT,
+            f"{self.record.skill} timed out after {plan.timeout:g} s",
+            "Allow more with --timeout",
+        )
+        self._start_clock(plan.timeout, late)
+        channel = Channel(token, self._visit, self.outbox, self.end)
+        try:
+            return await execute(cell, job, channel), channel
+        finally:
+            channel.close()
+
+    async def _judge(self, finished: Finished, channel: Channel) -> str:
+        for path, data in finished.out_files.items():
+            self.outbox.file(run_pb2.FILE_KIND_OUT, path, data)
+        if self.plan.mode == "test":
+            if finished.status:
+                raise SkillcellError(Reason.TESTS_FAILED, f"The tests of {self.record.skill} failed")
+            return ""
+        if finished.status:
+            raise script_failure(
+                finished.status, channel.last_failure, channel.failures, self.outbox.stderr_tail
+            )
+        manifest = self.plan.skill.manifest
+        if manifest.output is None and len(finished.stdout) < _SMALL_OUTPUT:
+            return check_output(manifest, finished.stdout)
+        return await asyncio.to_thread(check_output, manifest, finished.stdout)
+
+    async def _report(self, output: str, error: SkillcellError | None, screenshot: bytes | None) -> None:
+        record, history = self.record, self._parts.history
+        redact = self._visit.session.redact if self._visit else str
+        record.outcome = outcome_of(error)
+        if error:
+            record.reason = error.reason.name
+            record.message, record.hint = (
+                storable(redact(t))[:_LONGEST_FAILURE] for t in (error.message, error.hint)
+            )
+        record.timings["browser_ms"] = self._visit.browser_seconds * 1000 if self._visit else 0
+        record.timings["total_ms"] = (time.time() - record.created_at) * 1000
+        history.finish(record, redact(self.outbox.stderr_tail), screenshot)
+        try:
+            await history.flush()
+        except SkillcellError as failure:
+            self.outbox.warn(f"The history does not have this result yet. {failure.message}")
+        if error and error.reason is Reason.OVERLOADED:
+            self.outbox.fail_call(error)
+            return
+        if len(encoded := output.encode()) > _LARGEST_INLINE_OUTPUT:
+            self.outbox.file(run_pb2.FILE_KIND_OUTPUT, "", encoded)
+            output = ""
+        exit_code = error.reason.exit_code if error else ExitCode.DONE
+        self.outbox.finish(run_pb2.RunResult(run=run_info(record), output=output, exit_code=exit_code))
+
+    def _announce(self) -> None:
+        record = self.record
+        record.backend = self._parts.sandbox.name
+        tier = Tier.Name(Tier.ValueType(record.tier)).removeprefix("TIER_").lower()
+        details = {"skill": record.skill, "tier": tier, "digest": record.digest, "backend": record.backend}
+        message = (
+            f"{'Testing' if record.mode == 'test' else 'Running'} {record.skill} ({tier}) on {record.backend}"
+        )
+        self.outbox.event(Event(kind=EVENT_KIND_STARTED, message=message, details=details))
+        for warning in self.plan.warnings:
+            self.outbox.warn(warning)
+
+    def _visitor(self) -> Visitor:
+        return Visitor(
+            id=self.record.id,
+            name=self.record.skill,
+            digest=self.record.digest,
+            caller=self.plan.caller,
+            slot=self.plan.slot,
+            locale=self.plan.locale,
+            unattended=self.plan.unattended,
+            emit=self.outbox.event,
+            waiting=self._clock.paused,
+            turned_down=self.end,
+        )
+
+    @property
+    def _patience(self) -> float:
+        may_ask = self.plan.mode in ("live", "record") and not self.plan.unattended
+        return self._parts.settings.approval_wait if may_ask else 0
+
+    def _start_clock(self, seconds: float, error: SkillcellError) -> None:
+        self._clock.start(seconds, lambda: self.end(error), patience=self._patience)
+
+    async def _watch_browser(self, visit: Visit) -> None:
+        await visit.guarded.lost.wait()
+        self.end(browser_died())
+
+    async def _failure_screenshot(self, error: SkillcellError) -> bytes | None:
+        worth_a_look = error.reason.exit_code in (ExitCode.SKILL_FAILED, ExitCode.REFUSED, ExitCode.TIMED_OUT)
+        if self._visit and self._visit.commands and worth_a_look:
+            with suppress(TimeoutError):
+                return await asyncio.wait_for(self._visit.session.failure_screenshot(), _SCREENSHOT_SECONDS)
+        return None
+
+    async def _send_recording(self) -> None:
+        if self._visit and self.plan.mode == "record" and not self._visit.guarded.lost.is_set():
+            self.outbox.file(run_pb2.FILE_KIND_RECORDING, "", await self._visit.recording())
+
+    @contextmanager
+    def _timed(self, stage: str) -> Iterator[None]:
+        began = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.record.timings[stage] = (time.perf_counter() - began) * 1000

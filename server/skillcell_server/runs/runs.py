@@ -1,0 +1,145 @@
+"""The runs under way on this server."""
+
+import asyncio
+import logging
+import secrets
+import time
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+from dataclasses import dataclass, field
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell.v1.common_pb2 import Event
+from skillcell.v1.run_pb2 import FILE_KIND_OUTPUT, RunRequest, RunResponse, RunResult
+from skillcell_server.faults import as_skillcell_error
+from skillcell_server.library.library import Skill
+from skillcell_server.ops.logs import current_run
+from skillcell_server.policy.caller import Caller
+from skillcell_server.runs.plan import Planner
+from skillcell_server.runs.queue import FairQueue, Ticket
+from skillcell_server.runs.run import Run, RunParts
+from skillcell_server.store.runs import RunRecord
+
+_log = logging.getLogger(__name__)
+
+
+def stopping() -> SkillcellError:
+    return SkillcellError(
+        Reason.SERVER_UNAVAILABLE, "The server is stopping, and nothing was started", "Try again"
+    )
+
+
+@dataclass
+class Collected:
+    """A whole run, for callers inside the server."""
+
+    result: RunResult = field(default_factory=RunResult)
+    stderr: bytes = b""
+    events: list[Event] = field(default_factory=list)
+    files: dict[tuple[int, str], bytes] = field(default_factory=dict)  # by FileKind and path
+
+    @property
+    def output(self) -> str:
+        return self.result.output or self.files.get((FILE_KIND_OUTPUT, ""), b"").decode()
+
+
+class Runs:
+    def __init__(
+        self, planner: Planner, parts: RunParts, replica_id: str, on_end: Callable[[RunRecord], None]
+    ) -> None:
+        self.queue = FairQueue(parts.settings.max_running, parts.settings.max_queued_runs)
+        self._planner = planner
+        self._parts = parts
+        self._replica_id = replica_id
+        self._on_end = on_end
+        self._active: dict[str, tuple[Run, asyncio.Task[None]]] = {}
+        self._draining = False
+
+    async def stream(
+        self, caller: Caller, request: RunRequest, skill: Skill | None = None
+    ) -> AsyncGenerator[RunResponse, None]:
+        """Closing the stream early ends the run. `skill` stands in for the request's own."""
+        self.queue.check_room(caller.token_id)
+        plan = await self._planner.plan(caller, request, skill)
+        if self._draining:
+            raise stopping()
+        record = RunRecord(
+            id=secrets.token_hex(6),
+            skill=plan.skill.manifest.name,
+            tier=plan.skill.tier,
+            digest=plan.skill.folder.digest,
+            backend=self._parts.sandbox.name,
+            subject=caller.subject,
+            mode=plan.mode,
+            replica=self._replica_id,
+            created_at=time.time(),
+        )
+        run = Run(plan, record, self._parts)
+        self._active[record.id] = run, asyncio.create_task(self._live(run, self.queue.join(caller.token_id)))
+        try:
+            async for message in run.outbox:
+                yield message
+        finally:
+            run.end(SkillcellError(Reason.CANCELLED, "The caller cancelled the run or went away"))
+
+    async def collect(self, caller: Caller, request: RunRequest, skill: Skill | None = None) -> Collected:
+        collected = Collected()
+        async with aclosing(self.stream(caller, request, skill)) as messages:
+            async for message in messages:
+                collected.stderr += message.stderr
+                if message.HasField("event"):
+                    collected.events.append(message.event)
+                elif message.HasField("file"):
+                    key = message.file.kind, message.file.path
+                    collected.files[key] = collected.files.get(key, b"") + message.file.data
+                elif message.HasField("result"):
+                    collected.result = message.result
+        return collected
+
+    async def cancel(self, run_id: str) -> bool:
+        if run_id not in self._active:
+            return False
+        run, task = self._active[run_id]
+        run.end(SkillcellError(Reason.CANCELLED, "The run was cancelled"))
+        await asyncio.shield(task)
+        return run.record.reason == Reason.CANCELLED.name
+
+    @property
+    def token_ids(self) -> set[str]:
+        return {run.plan.caller.token_id for run, _ in self._active.values()}
+
+    def end_for_tokens(self, token_ids: set[str]) -> None:
+        for run, _ in self._active.values():
+            if run.plan.caller.token_id in token_ids:
+                run.end(SkillcellError(Reason.BAD_TOKEN, "The token that started this run was revoked"))
+
+    async def drain(self, seconds: float) -> None:
+        """Take no more runs, and give those under way, queued ones too, `seconds` to end."""
+        self._draining = True
+        if tasks := [task for _, task in self._active.values()]:
+            await asyncio.wait(tasks, timeout=seconds)
+            self.interrupt()
+            await asyncio.wait(tasks)
+
+    def interrupt(self) -> None:
+        hint = "It was not tried again. Check what it did before you run it again"
+        for run, _ in self._active.values():
+            run.end(SkillcellError(Reason.INTERRUPTED, "The server stopped during the run", hint))
+
+    async def _live(self, run: Run, ticket: Ticket) -> None:
+        record = run.record
+        current_run.set(record.id)
+        try:
+            # A run that cannot be put on record does not start.
+            await self._parts.history.begin(record)
+            _log.info("run accepted", extra={"skill": record.skill, "subject": record.subject})
+            await run.live(ticket)
+            _log.info(
+                "run ended", extra={"outcome": record.outcome, "reason": record.reason, **record.timings}
+            )
+            self._on_end(record)
+        except Exception as fault:
+            run.outbox.fail_call(as_skillcell_error(fault))
+        finally:
+            self.queue.leave(run.plan.caller.token_id, ticket)
+            del self._active[record.id]

@@ -1,0 +1,62 @@
+"""The cell back end and its warm pool. It opens once it can, so a late engine needs no restart."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+from skillcell_runner.backend import Backend, Cell
+from skillcell_runner.choose import SandboxOptions, open_backend
+
+from skillcell_runner.pool import WarmPool
+
+_log = logging.getLogger(__name__)
+
+
+class Sandbox:
+    def __init__(self, options: SandboxOptions, warm_cells: int) -> None:
+        self._options = options
+        self._warm_cells = warm_cells
+        self._opened: tuple[Backend, WarmPool[Cell]] | None = None
+        self._opening = asyncio.Lock()
+
+    @property
+    def name(self) -> str:
+        return self._opened[0].name if self._opened else self._options.kind
+
+    @property
+    def warm(self) -> int:
+        return self._opened[1].warm if self._opened else 0
+
+    async def open(self, progress: Callable[[str], None] = _log.info) -> tuple[Backend, WarmPool[Cell]]:
+        async with self._opening:
+            if self._opened is None:
+                backend = await open_backend(self._options, progress)
+                try:
+                    await backend.sweep()
+                except BaseException:
+                    await backend.aclose()
+                    raise
+                pool = WarmPool(
+                    backend.start, lambda cell: cell.destroy(), lambda cell: cell.alive, self._warm_cells
+                )
+                pool.start()
+                self._opened = backend, pool
+            return self._opened
+
+    async def check(self) -> None:
+        backend, _ = await self.open()
+        await backend.check()
+
+    async def take(self) -> Cell:
+        _, pool = self._opened or await self.open()
+        return await pool.take()
+
+    def discard(self, cell: Cell) -> None:
+        if self._opened:
+            self._opened[1].discard(cell)
+
+    async def aclose(self) -> None:
+        if self._opened:
+            backend, pool = self._opened
+            await pool.aclose()
+            await backend.aclose()
