@@ -13,7 +13,7 @@ import grpc
 from prometheus_client import start_http_server
 
 from skillcell import __version__
-from skillcell.config import socket_path
+from skillcell.config import comparable, socket_path
 from skillcell.errors import Reason, SkillcellError
 from skillcell_runner.errors import RunnerError
 from skillcell_server.auth.home_tokens import refresh_home_tokens
@@ -23,8 +23,6 @@ from skillcell_server.parts import Parts
 from skillcell_server.rpc.listeners import listen_on_socket, listen_on_tcp
 from skillcell_server.rpc.services import build_server
 from skillcell_server.settings import (
-    CLIENT_KEYS,
-    SECRET_KEYS,
     read_settings,
     split_address,
     unknown_key_warnings,
@@ -45,6 +43,7 @@ async def serve(
         progress(warning)
     async with AsyncExitStack() as stack:
         stack.enter_context(hold_home(settings.home))
+        (settings.home / "server.json").unlink(missing_ok=True)  # a dead server's
         database = Database.open(settings.database_url, settings.home)
         stack.callback(database.close)
         parts = Parts(settings, database)
@@ -57,9 +56,11 @@ async def serve(
         stack.push_async_callback(chores.aclose)
         if on_demand:
             chores.every(min(settings.idle_exit, 10), "idle exit", lambda: _stop_if_idle(parts, stop))
+        _describe(parts, raw, ports, stack)
+        # Last, since a local client takes a socket that connects to mean "ready".
+        listen_on_socket(server, socket_path(settings.home))
         await server.start()
         stack.push_async_callback(server.stop, _FAREWELL_SECONDS)
-        _describe(parts, raw, ports, stack)
         gc.freeze()  # what start-up made lives for good; collections on the run path can skip it
         _log.info("serving", extra={"sandbox": parts.sandbox.name, "version": __version__, **ports})
         ready()
@@ -83,7 +84,6 @@ async def _open_store(parts: Parts, stack: AsyncExitStack) -> None:
 
 def _listen(parts: Parts, server: grpc.aio.Server, stack: AsyncExitStack) -> dict[str, int]:
     settings, ports = parts.settings, {}
-    listen_on_socket(server, socket_path(settings.home))
     if settings.listen:
         ports["grpc_port"] = listen_on_tcp(server, settings, settings.listen)
     if settings.metrics_listen:
@@ -113,12 +113,11 @@ async def _warm_up(parts: Parts, stack: AsyncExitStack, progress: Callable[[str]
 
 def _describe(parts: Parts, raw: Mapping[str, str], ports: Mapping[str, int], stack: AsyncExitStack) -> None:
     """server.json tells a local client which server this is."""
-    shown = {key: value for key, value in raw.items() if key not in CLIENT_KEYS | SECRET_KEYS}
     facts = {
         "pid": os.getpid(),
         "version": __version__,
         "sandbox": parts.sandbox.name,
-        "settings": shown,
+        "settings": comparable(raw),
         **ports,
     }
     path = parts.settings.home / "server.json"

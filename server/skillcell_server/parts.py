@@ -5,7 +5,6 @@ import asyncio
 from skillcell.skills.folder import FolderLimits
 from skillcell_runner.backend import CellLimits
 from skillcell_runner.choose import SandboxOptions
-
 from skillcell_server.auth.api_tokens import ApiTokens
 from skillcell_server.auth.cipher import load_cipher
 from skillcell_server.auth.home_tokens import refresh_home_tokens

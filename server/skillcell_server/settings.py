@@ -12,8 +12,6 @@ from skillcell.units import parse_duration, parse_size
 
 # Read by the client or by a skill, and of no concern to a server.
 CLIENT_KEYS = frozenset({"address", "token", "slot", "out", "in"})
-# May hold a password or a secret path, so they are never written down or shown.
-SECRET_KEYS = frozenset({"database_url"})
 
 
 def _from_text(parse: Callable[[str], object]) -> BeforeValidator:

@@ -3,9 +3,8 @@
 from collections import deque
 from collections.abc import Callable
 
-from skillcell_runner.execution import CellFiles, HttpReply, HttpRequest
-
 from skillcell.errors import ExitCode, Reason, SkillcellError
+from skillcell_runner.execution import CellFiles, HttpReply, HttpRequest
 from skillcell_server.auth.run_token import RunToken
 from skillcell_server.browser import wire
 from skillcell_server.browser.command import Command, Reply

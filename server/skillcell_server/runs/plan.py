@@ -5,10 +5,9 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from skillcell.errors import Reason, SkillcellError
 from skillcell.skills.arguments import check_arguments
 from skillcell.skills.folder import replay_har, safe_relative_path
-
-from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.common_pb2 import TIER_BUNDLED, File, SkillRef
 from skillcell.v1.run_pb2 import RunRequest
 from skillcell_server.browser.engine import NetworkRules, parse_har

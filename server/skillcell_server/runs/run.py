@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
-from skillcell.skills.output import check_output
-from skillcell_runner.backend import Cell
-from skillcell_runner.execution import Finished, Job, execute
-
 from skillcell.errors import ExitCode, Reason, SkillcellError
+from skillcell.skills.output import check_output
 from skillcell.v1 import run_pb2
 from skillcell.v1.common_pb2 import EVENT_KIND_QUEUED, EVENT_KIND_STARTED, Event, Tier
+from skillcell_runner.backend import Cell
+from skillcell_runner.execution import Finished, Job, execute
 from skillcell_server.auth.keyring import Keyring
 from skillcell_server.auth.run_token import RunToken
 from skillcell_server.browsing.visit import Visit, browser_died

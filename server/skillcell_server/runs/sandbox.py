@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from skillcell_runner.backend import Backend, Cell
 from skillcell_runner.choose import SandboxOptions, open_backend
-
 from skillcell_runner.pool import WarmPool
 
 _log = logging.getLogger(__name__)
