@@ -5,6 +5,8 @@ import asyncio
 from skillcell.skills.folder import FolderLimits
 from skillcell_runner.backend import CellLimits
 from skillcell_runner.choose import SandboxOptions
+from skillcell_server.approvals.desk import Desk
+from skillcell_server.approvals.inbox import Inbox
 from skillcell_server.auth.api_tokens import ApiTokens
 from skillcell_server.auth.cipher import load_cipher
 from skillcell_server.auth.home_tokens import refresh_home_tokens
@@ -72,6 +74,9 @@ class Parts:
         self.cipher = load_cipher(settings.key_file, home)
         self.keyring = Keyring(database, self.cipher)
         self.tokens = ApiTokens(database, self.keyring)
+
+        self.desk = Desk(database, self.replica.id)
+        self.inbox = Inbox(self.desk, database, [])
 
         self.own_ports: set[int] = set()  # no page may reach these
         self.engine = Engine(engine_options(settings, self.own_ports))

@@ -67,6 +67,14 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     """Something that the caller should know, though the work goes on."""
     EVENT_KIND_NAVIGATED: _EventKind.ValueType  # 4
     """The first page, or a page of another registrable domain. Details: site, url."""
+    EVENT_KIND_APPROVAL_REQUESTED: _EventKind.ValueType  # 5
+    """The work waits for a person. Details: id, kind ("action", "sign_in" or "profile"), skill,
+    action, name, url, causes (comma-separated) and seconds (how long it waits).
+    """
+    EVENT_KIND_APPROVAL_ENDED: _EventKind.ValueType  # 6
+    """The wait is over. Details: id, state ("approved", "denied" or "lapsed")."""
+    EVENT_KIND_TIP: _EventKind.ValueType  # 7
+    """A tip while browsing. Details: host, and skills (comma-separated) when it has some."""
 
 class EventKind(_EventKind, metaclass=_EventKindEnumTypeWrapper):
     """What an Event reports. Clients should show the message of a kind that they do not know."""
@@ -81,6 +89,14 @@ EVENT_KIND_WARNING: EventKind.ValueType  # 3
 """Something that the caller should know, though the work goes on."""
 EVENT_KIND_NAVIGATED: EventKind.ValueType  # 4
 """The first page, or a page of another registrable domain. Details: site, url."""
+EVENT_KIND_APPROVAL_REQUESTED: EventKind.ValueType  # 5
+"""The work waits for a person. Details: id, kind ("action", "sign_in" or "profile"), skill,
+action, name, url, causes (comma-separated) and seconds (how long it waits).
+"""
+EVENT_KIND_APPROVAL_ENDED: EventKind.ValueType  # 6
+"""The wait is over. Details: id, state ("approved", "denied" or "lapsed")."""
+EVENT_KIND_TIP: EventKind.ValueType  # 7
+"""A tip while browsing. Details: host, and skills (comma-separated) when it has some."""
 Global___EventKind: _TypeAlias = EventKind  # noqa: Y015
 
 @_typing.final

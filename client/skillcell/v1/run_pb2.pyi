@@ -34,7 +34,7 @@ class _FileKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FileKind.Val
     FILE_KIND_RECORDING: _FileKind.ValueType  # 2
     """The HAR file of a recorded run."""
     FILE_KIND_OUTPUT: _FileKind.ValueType  # 3
-    """The script's stdout, when it is over 2 MiB and so not in the result."""
+    """The script's stdout or a command's reply, when it is over 2 MiB and so not in the last message."""
 
 class FileKind(_FileKind, metaclass=_FileKindEnumTypeWrapper):
     """What a returned file is."""
@@ -46,7 +46,7 @@ FILE_KIND_OUT: FileKind.ValueType  # 1
 FILE_KIND_RECORDING: FileKind.ValueType  # 2
 """The HAR file of a recorded run."""
 FILE_KIND_OUTPUT: FileKind.ValueType  # 3
-"""The script's stdout, when it is over 2 MiB and so not in the result."""
+"""The script's stdout or a command's reply, when it is over 2 MiB and so not in the last message."""
 Global___FileKind: _TypeAlias = FileKind  # noqa: Y015
 
 class _Outcome:

@@ -7,12 +7,13 @@ from sqlalchemy import Connection
 from skillcell_server.auth.home_tokens import refresh_home_tokens
 from skillcell_server.ops.chores import Chores
 from skillcell_server.parts import Parts
-from skillcell_server.store import runs, tokens
+from skillcell_server.store import approvals, runs, tokens
 
 
 async def clear_up_after_the_dead(parts: Parts) -> None:
     def clear(connection: Connection) -> None:
         runs.interrupt_orphans(connection, parts.replica)
+        approvals.lapse_orphans(connection, parts.replica)
         parts.replica.forget_dead(connection)
 
     await parts.database.call(clear)
@@ -23,6 +24,7 @@ async def forget_the_old(parts: Parts) -> None:
 
     def forget(connection: Connection) -> None:
         runs.prune(connection, settings.keep_runs, settings.keep_runs_for)
+        approvals.prune(connection)
         tokens.forget_expired(connection)
 
     await asyncio.to_thread(parts.uploads.forget_expired)

@@ -1,0 +1,65 @@
+"""What a person is told, in English or Portuguese."""
+
+import shlex
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell_server.store.approvals import Request
+
+_ENGLISH = {
+    "action": '{skill} wants to {action} "{name}" on {url}',
+    "sign_in": "{skill} needs you to sign in at {url}",
+    "profile": '{skill} wants to use your profile "{name}" on {site}',
+    "answer": "Answer with `skillcell approve {id}` or `skillcell deny {id}`, or in `skillcell console`",
+    "answer sign_in": "Sign in through `skillcell console`, or give up with `skillcell deny {id}`",
+    "approved": "Request {id} was approved",
+    "denied": "Request {id} was denied",
+    "lapsed": "Request {id} got no answer",
+    "unattended": "No person could be asked",
+    "always": "To allow it from now on, ask your user to run `skillcell approve {id} --always`",
+    "again": "Try again when a person can answer",
+    "login": "Ask your user to run `skillcell login {url}`",
+}
+_PORTUGUESE = {
+    "action": '{skill} quer executar {action} em "{name}", em {url}',
+    "sign_in": "{skill} precisa que você entre na sua conta em {url}",
+    "profile": '{skill} quer usar o seu perfil "{name}" em {site}',
+    "answer": "Responda com `skillcell approve {id}` ou `skillcell deny {id}`, ou em `skillcell console`",
+    "answer sign_in": "Entre pelo `skillcell console`, ou desista com `skillcell deny {id}`",
+    "approved": "O pedido {id} foi aprovado",
+    "denied": "O pedido {id} foi negado",
+    "lapsed": "O pedido {id} ficou sem resposta",
+    "unattended": "Não havia a quem perguntar",
+    "always": "Para permitir de agora em diante, peça ao usuário que execute `skillcell approve {id} --always`",
+    "again": "Tente de novo quando alguém puder responder",
+    "login": "Peça ao usuário que execute `skillcell login {url}`",
+}
+
+
+class Wording:
+    def __init__(self, request: Request, locale: str) -> None:
+        self._request = request
+        self._phrases = _PORTUGUESE if locale.lower().startswith("pt") else _ENGLISH
+
+    def say(self, phrase: str) -> str:
+        # Cut short, so that a long name or URL cannot push the way to answer out of a message.
+        values = {key: str(value)[:300] for key, value in vars(self._request).items()}
+        return self._phrases[phrase].format_map(values | {"url": self._url(phrase, values["url"])})
+
+    def question(self) -> str:
+        kind = self._request.kind
+        return f"{self.say(kind)}. {self.say('answer sign_in' if kind == 'sign_in' else 'answer')}"
+
+    def refusal(self, how: str) -> SkillcellError:
+        """`how` is denied, lapsed or unattended."""
+        request = self._request
+        if request.kind == "sign_in":
+            reason, hint = Reason.SIGN_IN_NEEDED, self.say("login")
+        elif how == "denied":
+            reason, hint = Reason.APPROVAL_DENIED, ""
+        else:
+            reason, hint = Reason.APPROVAL_NEEDED, self.say("always" if request.grant_id else "again")
+        return SkillcellError(reason, f"{self.say(request.kind)}. {self.say(how)}", hint, {"id": request.id})
+
+    @staticmethod
+    def _url(phrase: str, url: str) -> str:
+        return shlex.quote(url) if phrase == "login" else url
