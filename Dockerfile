@@ -6,10 +6,13 @@ ARG BUN_IMAGE=oven/bun:1.3.11-slim
 FROM ${BUN_IMAGE} AS bun
 
 FROM ${BASE_IMAGE} AS python
+# A cell has no /etc/hosts, so "localhost" needs libnss-myhostname.
 RUN apt-get update \
-    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ca-certificates python3 tzdata \
+    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+        ca-certificates libnss-myhostname python3 tzdata \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/* \
-    && useradd --uid 65532 --user-group --no-log-init --home-dir /tmp --shell /usr/sbin/nologin skillcell
+    && groupadd --gid 65532 skillcell \
+    && useradd --uid 65532 --gid 65532 --no-log-init --home-dir /tmp --shell /usr/sbin/nologin skillcell
 
 FROM python AS installer
 RUN apt-get update \
@@ -25,3 +28,42 @@ COPY --from=bun /usr/local/ /usr/local/
 COPY --from=installer /cell/usr/local/lib/ /usr/local/lib/
 USER 65532:65532
 CMD ["python3"]
+
+FROM installer AS libraries
+ARG PIP_INDEX_URL
+COPY requirements/runtime.txt /requirements/
+RUN python3 -m venv --without-pip /opt/venv \
+    && pip --python /opt/venv/bin/python install --require-hashes --no-deps -r /requirements/runtime.txt \
+    && printf '/opt/skillcell/%s\n' client runner server > "$(echo /opt/venv/lib/*/site-packages)/skillcell.pth" \
+    && printf '#!/bin/sh\nexec /opt/venv/bin/python -P -m skillcell "$@"\n' > /opt/venv/bin/skillcell \
+    && chmod +x /opt/venv/bin/skillcell
+
+FROM python AS service
+COPY --from=libraries /opt/venv /opt/venv
+ENV PATH=/opt/venv/bin:$PATH LANG=C.UTF-8
+
+FROM service AS chromium
+RUN apt-get update \
+    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+        chromium-headless-shell fonts-liberation \
+    && rm -rf /var/lib/apt/lists/* /var/cache/apt/*
+
+# Laid out as a checkout, which an installed wheel can supply as well as a clone.
+FROM python AS source
+COPY . /opt/skillcell/
+RUN cd /opt/skillcell && python3 -m compileall -q client runner server && chmod -R a+rX .
+
+FROM chromium AS browser
+COPY --from=source /opt/skillcell /opt/skillcell
+USER 65532:65532
+HEALTHCHECK --interval=3s --start-period=1m CMD ["bash", "-c", ": </dev/tcp/127.0.0.1/3000"]
+CMD ["python", "-m", "skillcell_server.browser.engine.remote", "--host", "0.0.0.0"]
+
+# Root, because the engine's socket has a different group on every host. It needs no capability,
+# and any other user will do if given a home that it can write.
+FROM service AS server
+COPY --from=source /opt/skillcell /opt/skillcell
+ENV SKILLCELL_HOME=/data
+RUN mkdir -m 700 /data
+HEALTHCHECK --interval=10s --start-period=2m CMD ["python", "-m", "skillcell_server.doctor.health"]
+CMD ["skillcell", "serve"]

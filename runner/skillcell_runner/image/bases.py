@@ -91,8 +91,8 @@ def _make_base(client: DockerClient, progress: Progress, environ: Mapping[str, s
     mmdebstrap = shutil.which("mmdebstrap", path=environ.get("PATH"))
     if mmdebstrap is None:
         raise BootstrapMissing(
-            f"{PUBLISHED_BASE} cannot be pulled, and mmdebstrap, which makes a base image here, is missing",
-            "run `skillcell doctor --fix`",
+            f"{PUBLISHED_BASE} cannot be pulled, and mmdebstrap, which makes a base image here, is missing.",
+            "Run `skillcell doctor --fix`.",
         )
     progress(f"making the base image {LOCAL_BASE} from Debian's packages (about a minute)")
     command = [mmdebstrap, "--variant=apt", "--include=ca-certificates"]
@@ -135,4 +135,4 @@ def _import(client: DockerClient, archive: Path, tag: str) -> None:
     repository, version = tag.split(":")
     answer = client.api.import_image_from_file(str(archive), repository=repository, tag=version)
     if not has_image(client, tag):
-        raise SandboxUnavailable(f"the engine did not import {tag}: {answer}", "check the engine's free disk")
+        raise SandboxUnavailable(f"The engine did not import {tag}: {answer}", "Check its free disk.")

@@ -33,8 +33,8 @@ def install_bun(progress: Progress, environ: Mapping[str, str]) -> Path:
     conda = next(filter(None, found), None)
     if conda is None:
         raise SandboxUnavailable(
-            "Bun comes from conda-forge here, and there is no micromamba, mamba or conda",
-            "install one of them, then run `skillcell doctor --fix`",
+            "Bun comes from conda-forge here, and there is no micromamba, mamba or conda.",
+            "Install one of them, then run `skillcell doctor --fix`.",
         )
     prefix = bun.parents[1]
     progress(f"installing Bun {BUN_VERSION} from conda-forge into {prefix}")
@@ -48,7 +48,9 @@ def install_bun(progress: Progress, environ: Mapping[str, str]) -> Path:
             trimmed.rename(prefix)
     except OSError as error:
         if not bun.exists():  # Otherwise another process won the rename.
-            raise SandboxUnavailable(f"Bun could not be installed: {error}", "set XDG_CACHE_HOME") from error
+            raise SandboxUnavailable(
+                f"Bun could not be installed: {error}.", "Set XDG_CACHE_HOME."
+            ) from error
     return bun
 
 
