@@ -29,6 +29,9 @@ class Backend(ABC):
     """A back end owes three methods: `launch`, `sweep` and `check`."""
 
     name: str
+    canary: tuple[str, int] | None = (
+        None  # For cells that are given a network: an address they must not reach.
+    )
 
     def __init__(self, limits: CellLimits) -> None:
         self.limits = limits

@@ -232,7 +232,7 @@ class _Files:
 
     async def _ask(self, kind: Kind, path: str, *fields: bytes) -> Frame:
         number = next(self._numbers)
-        answer = self._asked[number] = asyncio.get_running_loop().create_future()
+        answer = self._asked[number] = asyncio.Future[Frame]()
         await self._cell.send(encode(kind, number, *fields))
         frame = await answer
         if frame.kind == Kind.FILE_ERROR:

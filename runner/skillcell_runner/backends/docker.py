@@ -64,12 +64,15 @@ class DockerBackend(Backend):
     ) -> "DockerBackend":
         """Builds the cell image if it is missing or stale, unless `image` names one."""
         client, engine = await asyncio.to_thread(_connect)
-        report = partial(asyncio.get_running_loop().call_soon_threadsafe, progress)
+        loop = asyncio.get_running_loop()
+
+        def report(text: str) -> None:
+            loop.call_soon_threadsafe(progress, text)
 
         def find_image() -> str:
             if image is None:
-                return ensure_cell_image(client, lambda text: report(text) and None)
-            client.api.inspect_image(image)
+                return ensure_cell_image(client, report)
+            client.images.get(image)
             return image
 
         backend = cls(client, engine, limits, owner, find_image, oci_runtime)
@@ -136,17 +139,19 @@ class DockerBackend(Backend):
 
         def ask() -> bool:
             filters = {"container": container, "event": "oom"}
-            with closing(self._client.api.events(since, f"{time.time():.6f}", filters)) as events:
+            now: Any = time.time()  # Whole seconds would miss the event, or wait for the next second.
+            with closing(self._client.api.events(since, now, filters)) as events:
                 return any(events)
 
         return await self._call(ask)
 
     def _create(self, name: str) -> None:
+        create: Callable[..., object] = self._client.api.create_container_from_config
         try:
-            self._client.api.create_container_from_config(self._config(), name)
+            create(self._config(), name)
         except ImageNotFound:  # It was pruned while the server ran.
             self._image = self._find_image()
-            self._client.api.create_container_from_config(self._config(), name)
+            create(self._config(), name)
 
     def _remove(self, container: str) -> None:
         with suppress(NotFound):

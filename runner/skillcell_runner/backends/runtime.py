@@ -17,6 +17,8 @@ from skillcell_runner.errors import SandboxUnavailable
 PREFIX = "/runtime"
 PYTHON = f"{PREFIX}/bin/python3"
 SYSTEM_FILES = ("/etc/ld.so.cache", "/usr/share/zoneinfo")
+# These need a screen, a terminal or a network, and each library that they bring is a mount in every cell.
+USELESS_EXTENSIONS = ("_tkinter", "_curses", "readline", "nis")
 LISTED_LIBRARY = re.compile(r"^\s*(?:\S+ => )?(/.*) \(0x[0-9a-f]+\)$", re.MULTILINE)
 
 
@@ -34,6 +36,7 @@ def find_runtime(bun: str | None) -> Runtime:
     python = (python if python.exists() else Path(getattr(sys, "_base_executable", sys.executable))).resolve()
     standard = {Path(sysconfig.get_path(name, vars=base)).resolve() for name in ("stdlib", "platstdlib")}
     extensions = [file for folder in standard for file in (folder / "lib-dynload").glob("*.so")]
+    extensions = [file for file in extensions if not file.name.startswith(USELESS_EXTENSIONS)]
 
     shown = {str(path): path for path in (python, *standard, *map(Path, SYSTEM_FILES)) if path.exists()}
     links = {PYTHON: python, f"{PREFIX}/bin/python": python}
@@ -51,17 +54,21 @@ def find_runtime(bun: str | None) -> Runtime:
         libraries |= _libraries(program)
     # A library goes where the loader looked for it, which may be a link or hold "..".
     shown |= {os.path.normpath(library): Path(library) for library in sorted(libraries)}
-
-    mounts = [word for place, source in shown.items() for word in ("--ro-bind", str(source.resolve()), place)]
-    for installed in (folder / "site-packages" for folder in standard):
-        if installed.is_dir():
-            mounts += ["--tmpfs", str(installed), "--remount-ro", str(installed)]
-    mounts += [word for place, target in links.items() for word in ("--symlink", str(target), place)]
     files = {
         f"{PREFIX}/pyvenv.cfg": f"home = {python.parent}\ninclude-system-site-packages = false\n",
         "/etc/hosts": "127.0.0.1 localhost\n",
         "/etc/nsswitch.conf": "hosts: files\n",
     }
+
+    # Left to itself, bwrap makes these folders for their owner alone, who may not be the cell's user.
+    folders = sorted({folder for place in (*shown, *links, *files) for folder in Path(place).parents[:-1]})
+    mounts = [word for folder in folders for word in ("--dir", str(folder))]
+    for place, source in shown.items():
+        mounts += ["--ro-bind", str(source.resolve()), place]
+    for installed in (folder / "site-packages" for folder in standard):
+        if installed.is_dir():
+            mounts += ["--tmpfs", str(installed), "--remount-ro", str(installed)]
+    mounts += [word for place, target in links.items() for word in ("--symlink", str(target), place)]
     return Runtime(tuple(mounts), files, {"PATH": f"{PREFIX}/bin:/bin", **_loader_settings()})
 
 

@@ -1,6 +1,5 @@
 """The cell's files. The guest may do more than the script, so it checks where each path really leads."""
 
-# ruff: noqa: PTH
 import os
 import stat
 from collections.abc import Iterator

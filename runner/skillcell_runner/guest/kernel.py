@@ -40,7 +40,7 @@ def become(user: int, *folders: str) -> None:
     """Give up root for good, taking the folders along."""
     for folder in folders:
         os.chown(folder, user, user)
-    with open("/proc/sys/kernel/cap_last_cap", "rb") as last:  # noqa: PTH123
+    with open("/proc/sys/kernel/cap_last_cap", "rb") as last:
         for capability in range(int(last.read()) + 1):
             call("prctl", PR_CAPBSET_DROP, capability, 0, 0, 0)
     os.setgroups([])

@@ -74,7 +74,7 @@ def _names_port(caller: int, address: int, port: int) -> bool:
 
 
 def _swap_socket(listener: int, ticket: int, caller: int, descriptor: int, port: int) -> None:
-    with open(f"/proc/{caller}/fdinfo/{descriptor}", "rb") as info:  # noqa: PTH123
+    with open(f"/proc/{caller}/fdinfo/{descriptor}", "rb") as info:
         flags = int(info.read().partition(b"flags:")[2].split(None, 1)[0], 8)
     with socket.socket() as connected:
         connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

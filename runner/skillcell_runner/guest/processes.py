@@ -1,6 +1,5 @@
 """The cell's other processes: ending them, and counting their memory."""
 
-# ruff: noqa: PTH
 import os
 import signal
 import time

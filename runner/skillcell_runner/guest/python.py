@@ -1,6 +1,5 @@
 """Running a Python skill in a fork of the guest, as `python script.py` would run it."""
 
-# ruff: noqa: PTH
 import atexit
 import builtins
 import gc
@@ -18,15 +17,19 @@ from types import FunctionType, ModuleType
 from .files import SKILL
 
 PRELOADED = (
-    "__future__", "base64", "dataclasses", "datetime", "encodings.idna", "html", "http.client", "json",
-    "pathlib", "re", "socket", "typing", "urllib.parse", "selectolax.lexbor",
+    "__future__", "base64", "datetime", "encodings.idna", "http.client", "json", "pathlib", "re",
+    "socket", "typing", "urllib.parse", "selectolax.lexbor",
 )  # fmt: skip
 
 
 def preload() -> None:
+    # http.client imports ssl, which is slow and of little use without a network: put that off until asked.
+    stand_in = sys.modules["ssl"] = ModuleType("ssl")
     for name in PRELOADED:
         with suppress(ImportError):  # A skill that needs the module gets the error from its own import.
             __import__(name)
+    del sys.modules["ssl"]
+    vars(stand_in)["__getattr__"] = lambda name: getattr(__import__("ssl"), name)
 
 
 def run(test: bool, argv: list[str], environment: dict[str, str], out_of_memory: Callable[[], None]) -> int:

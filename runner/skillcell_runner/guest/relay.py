@@ -6,13 +6,14 @@ import socket
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from http.client import responses
+from http import HTTPStatus
 
 from . import stream
 from .frames import CHUNK_BYTES, MAX_OPEN_REQUESTS, MAX_REQUEST_BODY_BYTES, Kind
 from .requests import BadRequest, Request, take_head
 
 MAX_CONNECTIONS = 512
+PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
 class Loop:
@@ -122,7 +123,7 @@ class Relay:
         request = connection.request
         last = connection.refused or request is None or request.last
         head = (
-            f"HTTP/1.1 {status} {responses.get(status, '')}\r\nContent-Type: {content_type}\r\n"
+            f"HTTP/1.1 {status} {PHRASES.get(status, '')}\r\nContent-Type: {content_type}\r\n"
             f"Content-Length: {len(body)}\r\nConnection: {'close' if last else 'keep-alive'}\r\n\r\n"
         )
         connection.unsent.append(memoryview(head.encode()))

@@ -57,14 +57,14 @@ class Script:
         os.setsid()
         os.chdir(SKILL)
         ruleset = self._landlock
-        highest = max(map(int, os.listdir("/proc/self/fd")))  # noqa: PTH208
+        highest = max(map(int, os.listdir("/proc/self/fd")))
         for descriptor in range(3, highest + 1):
             if descriptor != ruleset:
                 with suppress(OSError):
                     os.close(descriptor)
         # Only now that it holds nothing of the guest's may the script look at itself in /proc.
         kernel.set_dumpable(True)
-        with suppress(OSError), open("/proc/self/oom_score_adj", "wb", buffering=0) as score:  # noqa: PTH123
+        with suppress(OSError), open("/proc/self/oom_score_adj", "wb", buffering=0) as score:
             score.write(b"1000")  # At the memory limit the script dies, and the guest lives to say so.
         self._apply_limits()
         if ruleset is None:

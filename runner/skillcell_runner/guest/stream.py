@@ -14,7 +14,7 @@ def receive() -> tuple[int, int, bytearray]:
 
 
 def send(kind: Kind, number: int = 0, *parts: bytes | bytearray) -> None:
-    pending = [memoryview(HEADER.pack(kind, number, sum(map(len, parts)))), *map(memoryview, parts)]
+    pending = [memoryview(part) for part in (HEADER.pack(kind, number, sum(map(len, parts))), *parts)]
     while pending:
         try:
             written = os.writev(OUTGOING, pending)
