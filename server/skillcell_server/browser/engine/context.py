@@ -1,0 +1,91 @@
+"""A browser context with its guards, as one run holds it."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+from playwright.async_api import BrowserContext, Download, Error, Frame, Page
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.engine.fetch import Fetched, Fetcher
+from skillcell_server.browser.engine.network import RunNetwork, outside_sites
+from skillcell_server.browser.engine.proxy import Proxy
+from skillcell_server.browser.engine.recorder import Recorder
+from skillcell_server.policy.sites import web_target
+
+
+class BareContext:
+    """A context that waits in the pool. Its proxy refuses everything."""
+
+    def __init__(self, context: BrowserContext, page: Page, proxy: Proxy, context_id: str, tab_id: str):
+        self.context, self.page, self.proxy = context, page, proxy
+        self.context_id, self.tab_id = context_id, tab_id
+        self.crashed = False
+        page.on("crash", lambda _: setattr(self, "crashed", True))
+
+
+class GuardedContext:
+    def __init__(
+        self,
+        bare: BareContext,
+        network: RunNetwork,
+        user_agent: str,
+        lost: asyncio.Event,
+        on_release: Callable[[], None],
+    ) -> None:
+        self.context = bare.context
+        self.page = bare.page  # The first tab.
+        self.sites = network.rules.sites
+        self.lost = lost  # Set when the browser dies.
+        self._network = network
+        self._on_release = on_release
+        self._released = False
+        self._recorder = Recorder(bare.context, network.warn) if network.rules.record else None
+        self._fetcher = Fetcher(bare.context, network, self._recorder, user_agent)
+        self._watch(bare.page)
+        bare.context.on("page", self._watch)
+
+    async def prepare(self) -> None:
+        if self._recorder:
+            await self._recorder.start(self.page)
+
+    def take_refusal(self) -> SkillcellError | None:
+        """Why a page or a download was just stopped, once."""
+        refusal, self._network.refusal = self._network.refusal, None
+        return refusal
+
+    async def fetch(self, url: str, max_bytes: int, headers: Mapping[str, str] | None = None) -> Fetched:
+        """GET with the context's cookies, under its rules, replay and recording."""
+        if self._released:
+            raise SkillcellError(Reason.CANCELLED, "The run has ended")
+        return await self._fetcher.get(url, max_bytes, headers or {})
+
+    async def recording(self, redact: Callable[[str], str]) -> bytes:
+        """A HAR file of all so far, without cookies or credentials. `redact` removes the run's secrets."""
+        if self._recorder is None:
+            raise SkillcellError(Reason.BAD_USAGE, "This run was not recorded", "run it with --record FILE")
+        return await self._recorder.har(redact)
+
+    def release(self) -> None:
+        """Cut its network at once, and close it in the background."""
+        if not self._released:
+            self._released = True
+            self._on_release()
+
+    def _watch(self, page: Page) -> None:
+        page.on("framenavigated", self._check_arrival)
+        page.on("download", self._check_download)
+        self._network.page_arrived(page.url)
+
+    def _check_arrival(self, frame: Frame) -> None:
+        if frame.parent_frame is None:
+            self._network.page_arrived(frame.url)
+
+    async def _check_download(self, download: Download) -> None:
+        """A frame from another site is allowed, and only its answer shows that it is a download."""
+        self._network.page_arrived(download.url)
+        if web_target(download.url) and not self.sites.covers(download.url):
+            self._network.refusal = outside_sites(download.url, self.sites)
+            with suppress(Error):
+                await download.cancel()
+                await download.delete()

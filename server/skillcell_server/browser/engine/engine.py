@@ -1,0 +1,179 @@
+"""Keeping a browser at hand: launched early, relaunched when it dies, replaced when it has grown."""
+
+import asyncio
+import logging
+import shutil
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import suppress
+from typing import Any
+
+from playwright.async_api import Error
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.engine.context import GuardedContext
+from skillcell_server.browser.engine.egress import Egress
+from skillcell_server.browser.engine.instance import Instance
+from skillcell_server.browser.engine.options import EngineOptions, NetworkRules
+from skillcell_server.policy.addresses import AddressRule
+
+log = logging.getLogger(__name__)
+
+_PATROL_SECONDS = 2.0
+_FIRST_BACKOFF_SECONDS = 0.5
+_LONGEST_BACKOFF_SECONDS = 30.0
+_REMOTE_RESTART_SECONDS = 15.0
+
+
+class Engine:
+    def __init__(self, options: EngineOptions) -> None:
+        self.options = options
+        self._egress = Egress(AddressRule(options.allow_private), options.own_ports)
+        self._current: Instance | None = None
+        self._retiring: set[Instance] = set()
+        self._launching: asyncio.Task[Instance] | None = None
+        self._keeper: asyncio.Task[None] | None = None
+        self._chores: set[asyncio.Task[None]] = set()
+        self._closed = False
+
+    @property
+    def description(self) -> str:
+        return self._current.launched.description if self._current else "not running"
+
+    @property
+    def warnings(self) -> Sequence[str]:
+        return self._current.launched.warnings if self._current else ()
+
+    @property
+    def warm(self) -> int:
+        return self._current.warm if self._current else 0
+
+    def start(self) -> None:
+        """Warm up in the background."""
+        if self._keeper is None:
+            if self._current is None and self._launching is None:
+                for left_by_a_crash in self.options.work_dir.glob("chromium-*"):
+                    shutil.rmtree(left_by_a_crash, ignore_errors=True)
+            self._keeper = asyncio.create_task(self._keep())
+
+    async def check(self) -> None:
+        """Raise the true cause unless a browser answers, after launching one if need be."""
+        if not await (await self._instance()).answers():
+            await self._instance()
+
+    async def lease(self, rules: NetworkRules, warn: Callable[[str], None]) -> GuardedContext:
+        instance = await self._instance()
+        try:
+            return await instance.lease(rules, warn)
+        except SkillcellError:
+            if instance is self._current and await instance.answers():
+                raise
+        # The browser ended before the run began, so nothing is done twice.
+        return await (await self._instance()).lease(rules, warn)
+
+    async def aclose(self) -> None:
+        self._closed = True
+        if self._keeper:
+            self._keeper.cancel()
+        if waiting := [task for task in (self._keeper, self._launching) if task]:
+            await asyncio.wait(waiting)
+        if self._current:
+            self._retire(self._current)
+        self._current = None
+        for instance in self._retiring:
+            instance.give_up()
+        if self._chores:
+            await asyncio.wait(self._chores)
+        self._egress.close()
+
+    async def _instance(self) -> Instance:
+        if self._current and not self._current.lost.is_set():
+            return self._current
+        return await self._replace()
+
+    async def _replace(self) -> Instance:
+        if self._closed:
+            raise SkillcellError(Reason.SERVER_UNAVAILABLE, "The server is stopping", "try again")
+        if self._launching is None or self._launching.done():
+            self._launching = asyncio.create_task(self._launch())
+            self._launching.add_done_callback(lambda task: task.cancelled() or task.exception())
+        return await asyncio.shield(self._launching)
+
+    async def _launch(self) -> Instance:
+        old, patience = self._current, 0.0
+        if old and old.lost.is_set():
+            self._current = None
+            if old.remote:
+                # One browser obeys one page rule, so the old connection must end first.
+                await old.aclose(restart_remote=True)
+                patience = _REMOTE_RESTART_SECONDS
+            else:
+                self._retire(old)
+        try:
+            new = await Instance.open(self.options, self._egress, patience)
+        except (Error, OSError) as error:
+            cause = str(error).partition("\n")[0]
+            raise SkillcellError(
+                Reason.BROWSER_UNAVAILABLE, f"The browser did not start: {cause}", "run `skillcell doctor`"
+            ) from error
+        if self._current:
+            self._retire(self._current)
+        self._current = new
+        log.info("browser started: %s", new.launched.description)
+        return new
+
+    async def _keep(self) -> None:
+        backoff = _FIRST_BACKOFF_SECONDS
+        while True:
+            try:
+                instance = await self._instance()
+                if await self._wears_out(instance):
+                    log.info("replacing the browser after %d runs", instance.served)
+                    await self._replace()
+                else:
+                    log.warning("the browser died")
+                if instance.served:
+                    backoff = _FIRST_BACKOFF_SECONDS
+                    continue
+            except SkillcellError as error:
+                if backoff == _FIRST_BACKOFF_SECONDS:
+                    log.warning("no browser: %s", error)
+            await asyncio.sleep(backoff)
+            backoff = min(backoff * 2, _LONGEST_BACKOFF_SECONDS)
+
+    async def _wears_out(self, instance: Instance) -> bool:
+        """Wait until the browser has grown (True) or died (False)."""
+        measured_at = 0
+        while not instance.lost.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(instance.lost.wait(), _PATROL_SECONDS)
+            if instance.served == measured_at or instance.lost.is_set():
+                continue
+            measured_at = instance.served
+            if await instance.is_worn():
+                if not instance.remote:
+                    return True
+                # There is no second remote browser to take new runs meanwhile.
+                if instance.idle.is_set():
+                    instance.give_up()
+                    return True
+        return False
+
+    def _retire(self, instance: Instance) -> None:
+        """Close it once its runs have ended."""
+
+        async def close_when_idle() -> None:
+            self._in_background(instance.stop_refilling())
+            endings = [asyncio.create_task(event.wait()) for event in (instance.idle, instance.lost)]
+            await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+            for ending in endings:
+                ending.cancel()
+            await instance.aclose()
+            self._retiring.discard(instance)
+
+        self._retiring.add(instance)
+        self._in_background(close_when_idle())
+
+    def _in_background(self, chore: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(chore)
+        self._chores.add(task)
+        task.add_done_callback(self._chores.discard)

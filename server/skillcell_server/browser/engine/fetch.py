@@ -1,0 +1,151 @@
+"""Downloading a URL for a run.
+
+Playwright's own client would hold any body, however large, in the driver that all runs share.
+"""
+
+import socket
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urljoin
+
+import aiohttp
+from aiohttp.abc import AbstractResolver, ResolveResult
+from playwright.async_api import BrowserContext, Error
+from yarl import URL
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.engine.egress import family_of, unreachable
+from skillcell_server.browser.engine.network import RunNetwork, outside_sites
+from skillcell_server.browser.engine.recorder import Recorder
+from skillcell_server.browser.engine.recording import REDIRECTS, Exchange, shown_url
+from skillcell_server.policy.addresses import Address
+from skillcell_server.policy.sites import web_target
+
+_MAX_REDIRECTS = 20
+_TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=12, sock_read=30)
+_MAX_HEADER_BYTES = 64 * 1024
+
+
+@dataclass(frozen=True)
+class Fetched:
+    status: int
+    status_text: str
+    content_type: str
+    body: bytes
+
+
+class _CheckedAddresses(AbstractResolver):
+    def __init__(self, addresses: list[Address]) -> None:
+        self._addresses = addresses
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        return [
+            ResolveResult(
+                hostname=host, host=str(address), port=port, family=family_of(address), proto=0, flags=0
+            )
+            for address in self._addresses
+        ]
+
+    async def close(self) -> None:
+        """There is nothing to close."""
+
+
+class Fetcher:
+    def __init__(
+        self, context: BrowserContext, network: RunNetwork, recorder: Recorder | None, user_agent: str
+    ) -> None:
+        self._context, self._network, self._recorder = context, network, recorder
+        self._user_agent = user_agent
+
+    async def get(self, url: str, max_bytes: int, headers: Mapping[str, str]) -> Fetched:
+        for _ in range(_MAX_REDIRECTS):
+            exchange = await self._hop(url, max_bytes, headers)
+            if self._recorder:
+                self._recorder.add(exchange)
+            if exchange.status not in REDIRECTS or not exchange.header("location"):
+                content_type = exchange.header("content-type")
+                return Fetched(exchange.status, exchange.status_text, content_type, exchange.body)
+            try:
+                url = urljoin(exchange.url, exchange.header("location"))
+            except ValueError:
+                raise unreachable(shown_url(url), "it redirects to a malformed URL") from None
+        raise unreachable(shown_url(url), f"it redirects more than {_MAX_REDIRECTS} times")
+
+    async def _hop(self, url: str, max_bytes: int, headers: Mapping[str, str]) -> Exchange:
+        sites, target = self._network.rules.sites, web_target(url)
+        if target is None or not sites.covers_target(*target):
+            raise outside_sites(url, sites)
+        try:
+            # The host that was checked is the one to call, whatever another parser makes of the text.
+            checked = URL(url).with_host(target[0]).with_port(target[1]).with_fragment(None)
+        except ValueError as error:
+            raise SkillcellError(Reason.BAD_USAGE, f"Invalid URL {shown_url(url)}: {error}") from None
+        if self._network.playback:
+            exchange = self._network.playback.answer("GET", str(checked))
+            _require_within(len(exchange.body), max_bytes, url)
+            return exchange
+        resolver = _CheckedAddresses(await self._network.egress.allowed_addresses(*target))
+        try:
+            return await self._download(checked, resolver, max_bytes, headers)
+        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+            cause = error.message if isinstance(error, aiohttp.ClientResponseError) else str(error)
+            raise unreachable(shown_url(url), cause or "it stopped answering") from None
+
+    async def _download(
+        self, url: URL, resolver: AbstractResolver, max_bytes: int, headers: Mapping[str, str]
+    ) -> Exchange:
+        sent = {"user-agent": self._user_agent} | {name.lower(): value for name, value in headers.items()}
+        if cookies := await self._context.cookies(str(url)):
+            sent["cookie"] = "; ".join(f"{cookie['name']}={cookie['value']}" for cookie in cookies)
+        async with (
+            aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(resolver=resolver),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                timeout=_TIMEOUT,
+                max_line_size=_MAX_HEADER_BYTES,
+                max_field_size=_MAX_HEADER_BYTES,
+            ) as client,
+            client.get(url, headers=sent, allow_redirects=False) as response,
+        ):
+            _require_within(response.content_length or 0, max_bytes, str(url))
+            body = bytearray()
+            async for chunk in response.content.iter_any():
+                body += chunk
+                _require_within(len(body), max_bytes, str(url))
+        await self._keep_cookies(response)
+        received = tuple((str(name), value) for name, value in response.headers.items())
+        return Exchange("GET", str(url), response.status, response.reason or "", received, bytes(body))
+
+    async def _keep_cookies(self, response: aiohttp.ClientResponse) -> None:
+        """A redirect to a file often sets the cookie that the file needs."""
+        host = response.url.raw_host or ""
+        jar = aiohttp.CookieJar(unsafe=True)  # It fills in paths, and drops cookies for other domains.
+        jar.update_cookies(response.cookies, response.url)
+        for morsel in jar:
+            shared = bool(response.cookies[morsel.key]["domain"]) and morsel["domain"] != host
+            cookie: Any = {
+                "name": morsel.key,
+                "value": morsel.coded_value,
+                "domain": "." + morsel["domain"] if shared else host,
+                "path": morsel["path"],
+                "secure": bool(morsel["secure"]),
+                "httpOnly": bool(morsel["httponly"]),
+            }
+            if str(morsel["max-age"]).isdecimal():
+                cookie["expires"] = time.time() + min(float(morsel["max-age"]), 400 * 86400)
+            with suppress(Error):  # The browser refuses what it would have refused from a page.
+                await self._context.add_cookies([cookie])
+
+
+def _require_within(size: int, max_bytes: int, url: str) -> None:
+    if size > max_bytes:
+        raise SkillcellError(
+            Reason.TOO_LARGE,
+            f"{shown_url(url)} is larger than the limit of {max_bytes:,} bytes",
+            "download a smaller file, or have the operator raise the limit",
+        )

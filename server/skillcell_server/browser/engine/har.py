@@ -1,0 +1,198 @@
+"""Reading HAR files, as browsers and proxies export them and as editors save them again."""
+
+import base64
+import re
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Annotated, Any
+from urllib.parse import unquote_plus, urlencode
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.engine.recording import FORM, REDIRECTS, Exchange, Fields, Recording
+from skillcell_server.policy.sites import web_target
+from skillcell_server.saved_files import load_json
+
+_HINT = "record it again with --record, or export it from the browser's Network panel with content"
+_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w-]+)["']?""", re.IGNORECASE)
+_META_CHARSET = re.compile(r"<meta[^>]+" + _CHARSET.pattern, re.IGNORECASE)
+_TEXTUAL = re.compile(r"^\s*text/|json|xml|script", re.IGNORECASE)
+_READ_AS_WINDOWS_1252 = ("iso-8859-1", "latin1", "us-ascii", "ascii")
+
+
+def _number_as_text(value: object) -> object:
+    return str(value) if isinstance(value, int | float) else value
+
+
+_Text = Annotated[str, BeforeValidator(_number_as_text)]
+
+
+class _Part(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            return {key: value for key, value in given.items() if value is not None}
+        return given
+
+
+class _Pair(_Part):
+    name: _Text
+    value: _Text = ""
+
+
+class _Body(_Part):
+    mime_type: str = Field("", alias="mimeType")
+    text: _Text | None = None
+    encoding: str = ""
+    size: float = 0
+    params: list[_Pair] = []
+
+
+class _Request(_Part):
+    method: str = "GET"
+    url: str
+    post_data: _Body | None = Field(None, alias="postData")
+
+
+class _Response(_Part):
+    status: int = Field(le=999)
+    status_text: str = Field("", alias="statusText")
+    headers: list[_Pair] = []
+    redirect_url: str = Field("", alias="redirectURL")
+    content: _Body = _Body.model_validate({})
+
+
+class _Entry(_Part):
+    started: _Text = Field("", alias="startedDateTime")
+    request: _Request
+    response: _Response | None = None
+
+
+def parse_har(data: bytes, name: str) -> Recording:
+    document = load_json(data, name, _HINT)
+    log = document.get("log") if isinstance(document, dict) else None
+    listed = log.get("entries") if isinstance(log, dict) else None
+    if not isinstance(listed, list):
+        raise SkillcellError(Reason.BAD_FILE, f"{name} is no HAR file: it has no list at log.entries", _HINT)
+    entries = [_read_entry(given, f"{name}, entry {number}") for number, given in enumerate(listed, 1)]
+    exchanges: list[Exchange] = []
+    cached: dict[tuple[str, str], Exchange] = {}
+    bodiless = 0
+    for entry, place in _in_time_order(entries):
+        # Leaves out data: and extension URLs, WebSockets, and requests that were blocked or failed.
+        if not web_target(entry.request.url) or not entry.response or entry.response.status < 200:
+            continue
+        exchange = _exchange(entry.request, entry.response, place)
+        key = (exchange.method, exchange.url)
+        if _lacks_body(exchange, entry.response.content):
+            if key not in cached:
+                bodiless += 1
+                continue
+            exchange = cached[key]
+        elif exchange.status == 304:  # The export holds what the browser's cache had.
+            exchange = replace(exchange, status=200, status_text="OK")
+        if exchange.method == "GET" and exchange.status == 200:
+            cached[key] = exchange
+        exchanges.append(exchange)
+    if bodiless and not any(exchange.body for exchange in exchanges):
+        raise SkillcellError(Reason.BAD_FILE, f"{name} was saved without the content of its pages", _HINT)
+    return Recording(name, exchanges)
+
+
+def _read_entry(given: object, place: str) -> tuple[_Entry, str]:
+    try:
+        return _Entry.model_validate(given), place
+    except ValidationError as error:
+        problem = error.errors()[0]
+        field = ".".join(map(str, problem["loc"])) or "the entry"
+        cause = re.sub(r" or instance of \w+", "", problem["msg"]).lower()
+        raise SkillcellError(Reason.BAD_FILE, f"{place}: {field}: {cause}", _HINT) from None
+
+
+def _in_time_order(entries: list[tuple[_Entry, str]]) -> list[tuple[_Entry, str]]:
+    """The format lets an exporter list entries in any order, such as that of a sorted column."""
+
+    def started(entry: tuple[_Entry, str]) -> datetime:
+        moment = datetime.fromisoformat(entry[0].started)
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+    try:
+        return sorted(entries, key=started)
+    except ValueError:
+        return entries
+
+
+def _lacks_body(exchange: Exchange, content: _Body) -> bool:
+    if exchange.body or exchange.method == "HEAD" or exchange.status in (204, 205, *REDIRECTS):
+        return False
+    return exchange.status == 304 or content.size > 0
+
+
+def _exchange(request: _Request, response: _Response, place: str) -> Exchange:
+    given = [(header.name.strip(), header.value) for header in response.headers]
+    named = {name.lower(): value for name, value in given}
+    content_type = named.get("content-type") or response.content.mime_type
+    if content_type == "x-unknown":  # Chromium's word for none.
+        content_type = ""
+    if response.content.encoding:
+        body = _decoded(response.content, f"{place}: response.content")
+    else:
+        body, content_type = _encoded_for(response.content.text or "", content_type)
+    headers: Fields = tuple(header for header in given if header[0].lower() != "content-type")
+    if content_type:
+        headers += (("Content-Type", content_type),)
+    if response.redirect_url and "location" not in named:
+        headers += (("Location", response.redirect_url),)
+    return Exchange(
+        request.method.strip().upper(),
+        request.url.strip(),
+        response.status,
+        response.status_text,
+        headers,
+        body,
+        request.post_data.mime_type if request.post_data else "",
+        _sent(request.post_data, place) if request.post_data else None,
+    )
+
+
+def _sent(post: _Body, place: str) -> bytes | None:
+    if post.encoding:
+        return _decoded(post, f"{place}: request.postData")
+    if post.text:
+        return post.text.encode(errors="replace")
+    if post.params and post.mime_type.lower().startswith(FORM):
+        # Some exporters decode these and some do not.
+        pairs = [(unquote_plus(pair.name), unquote_plus(pair.value)) for pair in post.params]
+        return urlencode(pairs, errors="replace").encode()
+    return None
+
+
+def _decoded(body: _Body, place: str) -> bytes:
+    encoding = body.encoding.strip().lower()
+    if encoding in ("utf-8", "utf8"):
+        return (body.text or "").encode(errors="replace")
+    if encoding != "base64":
+        raise SkillcellError(Reason.BAD_FILE, f"{place} has the unknown encoding {encoding[:40]!r}", _HINT)
+    letters = "".join((body.text or "").split()).rstrip("=")
+    try:
+        return base64.b64decode(letters + "=" * (-len(letters) % 4), altchars=b"-_", validate=True)
+    except ValueError:
+        raise SkillcellError(Reason.BAD_FILE, f"{place} is not valid base64", _HINT) from None
+
+
+def _encoded_for(text: str, content_type: str) -> tuple[bytes, str]:
+    """A HAR holds decoded text. A page needs its own charset back, since its forms are sent in it."""
+    if content_type and not _TEXTUAL.search(content_type):
+        return text.encode(errors="replace"), content_type
+    declared = _CHARSET.search(content_type) or _META_CHARSET.search(text[:2048])
+    if declared:
+        charset = "cp1252" if declared[1].lower() in _READ_AS_WINDOWS_1252 else declared[1]
+        try:
+            return text.encode(charset), content_type
+        except (LookupError, UnicodeError):
+            pass
+    elif text.isascii():
+        return text.encode(), content_type
+    return text.encode(errors="replace"), f"{content_type.partition(';')[0] or 'text/html'}; charset=utf-8"

@@ -1,0 +1,211 @@
+"""One life of a browser: its driver, its page rule and its pool of contexts."""
+
+import asyncio
+import shutil
+import tempfile
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
+from functools import partial
+from pathlib import Path
+from typing import Self
+from urllib.parse import urlsplit
+
+from playwright.async_api import CDPSession, Error
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell.hosts import join_host
+from skillcell_runner.errors import RunnerError
+from skillcell_runner.pool import WarmPool
+from skillcell_server.browser.engine.context import BareContext, GuardedContext
+from skillcell_server.browser.engine.egress import Egress, address_facing
+from skillcell_server.browser.engine.launch import Launched, launch, require_flags, start_driver
+from skillcell_server.browser.engine.locate import find_browser, is_endpoint
+from skillcell_server.browser.engine.memory import lasting_bytes
+from skillcell_server.browser.engine.network import RunNetwork
+from skillcell_server.browser.engine.options import EngineOptions, NetworkRules
+from skillcell_server.browser.engine.page_rule import PageRule
+from skillcell_server.browser.engine.proxy import Proxy
+from skillcell_server.browser.page_scripts import register_page_scripts
+from skillcell_server.policy.addresses import Address
+
+_ANSWER_SECONDS = 30
+_CLOSE_SECONDS = 10
+
+
+class Instance:
+    def __init__(
+        self,
+        options: EngineOptions,
+        egress: Egress,
+        launched: Launched,
+        session: CDPSession,
+        proxy_address: Address,
+        cleanup: AsyncExitStack,
+    ) -> None:
+        self.launched = launched
+        self.remote = is_endpoint(options.browser or "")
+        self.lost = asyncio.Event()
+        self.idle = asyncio.Event()
+        self.idle.set()
+        self.served = 0
+        self._options, self._egress, self._session = options, egress, session
+        self._proxy_address, self._cleanup = proxy_address, cleanup
+        self._page_rule = PageRule(session)
+        self._user_agent = ""
+        self._first_bytes: int | None = None
+        self._in_use = 0
+        self._proxies: set[Proxy] = set()
+        self._pool = WarmPool(self._make, self._destroy, self._is_usable, options.warm_contexts)
+        # Replays accept any certificate, so they must never share a pool with live runs.
+        self._replay_pool = WarmPool(partial(self._make, replay=True), self._destroy, self._is_usable, 0)
+        launched.browser.on("disconnected", lambda _: self.give_up())
+        # The browser would let every page through once the page rule's session had gone.
+        session.on("close", lambda _: self.give_up())
+
+    @classmethod
+    async def open(cls, options: EngineOptions, egress: Egress, patience: float) -> Self:
+        browser = find_browser(options.browser)
+        async with AsyncExitStack() as cleanup:
+            options.work_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder = Path(tempfile.mkdtemp(prefix="chromium-", dir=options.work_dir))
+            cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+            playwright = await start_driver()
+            cleanup.push_async_callback(playwright.stop)
+            await register_page_scripts(playwright)
+            launched = await launch(playwright, browser, options, folder, patience)
+            session = await launched.browser.new_browser_cdp_session()
+            proxy_address = (await egress.lookup(options.proxy_host))[0]
+            if is_endpoint(browser):
+                await require_flags(session)
+                place = urlsplit(browser)
+                peers = await egress.lookup(place.hostname or "")
+                port = place.port or (443 if place.scheme == "wss" else 80)
+                egress.own_endpoints.update((peer, port) for peer in peers)
+                if proxy_address.is_loopback and options.proxy_advertised_host is None:
+                    proxy_address = address_facing(min(peers, key=lambda peer: peer.version))
+            instance = cls(options, egress, launched, session, proxy_address, AsyncExitStack())
+            await instance._begin()
+            instance._cleanup.push_async_exit(cleanup.pop_all())
+            return instance
+
+    async def _begin(self) -> None:
+        await self._page_rule.enforce()
+        self._user_agent = (await self._session.send("Browser.getVersion"))["userAgent"]
+        self._first_bytes = None if self.remote else await lasting_bytes(self._session)
+        self._pool.start()
+
+    @property
+    def warm(self) -> int:
+        return self._pool.warm
+
+    def give_up(self) -> None:
+        self.lost.set()
+        for proxy in self._proxies:
+            proxy.cut()
+
+    async def answers(self) -> bool:
+        try:
+            async with asyncio.timeout(_ANSWER_SECONDS):
+                await self._session.send("Browser.getVersion")
+        except (Error, TimeoutError):
+            self.give_up()
+        return not self.lost.is_set()
+
+    async def is_worn(self) -> bool:
+        if self._first_bytes is None:
+            return self.served >= self._options.recycle_after_contexts
+        with suppress(Error, TimeoutError):
+            async with asyncio.timeout(_ANSWER_SECONDS):
+                now = await lasting_bytes(self._session) or 0
+            return now - self._first_bytes >= self._options.recycle_growth_bytes
+        return False
+
+    async def lease(self, rules: NetworkRules, warn: Callable[[str], None]) -> GuardedContext:
+        pool = self._replay_pool if rules.replay else self._pool
+        self._count_use(+1)
+        try:
+            bare = await pool.take()
+        except BaseException as error:
+            self._count_use(-1)
+            if isinstance(error, Error | OSError | RunnerError):
+                message = f"The browser could not open a context: {str(error).partition(chr(10))[0]}"
+                raise SkillcellError(Reason.BROWSER_UNAVAILABLE, message, "try again") from error
+            raise
+
+        def release() -> None:
+            bare.proxy.cut()
+            self._page_rule.forget(bare.tab_id)
+            pool.discard(bare)
+            self.served += 1
+            self._count_use(-1)
+
+        network = RunNetwork(rules, self._egress, warn)
+        guarded = GuardedContext(bare, network, self._user_agent, self.lost, release)
+        if not self.lost.is_set():
+            self._page_rule.watch(bare.context_id, bare.tab_id, network.judge_page)
+            bare.proxy.open(network.tunnel)
+        try:
+            await guarded.prepare()
+        except BaseException:
+            guarded.release()
+            raise
+        return guarded
+
+    async def stop_refilling(self) -> None:
+        await self._pool.aclose()
+
+    async def aclose(self, *, restart_remote: bool = False) -> None:
+        self.give_up()
+        if restart_remote:
+            with suppress(Error, TimeoutError):  # Its entry point starts another.
+                await asyncio.wait_for(self._session.send("Browser.close"), _CLOSE_SECONDS)
+        # The driver goes first: that ends the browser, and with it every call that the pools wait for.
+        await self._cleanup.aclose()
+        await self._pool.aclose()
+        await self._replay_pool.aclose()
+        for proxy in list(self._proxies):
+            await self._close_proxy(proxy)
+
+    def _count_use(self, change: int) -> None:
+        self._in_use += change
+        if self._in_use:
+            self.idle.clear()
+        else:
+            self.idle.set()
+
+    def _is_usable(self, bare: BareContext) -> bool:
+        return not (self.lost.is_set() or bare.crashed or bare.page.is_closed())
+
+    async def _make(self, *, replay: bool = False) -> BareContext:
+        async with AsyncExitStack() as undo:
+            proxy = Proxy(self._proxy_address)
+            self._proxies.add(proxy)
+            self._egress.own_endpoints.add(proxy.endpoint)
+            undo.push_async_callback(self._close_proxy, proxy)
+            host = self._options.proxy_advertised_host or str(self._proxy_address)
+            context = await self.launched.browser.new_context(
+                proxy={"server": f"socks5://{join_host(host, proxy.endpoint[1])}"},
+                ignore_https_errors=replay,
+                no_viewport=self._options.window or None,
+            )
+            undo.push_async_callback(context.close)
+            page = await context.new_page()
+            session = await context.new_cdp_session(page)
+            target = (await session.send("Target.getTargetInfo"))["targetInfo"]
+            await session.detach()
+            undo.pop_all()
+        return BareContext(context, page, proxy, target["browserContextId"], target["targetId"])
+
+    async def _destroy(self, bare: BareContext) -> None:
+        try:
+            if not self.lost.is_set():
+                with suppress(Error):
+                    await bare.context.close()
+        finally:
+            await self._close_proxy(bare.proxy)
+
+    async def _close_proxy(self, proxy: Proxy) -> None:
+        if proxy in self._proxies:
+            self._proxies.remove(proxy)
+            await proxy.aclose()
+            self._egress.own_endpoints.discard(proxy.endpoint)

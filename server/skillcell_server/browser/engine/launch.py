@@ -1,0 +1,147 @@
+"""Starting Chromium in its sandbox, or reaching one that runs elsewhere."""
+
+import asyncio
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from playwright._impl import _driver, transport
+from playwright.async_api import Browser, CDPSession, Error, Playwright, async_playwright
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.engine.confinement import (
+    NO_DNS_FLAG,
+    REQUIRED_FLAGS,
+    chromium_flags,
+    is_root,
+    scrubbed_environment,
+)
+from skillcell_server.browser.engine.locate import is_endpoint
+from skillcell_server.browser.engine.options import EngineOptions
+
+_LAUNCH_TIMEOUT_MS = 60_000
+_CONNECT_TIMEOUT_MS = 10_000
+_RECONNECT_PAUSE_SECONDS = 0.25
+_NO_SANDBOX = re.compile(r"no usable sandbox|sandboxing failed|SUID sandbox|new namespace", re.IGNORECASE)
+_REMOTE_COMMAND = "`python -m skillcell_server.browser.engine.remote`"
+
+
+@dataclass(frozen=True)
+class Launched:
+    browser: Browser
+    description: str
+    warnings: tuple[str, ...] = ()
+
+
+def _driver_environment() -> dict[str, str]:
+    full = _driver.get_driver_env()
+    about_the_client = ("PW_LANG_NAME", "PW_LANG_NAME_VERSION", "PW_CLI_DISPLAY_VERSION")
+    return scrubbed_environment(full) | {name: full[name] for name in about_the_client}
+
+
+async def start_driver() -> Playwright:
+    """The driver ends, and takes its browser with it, when our end of its pipe closes."""
+    # Playwright has no option for this, and would hand the driver our tokens and keys.
+    transport.get_driver_env = _driver_environment  # type: ignore[attr-defined]
+    try:
+        return await async_playwright().start()
+    except Exception as error:
+        raise SkillcellError(
+            Reason.BROWSER_UNAVAILABLE,
+            f"Playwright's driver did not start: {error}",
+            "run `skillcell doctor`",
+        ) from error
+
+
+async def launch(
+    playwright: Playwright, browser: str, options: EngineOptions, folder: Path, patience: float
+) -> Launched:
+    """`patience` is how many seconds a remote browser may take to come back."""
+    if is_endpoint(browser):
+        return await _connect(playwright, browser, patience)
+
+    async def start(waiver: str = "") -> Launched:
+        started = await playwright.chromium.launch(
+            executable_path=browser,
+            args=chromium_flags(),
+            env={**scrubbed_environment(os.environ, window=options.window)},
+            chromium_sandbox=not waiver,
+            headless=not options.window,
+            artifacts_dir=folder,
+            timeout=_LAUNCH_TIMEOUT_MS,
+            # Ctrl-C reaches the whole process group, and the server wants to drain first.
+            handle_sigint=False,
+            handle_sigterm=False,
+            handle_sighup=False,
+        )
+        confinement = "no sandbox" if waiver else "sandboxed"
+        warnings = (f"Chromium runs without its sandbox, since {waiver}",) if waiver else ()
+        return Launched(started, f"Chromium {started.version} ({browser}, {confinement})", warnings)
+
+    try:
+        if is_root():
+            return await start("the server runs as root; run it as another user, or with compose")
+        try:
+            return await start()
+        except Error as error:
+            if not (options.allow_unsandboxed and _NO_SANDBOX.search(error.message)):
+                raise
+        return await start("this machine offers none and the operator has waived it")
+    except Error as error:
+        raise launch_failure(browser, error.message) from error
+
+
+def launch_failure(browser: str, log: str) -> SkillcellError:
+    """Playwright buries Chromium's own words under the command line and its call log."""
+    if _NO_SANDBOX.search(log):
+        return SkillcellError(
+            Reason.BROWSER_UNAVAILABLE,
+            f"Chromium ({browser}) cannot start its sandbox: this machine forbids it user namespaces",
+            "allow them or install your distribution's chromium-sandbox package, use compose, "
+            "or accept the risk with SKILLCELL_ALLOW_UNSANDBOXED_BROWSER=true",
+        )
+    said = list(dict.fromkeys(re.findall(r"\[pid=\d+\]\[(?:err|out)\] (.+)", log)))
+    fatal = [line for line in said if "FATAL" in line]
+    cause = "; ".join((fatal or said)[-3:]) or log.partition("\n")[0].removeprefix("BrowserType.launch: ")
+    if ended := re.search(r"exitCode=(\w+), signal=(\w+)", log):
+        cause += f" (exit status {ended[1]})" if ended[2] == "null" else f" ({ended[2]})"
+    return SkillcellError(
+        Reason.BROWSER_UNAVAILABLE,
+        f"Chromium ({browser}) did not start: {cause[:1000]}",
+        "run `skillcell doctor --fix`, or set SKILLCELL_BROWSER to a working Chromium",
+    )
+
+
+async def _connect(playwright: Playwright, endpoint: str, patience: float) -> Launched:
+    parts = urlsplit(endpoint)
+    place = parts.netloc.rpartition("@")[2]
+    loop = asyncio.get_running_loop()
+    deadline = loop.time() + patience
+    while True:
+        try:
+            browser = await playwright.chromium.connect(endpoint, timeout=_CONNECT_TIMEOUT_MS)
+            return Launched(browser, f"Chromium {browser.version} (remote, at {place})")
+        except Error as error:
+            if loop.time() >= deadline:
+                # The path is the endpoint's password, so neither the message nor a trace may hold it.
+                cause = error.message.partition("\nCall log")[0].removeprefix("BrowserType.connect: ")
+                cause = re.sub(r"wss?://\S+", place, " ".join(cause.split()))
+                raise SkillcellError(
+                    Reason.BROWSER_UNAVAILABLE,
+                    f"The remote browser at {place} cannot be reached: {cause[:500]}",
+                    f"check that {_REMOTE_COMMAND} runs there, and SKILLCELL_BROWSER's secret path",
+                ) from None
+        await asyncio.sleep(_RECONNECT_PAUSE_SECONDS)
+
+
+async def require_flags(session: CDPSession) -> None:
+    """Somebody else started a remote browser, perhaps with its ways around the proxy left open."""
+    command_line = (await session.send("SystemInfo.getInfo"))["commandLine"]
+    if missing := [flag for flag in (*REQUIRED_FLAGS, NO_DNS_FLAG) if flag not in command_line]:
+        raise SkillcellError(
+            Reason.BROWSER_UNAVAILABLE,
+            f"The remote browser could pass the proxy by: it was started without {missing[0]}",
+            f"start it with {_REMOTE_COMMAND}",
+        )

@@ -1,0 +1,78 @@
+"""Finding a Chromium on this machine."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from skillcell.errors import Reason, SkillcellError
+
+# The headless shell comes first: it makes a context several times sooner.
+_SHELL_NAMES = ("chromium-headless-shell", "chrome-headless-shell")
+_SHELL_DOWNLOADS = ("chromium_headless_shell-*/*/chrome-headless-shell",)
+_FULL_NAMES = (
+    "chromium",
+    "google-chrome-stable",
+    "google-chrome",
+    "chromium-browser",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+)
+_FULL_DOWNLOADS = ("chromium-*/chrome-linux*/chrome", "chromium-*/chrome-mac*/*.app/Contents/MacOS/*")
+_INSTALL_HINT = "run `skillcell doctor --fix`, or set SKILLCELL_BROWSER to a Chromium's path"
+
+
+def is_endpoint(browser: str) -> bool:
+    return browser.lower().startswith(("ws://", "wss://"))
+
+
+def find_browser(setting: str | None) -> str:
+    """The endpoint or executable that SKILLCELL_BROWSER names, or else the best Chromium installed."""
+    if not setting:
+        found = next(_installed(_SHELL_NAMES, _SHELL_DOWNLOADS), None) or find_full_chromium()
+        if not found:
+            raise SkillcellError(Reason.BROWSER_UNAVAILABLE, "No Chromium is installed", _INSTALL_HINT)
+        return found
+    if is_endpoint(setting):
+        return setting
+    if "://" in setting:
+        raise SkillcellError(
+            Reason.BROWSER_UNAVAILABLE,
+            "SKILLCELL_BROWSER is a URL, but does not start with ws:// or wss://",
+            "give the endpoint of `python -m skillcell_server.browser.engine.remote`",
+        )
+    found = shutil.which(Path(setting).expanduser())
+    if not found:
+        raise SkillcellError(
+            Reason.BROWSER_UNAVAILABLE,
+            f"SKILLCELL_BROWSER is {setting}, which is not an executable file",
+            "correct it, or unset it to use an installed Chromium",
+        )
+    return str(found)
+
+
+def find_full_chromium() -> str | None:
+    """One that can show a window."""
+    return next(_installed(_FULL_NAMES, _FULL_DOWNLOADS), None)
+
+
+def _installed(names: tuple[str, ...], downloads: tuple[str, ...]) -> Iterator[str]:
+    on_path = [found for found in map(shutil.which, names) if found]
+    # A snap cannot see the temporary folders that Playwright gives it, so it is the last resort.
+    yield from (found for found in on_path if not found.startswith("/snap/"))
+    for cache in _playwright_caches():
+        matches = [path for pattern in downloads for path in cache.glob(pattern) if os.access(path, os.X_OK)]
+        yield from map(str, sorted(matches, key=_numbers_in, reverse=True))
+    yield from on_path
+
+
+def _numbers_in(path: Path) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]+", str(path))]
+
+
+def _playwright_caches() -> list[Path]:
+    if chosen := os.environ.get("PLAYWRIGHT_BROWSERS_PATH"):
+        return [Path(chosen)]
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return [cache / "ms-playwright", Path.home() / "Library/Caches/ms-playwright"]

@@ -1,0 +1,103 @@
+"""One run's network: what it may reach, and why something was stopped."""
+
+import socket
+from collections.abc import Callable
+from urllib.parse import urldefrag
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell.hosts import join_host
+from skillcell_server.browser.engine.egress import Egress
+from skillcell_server.browser.engine.options import NetworkRules
+from skillcell_server.browser.engine.proxy import Accept, relay
+from skillcell_server.browser.engine.recording import Playback, shown_url
+from skillcell_server.browser.engine.replay import ReplayServer
+from skillcell_server.policy.sites import Sites, web_target
+
+_MAX_WARNINGS = 20
+_MAX_AWAITED_PAGES = 64
+
+
+def outside_sites(url: str, sites: Sites) -> SkillcellError:
+    target = web_target(url)
+    if target is None:
+        return SkillcellError(
+            Reason.SITE_NOT_ALLOWED,
+            f"Only http and https pages can be opened, not {url[:100]}",
+            "serve the page from a web server, or replay it from a HAR file",
+        )
+    host = join_host(target[0], None if target[1] in (80, 443) else target[1])
+    return SkillcellError(
+        Reason.SITE_NOT_ALLOWED,
+        f"{shown_url(url)} is outside the allowed hosts ({sites})",
+        f"add {host} to `host` in SKILL.md, or to `browse open --host`",
+        {"host": host},
+    )
+
+
+class RunNetwork:
+    def __init__(self, rules: NetworkRules, egress: Egress, warn: Callable[[str], None]) -> None:
+        self.rules = rules
+        self.egress = egress
+        self.refusal: SkillcellError | None = None
+        self.playback = Playback(rules.replay) if rules.replay else None
+        self._replay = ReplayServer(self.playback, self._not_recorded) if self.playback else None
+        self._tell = warn
+        self._warned: set[str] = set()
+        # Each tab's request that has not yet become a page. Only its failure is more than a warning.
+        self._awaited: dict[str, str] = {}
+
+    def judge_page(self, tab: str, url: str) -> bool:
+        if not self.rules.sites.covers(url):
+            self.refusal = outside_sites(url, self.rules.sites)
+            return False
+        if len(self._awaited) >= _MAX_AWAITED_PAGES:
+            del self._awaited[next(iter(self._awaited))]
+        self._awaited[tab] = url
+        return True
+
+    def page_arrived(self, url: str) -> None:
+        address = urldefrag(url).url
+        self._stop_awaiting(lambda awaited: awaited == address)
+
+    async def tunnel(self, name: str, port: int, client: socket.socket, accept: Accept) -> None:
+        if self.rules.strict and not self.rules.sites.covers_target(name, port):
+            self.warn(f"`network: strict` blocked {join_host(name, port)}, which is not in `host`")
+        elif self._replay:
+            await accept()
+            await self._replay.serve(client)
+        elif site := await self._connect(name, port):
+            with site:
+                await accept()
+                await relay(client, site)
+
+    def warn(self, message: str) -> None:
+        """Each once, and only so many: a page chooses how many it causes."""
+        if message in self._warned or len(self._warned) > _MAX_WARNINGS:
+            return
+        self._warned.add(message)
+        self._tell(message if len(self._warned) <= _MAX_WARNINGS else "further network warnings are left out")
+
+    async def _connect(self, name: str, port: int) -> socket.socket | None:
+        try:
+            return await self.egress.connect(name, port)
+        except SkillcellError as error:
+            # A browser opens spare connections, so a page's failure may come by more than once.
+            if any(web_target(awaited) == (name, port) for awaited in self._awaited.values()):
+                self.refusal = error
+            elif error.reason is Reason.ADDRESS_NOT_ALLOWED:
+                self.warn(f"a sub-resource was blocked: {error.message}")
+            return None
+
+    def _not_recorded(self, url: str, error: SkillcellError) -> bool:
+        if self._stop_awaiting(lambda awaited: awaited == url):
+            self.refusal = error
+            return True
+        if not url.endswith("/favicon.ico"):
+            self.warn(f"a sub-resource is missing: {error.message}")
+        return False
+
+    def _stop_awaiting(self, matches: Callable[[str], bool]) -> bool:
+        tabs = [tab for tab, awaited in self._awaited.items() if matches(awaited)]
+        for tab in tabs:
+            del self._awaited[tab]
+        return bool(tabs)

@@ -1,0 +1,32 @@
+"""What the operator sets for the browser, and what each run asks of it."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillcell_server.browser.engine.recording import Recording
+from skillcell_server.policy.sites import Sites
+
+
+@dataclass(frozen=True)
+class EngineOptions:
+    browser: str | None  # A path or a ws:// endpoint; None means "find one".
+    work_dir: Path  # This engine's alone: it is emptied.
+    allow_unsandboxed: bool = False
+    allow_private: Sequence[str] = ()
+    own_ports: Callable[[], Collection[int]] = tuple  # skillcell's listeners, which are always refused.
+    # With both left alone, a remote browser gets proxies on the address that faces it.
+    proxy_host: str = "127.0.0.1"
+    proxy_advertised_host: str | None = None
+    warm_contexts: int = 2
+    window: bool = False  # Show a real window; needs a display and a full Chromium.
+    recycle_growth_bytes: int = 300 * 2**20
+    recycle_after_contexts: int = 5000  # For a browser whose memory cannot be read.
+
+
+@dataclass(frozen=True)
+class NetworkRules:
+    sites: Sites
+    strict: bool = False  # Confine sub-resources to `sites` too.
+    replay: Recording | None = None
+    record: bool = False

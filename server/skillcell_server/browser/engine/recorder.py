@@ -1,0 +1,117 @@
+"""Recording a context's traffic. Playwright's own recorder can be read only once its context has closed."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+
+from playwright.async_api import BrowserContext, Error, Page, Request, Response
+
+from skillcell_server.browser.engine.har_writer import write_har
+from skillcell_server.browser.engine.recording import REDIRECTS, Exchange, shown_url
+from skillcell_server.browser.engine.redaction import CREDENTIAL_HEADER, Redactor
+
+MAX_BODY_BYTES = 32 * 2**20
+MAX_TOTAL_BYTES = 64 * 2**20  # As base64, this still fits the limit on files that a run is given.
+MAX_REQUESTS = 10_000
+_READ_SECONDS = 10
+
+
+@dataclass
+class _Entry:
+    started: datetime = field(default_factory=lambda: datetime.now(UTC))
+    exchange: Exchange | None = None
+
+
+class Recorder:
+    def __init__(self, context: BrowserContext, warn: Callable[[str], None]) -> None:
+        self._context = context
+        self._warn = warn
+        self._entries: list[_Entry] = []  # In the order of asking.
+        self._open: dict[Request, _Entry] = {}
+        self._reads: set[asyncio.Task[None]] = set()
+        self._credentials: set[str] = set()
+        self._bytes = 0
+
+    async def start(self, first_tab: Page) -> None:
+        self._context.on("request", self._asked)
+        self._context.on("response", self._answered)
+        self._context.on("requestfinished", self._ended)
+        self._context.on("requestfailed", self._ended)
+        self._context.on("page", self._keep_bodies)
+        await self._keep_bodies(first_tab)
+
+    def add(self, exchange: Exchange) -> None:
+        if self._has_room(exchange.url, len(exchange.body)):
+            self._entries.append(_Entry(exchange=exchange))
+
+    async def har(self, redact: Callable[[str], str]) -> bytes:
+        if self._reads:
+            await asyncio.wait(self._reads, timeout=_READ_SECONDS)
+        with suppress(Error):  # What was recorded is still worth having when the browser has died.
+            cookies = await self._context.cookies()
+            self._credentials.update(cookie["value"] for cookie in cookies if cookie["httpOnly"])
+        redactor = Redactor(redact, self._credentials)
+        answered = [(entry.started, entry.exchange) for entry in self._entries if entry.exchange]
+        return await asyncio.to_thread(write_har, ((when, redactor.clean(each)) for when, each in answered))
+
+    async def _keep_bodies(self, page: Page) -> None:
+        """Otherwise a page that moves on at once takes its bodies with it."""
+        sizes = {"maxTotalBufferSize": MAX_TOTAL_BYTES, "maxResourceBufferSize": MAX_BODY_BYTES}
+        with suppress(Error):
+            session = await self._context.new_cdp_session(page)
+            await session.send("Network.enable", sizes)
+            await session.send("Network.configureDurableMessages", sizes)
+
+    def _asked(self, request: Request) -> None:
+        if request.url.startswith("http") and self._has_room(request.url, 0):
+            self._open[request] = entry = _Entry()
+            self._entries.append(entry)
+            for name, value in request.headers.items():
+                if CREDENTIAL_HEADER.search(name):
+                    self._credentials.add(value.rpartition(" ")[2])
+
+    def _answered(self, response: Response) -> None:
+        request = response.request
+        sent = request.post_data_buffer
+        if (entry := self._open.get(request)) and self._has_room(request.url, len(sent or b"")):
+            entry.exchange = Exchange(
+                request.method,
+                request.url,
+                response.status,
+                response.status_text,
+                tuple(response.headers.items()),
+                b"",
+                request.headers.get("content-type", ""),
+                sent,
+            )
+
+    def _ended(self, request: Request) -> None:
+        entry = self._open.pop(request, None)
+        if entry and entry.exchange and entry.exchange.status not in REDIRECTS:
+            read = asyncio.create_task(self._read_body(request, entry, entry.exchange))
+            self._reads.add(read)
+            read.add_done_callback(self._reads.discard)
+
+    async def _read_body(self, request: Request, entry: _Entry, head: Exchange) -> None:
+        if head.method == "HEAD" or head.status in (204, 205, 304) or head.header("content-length") == "0":
+            return
+        try:
+            response = await request.response()
+            body = await response.body() if response else b""
+        except Error:
+            # An empty answer would replay as if it were the truth; a missing one is reported.
+            entry.exchange = None
+            if not request.failure:
+                self._warn(f"the recording lacks {shown_url(head.url)}: the browser did not keep it")
+            return
+        entry.exchange = replace(head, body=body) if self._has_room(head.url, len(body)) else None
+
+    def _has_room(self, url: str, size: int) -> bool:
+        if len(self._entries) >= MAX_REQUESTS or self._bytes + size > MAX_TOTAL_BYTES:
+            limits = f"{MAX_REQUESTS:,} requests or {MAX_TOTAL_BYTES // 2**20} MiB"
+            self._warn(f"the recording lacks {shown_url(url)}: it has reached its limit of {limits}")
+            return False
+        self._bytes += size
+        return True

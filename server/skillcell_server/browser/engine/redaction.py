@@ -1,0 +1,100 @@
+"""Taking cookies, credentials and secrets out of recorded requests."""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from urllib.parse import quote, quote_plus, unquote_plus
+
+from skillcell_server.browser.engine.recording import FORM, REDACTED, Exchange
+
+_TOKEN = r"(access|refresh|id|auth|session|bearer)_?token|client_?secret|api_?key|password"
+_CREDENTIAL_KEY = re.compile(_TOKEN, re.IGNORECASE)
+# What a request sends is matched loosely, since a redacted value still replays.
+_CREDENTIAL_FIELD = re.compile(
+    rf"{_TOKEN}|passw|passphrase|senha|secret|csrf|xsrf|authenticity|session_?id|card_?number|cc_?num"
+    r"|(?<![a-z])(pass|pwd|pin|t?otp|cvv|cvc)(?![a-z])",
+    re.IGNORECASE,
+)
+CREDENTIAL_HEADER = re.compile(
+    r"cookie|authorization|authenticat|token|secret|session|api-?key|[cx]srf", re.I
+)
+_JSON_TEXT = re.compile(r'"([\w-]{2,40})"(\s*:\s*)"(?:[^"\\]|\\.)*+"')
+_FORM_PART = re.compile(r'(; name="([^"]*)"\r\n\r\n)(.*?)(?=\r\n--|\Z)', re.DOTALL)
+_MIN_CREDENTIAL_LENGTH = 16  # Anything shorter could be an ordinary word of the page.
+
+
+class Redactor:
+    def __init__(self, redact: Callable[[str], str], credentials: Iterable[str]) -> None:
+        """`credentials` are values of cookies and headers, which pages sometimes repeat."""
+        self._redact = redact
+        long_enough = {value for value in credentials if len(value) >= _MIN_CREDENTIAL_LENGTH}
+        spellings = {spelt for value in long_enough for spelt in (value, quote(value, safe=""))}
+        self._credentials = sorted(spellings, key=len, reverse=True)
+
+    def clean(self, exchange: Exchange) -> Exchange:
+        headers = tuple(
+            (name, self._url(value) if name.lower() == "location" else self._text(value))
+            for name, value in exchange.headers
+            if not CREDENTIAL_HEADER.search(name)
+        )
+        return replace(
+            exchange,
+            url=self._url(exchange.url),
+            status_text=self._text(exchange.status_text),
+            headers=headers,
+            body=_as_text(exchange.body, self._body),
+            sent=exchange.sent and _as_text(exchange.sent, lambda text: self._sent(exchange.sent_type, text)),
+        )
+
+    def _text(self, text: str) -> str:
+        for credential in self._credentials:
+            text = text.replace(credential, REDACTED)
+        return self._redact(text)
+
+    def _body(self, text: str) -> str:
+        def member(found: re.Match[str]) -> str:
+            hidden = _CREDENTIAL_KEY.fullmatch(found[1].replace("-", "_"))
+            return f'"{found[1]}"{found[2]}"{REDACTED}"' if hidden else found[0]
+
+        return _JSON_TEXT.sub(member, self._text(text))
+
+    def _is_private(self, name: str, value: str) -> bool:
+        return bool(_CREDENTIAL_FIELD.search(name.replace("-", "_"))) or self._text(value) != value
+
+    def _url(self, url: str) -> str:
+        address, hash_mark, fragment = url.partition("#")
+        path, question_mark, query = address.partition("?")
+        path = self._text(re.sub(r"(?<=//)[^/]*@", "", path, count=1))
+        return path + question_mark + self._form(query) + hash_mark + self._form(fragment)
+
+    def _form(self, text: str) -> str:
+        def field(pair: str) -> str:
+            name, equals, value = pair.partition("=")
+            private = equals and self._is_private(unquote_plus(name), unquote_plus(value))
+            return self._text(f"{name}={quote_plus(REDACTED)}" if private else pair)
+
+        return "&".join(map(field, text.split("&")))
+
+    def _sent(self, content_type: str, text: str) -> str:
+        try:
+            return json.dumps(self._json("", json.loads(text)))
+        except (ValueError, RecursionError):
+            if content_type.lower().startswith(FORM):
+                return self._form(text)
+        hidden = _FORM_PART.sub(
+            lambda part: part[1] + REDACTED if self._is_private(part[2], part[3]) else part[0], text
+        )
+        return self._text(hidden)
+
+    def _json(self, name: str, value: object) -> object:
+        if isinstance(value, dict):
+            return {self._text(key): self._json(key, child) for key, child in value.items()}
+        if isinstance(value, list):
+            return [self._json(name, child) for child in value]
+        return REDACTED if self._is_private(name, str(value)) else value
+
+
+def _as_text(data: bytes, change: Callable[[str], str]) -> bytes:
+    """Bytes that are not UTF-8 come back as they were."""
+    return change(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")

@@ -1,0 +1,54 @@
+"""Reading text and JSON files as browsers, Windows and editors save them."""
+
+import codecs
+import json
+import re
+from typing import Any
+
+from skillcell.errors import Reason, SkillcellError
+
+_ARCHIVES = {b"PK\x03\x04": "a ZIP archive", b"\x1f\x8b": "compressed with gzip"}
+_STRING = r'"(?:[^"\\]|\\.)*+"?'
+_STRING_OR_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_STRING_OR_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])", re.DOTALL)
+
+
+def decode_text(data: bytes, name: str, hint: str) -> str:
+    """UTF-8, UTF-16 or UTF-32, with a byte-order mark or without; else Windows-1252."""
+    for magic, kind in _ARCHIVES.items():
+        if data.startswith(magic):
+            raise SkillcellError(Reason.BAD_FILE, f"{name} is {kind}", "unpack it, and give the file inside")
+    encoding = json.detect_encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        # With any UTF-8 in it, it is a damaged file and not an older encoding.
+        if encoding != "utf-8" or not data.decode(errors="ignore").isascii():
+            line = data.count(b"\n", 0, error.start) + 1
+            message = f"{name}, line {line}: this is not valid {codecs.lookup(encoding).name.upper()}"
+            raise SkillcellError(Reason.BAD_FILE, message, hint) from None
+        text = data.decode("cp1252", errors="replace")
+    text = text.lstrip("\ufeff").rstrip("\x1a\x00")
+    if not text.strip():
+        raise SkillcellError(Reason.BAD_FILE, f"{name} is empty", hint)
+    return text
+
+
+def load_json(data: bytes, name: str, hint: str) -> Any:
+    """Forgives what editing by hand leaves behind: comments and trailing commas."""
+    text = decode_text(data, name, hint)
+    try:
+        try:
+            return json.loads(text, strict=False)
+        except json.JSONDecodeError:
+            text = _STRING_OR_COMMENT.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
+            return json.loads(_STRING_OR_LAST_COMMA.sub(lambda found: found[1] or " ", text), strict=False)
+    except json.JSONDecodeError as error:
+        cut_short = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
+        cause = "the file ends too early" if cut_short else error.msg.removesuffix(" at").lower()
+        message = f"{name}, line {error.lineno}, column {error.colno}: not valid JSON: {cause}"
+    except RecursionError:
+        message = f"{name} is nested too deeply"
+    except ValueError:
+        message = f"{name} holds a number with too many digits"
+    raise SkillcellError(Reason.BAD_FILE, message, hint)
