@@ -17,6 +17,7 @@ from skillcell.config import comparable, socket_path
 from skillcell.errors import Reason, SkillcellError
 from skillcell_runner.errors import RunnerError
 from skillcell_server.auth.home_tokens import refresh_home_tokens
+from skillcell_server.browsing.debug_socket import debug_socket
 from skillcell_server.home import hold_home, write_private
 from skillcell_server.ops.upkeep import clear_up_after_the_dead, forget_the_old, start_upkeep
 from skillcell_server.parts import Parts
@@ -56,7 +57,9 @@ async def serve(
         stack.push_async_callback(chores.aclose)
         if on_demand:
             chores.every(min(settings.idle_exit, 10), "idle exit", lambda: _stop_if_idle(parts, stop))
-        _describe(parts, raw, ports, stack)
+        debug_path = socket_path(settings.home).with_suffix(".dbg")
+        await stack.enter_async_context(debug_socket(debug_path, parts.tokens, parts.browses))
+        _describe(parts, raw, {**ports, "debug_socket": str(debug_path)}, stack)
         # Last, since a local client takes a socket that connects to mean "ready".
         listen_on_socket(server, socket_path(settings.home))
         await server.start()
@@ -68,7 +71,9 @@ async def serve(
         await stop.wait()
         _log.info("draining")
         await parts.health.servicer.enter_graceful_shutdown()
-        await parts.runs.drain(settings.drain_timeout)
+        await asyncio.gather(
+            parts.runs.drain(settings.drain_timeout), parts.browses.drain(settings.drain_timeout)
+        )
     _log.info("stopped")
 
 
@@ -111,14 +116,16 @@ async def _warm_up(parts: Parts, stack: AsyncExitStack, progress: Callable[[str]
         progress(warning)
 
 
-def _describe(parts: Parts, raw: Mapping[str, str], ports: Mapping[str, int], stack: AsyncExitStack) -> None:
+def _describe(
+    parts: Parts, raw: Mapping[str, str], listeners: Mapping[str, object], stack: AsyncExitStack
+) -> None:
     """server.json tells a local client which server this is."""
     facts = {
         "pid": os.getpid(),
         "version": __version__,
         "sandbox": parts.sandbox.name,
         "settings": comparable(raw),
-        **ports,
+        **listeners,
     }
     path = parts.settings.home / "server.json"
     write_private(path, json.dumps(facts).encode())
@@ -139,5 +146,5 @@ def _stop_on_signals(parts: Parts) -> asyncio.Event:
 
 
 async def _stop_if_idle(parts: Parts, stop: asyncio.Event) -> None:
-    if parts.activity.idle_seconds >= parts.settings.idle_exit:
+    if parts.activity.idle_seconds >= parts.settings.idle_exit and not parts.browses:
         stop.set()

@@ -12,6 +12,8 @@ from skillcell_server.auth.cipher import load_cipher
 from skillcell_server.auth.home_tokens import refresh_home_tokens
 from skillcell_server.auth.keyring import Keyring
 from skillcell_server.browser.engine import Engine, EngineOptions
+from skillcell_server.browsing.browses import Browses
+from skillcell_server.browsing.transcripts import Transcripts
 from skillcell_server.browsing.visits import Visits
 from skillcell_server.home import home_id
 from skillcell_server.library.library import Library
@@ -91,6 +93,17 @@ class Parts:
         run_parts = RunParts(settings, self.sandbox, self.visits, self.keyring, self.uploads, self.history)
         self.runs = Runs(self.planner, run_parts, self.replica.id, self.metrics.run_ended)
 
+        self.transcripts = Transcripts(database, self.cipher)
+        self.browses = Browses(
+            settings,
+            database,
+            self.visits,
+            self.desk,
+            transcripts=self.transcripts,
+            replica_id=self.replica.id,
+            servers_skills=list,
+        )
+
         checks = {
             "sandbox": self.sandbox.check,
             "browser": self.engine.check,
@@ -104,12 +117,15 @@ class Parts:
         await refresh_home_tokens(self.settings.home, self.tokens)
 
     async def end_revoked_work(self) -> None:
-        self.runs.end_for_tokens(await self.tokens.revoked_among(self.runs.token_ids))
+        revoked = await self.tokens.revoked_among(self.runs.token_ids | self.browses.token_ids)
+        self.runs.end_for_tokens(revoked)
+        await self.browses.close_for_tokens(revoked)
 
     def _add_gauges(self) -> None:
         gauge = self.metrics.gauge
         gauge("runs_running", "Runs under way", lambda: self.runs.queue.running)
         gauge("runs_queued", "Runs that wait for a place", lambda: self.runs.queue.waiting)
+        gauge("browses_open", "Interactive browses that are open", lambda: len(self.browses))
         gauge("warm_cells", "Cells that wait for a run", lambda: self.sandbox.warm)
         gauge("warm_contexts", "Browser contexts that wait for a run", lambda: self.engine.warm)
         gauge(

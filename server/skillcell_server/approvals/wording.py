@@ -29,7 +29,7 @@ _PORTUGUESE = {
     "denied": "O pedido {id} foi negado",
     "lapsed": "O pedido {id} ficou sem resposta",
     "unattended": "Não havia a quem perguntar",
-    "always": "Para permitir de agora em diante, peça ao usuário que execute `skillcell approve {id} --always`",
+    "always": "Para permitir de agora em diante, peça ao usuário: `skillcell approve {id} --always`",
     "again": "Tente de novo quando alguém puder responder",
     "login": "Peça ao usuário que execute `skillcell login {url}`",
 }

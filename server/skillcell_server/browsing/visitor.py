@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import Any
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.common_pb2 import EVENT_KIND_WARNING, Event
@@ -37,8 +38,10 @@ class VisitPlan:
     profile: bool = False
     login: str | None = None
     login_marker: str | None = None
-    secrets: tuple[str, ...] = ()
+    secrets: tuple[str, ...] | None = ()  # None means every stored secret
     confirm_each: bool = False
+    on_page: Callable[[str], None] = lambda _url: None
+    on_step: Callable[[Any], None] | None = None
 
 
 def checked_slot(slot: str) -> str:

@@ -24,12 +24,18 @@ class Visits:
 
     async def open(self, visitor: Visitor, plan: VisitPlan) -> Visit:
         guarded = await self._engine.lease(plan.rules, visitor.warn)
+        announcer = Announcer(visitor.emit)
+
+        def on_page(url: str) -> None:
+            announcer.arrived(url)
+            plan.on_page(url)
+
         try:
             options = SessionOptions(
                 scopes=frozenset(map(Scope, plan.scopes)),
                 max_tabs=self._settings.max_tabs,
                 max_reply_bytes=self._settings.max_reply_bytes,
-                on_page=Announcer(visitor.emit).arrived,
+                on_page=on_page,
             )
             return Visit(visitor, guarded, Session(guarded, options), self._history, self._on_refusal)
         except BaseException:

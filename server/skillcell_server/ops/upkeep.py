@@ -7,13 +7,14 @@ from sqlalchemy import Connection
 from skillcell_server.auth.home_tokens import refresh_home_tokens
 from skillcell_server.ops.chores import Chores
 from skillcell_server.parts import Parts
-from skillcell_server.store import approvals, runs, tokens
+from skillcell_server.store import approvals, browses, runs, tokens
 
 
 async def clear_up_after_the_dead(parts: Parts) -> None:
     def clear(connection: Connection) -> None:
         runs.interrupt_orphans(connection, parts.replica)
         approvals.lapse_orphans(connection, parts.replica)
+        browses.close_orphans(connection, parts.replica)
         parts.replica.forget_dead(connection)
 
     await parts.database.call(clear)
@@ -24,6 +25,7 @@ async def forget_the_old(parts: Parts) -> None:
 
     def forget(connection: Connection) -> None:
         runs.prune(connection, settings.keep_runs, settings.keep_runs_for)
+        browses.prune(connection, settings.keep_runs, settings.keep_runs_for)
         approvals.prune(connection)
         tokens.forget_expired(connection)
 
@@ -35,6 +37,7 @@ def start_upkeep(parts: Parts) -> Chores:
     chores = Chores()
     chores.every(1, "history", parts.history.flush)
     chores.every(3, "health", parts.health.refresh)
+    chores.every(1, "idle browses", parts.browses.close_idle)
     chores.every(30, "retention", lambda: forget_the_old(parts))
     chores.every(30, "home tokens", lambda: refresh_home_tokens(parts.settings.home, parts.tokens))
     if parts.database.shared:

@@ -56,6 +56,10 @@ class Caller:
     def is_operator(self) -> bool:
         return self.role is Role.OPERATOR
 
+    @property
+    def limits(self) -> tuple[tuple[str, ...], ...]:
+        return self.skills, self.hosts, self.scopes, self.waived_triggers, self.waived_hosts
+
     def sees(self, subject: str) -> bool:
         return self.is_operator or subject == self.subject
 

@@ -6,6 +6,7 @@ from grpc_reflection.v1alpha import reflection
 
 from skillcell.v1 import (
     approval_pb2_grpc,
+    browse_pb2_grpc,
     run_pb2_grpc,
     server_pb2_grpc,
     token_pb2_grpc,
@@ -15,6 +16,7 @@ from skillcell.v1 import (
 from skillcell_server.parts import Parts
 from skillcell_server.rpc.access import AccessGuard
 from skillcell_server.rpc.approvals import ApprovalHandlers
+from skillcell_server.rpc.browse import BrowseHandlers
 from skillcell_server.rpc.catalogue import api_services
 from skillcell_server.rpc.listeners import SERVER_OPTIONS
 from skillcell_server.rpc.runs import RunHandlers, UploadHandlers
@@ -36,6 +38,8 @@ def build_server(parts: Parts) -> grpc.aio.Server:
     trust_pb2_grpc.add_TrustServiceServicer_to_server(TrustHandlers(parts.planner, parts.database), server)
     server_pb2_grpc.add_ServerServiceServicer_to_server(StatusHandlers(parts), server)
     approval_pb2_grpc.add_ApprovalServiceServicer_to_server(ApprovalHandlers(parts.inbox), server)
+    browse = BrowseHandlers(parts.browses, parts.uploads, parts.peers, parts.settings.max_transfer_bytes)
+    browse_pb2_grpc.add_BrowseServiceServicer_to_server(browse, server)
     health_pb2_grpc.add_HealthServicer_to_server(parts.health.servicer, server)
     names = [service.full_name for service in api_services()]
     reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)

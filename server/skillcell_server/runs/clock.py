@@ -18,6 +18,9 @@ class Clock:
         self._ring, self._patience = ring, patience
         self._timer = asyncio.get_running_loop().call_later(seconds, ring)
 
+    def allow_waiting(self, seconds: float) -> None:
+        self._patience = seconds
+
     def stop(self) -> None:
         if self._timer:
             self._timer.cancel()

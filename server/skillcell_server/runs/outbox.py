@@ -8,6 +8,7 @@ from skillcell.v1.common_pb2 import EVENT_KIND_NAVIGATED, EVENT_KIND_WARNING, Ev
 from skillcell.v1.run_pb2 import FileChunk, FileKind, RunResponse, RunResult
 
 CHUNK_BYTES = 1024 * 1024
+LARGEST_INLINE_OUTPUT = 2 * CHUNK_BYTES
 _MOST_NOTICES = 1000
 _STORED_STDERR_BYTES = 64 * 1024
 _LONGEST_MESSAGE = 2000

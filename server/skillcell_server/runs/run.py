@@ -21,7 +21,7 @@ from skillcell_server.faults import as_skillcell_error
 from skillcell_server.runs.channel import Channel
 from skillcell_server.runs.clock import Clock
 from skillcell_server.runs.history import History
-from skillcell_server.runs.outbox import Outbox
+from skillcell_server.runs.outbox import LARGEST_INLINE_OUTPUT, Outbox
 from skillcell_server.runs.outcome import outcome_of, run_info, script_failure
 from skillcell_server.runs.plan import RunPlan
 from skillcell_server.runs.queue import Ticket, overloaded
@@ -33,7 +33,6 @@ from skillcell_server.store.schema import storable
 
 _START_SECONDS = 120
 _SCREENSHOT_SECONDS = 1
-_LARGEST_INLINE_OUTPUT = 2 * 1024 * 1024
 _SMALL_OUTPUT = 64 * 1024
 _LONGEST_FAILURE = 4000
 
@@ -182,7 +181,7 @@ class Run:
         if error and error.reason is Reason.OVERLOADED:
             self.outbox.fail_call(error)
             return
-        if len(encoded := output.encode()) > _LARGEST_INLINE_OUTPUT:
+        if len(encoded := output.encode()) > LARGEST_INLINE_OUTPUT:
             self.outbox.file(run_pb2.FILE_KIND_OUTPUT, "", encoded)
             output = ""
         exit_code = error.reason.exit_code if error else ExitCode.DONE
@@ -193,9 +192,8 @@ class Run:
         record.backend = self._parts.sandbox.name
         tier = Tier.Name(Tier.ValueType(record.tier)).removeprefix("TIER_").lower()
         details = {"skill": record.skill, "tier": tier, "digest": record.digest, "backend": record.backend}
-        message = (
-            f"{'Testing' if record.mode == 'test' else 'Running'} {record.skill} ({tier}) on {record.backend}"
-        )
+        doing = {"test": "Testing", "replay": "Replaying", "record": "Recording"}.get(record.mode, "Running")
+        message = f"{doing} {record.skill} ({tier}) on {record.backend}, run {record.id}"
         self.outbox.event(Event(kind=EVENT_KIND_STARTED, message=message, details=details))
         for warning in self.plan.warnings:
             self.outbox.warn(warning)

@@ -32,6 +32,27 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_approvals_state"), "approvals", ["state"], unique=False)
     op.create_table(
+        "browses",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.Column("slot", sa.String(), nullable=False),
+        sa.Column("hosts", sa.JSON(), nullable=False),
+        sa.Column("intent", sa.Text(), nullable=False),
+        sa.Column("profile", sa.Boolean(), nullable=False),
+        sa.Column("exclusive", sa.Boolean(), nullable=False),
+        sa.Column("replica", sa.String(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("used_at", sa.Double(), nullable=False),
+        sa.Column("open", sa.Boolean(), nullable=False),
+        sa.Column("commands", sa.Integer(), nullable=False),
+        sa.Column("visited", sa.JSON(), nullable=False),
+        sa.Column("sealed_steps", sa.LargeBinary(), nullable=True),
+        sa.Column("sealed_har", sa.LargeBinary(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_browses")),
+    )
+    op.create_index(op.f("ix_browses_created_at"), "browses", ["created_at"], unique=False)
+    op.create_index(op.f("ix_browses_open"), "browses", ["open"], unique=False)
+    op.create_table(
         "commands",
         sa.Column("owner", sa.String(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),

@@ -1,0 +1,229 @@
+"""The interactive browses that are open on this server, and how a caller finds its own."""
+
+import asyncio
+import logging
+import secrets
+import time
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell.skills.names import is_skill_name
+from skillcell.v1.browse_pb2 import BrowseRef, KnownSkill, OpenBrowseRequest
+from skillcell.v1.common_pb2 import Event
+from skillcell_server.approvals.desk import Desk
+from skillcell_server.browser.engine import NetworkRules
+from skillcell_server.browsing.browse import Browse, closed
+from skillcell_server.browsing.tips import Tips
+from skillcell_server.browsing.transcripts import Transcripts
+from skillcell_server.browsing.visitor import Visitor, VisitPlan, checked_slot
+from skillcell_server.browsing.visits import Visits
+from skillcell_server.faults import as_skillcell_error
+from skillcell_server.policy import browse as policy
+from skillcell_server.policy.caller import Caller, outside_token
+from skillcell_server.policy.consent import Question
+from skillcell_server.rpc.convert import checked_hosts
+from skillcell_server.settings import Settings
+from skillcell_server.store import browses as stored
+from skillcell_server.store.browses import BrowseRecord
+from skillcell_server.store.database import Database
+from skillcell_server.store.schema import storable
+
+_LONGEST_INTENT = 1000
+_MOST_KNOWN_SKILLS = 500
+_MOST_HOSTS = 100
+
+_log = logging.getLogger(__name__)
+
+
+class Browses:
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        visits: Visits,
+        desk: Desk,
+        *,
+        transcripts: Transcripts,
+        replica_id: str,
+        servers_skills: Callable[[], Sequence[KnownSkill]],
+    ) -> None:
+        self._settings = settings
+        self._database = database
+        self._visits = visits
+        self._desk = desk
+        self._transcripts = transcripts
+        self._replica_id = replica_id
+        self._servers_skills = servers_skills
+        self._open: dict[str, Browse] = {}
+        self._opening = 0
+        self._draining = False
+
+    def __len__(self) -> int:
+        return len(self._open)
+
+    async def open(self, caller: Caller, request: OpenBrowseRequest) -> AsyncGenerator[Event | Browse, None]:
+        self._check(request)
+        hosts = checked_hosts(request.hosts)
+        rights = policy.decide(caller, hosts, read_only=request.read_only, profile=request.profile)
+        now = time.time()
+        record = BrowseRecord(
+            id=secrets.token_hex(6),
+            subject=caller.subject,
+            slot=checked_slot(request.slot),
+            hosts=list(rights.sites.hosts),
+            intent=storable(request.intent),
+            profile=request.profile,
+            exclusive=request.exclusive,
+            replica=self._replica_id,
+            created_at=now,
+            used_at=now,
+        )
+        known = [skill for skill in request.known_skills if is_skill_name(skill.name)]
+        tips = Tips(known, self._servers_skills, self._settings.suggest_skillify_after)
+        browse = Browse(
+            record,
+            caller,
+            tips,
+            settings=self._settings,
+            database=self._database,
+            transcripts=self._transcripts,
+        )
+        self._opening += 1
+        try:
+            async with aclosing(browse.relay.during(self._start(browse, request, rights))) as items:
+                async for item in items:
+                    yield item
+        finally:
+            self._opening -= 1
+
+    async def find(self, caller: Caller, ref: BrowseRef, *, anyones: bool = False) -> BrowseRecord:
+        """The open browse that `ref` means. With `anyones`, an operator may name another's."""
+        if ref.id:
+            record = await self._database.call(lambda db: stored.find(db, ref.id))
+            if record is None or not (
+                caller.sees(record.subject) if anyones else caller.subject == record.subject
+            ):
+                raise SkillcellError(
+                    Reason.NOT_FOUND, f"You have no browse {ref.id[:64]!r}", "See `skillcell browse list`"
+                )
+            if not record.open:
+                raise closed(record.id)
+            return record
+        slot = checked_slot(ref.slot)
+        mine = [r for r in await self.listed(caller.subject) if r.slot == slot and not r.exclusive]
+        if not mine:
+            raise SkillcellError(
+                Reason.NOT_FOUND, f"No browse is open in the slot {slot}", "Run `skillcell browse open`"
+            )
+        if len(mine) > 1:
+            raise SkillcellError(
+                Reason.BAD_USAGE,
+                f"{len(mine)} browses are open in the slot {slot}, so the command must name one",
+                "Add --id with the id that `browse open` printed",
+            )
+        return mine[0]
+
+    def here(self, browse_id: str) -> Browse:
+        if browse_id not in self._open:
+            raise closed(browse_id)
+        return self._open[browse_id]
+
+    def for_commands(self, caller: Caller, browse_id: str) -> Browse:
+        browse = self.here(browse_id)
+        # The browse has its opener's rights, which a narrower token of that subject must not borrow.
+        if caller.limits != browse.opener.limits:
+            raise outside_token("has other limits than the one that opened this browse")
+        return browse
+
+    async def listed(self, subject: str | None) -> list[BrowseRecord]:
+        equal = {"open": True} if subject is None else {"open": True, "subject": subject}
+        records = await self._database.call(lambda db: stored.last_used(db, 1000, **equal))
+        records = [r for r in records if r.replica != self._replica_id or r.id in self._open]
+        return sorted(records, key=lambda record: record.created_at)
+
+    async def close(self, browse_id: str) -> None:
+        if browse := self._open.pop(browse_id, None):
+            await asyncio.shield(browse.close())
+
+    @property
+    def token_ids(self) -> set[str]:
+        return {browse.opener.token_id for browse in self._open.values()}
+
+    async def close_for_tokens(self, token_ids: set[str]) -> None:
+        await self._close_those(lambda browse: browse.opener.token_id in token_ids)
+
+    async def close_idle(self) -> None:
+        since = time.time() - self._settings.browse_idle
+        await self._close_those(
+            lambda b: b.visit.guarded.lost.is_set() or (not b.busy and b.record.used_at < since)
+        )
+
+    async def drain(self, seconds: float) -> None:
+        """Open no more, let commands under way end, and close all, which saves what they did."""
+        self._draining, deadline = True, time.monotonic() + seconds
+        while (self._open or self._opening) and time.monotonic() < deadline:
+            await self._close_those(lambda browse: not browse.busy)
+            await asyncio.sleep(0.05)
+        await self._close_those(lambda _: True)
+
+    async def _close_those(self, chosen: Callable[[Browse], bool]) -> None:
+        for browse in list(self._open.values()):
+            try:
+                if chosen(browse):
+                    await self.close(browse.record.id)
+            except Exception as fault:
+                _log.warning("browse not saved", extra={"problem": as_skillcell_error(fault).message})
+
+    def _check(self, request: OpenBrowseRequest) -> None:
+        if self._draining:
+            raise SkillcellError(Reason.SERVER_UNAVAILABLE, "The server is stopping", "Try again")
+        if len(self._open) + self._opening >= self._settings.max_browses:
+            raise SkillcellError(
+                Reason.OVERLOADED,
+                f"{self._settings.max_browses} browses are open already",
+                "Close one: browse close",
+            )
+        for size, most, what in (
+            (len(request.intent), _LONGEST_INTENT, "characters of intent"),
+            (len(request.known_skills), _MOST_KNOWN_SKILLS, "known skills"),
+            (len(request.hosts), _MOST_HOSTS, "hosts"),
+        ):
+            if size > most:
+                raise SkillcellError(Reason.TOO_LARGE, f"A browse takes at most {most:,} {what}")
+
+    async def _start(self, browse: Browse, request: OpenBrowseRequest, rights: policy.BrowseRights) -> Browse:
+        record = browse.record
+        visitor = Visitor(
+            id=record.id,
+            name="browse",
+            digest="",
+            caller=browse.opener,
+            slot=record.slot,
+            locale=request.locale,
+            unattended=request.unattended,
+            emit=browse.relay.emit,
+            waiting=browse.clock.paused,
+            turned_down=lambda _: None,
+        )
+        for host in record.hosts if request.profile else ():
+            browse.clock.allow_waiting(self._settings.approval_wait)
+            await self._desk.ask(visitor, Question("profile", "browse", record.slot, f"https://{host}"))
+        plan = VisitPlan(
+            rules=NetworkRules(rights.sites, record=True),
+            scopes=rights.scopes,
+            profile=request.profile,
+            secrets=None if rights.secrets else (),
+            confirm_each=request.confirm_each,
+            on_page=browse.tips.arrived,
+            on_step=browse.note_step,
+        )
+        browse.visit = await self._visits.open(visitor, plan)
+        try:
+            record.used_at = time.time()
+            await self._database.call(lambda db: stored.add(db, record))
+        except BaseException:
+            await browse.visit.close()
+            raise
+        self._open[record.id] = browse
+        return browse

@@ -1,0 +1,111 @@
+"""BrowseService. A call for a browse that another replica holds is passed on to it."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+
+from skillcell.v1 import browse_pb2 as pb
+from skillcell.v1.browse_pb2_grpc import BrowseServiceServicer, BrowseServiceStub
+from skillcell.v1.common_pb2 import Event
+from skillcell.v1.run_pb2 import FILE_KIND_OUT, FILE_KIND_OUTPUT
+from skillcell_server.browser.command import Command, envelope
+from skillcell_server.browsing.browses import Browses
+from skillcell_server.browsing.caller_files import CallerFiles
+from skillcell_server.rpc.access import Context, agents_may_call, current_caller, passed_on
+from skillcell_server.rpc.convert import timestamp
+from skillcell_server.rpc.peers import Peers
+from skillcell_server.runs.outbox import LARGEST_INLINE_OUTPUT, chunks
+from skillcell_server.runs.uploads import Uploads
+from skillcell_server.store.browses import BrowseRecord
+
+
+class BrowseHandlers(BrowseServiceServicer):
+    def __init__(self, browses: Browses, uploads: Uploads, peers: Peers, max_transfer_bytes: int) -> None:
+        self._browses = browses
+        self._uploads = uploads
+        self._peers = peers
+        self._max_bytes = max_transfer_bytes
+
+    @agents_may_call
+    async def OpenBrowse(
+        self, request: pb.OpenBrowseRequest, context: Context
+    ) -> AsyncIterator[pb.OpenBrowseResponse]:
+        async with aclosing(self._browses.open(current_caller(), request)) as items:
+            async for item in items:
+                if isinstance(item, Event):
+                    yield pb.OpenBrowseResponse(event=item)
+                else:
+                    yield pb.OpenBrowseResponse(opened=_info(item.record))
+
+    @agents_may_call
+    async def Browse(self, request: pb.BrowseRequest, context: Context) -> AsyncIterator[pb.BrowseResponse]:
+        caller = current_caller()
+        record = await self._browses.find(caller, request.browse)
+        if not self._peers.is_here(record.replica):
+            request.browse.id = record.id
+            async with self._peers.channel(record.replica) as channel:
+                async for message in BrowseServiceStub(channel).Browse(request, metadata=passed_on(context)):
+                    yield message
+            return
+        browse = self._browses.for_commands(caller, record.id)
+        inputs = await self._uploads.take(caller.subject, request.inputs, self._max_bytes, "The input files")
+        files = CallerFiles(inputs, self._max_bytes)
+        async with aclosing(browse.perform(Command(request.command, tuple(request.args)), files)) as items:
+            async for item in items:
+                if isinstance(item, Event):
+                    yield pb.BrowseResponse(event=item)
+                else:
+                    reply = item
+        untrusted = reply.untrusted or reply.quotes_page
+        text = (envelope(reply.text) if untrusted and not request.bare else reply.text).encode(
+            errors="replace"
+        )
+        made = [(FILE_KIND_OUT, name, data) for name, data in files.made.items()]
+        if len(text) > LARGEST_INLINE_OUTPUT:
+            made, text = [*made, (FILE_KIND_OUTPUT, "", text)], b""
+        for kind, name, data in made:
+            for chunk in chunks(kind, name, data):
+                yield pb.BrowseResponse(file=chunk)
+        yield pb.BrowseResponse(
+            reply=pb.BrowseReply(text=text.decode(), untrusted=untrusted, browse_id=record.id)
+        )
+
+    @agents_may_call
+    async def SaveBrowse(self, request: pb.SaveBrowseRequest, context: Context) -> pb.SaveBrowseResponse:
+        await self.save(await self._browses.find(current_caller(), request.browse, anyones=True), context)
+        return pb.SaveBrowseResponse()
+
+    async def save(self, record: BrowseRecord, context: Context) -> None:
+        """Bring an open browse's stored transcript up to date, wherever the browse is."""
+        if self._peers.is_here(record.replica):
+            await self._browses.here(record.id).save()
+            return
+        async with self._peers.channel(record.replica) as channel:
+            request = pb.SaveBrowseRequest(browse=pb.BrowseRef(id=record.id))
+            await BrowseServiceStub(channel).SaveBrowse(request, metadata=passed_on(context))
+
+    @agents_may_call
+    async def CloseBrowse(self, request: pb.CloseBrowseRequest, context: Context) -> pb.CloseBrowseResponse:
+        record = await self._browses.find(current_caller(), request.browse, anyones=True)
+        if self._peers.is_here(record.replica):
+            await self._browses.close(record.id)
+            return pb.CloseBrowseResponse(id=record.id)
+        request.browse.id = record.id
+        async with self._peers.channel(record.replica) as channel:
+            return await BrowseServiceStub(channel).CloseBrowse(request, metadata=passed_on(context))
+
+    @agents_may_call
+    async def ListBrowses(self, request: pb.ListBrowsesRequest, context: Context) -> pb.ListBrowsesResponse:
+        caller = current_caller()
+        records = await self._browses.listed(None if caller.is_operator else caller.subject)
+        return pb.ListBrowsesResponse(browses=map(_info, records))
+
+
+def _info(record: BrowseRecord) -> pb.BrowseInfo:
+    return pb.BrowseInfo(
+        id=record.id,
+        subject=record.subject,
+        slot=record.slot,
+        hosts=record.hosts,
+        intent=record.intent,
+        created_at=timestamp(record.created_at),
+    )
