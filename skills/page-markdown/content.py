@@ -10,7 +10,8 @@ NEVER_SHOWN = (
 )
 FURNITURE = (
     "nav, aside, button, dialog, [role=navigation], [role=banner], [role=contentinfo], [role=complementary],"
-    "[role=search], [role=dialog], .sidebar, #sidebar, .cookie-banner, .advertisement, .breadcrumbs, #comments"
+    "[role=search], [role=dialog], .sidebar, #sidebar, .cookie-banner, .advertisement, .breadcrumbs,"
+    "#comments"
 )
 MAIN = "main, [role=main]"
 MOST = 0.8

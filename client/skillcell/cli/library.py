@@ -1,0 +1,120 @@
+"""What the verbs that find, add and decide on skills share."""
+
+from pathlib import Path
+
+from skillcell.cli.context import Context
+from skillcell.cli.events import Reporter
+from skillcell.errors import Reason, SkillcellError
+from skillcell.rpc.library import add_skill, read_proposal
+from skillcell.skills.folder import SkillFolder
+from skillcell.skills.lookup import project_root, tier_name
+from skillcell.skills.shelf import project_shelf
+from skillcell.skills.summary import callers_skills
+from skillcell.terminal import one_line
+from skillcell.v1.library_pb2 import (
+    ADD_STATE_PROPOSED,
+    ADD_STATE_REVIEWED,
+    AddResult,
+    DecideProposalRequest,
+    SkillReview,
+    SkillSummary,
+)
+from skillcell.v1.library_pb2_grpc import ProposalServiceStub
+
+PROPOSAL_PREFIX = "p-"
+
+
+def own_skills(context: Context) -> list[SkillSummary]:
+    """For a request's `callers_skills`."""
+    return callers_skills(context.cwd, context.user_home, context.home, context.folder_limits)
+
+
+def shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1].rstrip() + "…"
+
+
+def install(context: Context, folder: SkillFolder, *, project: bool, yes: bool) -> AddResult:
+    """Test a skill. Then an operator is asked, and an agent's is left as a proposal."""
+    client = context.operator("add a skill") if context.may_be_operator else context.agent()
+    root = project_root(context.cwd) if project else None
+    with Reporter(context) as reporter:
+        result = add_skill(client, folder, root, on_stderr=reporter.stderr)
+    describe(context, result.review)
+    name = one_line(result.review.skill.name)
+    if result.state == ADD_STATE_PROPOSED:
+        context.console.print(f"{name}: proposed as {result.proposal_id}")
+        context.console.note(
+            context.person.words(
+                f"it is not installed yet. Ask your user to run: skillcell approve {result.proposal_id}",
+                f"ainda não foi instalada. Peça ao usuário que execute: skillcell approve {result.proposal_id}",
+            )
+        )
+        return result
+    if result.state == ADD_STATE_REVIEWED:
+        if not yes:
+            context.person.forget_typed()
+        context.person.confirm(f"Install {name}?", f"Instalar {name}?", yes=yes)
+        result = add_skill(client, folder, root, confirmed=True)
+    _say_installed(context, result.review)
+    return result
+
+
+def decide_proposal(context: Context, proposal_id: str, *, approved: bool) -> None:
+    """What `approve` and `deny` do with a proposal's id."""
+    client = context.operator("decide on a proposal")
+    request = DecideProposalRequest(id=proposal_id, approved=approved)
+    review = client.stub(ProposalServiceStub).DecideProposal(request).proposal.review
+    if not approved:
+        context.console.print(f"{one_line(review.skill.name)}: denied")
+        return
+    describe(context, review)
+    if not review.project:
+        _say_installed(context, review)
+    elif Path(review.project).is_dir():
+        _, folder = read_proposal(client, proposal_id, context.folder_limits)
+        project_shelf(Path(review.project)).install(folder.name, folder.files)
+        _say_installed(context, review)
+    else:
+        context.console.print(f"{one_line(review.skill.name)}: approved")
+        context.console.note(
+            f"the project is not on this machine. In it, run: skillcell add --proposal {proposal_id}"
+        )
+
+
+def collect_proposal(context: Context, proposal_id: str) -> None:
+    """Put an approved project skill into this project."""
+    client = context.operator("add a skill") if context.may_be_operator else context.agent()
+    proposal, folder = read_proposal(client, proposal_id, context.folder_limits)
+    if not proposal.approved:
+        hint = f"Ask your user to run: skillcell approve {proposal.id}"
+        raise SkillcellError(
+            Reason.APPROVAL_NEEDED, f"Proposal {proposal.id} still waits for an operator", hint
+        )
+    project_shelf(project_root(context.cwd)).install(folder.name, folder.files)
+    _say_installed(context, proposal.review)
+
+
+def describe(context: Context, review: SkillReview) -> None:
+    words, skill = context.person.words, review.skill
+    nothing = words("nothing beyond a signed-out browser", "nada além de um navegador sem login")
+    passed, none = words("passed", "passaram"), words("it has none", "não tem")
+    rows = [
+        (words("does", "faz"), shortened(skill.description, 200)),
+        ("sites", ", ".join(skill.hosts)),
+        (words("access", "acesso"), skill.access),
+        *((words("asks", "pede"), request) for request in review.requests or [nothing]),
+        (words("tests", "testes"), passed if review.tested else none),
+        (words("project", "projeto"), review.project),
+        (words("shadows", "oculta"), words("a skill of that name", "uma skill desse nome") * review.shadows),
+        ("digest", review.digest),
+    ]
+    context.console.say(f"{one_line(skill.name)} ({tier_name(skill.tier)})", strong=True)
+    for label, value in rows:
+        if value:
+            context.console.say(f"  {label + ':':9}{one_line(value)}")
+    for warning in skill.warnings:
+        context.console.warn(warning)
+
+
+def _say_installed(context: Context, review: SkillReview) -> None:
+    context.console.print(f"{one_line(review.skill.name)}: installed ({tier_name(review.skill.tier)})")

@@ -1,0 +1,98 @@
+"""An agent's skill waits here until an operator decides."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+
+from sqlalchemy import Connection
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell.rpc.files import as_files
+from skillcell.skills.folder import SkillFolder
+from skillcell.skills.shelf import Shelf
+from skillcell.v1.common_pb2 import SkillRef
+from skillcell.v1.library_pb2 import Proposal, SkillReview
+from skillcell_server.policy.caller import Caller, outside_token
+from skillcell_server.store import proposals as stored
+from skillcell_server.store import trust
+from skillcell_server.store.database import Database
+
+MOST_WAITING = 25  # for each subject
+
+
+class Proposals:
+    def __init__(self, database: Database, shelf: Shelf) -> None:
+        self._database = database
+        self._shelf = shelf
+
+    async def propose(self, caller: Caller, review: SkillReview, folder: SkillFolder) -> Proposal:
+        """Proposing the same again gives the same proposal, which may have been approved since."""
+        # The id names the very bytes and their place, so an answer to it cannot apply to anything else.
+        facts = json.dumps([caller.subject, review.skill.name, review.digest, review.project])
+        proposal_id = f"p-{hashlib.sha256(facts.encode()).hexdigest()[:16]}"
+        proposal = Proposal(id=proposal_id, subject=caller.subject, review=review)
+        proposal.created_at.GetCurrentTime()
+
+        def keep(db: Connection) -> Proposal:
+            stored.forget_lapsed(db)
+            if earlier := stored.find(db, proposal.id):
+                return earlier
+            if stored.count_waiting(db, caller.subject) >= MOST_WAITING:
+                message = f"{MOST_WAITING} of your proposals are waiting already"
+                raise SkillcellError(Reason.OVERLOADED, message, "Ask your user to see `skillcell approvals`")
+            stored.add(db, proposal, SkillRef(files=as_files(folder.files)).SerializeToString())
+            return proposal
+
+        return await self._database.call(keep)
+
+    async def waiting(self, caller: Caller) -> list[Proposal]:
+        def current(db: Connection) -> list[Proposal]:
+            stored.forget_lapsed(db)
+            return stored.waiting(db, None if caller.is_operator else caller.subject, 100)
+
+        return await self._database.call(current)
+
+    async def read(self, caller: Caller, proposal_id: str) -> tuple[Proposal, dict[str, bytes]]:
+        return await self._database.call(lambda db: _read(db, caller, proposal_id))
+
+    async def decide(self, operator: Caller, proposal_id: str, *, approved: bool) -> Proposal:
+        def carry_out(db: Connection) -> Proposal:
+            proposal, files = _read(db, operator, proposal_id)
+            review = proposal.review
+            if not operator.allows_skill(review.skill.name, review.digest, held_by_server=False):
+                raise outside_token(f"is for {', '.join(operator.skills)}, not for this proposal")
+            proposal.approved = approved and bool(review.project)
+            # Of two answers at once, one finds the row gone. If installing fails, all of this is undone.
+            if not (stored.mark_approved if proposal.approved else stored.delete)(db, proposal.id):
+                raise _missing(proposal_id)
+            if approved:
+                accept(db, self._shelf, operator, review, files)
+            return proposal
+
+        return await self._database.call(carry_out)
+
+
+def accept(
+    db: Connection, shelf: Shelf, operator: Caller, review: SkillReview, files: Mapping[str, bytes]
+) -> None:
+    """What an operator's yes does: grant what was shown, and install a global skill."""
+    if review.requests:
+        trust.approve(db, review.digest, review.skill.name, operator.subject)
+    if not review.project:
+        shelf.install(review.skill.name, files)
+
+
+def _read(db: Connection, caller: Caller, proposal_id: str) -> tuple[Proposal, dict[str, bytes]]:
+    proposal = stored.find(db, proposal_id)
+    if (
+        proposal is None
+        or not caller.sees(proposal.subject)
+        or not (skill := stored.skill_of(db, proposal.id))
+    ):
+        raise _missing(proposal_id)
+    return proposal, {file.path: file.content for file in SkillRef.FromString(skill).files}
+
+
+def _missing(proposal_id: str) -> SkillcellError:
+    message = f"There is no proposal {proposal_id[:64]!r}; it may have been decided"
+    return SkillcellError(Reason.NOT_FOUND, message, "See `skillcell approvals` and `skillcell list`")
