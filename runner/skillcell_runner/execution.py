@@ -121,7 +121,7 @@ class _Execution:
         self._serving: dict[int, asyncio.Task[None]] = {}
         self._stdout = bytearray()
         self._out_files: dict[str, bytes] = {}
-        self._stderr_bytes = self._out_bytes = self._requests = 0
+        self._stderr_bytes = self._out_bytes = self._requests = self._hang_ups = 0
 
     async def follow(self) -> Finished:
         while (frame := await self._cell.receive()).kind != Kind.EXIT:
@@ -144,7 +144,8 @@ class _Execution:
                 await self._take_stderr(frame.payload)
             case Kind.REQUEST:
                 self._take_request(frame)
-            case Kind.HANG_UP if 0 < frame.number <= self._requests:
+            case Kind.HANG_UP if self._hang_ups < self._requests:
+                self._hang_ups += 1
                 if task := self._serving.pop(frame.number, None):
                     task.cancel()
             case Kind.FILE_DONE | Kind.FILE_ERROR:

@@ -143,7 +143,7 @@ class _Sandbox:
     async def why_ended(self) -> RunnerError:
         stderr = await self._stderr.read(DIAGNOSTIC_BYTES)
         if stderr.startswith(b"bwrap:"):
-            return SandboxUnavailable(f"bubblewrap cannot make a cell{last_words(stderr)}.", _remedy(stderr))
+            return SandboxUnavailable(f"bubblewrap cannot make a cell{last_words(stderr)}.", remedy(stderr))
         message = f"The cell ended unexpectedly{last_words(stderr)}."
         return SandboxUnavailable(message, "Try again. If it happens again, run `skillcell doctor`.")
 
@@ -185,7 +185,7 @@ def _is_the_real_root() -> bool:
     return os.geteuid() == 0 and Path("/proc/self/uid_map").read_text().split()[:2] == ["0", "0"]
 
 
-def _remedy(stderr: bytes, settings: Path = Path("/proc/sys")) -> str:
+def remedy(stderr: bytes, settings: Path = Path("/proc/sys")) -> str:
     if b"Unknown option" in stderr:
         return "Install bubblewrap 0.8 or later, or use Docker."
     for name, (forbidding, allowing) in NAMESPACE_SWITCHES.items():
