@@ -37,7 +37,7 @@ def building(progress: Progress) -> Iterator[None]:
     """Be this user's only builder. The lock is in no home, since all homes share the engine's images."""
     path = Path(tempfile.gettempdir(), f"skillcell-image-{os.getuid()}.lock")
     try:
-        with open(os.open(path, os.O_CREAT | os.O_RDWR | os.O_NOFOLLOW, 0o600)) as lock:
+        with os.fdopen(os.open(path, os.O_CREAT | os.O_RDWR | os.O_NOFOLLOW, 0o600)) as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:

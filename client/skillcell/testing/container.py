@@ -1,0 +1,181 @@
+"""The service of compose.yaml, as one testcontainer: a server, and its browser on a network apart."""
+
+import itertools
+import json
+import secrets
+import subprocess
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from typing import Any, Literal, Self
+
+from docker.errors import APIError, NotFound
+from docker.utils.socket import frames_iter
+from testcontainers.core.config import ConnectionMode, testcontainers_config
+from testcontainers.core.container import DockerContainer, Reaper
+from testcontainers.core.network import Network
+
+from skillcell.client import Client
+from skillcell.config import PREFIX
+from skillcell.errors import Reason, SkillcellError
+from skillcell.local import module_command
+from skillcell.testing import tunnel
+
+Role = Literal["agent", "operator"]
+
+_GRPC_PORT = 7411
+_POLL_SECONDS = 0.2
+_STOP_SECONDS = 30
+_LOCKED: Mapping[str, Any] = {
+    "read_only": True,
+    "cap_drop": ["ALL"],
+    "security_opt": ["no-new-privileges:true"],
+    "init": True,
+}
+_INTERNAL = {"internal": True, "options": {"com.docker.network.bridge.inhibit_ipv4": "true"}}
+
+
+def build_images() -> dict[str, str]:
+    """The tags of this installation's cell, browser and server images, built unless the engine has them."""
+    done = subprocess.run(module_command("skillcell_server.doctor.images"), capture_output=True, check=False)
+    if done.returncode:
+        message = f"skillcell's images could not be built:\n{done.stderr.decode(errors='replace').strip()}"
+        raise SkillcellError(Reason.SANDBOX_UNAVAILABLE, message)
+    images: dict[str, str] = json.loads(done.stdout)
+    return images
+
+
+class SkillcellContainer(DockerContainer):
+    """Use it in a `with` block: at its end no container, network or volume of it is left.
+
+    `settings` are the server's, by their keys in config.toml. `images` has a tag for each of "cell",
+    "browser" and "server"; by default they are built from the installed skillcell.
+    """
+
+    def __init__(
+        self,
+        *,
+        settings: Mapping[str, str] | None = None,
+        images: Mapping[str, str] | None = None,
+        start_timeout: float = 180,
+    ) -> None:
+        self.images = dict(images or build_images())
+        super().__init__("", **_LOCKED)
+        self.image = self.images["server"]  # As given: a registry mirror's prefix would not find it.
+        self._start_timeout = start_timeout
+        self._undo = ExitStack()
+        self._exposed: set[int] = set()
+        self._secret = secrets.token_hex()
+        self._settings = {key.lower(): str(value) for key, value in (settings or {}).items()}
+
+    @property
+    def address(self) -> str:
+        return f"{self.get_container_host_ip()}:{self.get_exposed_port(_GRPC_PORT)}"
+
+    def token(self, role: Role = "agent") -> str:
+        done = self.exec(["cat", f"/data/{role}.token"])
+        if done.exit_code:
+            raise SkillcellError(Reason.SERVER_UNAVAILABLE, f"The server has no {role} token")
+        return done.output.decode().strip()
+
+    def client(self, role: Role = "agent") -> Client:
+        return Client(self.address, self.token(role), allow_plaintext=True)
+
+    def environment(self, role: Role = "agent") -> dict[str, str]:
+        """The variables that point the CLI at this service."""
+        variables = {"ADDRESS": self.address, "TOKEN": self.token(role), "ALLOW_PLAINTEXT": "true"}
+        return {PREFIX + name: value for name, value in variables.items()}
+
+    def expose_host_port(self, port: int) -> None:
+        """Let skills reach your site on this process's localhost:`port`, by that same address."""
+        if port in self._exposed:
+            return
+        api = self.get_docker_client().client.api
+        command = ["python", "-m", tunnel.__name__, str(port)]
+        stream: Any = api.exec_start(
+            api.exec_create(self.get_container_id(), command, stdin=True), socket=True
+        )
+        raw = getattr(stream, "_sock", stream)
+        raw.settimeout(None)
+        self._undo.callback(stream.close)
+        chunks = (data for _, data in frames_iter(stream, tty=False))
+        first = next(chunks, b"")
+        if not first.startswith(tunnel.READY):
+            cause = first.decode(errors="replace").strip()
+            raise SkillcellError(Reason.IN_USE, f"Port {port} cannot be exposed: {cause}", "Use another port")
+        rest = itertools.chain([first.removeprefix(tunnel.READY)], chunks)
+        threading.Thread(target=tunnel.Tunnel(raw.sendall, port).receive, args=(rest,), daemon=True).start()
+        self._exposed.add(port)
+
+    def start(self) -> Self:
+        try:
+            if not testcontainers_config.ryuk_disabled:
+                Reaper.get_instance()
+            inside = self._undo.enter_context(Network(docker_network_kw=dict(_INTERNAL)))
+            self.with_network(self._undo.enter_context(Network())).with_network_aliases("front")
+            self.browser = self._undo.enter_context(self._browser(inside))
+            super().start()
+            inside.connect(self.get_container_id())
+            self._wait_until_healthy()
+        except BaseException:
+            self.stop()
+            raise
+        return self
+
+    def stop(self, force: bool = True, delete_volume: bool = True) -> None:
+        with self._undo:
+            if self._container is not None:
+                with suppress(NotFound):
+                    # Gently first, so that the server has removed its cells by the time this returns.
+                    self._container.stop(timeout=_STOP_SECONDS)
+                    super().stop(force, delete_volume)
+                self._container = None
+        self._exposed.clear()
+
+    def _browser(self, network: Network) -> DockerContainer:
+        browser = DockerContainer(
+            "",
+            env={"SKILLCELL_BROWSER_SECRET": self._secret},
+            network=network,
+            network_aliases=["browser"],
+            dns=["127.0.0.1"],
+            shm_size="2g",
+            **_LOCKED,
+        )
+        browser.image = self.images["browser"]
+        return browser.with_tmpfs_mount("/tmp", "size=2g,mode=1777")
+
+    def _configure(self) -> None:
+        # Nothing listens on the container's loopback but the ports that `expose_host_port` puts there.
+        private = ",".join(filter(None, ["127.0.0.1", self._settings.get("allow_private")]))
+        settings = {
+            "sandbox": "docker",
+            "cell_image": self.images["cell"],
+            "browser": f"ws://browser:3000/{self._secret}",
+            "listen": f"front:{_GRPC_PORT}",
+            "allow_plaintext": "true",
+            "drain_timeout": "1s",
+            **self._settings,
+            "allow_private": private,
+        }
+        self.env = {PREFIX + key.upper(): value for key, value in settings.items()} | self.env
+        self.with_volume_mapping(testcontainers_config.ryuk_docker_socket, "/var/run/docker.sock", "rw")
+        self.with_tmpfs_mount("/tmp", "mode=1777").with_tmpfs_mount("/data", "mode=700")
+        engine = self.get_docker_client()
+        is_local = engine.get_connection_mode() is ConnectionMode.docker_host and engine.host() == "localhost"
+        published: Any = ("127.0.0.1", None) if is_local else None
+        self.ports[f"{_GRPC_PORT}/tcp"] = published
+
+    def _wait_until_healthy(self) -> None:
+        deadline = time.monotonic() + self._start_timeout
+        while True:
+            self.reload()
+            if self.status != "running" or time.monotonic() > deadline:
+                logs = b"".join((*self.browser.get_logs(), *self.get_logs())).decode(errors="replace")
+                ending = "\n".join(logs.splitlines()[-15:])
+                raise SkillcellError(Reason.SERVER_UNAVAILABLE, f"The service did not start:\n{ending}")
+            with suppress(SkillcellError, APIError), self.client() as client:
+                if not client.status().problems:
+                    return
+            time.sleep(_POLL_SECONDS)

@@ -1,0 +1,1 @@
+"""Checking a machine, setting it up and tidying it: what `skillcell doctor` and `reset` run."""
