@@ -93,13 +93,12 @@ class SkillcellContainer(DockerContainer):
             return
         api = self.get_docker_client().client.api
         command = ["python", "-m", tunnel.__name__, str(port)]
-        stream: Any = api.exec_start(
-            api.exec_create(self.get_container_id(), command, stdin=True), socket=True
-        )
+        execution = api.exec_create(self.get_container_id(), command, stdin=True)
+        stream: Any = api.exec_start(execution["Id"], socket=True)
         raw = getattr(stream, "_sock", stream)
         raw.settimeout(None)
         self._undo.callback(stream.close)
-        chunks = (data for _, data in frames_iter(stream, tty=False))
+        chunks = (data for _, data in frames_iter(stream, tty=False))  # type: ignore[no-untyped-call]
         first = next(chunks, b"")
         if not first.startswith(tunnel.READY):
             cause = first.decode(errors="replace").strip()

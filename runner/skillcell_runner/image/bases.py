@@ -48,7 +48,7 @@ class Bases:
 
 def has_image(client: DockerClient, tag: str) -> bool:
     try:
-        client.api.inspect_image(tag)
+        client.images.get(tag)
     except ImageNotFound:
         return False
     return True

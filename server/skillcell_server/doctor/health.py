@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import grpc
@@ -15,8 +16,9 @@ from skillcell.config import load_settings, socket_path
 def main() -> str | None:
     socket = socket_path(Path(load_settings(os.environ)["home"]))
     with grpc.insecure_channel(f"unix:{quote(str(socket))}") as channel:
+        health: Any = HealthStub(channel)  # Its type stubs lack the methods.
         try:
-            status = HealthStub(channel).Check(HealthCheckRequest(), timeout=10).status
+            status = health.Check(HealthCheckRequest(), timeout=10).status
         except grpc.RpcError:
             return "the server does not answer"
     return None if status == HealthCheckResponse.SERVING else "not serving: `skillcell status` says why"

@@ -16,7 +16,6 @@ import skillcell_runner
 import skillcell_server
 from skillcell.cli.console import Console
 from skillcell.errors import ExitCode, Reason
-from skillcell.skills.lookup import bundled_dir
 from skillcell_runner.image.bases import BOOTSTRAP_PACKAGES, Bases, BootstrapMissing, has_image, prepare_bases
 from skillcell_runner.image.builder import RECIPE_DIR, BuildContext, build, building, tag_for
 from skillcell_runner.image.cell import ensure_cell_image
@@ -24,6 +23,7 @@ from skillcell_runner.image.programs import Progress
 from skillcell_server.doctor.docker_engine import the_engine
 from skillcell_server.doctor.outcome import exit_code_of
 from skillcell_server.doctor.packages import install_packages
+from skillcell_server.library.library import bundled_dir
 
 
 def service_context() -> BuildContext:
@@ -32,7 +32,7 @@ def service_context() -> BuildContext:
     folders = {
         f"{place}/{package.__name__}": Path(package.__path__[0]) for place, package in packages.items()
     }
-    if not bundled_dir().is_relative_to(folders["client/skillcell"].resolve()):
+    if not bundled_dir().is_relative_to(folders["server/skillcell_server"].resolve()):
         folders["skills"] = bundled_dir()
     files = {
         f"{place}/{path.relative_to(folder)}": path
