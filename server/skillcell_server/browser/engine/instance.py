@@ -18,7 +18,13 @@ from skillcell_runner.errors import RunnerError
 from skillcell_runner.pool import WarmPool
 from skillcell_server.browser.engine.context import BareContext, GuardedContext
 from skillcell_server.browser.engine.egress import Egress, address_facing
-from skillcell_server.browser.engine.launch import Launched, launch, require_flags, start_driver
+from skillcell_server.browser.engine.launch import (
+    Launched,
+    launch,
+    on_driver_exit,
+    require_flags,
+    start_driver,
+)
 from skillcell_server.browser.engine.locate import find_browser, is_endpoint
 from skillcell_server.browser.engine.memory import lasting_bytes
 from skillcell_server.browser.engine.network import RunNetwork
@@ -40,7 +46,6 @@ class Instance:
         launched: Launched,
         session: CDPSession,
         proxy_address: Address,
-        cleanup: AsyncExitStack,
     ) -> None:
         self.launched = launched
         self.remote = is_endpoint(options.browser or "")
@@ -49,7 +54,8 @@ class Instance:
         self.idle.set()
         self.served = 0
         self._options, self._egress, self._session = options, egress, session
-        self._proxy_address, self._cleanup = proxy_address, cleanup
+        self._proxy_address = proxy_address
+        self._cleanup = AsyncExitStack()
         self._page_rule = PageRule(session)
         self._user_agent = ""
         self._first_bytes: int | None = None
@@ -83,9 +89,10 @@ class Instance:
                 egress.own_endpoints.update((peer, port) for peer in peers)
                 if proxy_address.is_loopback and options.proxy_advertised_host is None:
                     proxy_address = address_facing(min(peers, key=lambda peer: peer.version))
-            instance = cls(options, egress, launched, session, proxy_address, AsyncExitStack())
+            instance = cls(options, egress, launched, session, proxy_address)
+            on_driver_exit(playwright, instance.give_up)
             await instance._begin()
-            instance._cleanup.push_async_exit(cleanup.pop_all())
+            instance._cleanup = cleanup.pop_all()
             return instance
 
     async def _begin(self) -> None:
@@ -156,13 +163,14 @@ class Instance:
 
     async def aclose(self, *, restart_remote: bool = False) -> None:
         self.give_up()
+        pools = asyncio.gather(self._pool.aclose(), self._replay_pool.aclose())
+        await asyncio.wait([pools], timeout=_CLOSE_SECONDS)
         if restart_remote:
             with suppress(Error, TimeoutError):  # Its entry point starts another.
                 await asyncio.wait_for(self._session.send("Browser.close"), _CLOSE_SECONDS)
-        # The driver goes first: that ends the browser, and with it every call that the pools wait for.
+        # Stopping the driver ends even a hung browser, and with it every call that the pools wait for.
         await self._cleanup.aclose()
-        await self._pool.aclose()
-        await self._replay_pool.aclose()
+        await pools
         for proxy in list(self._proxies):
             await self._close_proxy(proxy)
 

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -53,6 +54,11 @@ async def start_driver() -> Playwright:
             f"Playwright's driver did not start: {error}",
             "run `skillcell doctor`",
         ) from error
+
+
+def on_driver_exit(playwright: Playwright, callback: Callable[[], None]) -> None:
+    """No public event tells of a driver that was killed."""
+    playwright._impl_obj._connection.on("close", callback)
 
 
 async def launch(
