@@ -13,6 +13,7 @@ __all__ = ["Backend", "Cell", "CellLimits"]
 
 MIB = 1024 * 1024
 CELL_USER = 65532
+UNUSED_USER_IDS = 0x7000_0000  # Above the ranges that distributions give to people and containers.
 IMAGE_PATH = "/usr/local/bin:/usr/bin:/bin"
 BOOT_SECONDS = 60
 

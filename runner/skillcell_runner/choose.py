@@ -1,8 +1,11 @@
 """Choosing the back end. There is no unsandboxed one to fall back on."""
 
+import asyncio
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
 
 from skillcell_runner.backend import Backend, CellLimits
 from skillcell_runner.errors import SandboxUnavailable
@@ -10,18 +13,24 @@ from skillcell_runner.errors import SandboxUnavailable
 
 @dataclass(frozen=True)
 class SandboxOptions:
-    kind: str  # "auto", "docker" or "bubblewrap"
+    kind: str  # "auto", "docker", "bubblewrap" or "kubernetes"
     owner: str  # The id of the home. A sweep touches only this owner's cells.
     limits: CellLimits
-    oci_runtime: str | None = None
+    oci_runtime: str | None = None  # On Kubernetes, a RuntimeClass.
     image: str | None = None  # Used as it is, and never built.
     bun: str | None = None  # For bubblewrap.
+    # For Kubernetes.
+    namespace: str = "skillcell-cells"
+    cut_network: bool = True
+    longest_run_seconds: float = 2 * 3600  # With its waits for a person. It sets a pod's deadline.
 
 
 async def open_backend(options: SandboxOptions, progress: Callable[[str], None]) -> Backend:
     """Back ends are imported only when tried, since their client libraries are large."""
     if options.kind == "bubblewrap":
         return await _open_bubblewrap(options)
+    if options.kind == "kubernetes":
+        return await _open_kubernetes(options)
     if options.kind not in ("auto", "docker"):
         message = f"There is no sandbox named {options.kind!r}."
         raise SandboxUnavailable(message, "Set SKILLCELL_SANDBOX to auto, docker, bubblewrap or kubernetes.")
@@ -43,6 +52,17 @@ async def open_backend(options: SandboxOptions, progress: Callable[[str], None])
         raise SandboxUnavailable(message, error.hint) from error
     progress(f"{no_engine} Cells run on bubblewrap.")
     return backend
+
+
+async def _open_kubernetes(options: SandboxOptions) -> Backend:
+    if find_spec("kubernetes_asyncio") is None:
+        message = "The kubernetes sandbox needs a library that is not installed."
+        raise SandboxUnavailable(message, "Install skillcell with its `kubernetes` extra.")
+    # Its import takes long enough to stall a server that is already serving.
+    await asyncio.to_thread(import_module, "kubernetes_asyncio")
+    from skillcell_runner.backends.kubernetes.backend import KubernetesBackend
+
+    return await KubernetesBackend.open(options)
 
 
 async def _open_bubblewrap(options: SandboxOptions) -> Backend:

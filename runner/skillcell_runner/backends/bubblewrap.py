@@ -11,14 +11,13 @@ from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from skillcell_runner.backend import CELL_USER, Backend, CellLimits
+from skillcell_runner.backend import CELL_USER, UNUSED_USER_IDS, Backend, CellLimits
 from skillcell_runner.backends import DIAGNOSTIC_BYTES, last_words
 from skillcell_runner.backends.runtime import PYTHON, Runtime, find_runtime
 from skillcell_runner.boot import BOOTSTRAP, PYTHON_FLAGS
 from skillcell_runner.errors import RunnerError, SandboxUnavailable
 
 READ_BYTES = 1024 * 1024
-UNUSED_USER_IDS = 0x7000_0000  # Above the ranges that distributions give to people and containers.
 NAMESPACE_SWITCHES = {
     "kernel.apparmor_restrict_unprivileged_userns": ("1", "0"),
     "kernel.unprivileged_userns_clone": ("0", "1"),

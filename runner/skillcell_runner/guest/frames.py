@@ -22,6 +22,7 @@ class Kind(IntEnum):
     REPLY = 4  # status, content type, body; the id is the request's
     READ = 5  # size limit, path
     WRITE = 6  # path, content
+    LEAVE = 7  # nothing
 
     # From the cell.
     READY = 32

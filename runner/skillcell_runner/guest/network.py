@@ -10,6 +10,7 @@ import fcntl
 import os
 import socket
 import struct
+import time
 from contextlib import suppress
 
 from . import seccomp
@@ -18,7 +19,7 @@ RECEIVE, ANSWER, ADD_DESCRIPTOR = 0xC0502100, 0xC0182101, 0x40182103
 NOTIFICATION = struct.Struct("QIIiIQ6Q")
 AT_THIS_NUMBER = 1
 LOOPBACK = "127.0.0.1"
-PROBE_SECONDS = 1.0
+PROBES, PROBE_SECONDS, PROBE_PAUSE_SECONDS = 20, 1.5, 0.25
 
 
 def cut(port: int) -> bool:
@@ -42,13 +43,13 @@ def cut(port: int) -> bool:
 
 
 def reaches(host: str, port: int) -> bool:
-    """Try an address from the thread that the script is forked from."""
-    try:
-        with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
-            probe.settimeout(PROBE_SECONDS)
-            probe.connect((host, port))
-    except OSError:
-        return False
+    """Try an address from the thread that the script is forked from, leaving a late policy time to apply."""
+    for _ in range(PROBES):
+        try:
+            socket.create_connection((host, port), PROBE_SECONDS).close()
+        except OSError:
+            return False
+        time.sleep(PROBE_PAUSE_SECONDS)
     return True
 
 

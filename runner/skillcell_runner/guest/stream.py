@@ -10,6 +10,8 @@ INCOMING, OUTGOING = 0, 1
 
 def receive() -> tuple[int, int, bytearray]:
     kind, number, length = HEADER.unpack(_read(HEADER.size))
+    if kind == Kind.LEAVE:
+        leave()
     return kind, number, _read(length)
 
 
@@ -31,7 +33,7 @@ def send_text(kind: Kind, number: int, text: str) -> None:
 
 
 def leave() -> NoReturn:
-    """The server has gone. When process 1 exits, the kernel kills all else in the cell."""
+    """When process 1 exits, the kernel kills all else in the cell."""
     os._exit(0)
 
 

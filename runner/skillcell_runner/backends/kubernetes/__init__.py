@@ -1,0 +1,1 @@
+"""Cells as Kubernetes pods."""

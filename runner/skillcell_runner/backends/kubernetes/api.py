@@ -1,0 +1,120 @@
+"""The calls to the cluster, in plain dictionaries: the client's typed models cost more than the calls."""
+
+import json
+import os
+from collections.abc import AsyncGenerator, Awaitable, Iterator
+from contextlib import contextmanager, suppress
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import urlsplit
+
+import aiohttp
+from kubernetes_asyncio import client, config
+from kubernetes_asyncio.stream import WsApiClient
+
+from skillcell_runner.errors import SandboxUnavailable
+
+Document = dict[str, Any]
+
+CALL_SECONDS = 30
+APPLY_THE_MANIFESTS = "Check the cells' namespace, its role and its quota against deploy/kubernetes."
+
+
+class Missing(SandboxUnavailable):
+    pass
+
+
+class Cluster:
+    """One namespace of a cluster. Every method raises SandboxUnavailable."""
+
+    def __init__(self, configuration: client.Configuration, namespace: str) -> None:
+        configuration.connection_pool_maxsize = 0  # No limit, as each cell holds a connection.
+        self.host = urlsplit(configuration.host).hostname or ""
+        self._namespace = namespace
+        self._rest, self._streams = client.ApiClient(configuration), WsApiClient(configuration)
+        core, leases = client.CoreV1Api(self._rest), client.CoordinationV1Api(self._rest)
+        self._apis: dict[str, object] = {"pod": core, "lease": leases}
+
+    @classmethod
+    async def connect(cls, namespace: str) -> "Cluster":
+        """By $KUBECONFIG, else by the pod's service account, else by ~/.kube/config."""
+        configuration = client.Configuration()
+        try:
+            if "KUBERNETES_SERVICE_HOST" in os.environ and "KUBECONFIG" not in os.environ:
+                config.load_incluster_config(configuration)
+            else:
+                await config.load_kube_config(
+                    os.environ.get("KUBECONFIG"), client_configuration=configuration
+                )
+        except (config.ConfigException, OSError) as error:
+            message = f"There is no Kubernetes configuration: {error}"
+            raise SandboxUnavailable(message, "Set KUBECONFIG, or run the server in a pod.") from error
+        return cls(configuration, namespace)
+
+    async def call(self, verb: str, kind: str, **arguments: object) -> Document:
+        with _failures():
+            async with await self._request(
+                verb, kind, _request_timeout=CALL_SECONDS, **arguments
+            ) as response:
+                document: Document = await response.json()
+                return document
+
+    async def delete(self, kind: str, name: str) -> None:
+        with suppress(Missing):
+            await self.call("delete", kind, name=name, grace_period_seconds=0)
+
+    async def watch_pod(self, name: str) -> AsyncGenerator[Document, None]:
+        """The pod as it is, then after each change, until it is deleted."""
+        with _failures():
+            watching = self._request("list", "pod", watch=True, field_selector=f"metadata.name={name}")
+            async with await watching as response:
+                async for line in response.content:
+                    event = json.loads(line)
+                    if event["type"] not in ("ADDED", "MODIFIED"):
+                        return
+                    yield event["object"]
+
+    async def exec(self, pod: str, command: list[str]) -> aiohttp.ClientWebSocketResponse:
+        core: Any = client.CoreV1Api(self._streams)
+        with _failures():
+            connecting: Awaitable[
+                aiohttp.ClientWebSocketResponse
+            ] = await core.connect_get_namespaced_pod_exec(
+                pod,
+                self._namespace,
+                command=command,
+                stdin=True,
+                stdout=True,
+                stderr=True,
+                _preload_content=False,
+            )
+            return await connecting
+
+    async def aclose(self) -> None:
+        await self._rest.close()
+        await self._streams.close()
+
+    async def _request(self, verb: str, kind: str, **arguments: object) -> aiohttp.ClientResponse:
+        method = getattr(self._apis[kind], f"{verb}_namespaced_{kind}")
+        response: aiohttp.ClientResponse = await method(
+            namespace=self._namespace, _preload_content=False, **arguments
+        )
+        if response.ok:
+            return response
+        async with response:
+            is_json = response.content_type == "application/json"
+            cause = (await response.json()).get("message") if is_json else response.reason
+        error = Missing if response.status == HTTPStatus.NOT_FOUND else SandboxUnavailable
+        raise error(f"Kubernetes refused to {verb} a {kind}: {cause}.", APPLY_THE_MANIFESTS)
+
+
+@contextmanager
+def _failures() -> Iterator[None]:
+    try:
+        yield
+    except aiohttp.WSServerHandshakeError as error:
+        message = f"Kubernetes refused an exec session with status {error.status}."
+        raise SandboxUnavailable(message, APPLY_THE_MANIFESTS) from error
+    except (aiohttp.ClientError, OSError) as error:
+        message = f"The Kubernetes API does not answer: {str(error) or type(error).__name__}."
+        raise SandboxUnavailable(message, "Check the cluster, then try again.") from error
