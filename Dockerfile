@@ -39,6 +39,10 @@ RUN python3 -m venv --without-pip /opt/venv \
     && chmod +x /opt/venv/bin/skillcell
 
 FROM python AS service
+# Playwright's driver is a Node.js, which needs libatomic.
+RUN apt-get update \
+    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends libatomic1 \
+    && rm -rf /var/lib/apt/lists/* /var/cache/apt/*
 COPY --from=libraries /opt/venv /opt/venv
 ENV PATH=/opt/venv/bin:$PATH LANG=C.UTF-8
 

@@ -1,12 +1,14 @@
 """The set-up: a browser, and a sandbox with what runs in it. It installs only what is missing."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Mapping
 from contextlib import closing
 
 from docker import DockerClient
+from playwright._impl._driver import compute_driver_executable
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_runner.errors import RunnerError
@@ -26,6 +28,8 @@ _PLAYWRIGHT = (sys.executable, "-P", "-m", "playwright")
 def fix(settings: Settings, environ: Mapping[str, str], progress: Progress) -> None:
     """Do all that needs no rights first, so that what is left for root fits one command."""
     for_browser = [] if settings.browser else _get_browser(environ, progress)
+    if "libatomic" in _missing_libraries(compute_driver_executable()[0]):
+        for_browser.append("libatomic1")
     if client := engine_for_cells(settings):
         with closing(client):
             for_image = [] if settings.cell_image else _get_image(client, progress)
@@ -38,7 +42,7 @@ def fix(settings: Settings, environ: Mapping[str, str], progress: Progress) -> N
         if settings.sandbox in ("auto", "bubblewrap") and not (settings.bun or find_bun(environ)):
             _get_bun(environ, progress)
         _install(for_browser, _bubblewrap_packages(settings), environ, progress)
-    if not settings.browser and not for_browser:
+    if not settings.browser:
         _get_browser_libraries(find_browser(None), progress)
 
 
@@ -78,16 +82,20 @@ def _get_browser(environ: Mapping[str, str], progress: Progress) -> list[str]:
 
 def _get_browser_libraries(browser: str, progress: Progress) -> None:
     """A downloaded Chromium comes without the system libraries that it loads."""
-    try:
-        if not shutil.which("ldd") or "not found" not in run_program(["ldd", browser]):
-            return
-    except RunnerError:
-        return  # A launcher script, whose package has brought its libraries.
+    if not _missing_libraries(browser):
+        return
     command = [*_PLAYWRIGHT, "install-deps", "chromium-headless-shell"]
     if os.geteuid():
         raise needs_root(Reason.BROWSER_UNAVAILABLE, "Installing Chromium's libraries", command)
     progress("installing the system libraries that Chromium needs")
     run_program(command)
+
+
+def _missing_libraries(program: str) -> list[str]:
+    try:
+        return re.findall(r"(\S+?)\.so\S* => not found", run_program(["ldd", program]))
+    except (RunnerError, FileNotFoundError):
+        return []  # A launcher script, or a system with no ldd.
 
 
 def _get_image(client: DockerClient, progress: Progress) -> list[str]:
