@@ -7,7 +7,7 @@ from tests.support.machine import cheapest_sandbox
 from tests.support.service import Service
 from tests.support.site import Site
 
-pytest_plugins = ["tests.support.engine"]
+pytest_plugins = ["tests.support.engine", "tests.support.postgres"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]

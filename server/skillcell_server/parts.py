@@ -46,6 +46,10 @@ def sandbox_options(settings: Settings) -> SandboxOptions:
         oci_runtime=settings.oci_runtime,
         image=settings.cell_image,
         bun=settings.bun,
+        namespace=settings.kubernetes_namespace,
+        cut_network=settings.kubernetes_cut_network,
+        # A run can wait for a person twice: to sign in, and for its actions.
+        longest_run_seconds=settings.max_timeout + 3 * settings.approval_wait,
     )
 
 

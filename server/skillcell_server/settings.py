@@ -1,6 +1,7 @@
 """The server's settings. docs/settings.md is generated from the descriptions here."""
 
 import difflib
+import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -35,7 +36,7 @@ Size = Annotated[int, _from_text(parse_size), Field(gt=0)]
 Count = Annotated[int, Field(ge=1)]
 Names = Annotated[tuple[str, ...], _from_text(lambda text: [p.strip() for p in text.split(",") if p.strip()])]
 Address = Annotated[str, AfterValidator(_checked_address)]
-Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+Location = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)).absolute())]  # noqa: PTH111
 
 
 def _default(value: object, description: str) -> Any:
@@ -69,6 +70,10 @@ class Settings(BaseModel):
     oci_runtime: str | None = _default(None, "Docker runtime or RuntimeClass for cells, such as `runsc`")
     cell_image: str | None = _default(None, "Use this cell image as it is, and build none")
     bun: str | None = _default(None, "Bun for bubblewrap cells; else the one on `PATH`")
+    kubernetes_namespace: str = _default("skillcell-cells", "The namespace of the cells' pods")
+    kubernetes_cut_network: bool = _default(
+        True, "A pod's guest cuts its own network; if false, the NetworkPolicy alone must"
+    )
     warm_cells: Annotated[int, Field(ge=0)] = _default(2, "Cells that wait for a run")
 
     browser: str | None = _default(
@@ -83,7 +88,9 @@ class Settings(BaseModel):
     timeout: Duration = _default("60s", "A run's timeout, unless it names one")
     max_timeout: Duration = _default("1h", "The longest timeout that a run may name")
     max_output_bytes: Size = _default("1MiB", "A script's stdout")
-    max_log_bytes: Size = _default("4MiB", "A script's stderr; the rest is dropped, with a warning")
+    max_log_bytes: Size = _default(
+        "4MiB", "A script's stderr; more is dropped, and four times it fails the run"
+    )
     max_skill_bytes: Size = _default("20MiB", "A skill's folder")
     max_skill_files: Count = _default(2000, "Files in a skill's folder")
     max_manifest_bytes: Size = _default("256KiB", "`SKILL.md`")

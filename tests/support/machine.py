@@ -4,7 +4,9 @@ import functools
 import os
 import shutil
 import subprocess
+from contextlib import closing
 
+import docker
 import pytest
 
 
@@ -22,6 +24,14 @@ def bubblewrap_works():
         bool(shutil.which("bwrap"))
         and subprocess.run(trial, capture_output=True, check=False).returncode == 0
     )
+
+
+def need_docker():
+    try:
+        with closing(docker.from_env()) as engine:
+            engine.ping()
+    except (docker.errors.DockerException, OSError) as error:
+        lacking(f"no Docker engine answers: {error}")
 
 
 def cheapest_sandbox():

@@ -3,14 +3,19 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import textwrap
 import time
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import SimpleNamespace
 
+import docker
 import grpc
+import pytest
 from google.rpc import error_details_pb2
 from grpc_status import rpc_status
 
@@ -26,6 +31,8 @@ from skillcell.v1 import (
     trust_pb2,
     trust_pb2_grpc,
 )
+from skillcell_runner.backends import OWNER_LABEL
+from skillcell_server.home import home_id
 
 SDK = (Path(__file__).parents[2] / "client/skillcell/sdk/browse_client.py").read_bytes()
 
@@ -69,6 +76,21 @@ def error_info(error):
     info = error_details_pb2.ErrorInfo()
     rpc_status.from_call(error).details[0].Unpack(info)
     return info
+
+
+def refusal(call):
+    """How `call`, which must fail, failed."""
+    with pytest.raises(grpc.RpcError) as caught:
+        call()
+    info = error_info(caught.value)
+    return SimpleNamespace(
+        code=caught.value.code(), reason=info.reason, message=caught.value.details(), details=info.metadata
+    )
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def eventually(probe, seconds=60):
@@ -200,6 +222,14 @@ class Service:
         digest = stub.GetTrust(trust_pb2.GetTrustRequest(skill=ref), metadata=self.operator()).digest
         stub.SetTrust(trust_pb2.SetTrustRequest(digest=digest, approved=approved), metadata=self.operator())
         return digest
+
+    def cells(self, running_only=False):
+        """The ids of this home's containers."""
+        with closing(docker.from_env()) as engine:
+            found = engine.api.containers(
+                all=not running_only, filters={"label": f"{OWNER_LABEL}={home_id(self.home)}"}
+            )
+        return {container["Id"] for container in found}
 
     def status(self):
         stub = server_pb2_grpc.ServerServiceStub(self.channel)

@@ -38,7 +38,8 @@ class Desk:
         standing = grant_id(question, visitor.digest)
         if is_waived(question, visitor.caller):
             return
-        if standing and await self._database.call(lambda db: stored.is_granted(db, standing)):
+        granted = await self._database.call(lambda db: stored.is_granted(db, standing))
+        if granted:
             return
         with visitor.waiting() as seconds:
             request = self._request(visitor, question, standing, seconds)

@@ -4,6 +4,7 @@ import asyncio
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.skills.arguments import check_arguments
@@ -145,6 +146,8 @@ class Planner:
                     Reason.BAD_USAGE, f"Two input files are named {file.path!r}", "Rename one"
                 )
             seen.add(file.path)
+        if clash := seen & {str(folder) for path in seen for folder in PurePosixPath(path).parents}:
+            raise SkillcellError(Reason.BAD_USAGE, f"The input {min(clash)!r} is both a file and a folder")
         self._uploads.check(caller.subject, inputs, self._settings.max_transfer_bytes, "The input files")
 
 

@@ -131,6 +131,7 @@ class Run:
             argv=plan.argv,
             environment=plan.environment,
             token=token.text,
+            max_stderr_bytes=4 * settings.max_log_bytes,
             max_output_bytes=settings.max_output_bytes,
             max_transfer_bytes=settings.max_transfer_bytes,
         )

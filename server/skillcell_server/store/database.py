@@ -14,6 +14,7 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_server.store.migrate import migrate
 
 T = TypeVar("T")
+SQLITE_FILE = "skillcell.db"
 
 
 class Database:
@@ -54,7 +55,7 @@ class Database:
 
 def _create_engine(url: str | None, home: Path) -> Engine:
     try:
-        parsed = make_url(url) if url else URL.create("sqlite", database=str(home / "skillcell.db"))
+        parsed = make_url(url) if url else URL.create("sqlite", database=str(home / SQLITE_FILE))
     except (ArgumentError, ValueError):
         raise _bad_url("is not a URL") from None
     kind = parsed.get_backend_name()

@@ -1,0 +1,109 @@
+"""Two servers on one PostgreSQL."""
+
+import sqlite3
+from contextlib import closing
+
+import psycopg
+import pytest
+
+from skillcell.v1 import run_pb2, token_pb2, token_pb2_grpc
+from skillcell_server.store.schema import all_tables
+from tests.support.browsing import Browsing
+from tests.support.certificates import self_signed
+from tests.support.cli import Cli
+from tests.support.service import eventually, free_port, refusal, skill
+
+HELLO = skill("print('{}')")
+SLEEPER = skill("print('up', file=sys.stderr); time.sleep(150)")
+
+
+@pytest.fixture
+def pair(make_service, postgres, tmp_path):
+    (tmp_path / "key").write_text("k" * 32)
+    certificate, key = self_signed(tmp_path, "skillcell.example")
+    shared = {
+        "database_url": postgres.new_database(),
+        "key_file": tmp_path / "key",
+        "skills_dir": tmp_path / "skills",
+        "uploads_dir": tmp_path / "uploads",
+        "tls_cert": certificate,
+        "tls_key": key,
+    }
+    addresses = [f"127.0.0.1:{free_port()}" for _ in range(2)]
+    return [make_service(listen=address, peer_address=address, **shared) for address in addresses]
+
+
+def test_both_replicas_show_the_same_service(pair, make_site):
+    one, two = pair
+    tokens = token_pb2_grpc.TokenServiceStub(one.channel)
+    tokens.RotateKey(token_pb2.RotateKeyRequest(), metadata=one.operator())
+    issued = one.issue()
+    ran = two.run(HELLO, issued.token)
+    assert one.get_run(ran.id).run == ran.result.run
+
+    admin = skill("print(do('js', '1'))", front="access: admin")
+    one.trust(admin)
+    assert two.run(admin).json == 1
+
+    site = make_site({"/": "<p>the page"})
+    Browsing(one).open().do("goto", site.url())
+    through_two = Browsing(two)
+    assert through_two.do("text") == "the page"
+    assert refusal(lambda: through_two.do("js", "1")).reason == "COMMAND_NOT_ALLOWED"
+    through_two.close()
+    assert Browsing(one).listed() == []
+
+    cancelled = one.begin(SLEEPER).until(lambda ran: ran.id)
+    assert two.runs.CancelRun(run_pb2.CancelRunRequest(id=cancelled.id), metadata=two.auth()).cancelled
+    assert cancelled.finish().ending == (130, "CANCELLED")
+
+    revoked = two.begin(SLEEPER, issued.token).until(lambda ran: ran.id)
+    tokens.RevokeToken(token_pb2.RevokeTokenRequest(id=issued.info.id), metadata=one.operator())
+    assert refusal(lambda: two.run(HELLO, issued.token)).reason == "BAD_TOKEN"
+    assert revoked.finish().ending == (3, "BAD_TOKEN")
+
+
+def test_a_killed_replica_fails_only_its_own_runs_and_a_restarted_database_none(pair, postgres):
+    one, two = pair
+    doomed, spared = (
+        replica.begin(SLEEPER, timeout_seconds=150).until(lambda ran: ran.stderr) for replica in pair
+    )
+    browse = Browsing(one).open()
+    one.process.kill()
+    assert eventually(lambda: two.get_run(doomed.id).run.outcome) == run_pb2.OUTCOME_INTERRUPTED
+    assert refusal(lambda: Browsing(two, id=browse.id).do("url")).reason == "NOT_FOUND"
+
+    postgres.stop()
+    try:
+        assert refusal(lambda: two.run(HELLO)).reason == "STORE_UNAVAILABLE"
+    finally:
+        postgres.start()
+    assert two.run(HELLO).json == {}
+    assert two.get_run(spared.id).run.outcome == run_pb2.OUTCOME_UNSPECIFIED
+    spared.call.cancel()
+
+
+def test_one_command_moves_a_home_into_postgresql(make_service, postgres, tmp_path):
+    old = make_service()
+    token, ran, url = old.issue().token, old.run(skill("do('url'); print('{}')")), postgres.new_database()
+    (old.home / "skills/kept").mkdir(parents=True)
+    for path, content in {"SKILL.md": "---\nhost: a.test\n---\n", "script.py": "print(7)"}.items():
+        (old.home / "skills/kept" / path).write_text(content)
+    shared = {"database_url": url, "skills_dir": tmp_path / "skills"}
+    cli = Cli(
+        old.environ | {f"SKILLCELL_{key.upper()}": str(value) for key, value in shared.items()}, tmp_path
+    )
+
+    assert "skillcell stop" in cli("migrate").err
+    old.stop()
+    assert "1 runs" in cli("migrate").ok().err
+    assert "exists already" in cli("migrate").err
+    assert "is in use" in cli("migrate", SKILLCELL_SKILLS_DIR="").err
+
+    with closing(sqlite3.connect(old.home / "skillcell.db")) as source, psycopg.connect(url) as target:
+        for table in all_tables().tables:
+            count = f"SELECT count(*) FROM {table}"
+            assert source.execute(count).fetchone() == target.execute(count).fetchone()
+    new = make_service(key_file=old.home / "master.key", **shared)
+    assert new.get_run(ran.id).run == ran.result.run
+    assert new.run("kept", token).json == 7
