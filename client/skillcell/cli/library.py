@@ -11,17 +11,14 @@ from skillcell.skills.lookup import project_root, tier_name
 from skillcell.skills.shelf import project_shelf
 from skillcell.skills.summary import callers_skills
 from skillcell.terminal import one_line
+from skillcell.v1.approval_pb2 import APPROVAL_KIND_PROPOSAL, Approval
 from skillcell.v1.library_pb2 import (
     ADD_STATE_PROPOSED,
     ADD_STATE_REVIEWED,
     AddResult,
-    DecideProposalRequest,
     SkillReview,
     SkillSummary,
 )
-from skillcell.v1.library_pb2_grpc import ProposalServiceStub
-
-PROPOSAL_PREFIX = "p-"
 
 
 def own_skills(context: Context) -> list[SkillSummary]:
@@ -46,7 +43,7 @@ def install(context: Context, folder: SkillFolder, *, project: bool, yes: bool) 
         context.console.note(
             context.person.words(
                 f"it is not installed yet. Ask your user to run: skillcell approve {result.proposal_id}",
-                f"ainda não foi instalada. Peça ao usuário que execute: skillcell approve {result.proposal_id}",
+                f"ainda não instalada. Peça ao usuário que execute: skillcell approve {result.proposal_id}",
             )
         )
         return result
@@ -59,26 +56,16 @@ def install(context: Context, folder: SkillFolder, *, project: bool, yes: bool) 
     return result
 
 
-def decide_proposal(context: Context, proposal_id: str, *, approved: bool) -> None:
-    """What `approve` and `deny` do with a proposal's id."""
-    client = context.operator("decide on a proposal")
-    request = DecideProposalRequest(id=proposal_id, approved=approved)
-    review = client.stub(ProposalServiceStub).DecideProposal(request).proposal.review
-    if not approved:
-        context.console.print(f"{one_line(review.skill.name)}: denied")
+def finish_proposal(context: Context, approval: Approval) -> None:
+    """After a yes to any request. The server never writes to a project, so a project skill falls to us."""
+    if approval.kind != APPROVAL_KIND_PROPOSAL or "--project" not in approval.action:
         return
-    describe(context, review)
-    if not review.project:
-        _say_installed(context, review)
-    elif Path(review.project).is_dir():
-        _, folder = read_proposal(client, proposal_id, context.folder_limits)
-        project_shelf(Path(review.project)).install(folder.name, folder.files)
-        _say_installed(context, review)
+    proposal, folder = read_proposal(context.operator("add a skill"), approval.id, context.folder_limits)
+    if (root := Path(proposal.review.project)).is_dir():
+        project_shelf(root).install(folder.name, folder.files)
+        _say_installed(context, proposal.review)
     else:
-        context.console.print(f"{one_line(review.skill.name)}: approved")
-        context.console.note(
-            f"the project is not on this machine. In it, run: skillcell add --proposal {proposal_id}"
-        )
+        context.console.note(f"the project is elsewhere. In it, run: skillcell add --proposal {approval.id}")
 
 
 def collect_proposal(context: Context, proposal_id: str) -> None:

@@ -17,7 +17,7 @@ from skillcell.v1.library_pb2 import (
     Proposal,
     ReadProposalRequest,
 )
-from skillcell.v1.library_pb2_grpc import LibraryServiceStub, ProposalServiceStub
+from skillcell.v1.library_pb2_grpc import LibraryServiceStub
 
 
 def add_skill(
@@ -51,7 +51,7 @@ def add_skill(
 def read_proposal(client: Client, proposal_id: str, limits: FolderLimits) -> tuple[Proposal, SkillFolder]:
     proposal = Proposal()
     files: dict[str, bytes] = {}
-    for reply in client.stub(ProposalServiceStub).ReadProposal(ReadProposalRequest(id=proposal_id)):
+    for reply in client.stub(LibraryServiceStub).ReadProposal(ReadProposalRequest(id=proposal_id)):
         if reply.HasField("proposal"):
             proposal = reply.proposal
         else:

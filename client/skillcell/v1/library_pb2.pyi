@@ -768,47 +768,6 @@ class Proposal(_message.Message):
 Global___Proposal: _TypeAlias = Proposal  # noqa: Y015
 
 @_typing.final
-class ListProposalsRequest(_message.Message):
-    """Lists all that the caller may see."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    def __init__(
-        self,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___ListProposalsRequest: _TypeAlias = ListProposalsRequest  # noqa: Y015
-
-@_typing.final
-class ListProposalsResponse(_message.Message):
-    """The waiting proposals."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    PROPOSALS_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def proposals(self) -> _containers.RepeatedCompositeFieldContainer[Global___Proposal]:
-        """Oldest first, at most 100."""
-
-    def __init__(
-        self,
-        *,
-        proposals: _abc.Iterable[Global___Proposal] | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["proposals", b"proposals"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___ListProposalsResponse: _TypeAlias = ListProposalsResponse  # noqa: Y015
-
-@_typing.final
 class ReadProposalRequest(_message.Message):
     """Which proposal to read."""
 
@@ -861,53 +820,3 @@ class ReadProposalResponse(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType_item) -> _WhichOneofReturnType_item | None: ...
 
 Global___ReadProposalResponse: _TypeAlias = ReadProposalResponse  # noqa: Y015
-
-@_typing.final
-class DecideProposalRequest(_message.Message):
-    """The operator's decision."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    ID_FIELD_NUMBER: _builtins.int
-    APPROVED_FIELD_NUMBER: _builtins.int
-    id: _builtins.str
-    """The proposal's id."""
-    approved: _builtins.bool
-    """True installs a global skill, or releases a project skill, and grants its requests. False deletes it."""
-    def __init__(
-        self,
-        *,
-        id: _builtins.str = ...,
-        approved: _builtins.bool = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approved", b"approved", "id", b"id"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___DecideProposalRequest: _TypeAlias = DecideProposalRequest  # noqa: Y015
-
-@_typing.final
-class DecideProposalResponse(_message.Message):
-    """The decision is carried out."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    PROPOSAL_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def proposal(self) -> Global___Proposal:
-        """The proposal that was decided."""
-
-    def __init__(
-        self,
-        *,
-        proposal: Global___Proposal | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["proposal", b"proposal"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["proposal", b"proposal"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___DecideProposalResponse: _TypeAlias = DecideProposalResponse  # noqa: Y015

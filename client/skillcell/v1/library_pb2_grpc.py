@@ -75,6 +75,11 @@ class LibraryServiceStub:
                 request_serializer=skillcell_dot_v1_dot_library__pb2.RestoreSkillRequest.SerializeToString,
                 response_deserializer=skillcell_dot_v1_dot_library__pb2.RestoreSkillResponse.FromString,
                 _registered_method=True)
+        self.ReadProposal = channel.unary_stream(
+                '/skillcell.v1.LibraryService/ReadProposal',
+                request_serializer=skillcell_dot_v1_dot_library__pb2.ReadProposalRequest.SerializeToString,
+                response_deserializer=skillcell_dot_v1_dot_library__pb2.ReadProposalResponse.FromString,
+                _registered_method=True)
 
 
 class LibraryServiceServicer:
@@ -138,6 +143,14 @@ class LibraryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReadProposal(self, request, context):
+        """Get a proposal, and then its files. An agent sees only its own subject's. ApprovalService lists
+        and decides proposals; they lapse after 30 days.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_LibraryServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -180,6 +193,11 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     servicer.RestoreSkill,
                     request_deserializer=skillcell_dot_v1_dot_library__pb2.RestoreSkillRequest.FromString,
                     response_serializer=skillcell_dot_v1_dot_library__pb2.RestoreSkillResponse.SerializeToString,
+            ),
+            'ReadProposal': grpc.unary_stream_rpc_method_handler(
+                    servicer.ReadProposal,
+                    request_deserializer=skillcell_dot_v1_dot_library__pb2.ReadProposalRequest.FromString,
+                    response_serializer=skillcell_dot_v1_dot_library__pb2.ReadProposalResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -409,116 +427,6 @@ class LibraryService:
             metadata,
             _registered_method=True)
 
-
-class ProposalServiceStub:
-    """Skills that agents want installed. An agent sees only its own subject's. They lapse after 30 days.
-    """
-
-    def __init__(self, channel):
-        """Constructor.
-
-        Args:
-            channel: A grpc.Channel.
-        """
-        self.ListProposals = channel.unary_unary(
-                '/skillcell.v1.ProposalService/ListProposals',
-                request_serializer=skillcell_dot_v1_dot_library__pb2.ListProposalsRequest.SerializeToString,
-                response_deserializer=skillcell_dot_v1_dot_library__pb2.ListProposalsResponse.FromString,
-                _registered_method=True)
-        self.ReadProposal = channel.unary_stream(
-                '/skillcell.v1.ProposalService/ReadProposal',
-                request_serializer=skillcell_dot_v1_dot_library__pb2.ReadProposalRequest.SerializeToString,
-                response_deserializer=skillcell_dot_v1_dot_library__pb2.ReadProposalResponse.FromString,
-                _registered_method=True)
-        self.DecideProposal = channel.unary_unary(
-                '/skillcell.v1.ProposalService/DecideProposal',
-                request_serializer=skillcell_dot_v1_dot_library__pb2.DecideProposalRequest.SerializeToString,
-                response_deserializer=skillcell_dot_v1_dot_library__pb2.DecideProposalResponse.FromString,
-                _registered_method=True)
-
-
-class ProposalServiceServicer:
-    """Skills that agents want installed. An agent sees only its own subject's. They lapse after 30 days.
-    """
-
-    def ListProposals(self, request, context):
-        """List the proposals that wait for an operator, oldest first.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def ReadProposal(self, request, context):
-        """Get a proposal, and then its files.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def DecideProposal(self, request, context):
-        """Approve or deny a proposal. Operators only.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-
-def add_ProposalServiceServicer_to_server(servicer, server):
-    rpc_method_handlers = {
-            'ListProposals': grpc.unary_unary_rpc_method_handler(
-                    servicer.ListProposals,
-                    request_deserializer=skillcell_dot_v1_dot_library__pb2.ListProposalsRequest.FromString,
-                    response_serializer=skillcell_dot_v1_dot_library__pb2.ListProposalsResponse.SerializeToString,
-            ),
-            'ReadProposal': grpc.unary_stream_rpc_method_handler(
-                    servicer.ReadProposal,
-                    request_deserializer=skillcell_dot_v1_dot_library__pb2.ReadProposalRequest.FromString,
-                    response_serializer=skillcell_dot_v1_dot_library__pb2.ReadProposalResponse.SerializeToString,
-            ),
-            'DecideProposal': grpc.unary_unary_rpc_method_handler(
-                    servicer.DecideProposal,
-                    request_deserializer=skillcell_dot_v1_dot_library__pb2.DecideProposalRequest.FromString,
-                    response_serializer=skillcell_dot_v1_dot_library__pb2.DecideProposalResponse.SerializeToString,
-            ),
-    }
-    generic_handler = grpc.method_handlers_generic_handler(
-            'skillcell.v1.ProposalService', rpc_method_handlers)
-    server.add_generic_rpc_handlers((generic_handler,))
-    server.add_registered_method_handlers('skillcell.v1.ProposalService', rpc_method_handlers)
-
-
- # This class is part of an EXPERIMENTAL API.
-class ProposalService:
-    """Skills that agents want installed. An agent sees only its own subject's. They lapse after 30 days.
-    """
-
-    @staticmethod
-    def ListProposals(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/skillcell.v1.ProposalService/ListProposals',
-            skillcell_dot_v1_dot_library__pb2.ListProposalsRequest.SerializeToString,
-            skillcell_dot_v1_dot_library__pb2.ListProposalsResponse.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
     @staticmethod
     def ReadProposal(request,
             target,
@@ -533,36 +441,9 @@ class ProposalService:
         return grpc.experimental.unary_stream(
             request,
             target,
-            '/skillcell.v1.ProposalService/ReadProposal',
+            '/skillcell.v1.LibraryService/ReadProposal',
             skillcell_dot_v1_dot_library__pb2.ReadProposalRequest.SerializeToString,
             skillcell_dot_v1_dot_library__pb2.ReadProposalResponse.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def DecideProposal(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/skillcell.v1.ProposalService/DecideProposal',
-            skillcell_dot_v1_dot_library__pb2.DecideProposalRequest.SerializeToString,
-            skillcell_dot_v1_dot_library__pb2.DecideProposalResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -51,6 +51,10 @@ class LibraryServiceStub:
     """List the tombstones of a global skill, newest first."""
     RestoreSkill: _grpc.UnaryUnaryMultiCallable[_library_pb2.RestoreSkillRequest, _library_pb2.RestoreSkillResponse]
     """Bring back a global skill from its newest tombstone. Operators only."""
+    ReadProposal: _grpc.UnaryStreamMultiCallable[_library_pb2.ReadProposalRequest, _library_pb2.ReadProposalResponse]
+    """Get a proposal, and then its files. An agent sees only its own subject's. ApprovalService lists
+    and decides proposals; they lapse after 30 days.
+    """
 
 @_typing.type_check_only
 class LibraryServiceAsyncStub(LibraryServiceStub):
@@ -75,6 +79,10 @@ class LibraryServiceAsyncStub(LibraryServiceStub):
     """List the tombstones of a global skill, newest first."""
     RestoreSkill: _aio.UnaryUnaryMultiCallable[_library_pb2.RestoreSkillRequest, _library_pb2.RestoreSkillResponse]  # type: ignore[assignment]
     """Bring back a global skill from its newest tombstone. Operators only."""
+    ReadProposal: _aio.UnaryStreamMultiCallable[_library_pb2.ReadProposalRequest, _library_pb2.ReadProposalResponse]  # type: ignore[assignment]
+    """Get a proposal, and then its files. An agent sees only its own subject's. ApprovalService lists
+    and decides proposals; they lapse after 30 days.
+    """
 
 class LibraryServiceServicer(metaclass=_abc_1.ABCMeta):
     """Finds skills, and changes the server's global tier. The server never writes to a caller's project."""
@@ -145,59 +153,14 @@ class LibraryServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_library_pb2.RestoreSkillResponse, _abc.Awaitable[_library_pb2.RestoreSkillResponse]]:
         """Bring back a global skill from its newest tombstone. Operators only."""
 
-def add_LibraryServiceServicer_to_server(servicer: LibraryServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
-
-class ProposalServiceStub:
-    """Skills that agents want installed. An agent sees only its own subject's. They lapse after 30 days."""
-
-    @_typing.overload
-    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
-    @_typing.overload
-    def __new__(cls, channel: _aio.Channel) -> ProposalServiceAsyncStub: ...
-    ListProposals: _grpc.UnaryUnaryMultiCallable[_library_pb2.ListProposalsRequest, _library_pb2.ListProposalsResponse]
-    """List the proposals that wait for an operator, oldest first."""
-    ReadProposal: _grpc.UnaryStreamMultiCallable[_library_pb2.ReadProposalRequest, _library_pb2.ReadProposalResponse]
-    """Get a proposal, and then its files."""
-    DecideProposal: _grpc.UnaryUnaryMultiCallable[_library_pb2.DecideProposalRequest, _library_pb2.DecideProposalResponse]
-    """Approve or deny a proposal. Operators only."""
-
-@_typing.type_check_only
-class ProposalServiceAsyncStub(ProposalServiceStub):
-    """Skills that agents want installed. An agent sees only its own subject's. They lapse after 30 days."""
-
-    def __init__(self, channel: _aio.Channel) -> None: ...
-    ListProposals: _aio.UnaryUnaryMultiCallable[_library_pb2.ListProposalsRequest, _library_pb2.ListProposalsResponse]  # type: ignore[assignment]
-    """List the proposals that wait for an operator, oldest first."""
-    ReadProposal: _aio.UnaryStreamMultiCallable[_library_pb2.ReadProposalRequest, _library_pb2.ReadProposalResponse]  # type: ignore[assignment]
-    """Get a proposal, and then its files."""
-    DecideProposal: _aio.UnaryUnaryMultiCallable[_library_pb2.DecideProposalRequest, _library_pb2.DecideProposalResponse]  # type: ignore[assignment]
-    """Approve or deny a proposal. Operators only."""
-
-class ProposalServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Skills that agents want installed. An agent sees only its own subject's. They lapse after 30 days."""
-
-    @_abc_1.abstractmethod
-    def ListProposals(
-        self,
-        request: _library_pb2.ListProposalsRequest,
-        context: _ServicerContext,
-    ) -> _typing.Union[_library_pb2.ListProposalsResponse, _abc.Awaitable[_library_pb2.ListProposalsResponse]]:
-        """List the proposals that wait for an operator, oldest first."""
-
     @_abc_1.abstractmethod
     def ReadProposal(
         self,
         request: _library_pb2.ReadProposalRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_library_pb2.ReadProposalResponse], _abc.AsyncIterator[_library_pb2.ReadProposalResponse]]:
-        """Get a proposal, and then its files."""
+        """Get a proposal, and then its files. An agent sees only its own subject's. ApprovalService lists
+        and decides proposals; they lapse after 30 days.
+        """
 
-    @_abc_1.abstractmethod
-    def DecideProposal(
-        self,
-        request: _library_pb2.DecideProposalRequest,
-        context: _ServicerContext,
-    ) -> _typing.Union[_library_pb2.DecideProposalResponse, _abc.Awaitable[_library_pb2.DecideProposalResponse]]:
-        """Approve or deny a proposal. Operators only."""
-
-def add_ProposalServiceServicer_to_server(servicer: ProposalServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
+def add_LibraryServiceServicer_to_server(servicer: LibraryServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

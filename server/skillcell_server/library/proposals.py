@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from pathlib import Path
 
 from sqlalchemy import Connection
 
@@ -10,6 +11,8 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell.rpc.files import as_files
 from skillcell.skills.folder import SkillFolder
 from skillcell.skills.shelf import Shelf
+from skillcell.v1 import approval_pb2
+from skillcell.v1.approval_pb2 import Approval
 from skillcell.v1.common_pb2 import SkillRef
 from skillcell.v1.library_pb2 import Proposal, SkillReview
 from skillcell_server.policy.caller import Caller, outside_token
@@ -21,9 +24,9 @@ MOST_WAITING = 25  # for each subject
 
 
 class Proposals:
-    def __init__(self, database: Database, shelf: Shelf) -> None:
+    def __init__(self, database: Database, global_dir: Path) -> None:
         self._database = database
-        self._shelf = shelf
+        self._shelf = Shelf(global_dir)
 
     async def propose(self, caller: Caller, review: SkillReview, folder: SkillFolder) -> Proposal:
         """Proposing the same again gives the same proposal, which may have been approved since."""
@@ -45,31 +48,29 @@ class Proposals:
 
         return await self._database.call(keep)
 
-    async def waiting(self, caller: Caller) -> list[Proposal]:
-        def current(db: Connection) -> list[Proposal]:
-            stored.forget_lapsed(db)
-            return stored.waiting(db, None if caller.is_operator else caller.subject, 100)
-
-        return await self._database.call(current)
+    async def waiting(self) -> list[Approval]:
+        found = await self._database.call(stored.waiting)
+        return [_approval(proposal, approval_pb2.APPROVAL_STATE_PENDING) for proposal in found]
 
     async def read(self, caller: Caller, proposal_id: str) -> tuple[Proposal, dict[str, bytes]]:
         return await self._database.call(lambda db: _read(db, caller, proposal_id))
 
-    async def decide(self, operator: Caller, proposal_id: str, *, approved: bool) -> Proposal:
+    async def decide(self, request_id: str, operator: Caller, *, approve: bool) -> Approval:
         def carry_out(db: Connection) -> Proposal:
-            proposal, files = _read(db, operator, proposal_id)
+            proposal, files = _read(db, operator, request_id)
             review = proposal.review
             if not operator.allows_skill(review.skill.name, review.digest, held_by_server=False):
                 raise outside_token(f"is for {', '.join(operator.skills)}, not for this proposal")
-            proposal.approved = approved and bool(review.project)
+            proposal.approved = approve and bool(review.project)
             # Of two answers at once, one finds the row gone. If installing fails, all of this is undone.
             if not (stored.mark_approved if proposal.approved else stored.delete)(db, proposal.id):
-                raise _missing(proposal_id)
-            if approved:
+                raise _missing(request_id)
+            if approve:
                 accept(db, self._shelf, operator, review, files)
             return proposal
 
-        return await self._database.call(carry_out)
+        state = approval_pb2.APPROVAL_STATE_APPROVED if approve else approval_pb2.APPROVAL_STATE_DENIED
+        return _approval(await self._database.call(carry_out), state)
 
 
 def accept(
@@ -80,6 +81,32 @@ def accept(
         trust.approve(db, review.digest, review.skill.name, operator.subject)
     if not review.project:
         shelf.install(review.skill.name, files)
+
+
+def _approval(proposal: Proposal, state: approval_pb2.ApprovalState.ValueType) -> Approval:
+    review, skill = proposal.review, proposal.review.skill
+    causes = [
+        f"sites: {', '.join(skill.hosts)}",
+        f"access: {skill.access}",
+        *(f"asks for {request}" for request in review.requests),
+        "its tests passed" if review.tested else "it has no tests",
+        *(["it shadows a skill of that name"] if review.shadows else []),
+        *([f"for the project {review.project}"] if review.project else []),
+    ]
+    approval = Approval(
+        id=proposal.id,
+        kind=approval_pb2.APPROVAL_KIND_PROPOSAL,
+        state=state,
+        subject=proposal.subject,
+        skill=skill.name,
+        digest=review.digest,
+        action="add --project" if review.project else "add",
+        name=skill.name,
+        causes=causes,
+        created_at=proposal.created_at,
+    )
+    approval.expires_at.FromSeconds(proposal.created_at.seconds + stored.LIFETIME_SECONDS)
+    return approval
 
 
 def _read(db: Connection, caller: Caller, proposal_id: str) -> tuple[Proposal, dict[str, bytes]]:

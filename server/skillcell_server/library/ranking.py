@@ -68,7 +68,7 @@ def _fit(task: Phrase, skill: SkillSummary, on_host: bool) -> float:
 
     of_task = task.share_in(known)
     of_label = max(label.share_in(asked) for label in labels)
-    shared = (task.telling & known.keys()) - {stem for stem in phrase(task.action or "").weights}
+    shared = (task.telling & known.keys()) - set(phrase(task.action or "").weights)
     if not task.telling:
         sure = on_host or of_label == 1
     elif not shared:

@@ -6,20 +6,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 _FILLER = """
-a about all also am an and any are as at be been by can could did do does for from give go has have here how i if in
-into is it its just know let like many me much my need now of on or our out please s should so some tell than that the
-their them then there these this those to today up us use user using via want wants was we were what when where which
-who will with would www you your
-agora ao aos as com como da das de do dos e ela ele em essa esse esta estao este eu favor foi gostaria ha hoje isso meu
-meus minha minhas na nas no nos nossa nosso o onde os ou para pela pelo pode por pra preciso quais qual quando quanto
-quantos que quero sao se seu sobre sua tem todas todos um uma umas uns voce
+a about all also am an and any are as at be been by can could did do does for from give go has have here how
+i if in into is it its just know let like many me much my need now of on or our out please s should so some
+tell than that the their them then there these this those to today up us use user using via want wants was
+we were what when where which who will with would www you your
+agora ao aos as com como da das de do dos e ela ele em essa esse esta estao este eu favor foi gostaria ha
+hoje isso meu meus minha minhas na nas no nos nossa nosso o onde os ou para pela pelo pode por pra preciso
+quais qual quando quanto quantos que quero sao se seu sobre sua tem todas todos um uma umas uns voce
 """
 # Words that fit nearly any skill. They count a little, and never make a match by themselves.
 _VAGUE = """
-check collect current data display download extract fetch find get grab info information json latest list load look main
-new open page print pull read recent retrieve return run scrape search see show site skill view web website
-abrir atual baixar buscar consultar dados encontrar extrair informacao ler lista listar mostrar mostre obter pagina
-pegar procurar raspar recente ultima ultimo ver verificar
+check collect current data display download extract fetch find get grab info information json latest list
+load look main new open page print pull read recent retrieve return run scrape search see show site skill
+view web website
+abrir atual baixar buscar consultar dados encontrar extrair informacao ler lista listar mostrar mostre obter
+pagina pegar procurar raspar recente ultima ultimo ver verificar
 """
 # A task that begins with one of these changes something. The words of a line mean the same.
 _ACTIONS = """

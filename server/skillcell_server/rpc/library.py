@@ -1,8 +1,9 @@
-"""LibraryService and ProposalService."""
+"""LibraryService."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import aclosing
+from pathlib import Path
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.rpc.files import chunks
@@ -25,11 +26,14 @@ from skillcell_server.runs.plan import Planner
 
 
 class LibraryHandlers(library_pb2_grpc.LibraryServiceServicer):
-    def __init__(self, planner: Planner, listing: Listing, installer: Installer, shelf: Shelf) -> None:
+    def __init__(
+        self, planner: Planner, listing: Listing, installer: Installer, proposals: Proposals, global_dir: Path
+    ) -> None:
         self._planner = planner
         self._listing = listing
         self._installer = installer
-        self._shelf = shelf
+        self._proposals = proposals
+        self._shelf = Shelf(global_dir)
 
     @agents_may_call
     async def ListSkills(self, request: pb.ListSkillsRequest, context: Context) -> pb.ListSkillsResponse:
@@ -99,17 +103,6 @@ class LibraryHandlers(library_pb2_grpc.LibraryServiceServicer):
         path = await asyncio.to_thread(self._shelf.restore, _within_token(request.name))
         return pb.RestoreSkillResponse(path=str(path))
 
-
-class ProposalHandlers(library_pb2_grpc.ProposalServiceServicer):
-    def __init__(self, proposals: Proposals) -> None:
-        self._proposals = proposals
-
-    @agents_may_call
-    async def ListProposals(
-        self, request: pb.ListProposalsRequest, context: Context
-    ) -> pb.ListProposalsResponse:
-        return pb.ListProposalsResponse(proposals=await self._proposals.waiting(current_caller()))
-
     @agents_may_call
     async def ReadProposal(
         self, request: pb.ReadProposalRequest, context: Context
@@ -119,12 +112,6 @@ class ProposalHandlers(library_pb2_grpc.ProposalServiceServicer):
         for path, content in files.items():
             for piece in chunks(content) if content else [b""]:
                 yield pb.ReadProposalResponse(piece=File(path=path, content=piece))
-
-    async def DecideProposal(
-        self, request: pb.DecideProposalRequest, context: Context
-    ) -> pb.DecideProposalResponse:
-        proposal = await self._proposals.decide(current_caller(), request.id, approved=request.approved)
-        return pb.DecideProposalResponse(proposal=proposal)
 
 
 def _within_token(name: str) -> str:

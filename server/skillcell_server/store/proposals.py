@@ -2,12 +2,12 @@
 
 import time
 
-from sqlalchemy import Boolean, Column, Connection, Double, LargeBinary, String, Table, func, select
+from sqlalchemy import Boolean, Column, Connection, Double, LargeBinary, Select, String, Table, func, select
 
 from skillcell.v1.library_pb2 import Proposal
 from skillcell_server.store.schema import metadata, storable, upsert
 
-_LIFETIME_SECONDS = 30 * 86400
+LIFETIME_SECONDS = 30 * 86400
 
 proposals = Table(
     "proposals",
@@ -19,8 +19,6 @@ proposals = Table(
     Column("proposal", LargeBinary, nullable=False),  # a v1 Proposal, as it was made
     Column("skill", LargeBinary, nullable=False),  # a v1 SkillRef with every file inline
 )
-
-_HEADS = select(proposals.c.proposal, proposals.c.approved)
 
 
 def add(connection: Connection, proposal: Proposal, skill: bytes) -> None:
@@ -37,16 +35,13 @@ def add(connection: Connection, proposal: Proposal, skill: bytes) -> None:
 
 
 def find(connection: Connection, proposal_id: str) -> Proposal | None:
-    row = connection.execute(_HEADS.filter_by(id=storable(proposal_id))).first()
+    row = connection.execute(_current().filter_by(id=storable(proposal_id))).first()
     return _proposal(*row) if row else None
 
 
-def waiting(connection: Connection, subject: str | None, limit: int) -> list[Proposal]:
-    query = _HEADS.filter_by(approved=False).order_by(proposals.c.created_at).limit(limit)
-    return [
-        _proposal(*row)
-        for row in connection.execute(query if subject is None else query.filter_by(subject=subject))
-    ]
+def waiting(connection: Connection) -> list[Proposal]:
+    query = _current().filter_by(approved=False).order_by(proposals.c.created_at).limit(500)
+    return [_proposal(*row) for row in connection.execute(query)]
 
 
 def count_waiting(connection: Connection, subject: str) -> int:
@@ -68,7 +63,12 @@ def delete(connection: Connection, proposal_id: str) -> bool:
 
 
 def forget_lapsed(connection: Connection) -> None:
-    connection.execute(proposals.delete().where(proposals.c.created_at < time.time() - _LIFETIME_SECONDS))
+    connection.execute(proposals.delete().where(proposals.c.created_at < time.time() - LIFETIME_SECONDS))
+
+
+def _current() -> Select[bytes, bool]:
+    heads = select(proposals.c.proposal, proposals.c.approved)
+    return heads.where(proposals.c.created_at >= time.time() - LIFETIME_SECONDS)
 
 
 def _proposal(made: bytes, approved: bool) -> Proposal:
