@@ -21,6 +21,7 @@ class SandboxOptions:
     bun: str | None = None  # For bubblewrap.
     # For Kubernetes.
     namespace: str = "skillcell-cells"
+    kubeconfig: str | None = None  # Else $KUBECONFIG, the pod's service account, or ~/.kube/config.
     cut_network: bool = True
     longest_run_seconds: float = 2 * 3600  # With its waits for a person. It sets a pod's deadline.
 

@@ -24,26 +24,8 @@ from skillcell_runner.errors import SandboxUnavailable
 from skillcell_runner.locks import probe_locks
 from tests.cells import test_locks as locks
 from tests.cells.conftest import processes_of
-from tests.support.cells import JOB, LIMITS, Cells, opened, options_for, until
+from tests.support.cells import JOB, LIMITS, Cells, opened, options_for, start_a_server_with_two_cells, until
 from tests.support.machine import lacking
-
-SERVER_WITH_A_BUSY_CELL = """
-import asyncio, sys
-from skillcell_runner.choose import open_backend
-from skillcell_runner.execution import execute
-from tests.support.cells import Host, job_of, options_for
-
-async def main():
-    backend = await open_backend(options_for(sys.argv[1]), lambda text: None)
-    warm, busy, host = await backend.start(), await backend.start(), Host()
-    source = "signal.signal(15, signal.SIG_IGN); print(file=sys.stderr); signal.pause()"
-    running = asyncio.create_task(execute(busy, job_of(source), host))
-    await host.logged.wait()
-    print(warm.id, busy.id, flush=True)
-    await running
-
-asyncio.run(main())
-"""
 
 PROBE_AS_A_PROGRAM = """
 import asyncio
@@ -71,8 +53,7 @@ def altered_bubblewrap(folder, change):
 
 
 async def test_cells_die_with_a_killed_server(cells):
-    command = [sys.executable, "-c", SERVER_WITH_A_BUSY_CELL, cells.backend.name]
-    server = await asyncio.create_subprocess_exec(*command, stdout=subprocess.PIPE)
+    server = await start_a_server_with_two_cells(options_for(cells.backend.name))
     try:
         left = [SimpleNamespace(id=name) for name in (await server.stdout.readline()).decode().split()]
         assert [await cells.exists(cell) for cell in left] == [True, True]

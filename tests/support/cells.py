@@ -5,6 +5,7 @@ import json
 import secrets
 import select
 import socket
+import sys
 import textwrap
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
@@ -106,6 +107,22 @@ class Cells:
         finished = await self.run(job_of(job) if isinstance(job, str) else job, host)
         assert finished.status == 0, host.log.decode()
         return json.loads(finished.stdout)
+
+
+async def start_a_server_with_two_cells(options):
+    """A process that holds a warm cell and a busy one, and prints their ids on one line."""
+    program = f"from tests.support.cells import *; asyncio.run(hold_two_cells({options!r}))"
+    return await asyncio.create_subprocess_exec(sys.executable, "-c", program, stdout=asyncio.subprocess.PIPE)
+
+
+async def hold_two_cells(options):
+    backend = await open_backend(options, lambda text: None)
+    warm, busy, host = await backend.start(), await backend.start(), Host()
+    source = "signal.signal(signal.SIGTERM, signal.SIG_IGN); print(file=sys.stderr); signal.pause()"
+    running = asyncio.create_task(execute(busy, job_of(source), host))
+    await host.logged.wait()
+    print(warm.id, busy.id, flush=True)
+    await running
 
 
 class Canary:

@@ -63,7 +63,7 @@ class DockerBackend(Backend):
         progress: Callable[[str], None],
     ) -> "DockerBackend":
         """Builds the cell image if it is missing or stale, unless `image` names one."""
-        client, engine = await asyncio.to_thread(_connect)
+        client, engine = await asyncio.to_thread(connect)
         loop = asyncio.get_running_loop()
 
         def report(text: str) -> None:
@@ -244,7 +244,7 @@ class _Sandbox:
         await self._backend.remove(self.id)
 
 
-def _connect() -> tuple[docker.DockerClient, dict[str, Any]]:
+def connect() -> tuple[docker.DockerClient, dict[str, Any]]:
     try:
         client = docker.from_env(timeout=API_SECONDS, max_pool_size=THREADS)
         engine = client.api.info()

@@ -2,12 +2,12 @@
 
 from docker import DockerClient
 
-from skillcell_runner.backends.docker import NoEngine, _connect
+from skillcell_runner.backends.docker import NoEngine, connect
 from skillcell_server.settings import Settings
 
 
 def the_engine() -> DockerClient:
-    return _connect()[0]
+    return connect()[0]
 
 
 def any_engine() -> DockerClient | None:

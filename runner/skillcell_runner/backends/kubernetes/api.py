@@ -29,23 +29,21 @@ class Cluster:
 
     def __init__(self, configuration: client.Configuration, namespace: str) -> None:
         configuration.connection_pool_maxsize = 0  # No limit, as each cell holds a connection.
-        self.host = urlsplit(configuration.host).hostname or ""
+        self.host = urlsplit(str(configuration.host)).hostname or ""
         self._namespace = namespace
         self._rest, self._streams = client.ApiClient(configuration), WsApiClient(configuration)
         core, leases = client.CoreV1Api(self._rest), client.CoordinationV1Api(self._rest)
         self._apis: dict[str, object] = {"pod": core, "lease": leases}
 
     @classmethod
-    async def connect(cls, namespace: str) -> "Cluster":
-        """By $KUBECONFIG, else by the pod's service account, else by ~/.kube/config."""
+    async def connect(cls, namespace: str, kubeconfig: str | None) -> "Cluster":
+        kubeconfig = kubeconfig or os.environ.get("KUBECONFIG")
         configuration = client.Configuration()
         try:
-            if "KUBERNETES_SERVICE_HOST" in os.environ and "KUBECONFIG" not in os.environ:
+            if "KUBERNETES_SERVICE_HOST" in os.environ and not kubeconfig:
                 config.load_incluster_config(configuration)
             else:
-                await config.load_kube_config(
-                    os.environ.get("KUBECONFIG"), client_configuration=configuration
-                )
+                await config.load_kube_config(kubeconfig, client_configuration=configuration)
         except (config.ConfigException, OSError) as error:
             message = f"There is no Kubernetes configuration: {error}"
             raise SandboxUnavailable(message, "Set KUBECONFIG, or run the server in a pod.") from error

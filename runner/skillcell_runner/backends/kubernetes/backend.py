@@ -42,7 +42,7 @@ class KubernetesBackend(Backend):
         if not options.image:
             message = "The kubernetes sandbox needs a cell image that the nodes can pull."
             raise SandboxUnavailable(message, "Set SKILLCELL_CELL_IMAGE.")
-        backend = cls(await Cluster.connect(options.namespace), options, options.image)
+        backend = cls(await Cluster.connect(options.namespace, options.kubeconfig), options, options.image)
         try:
             await backend._set_up()
             await (await backend.start()).destroy()
@@ -77,15 +77,11 @@ class KubernetesBackend(Backend):
     async def admit(self, cell: Cell) -> None:
         self._open_network = None
         if cell.facts["reached_canary"]:
-            why = (
-                "its kernel does not let the guest"
-                if self._options.cut_network
-                else "the guest was told not to"
-            )
+            why = "this kernel cannot" if self._options.cut_network else "the guest was told not to"
             self._open_network = SandboxUnavailable(
-                f"A cell reached the server's canary: no NetworkPolicy is enforced on it, and {why} cut it off.",
-                "Use a network plugin that enforces the deny-all policy in deploy/kubernetes, or let the guest "
-                "cut the network: SKILLCELL_KUBERNETES_CUT_NETWORK=true, on Linux 5.9 or later.",
+                f"A cell reached the server's canary: no NetworkPolicy stops it, and {why} cut it off.",
+                "Use a network plugin that enforces the deny-all policy in deploy/kubernetes, "
+                "or SKILLCELL_KUBERNETES_CUT_NETWORK=true on Linux 5.9 or later.",
             )
             raise self._open_network
 
