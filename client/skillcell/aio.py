@@ -5,24 +5,30 @@ from __future__ import annotations
 import asyncio
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import suppress
 from functools import partialmethod
 from pathlib import Path
-from typing import Any, Self, Unpack, cast
+from typing import Any, Self, TypeVar, Unpack, cast
 
 import grpc
 
 from skillcell.errors import SkillcellError
 from skillcell.local import Progress
+from skillcell.rpc.browses import BrowseOptions, CommandCall, CommandOptions, CommandResult, OnEvent, OpenCall
 from skillcell.rpc.endpoint import Endpoint, Metadata, Token
 from skillcell.rpc.files import RequestT, chunks, plan_uploads
-from skillcell.rpc.runs import Result, RunCall, RunOptions
+from skillcell.rpc.runs import Call, Result, RunCall, RunOptions
 from skillcell.rpc.status import error_from_call
+from skillcell.v1.browse_pb2 import BrowseRef, CloseBrowseRequest
+from skillcell.v1.browse_pb2_grpc import BrowseServiceStub
 from skillcell.v1.common_pb2 import SkillRef
 from skillcell.v1.run_pb2_grpc import RunServiceStub
 from skillcell.v1.server_pb2 import GetStatusRequest, GetStatusResponse
 from skillcell.v1.server_pb2_grpc import ServerServiceStub
 from skillcell.v1.upload_pb2 import UploadRequest
 from skillcell.v1.upload_pb2_grpc import UploadServiceStub
+
+ResultT = TypeVar("ResultT")
 
 
 class AsyncClient:
@@ -61,20 +67,18 @@ class AsyncClient:
         reads_disk = not isinstance(skill, SkillRef) or isinstance(options.get("har"), Path)
         call = await asyncio.to_thread(RunCall, skill, options) if reads_disk else RunCall(skill, options)
         try:
-            return await self._follow(call)
+            return await _follow(self._runs.Run, call)
         except SkillcellError as refusal:
             if not call.add_environment(refusal):
                 raise
-        return await self._follow(call)
+        return await _follow(self._runs.Run, call)
 
-    async def _follow(self, call: RunCall) -> Result:
-        replies = self._runs.Run(call.request)
-        try:
-            async for reply in replies:
-                call.receive(reply)
-        finally:
-            replies.cancel()
-        return call.finish()
+    async def open_browse(
+        self, on_event: OnEvent | None = None, **options: Unpack[BrowseOptions]
+    ) -> AsyncBrowse:
+        """Open a browser context for commands one at a time. Leaving its `async with` block closes it."""
+        opened = await _follow(BrowseServiceStub(self.channel).OpenBrowse, OpenCall(options, on_event))
+        return AsyncBrowse(self, opened.id, opened.slot)
 
     async def status(self, timeout: float | None = 30) -> GetStatusResponse:
         return await ServerServiceStub(self.channel).GetStatus(GetStatusRequest(), timeout=timeout)
@@ -92,6 +96,38 @@ class AsyncClient:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+
+class AsyncBrowse:
+    """An open browse. With no id, it is the caller's only one in the slot."""
+
+    def __init__(self, client: AsyncClient, browse_id: str = "", slot: str = "") -> None:
+        self.id = browse_id
+        self._ref = BrowseRef(id=browse_id, slot=slot)
+        self._browses = BrowseServiceStub(client.channel)
+
+    async def command(self, name: str, *args: str, **options: Unpack[CommandOptions]) -> CommandResult:
+        return await _follow(self._browses.Browse, CommandCall(self._ref, name, args, options))
+
+    async def close(self) -> str:
+        return (await self._browses.CloseBrowse(CloseBrowseRequest(browse=self._ref))).id
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        with suppress(SkillcellError):  # it has closed already, or will when idle
+            await self.close()
+
+
+async def _follow(method: Callable[[Any], Any], call: Call[ResultT]) -> ResultT:
+    replies = method(call.request)
+    try:
+        async for reply in replies:
+            call.receive(reply)
+    finally:
+        replies.cancel()
+    return call.finish()
 
 
 class _Channel:

@@ -1,9 +1,13 @@
-"""The blocking Python client. `skillcell.aio` has the same for asyncio."""
+"""The blocking Python client. `skillcell.aio` has the same for asyncio.
+
+The CLI pays for every import here on every run, so other services' stubs are imported when used.
+"""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import partialmethod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, cast
@@ -14,17 +18,19 @@ from skillcell.errors import SkillcellError
 from skillcell.local import Progress
 from skillcell.rpc.endpoint import Endpoint, Token
 from skillcell.rpc.files import RequestT, chunks, plan_uploads, skill_ref
-from skillcell.rpc.runs import Result, RunCall, RunFailed, RunOptions
+from skillcell.rpc.runs import Call, Result, RunCall, RunFailed, RunOptions
 from skillcell.rpc.status import error_from_call
 from skillcell.v1.run_pb2_grpc import RunServiceStub
 
 if TYPE_CHECKING:
+    from skillcell.rpc.browses import BrowseOptions, CommandOptions, CommandResult, OnEvent
     from skillcell.v1.common_pb2 import SkillRef
     from skillcell.v1.server_pb2 import GetStatusResponse
 
-__all__ = ["Client", "Result", "RunFailed", "RunOptions", "skill_ref"]
+__all__ = ["Browse", "Client", "Result", "RunFailed", "RunOptions", "skill_ref"]
 
 StubT = TypeVar("StubT")
+ResultT = TypeVar("ResultT")
 
 
 class Client:
@@ -66,20 +72,19 @@ class Client:
         """Run a skill to its end. Unless `check` is false, any outcome but success raises RunFailed."""
         call = RunCall(skill, options)
         try:
-            return self._follow(call)
+            return _follow(self._runs.Run, call)
         except SkillcellError as refusal:
             if not call.add_environment(refusal):
                 raise
-        return self._follow(call)
+        return _follow(self._runs.Run, call)
 
-    def _follow(self, call: RunCall) -> Result:
-        replies = self._runs.Run(call.request)
-        try:
-            for reply in replies:
-                call.receive(reply)
-        finally:
-            replies.cancel()
-        return call.finish()
+    def open_browse(self, on_event: OnEvent | None = None, **options: Unpack[BrowseOptions]) -> Browse:
+        """Open a browser context for commands one at a time. Leaving its `with` block closes it."""
+        from skillcell.rpc.browses import OpenCall
+        from skillcell.v1.browse_pb2_grpc import BrowseServiceStub
+
+        opened = _follow(self.stub(BrowseServiceStub).OpenBrowse, OpenCall(options, on_event))
+        return Browse(self, opened.id, opened.slot)
 
     def status(self, timeout: float | None = 30) -> GetStatusResponse:
         from skillcell.v1.server_pb2 import GetStatusRequest
@@ -103,6 +108,45 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class Browse:
+    """An open browse. With no id, it is the caller's only one in the slot."""
+
+    def __init__(self, client: Client, browse_id: str = "", slot: str = "") -> None:
+        from skillcell.v1.browse_pb2 import BrowseRef
+        from skillcell.v1.browse_pb2_grpc import BrowseServiceStub
+
+        self.id = browse_id
+        self._ref = BrowseRef(id=browse_id, slot=slot)
+        self._browses = client.stub(BrowseServiceStub)
+
+    def command(self, name: str, *args: str, **options: Unpack[CommandOptions]) -> CommandResult:
+        from skillcell.rpc.browses import CommandCall
+
+        return _follow(self._browses.Browse, CommandCall(self._ref, name, args, options))
+
+    def close(self) -> str:
+        from skillcell.v1.browse_pb2 import CloseBrowseRequest
+
+        return self._browses.CloseBrowse(CloseBrowseRequest(browse=self._ref)).id
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(SkillcellError):  # it has closed already, or will when idle
+            self.close()
+
+
+def _follow(method: Callable[[Any], Any], call: Call[ResultT]) -> ResultT:
+    replies = method(call.request)
+    try:
+        for reply in replies:
+            call.receive(reply)
+    finally:
+        replies.cancel()
+    return call.finish()
 
 
 class _Channel:

@@ -158,7 +158,7 @@ class LocalServer:
     def _report_differences(self) -> None:
         if differences := differences_from(self.facts(), self._settings):
             self._progress(
-                f"warning: the running server keeps what it started with: {'; '.join(differences)}. "
+                f"warning: The running server keeps what it started with: {'; '.join(differences)}. "
                 "To apply yours, run `skillcell stop`; the next command starts it again"
             )
 
@@ -174,7 +174,7 @@ class LocalServer:
                 )
             if waited > _PATIENCE_SECONDS and not explained:
                 explained = True
-                self._progress(f"waiting for {awaited}")
+                self._progress(f"Waiting for {awaited}")
             time.sleep(_POLL_SECONDS)
 
     @contextmanager

@@ -79,7 +79,7 @@ def test_bad_usage_exits_2_with_the_cause(offline, tmp_path, argv, said):
 
 @pytest.mark.parametrize(("written", "seconds"), [("1m", 60), ("90", 90), ("1.5s", 1.5), ("1h", 3600)])
 def test_a_minute_is_a_minute(written, seconds):
-    verb, args = parse(["skill", "run", "x", f"--timeout={written}"], Console({}))
+    verb, args = parse(["skill", "run", "x", f"--timeout={written}"])
     assert (verb.__name__, args.timeout) == ("skillcell.cli.verbs.run", seconds)
 
 

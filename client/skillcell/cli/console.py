@@ -62,12 +62,12 @@ class Console:
         """Text for a person, as it is laid out. Put untrusted parts through `one_line` first."""
         self._tell(self._styled(printable(text), _BOLD if strong else "") + end)
 
-    def note(self, text: str) -> None:
+    def note(self, text: str, *, strong: bool = False) -> None:
         """One line on what is happening."""
         if text.startswith("warning: "):
             self.warn(text.removeprefix("warning: "))
         else:
-            self._tell(self._styled(f"skillcell: {one_line(text)}", _DIM) + "\n")
+            self._tell(self._styled(f"skillcell: {one_line(text)}", _BOLD if strong else _DIM) + "\n")
 
     def warn(self, text: str) -> None:
         self._tell(f"skillcell: {self._styled('warning:', _YELLOW)} {one_line(text)}\n")

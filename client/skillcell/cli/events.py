@@ -1,27 +1,59 @@
 """Shows what happens during a run or a browse."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Self
+
 from skillcell.cli.context import Context
 from skillcell.v1 import common_pb2
+
+if TYPE_CHECKING:
+    from skillcell.cli.questions import Question
 
 
 class Reporter:
     def __init__(self, context: Context, *, quiet: bool = False) -> None:
         self._context = context
         self._quiet = quiet
+        self._question: Question | None = None
+        self._held_log = bytearray()
 
     def event(self, event: common_pb2.Event) -> None:
         console = self._context.console
-        if event.kind == common_pb2.EVENT_KIND_WARNING:
-            console.warn(event.message)
-        elif not self._quiet:
-            console.note(event.message)
+        match event.kind:
+            case common_pb2.EVENT_KIND_WARNING:
+                console.warn(event.message)
+            case common_pb2.EVENT_KIND_APPROVAL_REQUESTED:
+                self._withdraw_question()
+                console.note(event.message, strong=True)
+                if self._context.person.can_be_interrupted:
+                    from skillcell.cli.questions import Question
+
+                    self._question = Question(self._context, event.details["id"])
+            case common_pb2.EVENT_KIND_APPROVAL_ENDED:
+                self._withdraw_question()
+                console.note(event.message)
+            case _ if not self._quiet:
+                console.note(event.message)
 
     def stderr(self, data: bytes) -> None:
-        if not self._quiet:
+        if self._quiet:
+            return
+        if self._question:  # a script must not scroll away what a person is deciding on
+            self._held_log += data
+        else:
             self._context.console.skill_log(data)
 
-    def __enter__(self) -> "Reporter":
+    def _withdraw_question(self) -> None:
+        if self._question:
+            self._question.withdraw()
+            self._question = None
+            self._context.console.skill_log(bytes(self._held_log))
+            self._held_log.clear()
+
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._withdraw_question()
         self._context.console.end_skill_log()

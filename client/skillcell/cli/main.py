@@ -33,19 +33,21 @@ def main() -> NoReturn:
 
 
 def execute(argv: Sequence[str], context: Context) -> int:
-    from skillcell.cli.parser import Finished, parse
+    from skillcell.cli.parser import HelpWanted, parse
     from skillcell.errors import Reason, SkillcellError
 
     try:
-        verb, args = parse(argv, context.console)
-        return int(verb.main(args, context) or 0)
-    except Finished:
-        return 0
+        try:
+            verb, args = parse(argv)
+            return int(verb.main(args, context) or 0)
+        except HelpWanted as wanted:
+            context.console.print(str(wanted).rstrip())
+            return 0
     except SkillcellError as error:
         context.console.fail(error)
         return error.reason.exit_code
     except KeyboardInterrupt:
-        context.console.note("interrupted")
+        context.console.note("Interrupted")
         return _INTERRUPTED
     except BrokenPipeError:
         return _CLOSED_PIPE

@@ -10,7 +10,6 @@ from typing import Any, NoReturn
 
 from skillcell import __version__
 from skillcell.cli import verbs
-from skillcell.cli.console import Console
 from skillcell.errors import Reason, SkillcellError
 
 GSTACK_VERBS = ("list", "show", "run", "test", "rm")
@@ -26,12 +25,8 @@ _CLOSING = """\
 Exit codes: 0 done, 1 the skill failed, 2 bad usage, 3 refused, 4 unavailable, 124 timed out."""
 
 
-class Finished(Exception):
-    """The command line asked only for help or the version, which has been printed."""
-
-
-class _HelpWanted(Exception):
-    pass
+class HelpWanted(Exception):
+    """The command line asks only for this text: help, or the version."""
 
 
 class Parser(argparse.ArgumentParser):
@@ -44,19 +39,15 @@ class Parser(argparse.ArgumentParser):
         raise SkillcellError(Reason.BAD_USAGE, message[:1].upper() + message[1:], f"See `{self.prog} --help`")
 
     def print_help(self, file: object = None) -> NoReturn:
-        raise _HelpWanted(self.format_help())
+        raise HelpWanted(self.format_help())
 
 
-def parse(argv: Sequence[str], console: Console) -> tuple[ModuleType, argparse.Namespace]:
-    try:
-        name, *rest = _plain_form(argv)
-        verb = load_verb(name)
-        parser = Parser(prog=f"skillcell {name}", **_help_of(verb))
-        verb.configure(parser)
-        return verb, parser.parse_args(rest)
-    except _HelpWanted as wanted:
-        console.print(str(wanted).rstrip())
-        raise Finished from None
+def parse(argv: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
+    name, *rest = _plain_form(argv)
+    verb = load_verb(name)
+    parser = Parser(prog=f"skillcell {name}", **_help_of(verb))
+    verb.configure(parser)
+    return verb, parser.parse_args(rest)
 
 
 def _plain_form(argv: Sequence[str]) -> Sequence[str]:
@@ -70,9 +61,9 @@ def _plain_form(argv: Sequence[str]) -> Sequence[str]:
             ) from None
     match argv:
         case [] | ["-h" | "--help", *_] | ["help"] | ["help", "skill"] | ["skill", "-h" | "--help" | "help"]:
-            raise _HelpWanted(overview())
+            raise HelpWanted(overview())
         case ["--version" | "-V" | "version"]:
-            raise _HelpWanted(f"skillcell {__version__}")
+            raise HelpWanted(f"skillcell {__version__}")
         case ["help", *topic]:
             return [*topic, "--help"]
         case ["skill", name, *rest] if name in GSTACK_VERBS:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -70,6 +70,19 @@ def read_file(path: Path, max_bytes: int = MAX_TRANSFER_BYTES) -> bytes:
             "Send less, or raise SKILLCELL_MAX_TRANSFER_BYTES here and on the server",
         )
     return content
+
+
+def read_inputs(paths: Iterable[Path], limit: int) -> dict[str, bytes]:
+    inputs: dict[str, bytes] = {}
+    for path in paths:
+        if path.name in inputs:
+            raise SkillcellError(
+                Reason.BAD_USAGE,
+                f"Two inputs are named {path.name}",
+                "Rename one: only the name goes along",
+            )
+        inputs[path.name] = read_file(path, limit - sum(map(len, inputs.values())))
+    return inputs
 
 
 def plan_uploads(request: RequestT) -> tuple[RequestT, list[File]]:

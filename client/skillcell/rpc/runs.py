@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, Protocol, TypedDict, TypeVar
 
 from skillcell.config import PREFIX
 from skillcell.errors import Reason, SkillcellError
@@ -14,6 +14,19 @@ from skillcell.v1 import run_pb2
 from skillcell.v1.common_pb2 import Event, File, SkillRef
 
 _FOR_ANY_SKILL = ("LANG", "LC_ALL", "LC_CTYPE", "TERM", "TZ")
+
+_ResultT_co = TypeVar("_ResultT_co", covariant=True)
+
+
+class Call(Protocol[_ResultT_co]):
+    """A streaming call as its caller sees it: send `request`, `receive` each reply, then `finish`."""
+
+    @property
+    def request(self) -> Any: ...
+
+    def receive(self, reply: Any) -> None: ...
+
+    def finish(self) -> _ResultT_co: ...
 
 
 class RunOptions(TypedDict, total=False):
@@ -72,7 +85,7 @@ class RunFailed(SkillcellError):
 
 
 class RunCall:
-    """One run as its caller sees it: send `request`, `receive` each reply, then `finish`."""
+    """The Call of one run."""
 
     def __init__(self, skill: str | Path | SkillRef, options: RunOptions) -> None:
         self._options = options

@@ -17,4 +17,4 @@ def configure(parser: ArgumentParser) -> None:
 def main(args: Namespace, context: Context) -> None:
     client = context.operator("cancel another subject's run") if args.all else context.agent()
     cancelled = client.stub(RunServiceStub).CancelRun(CancelRunRequest(id=args.run)).cancelled
-    context.console.note(f"run {args.run} {'is cancelled' if cancelled else 'had already ended'}")
+    context.console.note(f"Run {args.run} {'is cancelled' if cancelled else 'had already ended'}")

@@ -16,5 +16,5 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(args: Namespace, context: Context) -> None:
     if pid := context.local_server().stop(force=args.force):
-        context.console.note(f"stopped the server (pid {pid})")
+        context.console.note(f"Stopped the server (pid {pid})")
     context.become("skillcell_server.doctor", "--reset")

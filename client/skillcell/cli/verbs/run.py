@@ -14,7 +14,7 @@ from skillcell.cli.events import Reporter
 from skillcell.cli.render import counted, plain, span
 from skillcell.client import Result, RunFailed
 from skillcell.errors import Reason, SkillcellError
-from skillcell.rpc.files import read_file, transfer_limit
+from skillcell.rpc.files import read_file, read_inputs, transfer_limit
 from skillcell.v1.common_pb2 import File
 
 GROUP = "Run"
@@ -53,7 +53,7 @@ def main(args: Namespace, context: Context) -> int:
     _check_flags(args)
     skill = context.skill(args.skill)
     limit = transfer_limit(context.settings)
-    inputs = _read_inputs(args.input, limit)
+    inputs = read_inputs(args.input, limit)
     har = File(path=args.har.name, content=read_file(args.har, limit)) if args.har else None
     with Reporter(context, quiet=args.quiet) as reporter:
         result = context.agent().run(
@@ -94,24 +94,11 @@ def _check_flags(args: Namespace) -> None:
         raise SkillcellError(Reason.BAD_USAGE, f"--record: {args.record} is not a file", "Give a file's path")
 
 
-def _read_inputs(paths: list[Path], limit: int) -> dict[str, bytes]:
-    inputs: dict[str, bytes] = {}
-    for path in paths:
-        if path.name in inputs:
-            raise SkillcellError(
-                Reason.BAD_USAGE,
-                f"Two inputs are named {path.name}",
-                "Rename one: the cell sees only the name",
-            )
-        inputs[path.name] = read_file(path, limit - sum(map(len, inputs.values())))
-    return inputs
-
-
 def _save_files(result: Result, args: Namespace, context: Context) -> list[SkillcellError]:
     console = context.console
     wanted = [(args.out, name, content) for name, content in result.files.items() if args.out]
     if result.files and not args.out:
-        console.warn(f"the skill made {counted(len(result.files), 'file')}; pass --out DIR to keep its files")
+        console.warn(f"The skill made {counted(len(result.files), 'file')}; pass --out DIR to keep its files")
     if args.record and result.recording is not None:
         keeps_good_one = not result.ok and os.path.lexists(args.record)
         name = f"{args.record.name}.failed" if keeps_good_one else args.record.name
@@ -128,7 +115,7 @@ def _save_files(result: Result, args: Namespace, context: Context) -> list[Skill
             unsaved.append(error)
         else:
             if not args.quiet:
-                console.note(f"saved {path} ({len(content):,} bytes)")
+                console.note(f"Saved {path} ({len(content):,} bytes)")
     return unsaved
 
 
@@ -138,7 +125,7 @@ def _print_result(result: Result, args: Namespace, context: Context) -> None:
         stages = ", ".join(
             f"{k.removesuffix('_ms')} {span(v / 1000)}" for k, v in plain(result.run.timings).items()
         )
-        console.note(f"run {result.run.id} of {result.run.digest}: {stages}")
+        console.note(f"Run {result.run.id} of {result.run.digest}: {stages}")
     if not result.ok:
         failure = RunFailed(result)
         failure.hint = failure.hint or f"See `skillcell logs {result.run.id}`"

@@ -27,7 +27,7 @@ def main(args: Namespace, context: Context) -> None:
     elif runs:
         context.console.table(["ID", "STARTED", "SKILL", "TIER", "MODE", "TIME", "OUTCOME"], map(_row, runs))
     else:
-        context.console.note("no runs yet")
+        context.console.note("No runs yet")
 
 
 def outcome_of(run: RunInfo) -> str:

@@ -43,7 +43,7 @@ def main(args: Namespace, context: Context) -> None:
             ],
         )
     if not is_local and status.version != __version__:
-        context.console.warn(f"the server is version {status.version}, and this client {__version__}")
+        context.console.warn(f"The server is version {status.version}, and this client {__version__}")
     if status.problems:
         hint = "Run `skillcell doctor` on the server's machine"
         raise SkillcellError(Reason.SERVER_UNAVAILABLE, "\n".join(status.problems), hint)

@@ -13,8 +13,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(args: Namespace, context: Context) -> None:
     if pid := context.local_server().stop(force=args.force):
-        context.console.note(f"stopped the server (pid {pid})")
+        context.console.note(f"Stopped the server (pid {pid})")
     elif address := context.settings.get("address"):
-        context.console.note(f"no local server is running; stop the one at {address} where it was started")
+        context.console.note(f"No local server is running; stop the one at {address} where it was started")
     else:
-        context.console.note("no server is running")
+        context.console.note("No server is running")

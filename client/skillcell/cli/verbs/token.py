@@ -11,6 +11,7 @@ from skillcell.v1.token_pb2_grpc import TokenServiceStub
 GROUP = "Operator"
 EXAMPLES = """
 skillcell token issue --role agent --ttl 8h --host example.com
+skillcell token issue --role agent --waive delete --waive-host staging.example.com
 skillcell token revoke ID
 """
 
@@ -27,6 +28,8 @@ def configure(parser: ArgumentParser) -> None:
         ("--skill", "only this skill: a name, a folder or a digest; your own skills are pinned by digest"),
         ("--host", "only this site"),
         ("--scope", "only this of read, write, admin and secrets"),
+        ("--waive", "for a test site: a trigger, such as delete, that needs no approval"),
+        ("--waive-host", "where the waiver holds (default: each --host)"),
     ):
         issue.add_argument(flag, action="append", default=[], help=f"{meaning}; repeatable")
     add_json(issue)
@@ -58,6 +61,8 @@ def _issue(tokens: TokenServiceStub, args: Namespace, context: Context) -> None:
             skills=[_pinned(skill, context) for skill in args.skill],
             hosts=args.host,
             scopes=args.scope,
+            waived_triggers=args.waive,
+            waived_hosts=args.waive_host or (args.host if args.waive else []),
         )
     )
     if args.json:
@@ -89,7 +94,7 @@ def _list(tokens: TokenServiceStub, args: Namespace, context: Context) -> None:
         context.console.json([plain(token) for token in found])
         return
     context.console.table(
-        ["ID", "ROLE", "SUBJECT", "EXPIRES", "LIMITED TO"],
+        ["ID", "ROLE", "SUBJECT", "EXPIRES", "LIMITED TO", "WAIVES"],
         (
             [
                 token.id,
@@ -97,6 +102,7 @@ def _list(tokens: TokenServiceStub, args: Namespace, context: Context) -> None:
                 token.subject,
                 "revoked" if token.revoked else local_time(token.expires_at),
                 ", ".join([*token.skills, *token.hosts, *token.scopes]),
+                " on ".join(filter(None, map(", ".join, (token.waived_triggers, token.waived_hosts)))),
             ]
             for token in found
         ),
@@ -105,7 +111,7 @@ def _list(tokens: TokenServiceStub, args: Namespace, context: Context) -> None:
 
 def _revoke(tokens: TokenServiceStub, args: Namespace, context: Context) -> None:
     tokens.RevokeToken(token_pb2.RevokeTokenRequest(id=args.id))
-    context.console.note("the token is revoked")
+    context.console.note("The token is revoked")
 
 
 def _rotate(tokens: TokenServiceStub, args: Namespace, context: Context) -> None:
@@ -115,4 +121,4 @@ def _rotate(tokens: TokenServiceStub, args: Namespace, context: Context) -> None
         )
     key = tokens.RotateKey(token_pb2.RotateKeyRequest(retire_old_keys=args.retire)).key_id
     earlier = "are void" if args.retire else "work until they expire"
-    context.console.note(f"new tokens are signed with key {key}; earlier ones {earlier}")
+    context.console.note(f"New tokens are signed with key {key}; earlier ones {earlier}")

@@ -1,0 +1,104 @@
+"""What each coding agent must be told: how to start the MCP server, and what is the operator's."""
+
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+OPERATOR_COMMANDS = (
+    "approve",
+    "deny",
+    "grants",
+    "trust",
+    "token",
+    "secret",
+    "login",
+    "console",
+    "profile import",
+    "profile logout",
+    "profile rm",
+)
+
+
+@dataclass(frozen=True)
+class Installation:
+    command: Sequence[str]  # starts the MCP server
+    variables: Mapping[str, str]
+    private_files: Sequence[Path]  # give an operator's rights to whoever reads them
+    config_file: Path
+
+    @property
+    def server(self) -> dict[str, object]:
+        entry: dict[str, object] = {"command": self.command[0], "args": list(self.command[1:])}
+        return entry | ({"env": dict(self.variables)} if self.variables else {})
+
+
+@dataclass(frozen=True)
+class Product:
+    title: str
+    skills_folder: str  # under the user's home, or a project's root
+    snippets: Callable[[Installation], dict[str, str]]  # text by the file that it belongs in
+
+
+def _claude(here: Installation) -> dict[str, str]:
+    deny = [f"Bash(skillcell {command}:*)" for command in OPERATOR_COMMANDS]
+    # One leading slash would mean the settings file's folder.
+    deny += [*(f"Read(/{path})" for path in here.private_files), f"Edit(/{here.config_file})"]
+    return {".mcp.json": _mcp_json(here), "~/.claude/settings.json": _json({"permissions": {"deny": deny}})}
+
+
+def _codex(here: Installation) -> dict[str, str]:
+    server = [f"command = {_inline(here.command[0])}", f"args = {_inline(list(here.command[1:]))}"]
+    server += [f"env.{name} = {_inline(value)}" for name, value in here.variables.items()]
+    patterns: list[Sequence[object]] = [["skillcell", *command.split()] for command in OPERATOR_COMMANDS]
+    patterns.append([["cat", "head", "tail", "cp"], [str(path) for path in here.private_files]])
+    rules = [f'prefix_rule(pattern = {_inline(pattern)}, decision = "forbidden")' for pattern in patterns]
+    return {
+        "~/.codex/config.toml": "\n".join(["[mcp_servers.skillcell]", *server]),
+        "~/.codex/rules/skillcell.rules": "\n".join(rules),
+    }
+
+
+def _cursor(here: Installation) -> dict[str, str]:
+    deny = [f"Shell(skillcell:{command}*)" for command in OPERATOR_COMMANDS]
+    deny += [*(f"Read({path})" for path in here.private_files), f"Write({here.config_file})"]
+    return {
+        "~/.cursor/mcp.json": _mcp_json(here),
+        "~/.cursor/cli-config.json": _json({"permissions": {"deny": deny}}),
+    }
+
+
+def _gemini(here: Installation) -> dict[str, str]:
+    commands = [f"skillcell {command}" for command in OPERATOR_COMMANDS]
+    names = "|".join(re.escape(path.name) for path in here.private_files)
+    conditions = (
+        f'toolName = "run_shell_command"\ncommandPrefix = {_inline(commands)}',
+        f'toolName = "*"\nargsPattern = {_inline(names)}',
+    )
+    rules = (f'[[rule]]\n{condition}\ndecision = "deny"\npriority = 900' for condition in conditions)
+    return {
+        "~/.gemini/settings.json": _mcp_json(here),
+        "~/.gemini/policies/skillcell.toml": "\n\n".join(rules),
+    }
+
+
+def _mcp_json(here: Installation) -> str:
+    return _json({"mcpServers": {"skillcell": here.server}})
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def _inline(value: object) -> str:
+    """Strings and lists are spelled alike in JSON, TOML and Starlark."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+PRODUCTS = {
+    "claude": Product("Claude Code", ".claude/skills", _claude),
+    "codex": Product("Codex", ".agents/skills", _codex),
+    "cursor": Product("Cursor", ".agents/skills", _cursor),
+    "gemini": Product("Gemini CLI", ".agents/skills", _gemini),
+}

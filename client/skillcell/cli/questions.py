@@ -1,0 +1,111 @@
+"""A request for approval, shown to a person and asked at the terminal."""
+
+import os
+import tempfile
+import threading
+from pathlib import Path
+
+from skillcell.cli.context import Context
+from skillcell.cli.person import is_yes
+from skillcell.errors import SkillcellError
+from skillcell.terminal import one_line
+from skillcell.v1 import approval_pb2
+from skillcell.v1.approval_pb2 import AnswerApprovalRequest, Approval, GetApprovalRequest, ListGrantsRequest
+from skillcell.v1.approval_pb2_grpc import ApprovalServiceStub
+
+_ALWAYS = ("always", "sempre")
+_CALL_SECONDS = 30
+
+
+class Question:
+    """Asks beside the run's stream, since the answer may as well come from the console or `approve`."""
+
+    def __init__(self, context: Context, approval_id: str) -> None:
+        self._context = context
+        self._id = approval_id
+        self._withdrawn, self._withdraw = os.pipe()
+        self._thread = threading.Thread(target=self._ask_if_operator, daemon=True)
+        self._thread.start()
+
+    def withdraw(self) -> None:
+        os.close(self._withdraw)
+        self._thread.join()
+        os.close(self._withdrawn)
+
+    def _ask_if_operator(self) -> None:
+        try:
+            approvals = self._context.operator("answer a request").stub(ApprovalServiceStub)
+            approvals.ListGrants(ListGrantsRequest(), timeout=_CALL_SECONDS)
+        except SkillcellError:
+            return  # this caller's token could not answer; the event has said who can
+        try:
+            with tempfile.TemporaryDirectory(prefix="skillcell-") as folder:
+                self._ask(approvals, Path(folder))
+        except (SkillcellError, OSError) as error:
+            self._context.console.warn(str(error))
+
+    def _ask(self, approvals: ApprovalServiceStub, folder: Path) -> None:
+        person = self._context.person
+        found = approvals.GetApproval(GetApprovalRequest(id=self._id), timeout=_CALL_SECONDS)
+        approval = found.approval
+        for line in describe(approval, self._context, save_screenshot(found.screenshot, folder)):
+            self._context.console.say(f"  {line}")
+        signing_in = approval.kind == approval_pb2.APPROVAL_KIND_SIGN_IN
+        lasting = not signing_in and (
+            bool(approval.digest) or approval.kind == approval_pb2.APPROVAL_KIND_PROFILE
+        )
+        if signing_in:
+            question = person.words("Signed in? [Y/n] ", "Já entrou? [S/n] ")
+        elif lasting:
+            question = person.words("Allow it? [yes/always/NO] ", "Permitir? [sim/sempre/NÃO] ")
+        else:
+            question = person.words("Allow it? [yes/NO] ", "Permitir? [sim/NÃO] ")
+        person.forget_typed()
+        answer = person.ask(question, self._withdrawn)
+        if answer is not None:
+            always = answer.strip().lower() in _ALWAYS
+            approve = always or is_yes(answer) or (signing_in and not answer.strip())
+            request = AnswerApprovalRequest(id=self._id, approve=approve, always=always and lasting)
+            approvals.AnswerApproval(request, timeout=_CALL_SECONDS)
+
+
+def describe(approval: Approval, context: Context, screenshot: Path | None = None) -> list[str]:
+    """What a person needs in order to decide, one fact a line."""
+    words = context.person.words
+    facts = [
+        ("skill", approval.skill),
+        (words("action", "ação"), approval.action),
+        (words("name", "nome"), approval.name),
+        ("URL", approval.url),
+        *((words("why", "motivo"), cause) for cause in approval.causes),
+        (words("screenshot", "captura"), screenshot.as_uri() if screenshot else ""),
+    ]
+    return [f"{label + ':':<12}{one_line(value)}" for label, value in facts if value]
+
+
+def save_screenshot(image: bytes, folder: Path) -> Path | None:
+    if not image:
+        return None
+    path = folder / ("screenshot.png" if image.startswith(b"\x89PNG") else "screenshot.jpg")
+    path.write_bytes(image)
+    return path
+
+
+def answer(context: Context, approval_id: str, *, approve: bool, always: bool = False) -> None:
+    from skillcell.cli.library import PROPOSAL_PREFIX, decide_proposal
+
+    if approval_id.startswith(PROPOSAL_PREFIX) and not always:
+        decide_proposal(context, approval_id, approved=approve)  # a project's skill is written from here
+        return
+    approvals = context.operator("answer a request").stub(ApprovalServiceStub)
+    answered = approvals.AnswerApproval(AnswerApprovalRequest(id=approval_id, approve=approve, always=always))
+    words, console = context.person.words, context.console
+    for line in describe(answered.approval, context):
+        console.say(f"  {line}")
+    if answered.approval.state == approval_pb2.APPROVAL_STATE_LAPSED:
+        console.note(words("It had lapsed, so nothing was done", "O pedido expirou, e nada foi feito"))
+    else:
+        console.note(words("Approved", "Aprovado") if approve else words("Denied", "Negado"))
+    if grant := answered.grant.id:
+        undo = f"`skillcell grants --revoke {grant}`"
+        console.note(words(f"Allowed from now on, until {undo}", f"Permitido de agora em diante, até {undo}"))

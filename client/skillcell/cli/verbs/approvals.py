@@ -1,0 +1,63 @@
+"""List what waits for a person's answer, or show one request.
+
+At a terminal this lists everyone's requests; otherwise only the caller's own.
+"""
+
+import tempfile
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from skillcell.cli.arguments import add_json
+from skillcell.cli.context import Context
+from skillcell.cli.questions import describe, save_screenshot
+from skillcell.cli.render import plain, word
+from skillcell.v1.approval_pb2 import ApprovalKind, ApprovalState, GetApprovalRequest, ListApprovalsRequest
+from skillcell.v1.approval_pb2_grpc import ApprovalServiceStub
+
+GROUP = "Operator"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("id", nargs="?", metavar="ID", help="show this request, with its screenshot")
+    parser.add_argument("--lapsed", action="store_true", help="also list requests that nobody answered")
+    add_json(parser)
+
+
+def main(args: Namespace, context: Context) -> None:
+    client = context.operator("see every request") if context.may_be_operator else context.agent()
+    (_show if args.id else _list)(client.stub(ApprovalServiceStub), args, context)
+
+
+def _list(approvals: ApprovalServiceStub, args: Namespace, context: Context) -> None:
+    found = approvals.ListApprovals(ListApprovalsRequest(include_lapsed=args.lapsed)).approvals
+    if args.json:
+        context.console.json([plain(approval) for approval in found])
+    elif found:
+        context.console.table(
+            ["ID", "STATE", "SKILL", "ACTION", "NAME", "URL"],
+            (
+                [
+                    a.id,
+                    word(ApprovalState, a.state),
+                    a.skill,
+                    a.action or word(ApprovalKind, a.kind),
+                    a.name,
+                    a.url,
+                ]
+                for a in found
+            ),
+        )
+    else:
+        context.console.note(context.person.words("Nothing waits for an answer", "Nada aguarda resposta"))
+
+
+def _show(approvals: ApprovalServiceStub, args: Namespace, context: Context) -> None:
+    found = approvals.GetApproval(GetApprovalRequest(id=args.id))
+    screenshot = None
+    if found.screenshot:
+        screenshot = save_screenshot(found.screenshot, Path(tempfile.mkdtemp(prefix="skillcell-")))
+    if args.json:
+        context.console.json({**plain(found.approval), "screenshot": screenshot and str(screenshot)})
+        return
+    state = f"{context.person.words('state:', 'estado:'):<12}{word(ApprovalState, found.approval.state)}"
+    context.console.print("\n".join([state, *describe(found.approval, context, screenshot)]))

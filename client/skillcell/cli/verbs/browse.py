@@ -1,0 +1,157 @@
+"""Drive a sandboxed browser, one command at a time.
+
+`open` prints an id. Later commands may leave it out while you have exactly one browse open in
+your slot. All that follows COMMAND is that command's own, so put --id and the like before it.
+
+  open, close, list                     a browse's life
+  goto URL, back, reload, wait S        move about (S is a selector, or a ref such as @e3)
+  snapshot [-i], text, html [S], links  look; snapshot gives the refs
+  extract ROWS FIELD=S[@ATTRIBUTE]...   read a list as JSON
+  click S, fill S TEXT, select S VALUE, press KEY, upload S FILE...
+  screenshot [FILE], pdf [FILE], download URL [FILE]
+"""
+
+import tempfile
+from argparse import REMAINDER, ArgumentParser, Namespace
+from pathlib import Path
+
+from skillcell.cli.arguments import add_json, add_slot, takes_path
+from skillcell.cli.context import Context
+from skillcell.cli.events import Reporter
+from skillcell.cli.parser import Parser
+from skillcell.cli.render import local_time, plain
+from skillcell.cli.saving import check_writable, save_under
+from skillcell.client import Browse
+from skillcell.errors import Reason, SkillcellError
+from skillcell.rpc.browses import path_asked_for, paths_read
+from skillcell.rpc.files import read_inputs, transfer_limit
+from skillcell.v1.browse_pb2 import ListBrowsesRequest
+from skillcell.v1.browse_pb2_grpc import BrowseServiceStub
+
+GROUP = "Browse"
+EXAMPLES = """
+skillcell browse open --host example.com --read-only
+skillcell browse goto https://example.com
+skillcell browse --bare extract li.product name=h2 url=a@href
+skillcell browse close
+"""
+
+_FOR_OPEN = {
+    "--read-only": "refuse every command that changes something",
+    "--confirm-each": "hold every such command for a person's yes",
+    "--profile": "use the slot's sign-ins; needs --host and the operator's yes",
+    "--unattended": "refuse at once what needs a person",
+}
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s open [OPTION]... | [OPTION]... COMMAND [ARG]... | close [ID] | list"
+    parser.add_argument("command", metavar="COMMAND", help="open, close, list or a browser command")
+    parser.add_argument("words", nargs=REMAINDER, metavar="ARG", help="the command's arguments")
+    _add_options(parser)
+
+
+def _add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--id", default="", help="the browse, as `open` printed it")
+    add_slot(parser)
+    add_json(parser)
+    parser.add_argument("--bare", action="store_true", help="leave out the markers around page content")
+    takes_path(
+        parser, "--out", folder=True, type=Path, help="for files that you give no path (default: a new one)"
+    )
+    opening = parser.add_argument_group("options of open")
+    opening.add_argument(
+        "--host", action="append", default=[], help="a site it may visit (default: any public)"
+    )
+    opening.add_argument(
+        "--intent", default="", metavar="TEXT", help="what it is for, kept for `runs --reuse`"
+    )
+    for flag, meaning in _FOR_OPEN.items():
+        opening.add_argument(flag, action="store_true", help=meaning)
+
+
+def main(args: Namespace, context: Context) -> None:
+    own = {"open": _open, "close": _close, "list": _list}.get(args.command)
+    if own:
+        parser = Parser(prog=f"skillcell browse {args.command}")
+        _add_options(parser)
+        if own is _close:
+            parser.add_argument("named", nargs="?", metavar="ID", help="the browse")
+        parser.parse_args(args.words, args)
+    if own is not _open:
+        # Taken in silence, `browse --read-only click` would seem to be safe.
+        for flag in ("--host", "--intent", *_FOR_OPEN):
+            if getattr(args, flag[2:].replace("-", "_")):
+                raise SkillcellError(
+                    Reason.BAD_USAGE, f"{flag} is set when a browse opens", "Give it to `open`"
+                )
+    (own or _command)(args, context)
+
+
+def _open(args: Namespace, context: Context) -> None:
+    from skillcell.agents.known import known_skills
+
+    with Reporter(context) as reporter:
+        browse = context.agent().open_browse(
+            reporter.event,
+            hosts=args.host,
+            read_only=args.read_only,
+            confirm_each=args.confirm_each,
+            profile=args.profile,
+            slot=context.slot(args.slot),
+            intent=args.intent,
+            unattended=args.unattended,
+            locale=context.person.language,
+            known_skills=known_skills(context.cwd, context.environ),
+        )
+    if args.json:
+        context.console.json({"id": browse.id})
+    else:
+        context.console.print(browse.id)
+
+
+def _close(args: Namespace, context: Context) -> None:
+    closed = Browse(context.agent(), args.named or args.id, context.slot(args.slot)).close()
+    context.console.note(f"Closed browse {closed}")
+
+
+def _list(args: Namespace, context: Context) -> None:
+    found = context.agent().stub(BrowseServiceStub).ListBrowses(ListBrowsesRequest()).browses
+    if args.json:
+        context.console.json([plain(browse) for browse in found])
+    elif found:
+        rows = (
+            [b.id, b.slot, local_time(b.created_at), ", ".join(b.hosts) or "any", b.intent] for b in found
+        )
+        context.console.table(["ID", "SLOT", "OPENED", "HOSTS", "INTENT"], rows)
+    else:
+        context.console.note("No browse is open")
+
+
+def _command(args: Namespace, context: Context) -> None:
+    paths = [Path(word) for word in paths_read(args.command, args.words)]
+    inputs = read_inputs(paths, transfer_limit(context.settings))
+    if args.out:
+        check_writable(args.out, "--out")
+    browse = Browse(context.agent(), args.id, context.slot(args.slot))
+    with Reporter(context) as reporter:
+        result = browse.command(
+            args.command, *args.words, inputs=inputs, bare=args.bare, on_event=reporter.event
+        )
+    saved = [str(_save(name, content, args)) for name, content in result.files.items()]
+    for path in saved:
+        context.console.note(f"Saved {path}")
+    if args.json:
+        context.console.json(
+            {"id": result.browse_id, "text": result.text, "untrusted": result.untrusted, "files": saved}
+        )
+    else:
+        context.console.text(f"{result.text}\n")
+
+
+def _save(name: str, content: bytes, args: Namespace) -> Path:
+    if asked := path_asked_for(name, args.command, args.words):
+        return save_under(Path(asked.parent), asked.name, content)
+    # A page may have chosen this name, so it must not land among the caller's own files.
+    args.out = args.out or Path(tempfile.mkdtemp(prefix="skillcell-"))
+    return save_under(args.out, name, content)

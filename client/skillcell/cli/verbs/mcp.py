@@ -1,0 +1,26 @@
+"""Serve an agent's tools over MCP, on stdin and stdout.
+
+It acts as an agent, always. `skillcell agents install` prints the configuration for a client.
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from skillcell.cli.arguments import add_slot
+from skillcell.cli.context import Context
+
+GROUP = "Agents"
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_slot(parser)
+
+
+def main(args: Namespace, context: Context) -> None:
+    import asyncio
+
+    from skillcell.mcp.server import serve
+    from skillcell.mcp.workspace import Workspace
+
+    workspace = Workspace(context.cwd, context.environ, context.slot(args.slot), context.person.language)
+    # Not asyncio.run: after a signal it would wait for the thread that is blocked reading stdin.
+    asyncio.new_event_loop().run_until_complete(serve(workspace))

@@ -1,0 +1,168 @@
+"""Tools to find, read, run and propose skills. A method's docstring is what the model reads."""
+
+import asyncio
+from typing import Annotated, Any
+
+from mcp.server.mcpserver import Context
+from pydantic import Field
+
+from skillcell.agents.known import skills_on_disk
+from skillcell.aio import AsyncClient
+from skillcell.cli.render import plain
+from skillcell.client import Client, RunFailed
+from skillcell.errors import SkillcellError
+from skillcell.mcp.jobs import Job, Jobs
+from skillcell.mcp.replies import Answer, ToolResult
+from skillcell.mcp.workspace import Workspace, images_among
+from skillcell.rpc.files import folder_limits, skill_ref
+from skillcell.rpc.library import add_skill
+from skillcell.skills.folder import SkillFolder, read_folder
+from skillcell.skills.frontmatter import decode_text
+from skillcell.v1.common_pb2 import SkillRef
+from skillcell.v1.library_pb2 import GetSkillRequest, ListSkillsRequest, MatchSkillsRequest, SkillSummary
+from skillcell.v1.library_pb2_grpc import LibraryServiceStub
+
+SkillName = Annotated[str, Field(description="A skill's name, or the path of its folder, such as ./my-skill")]
+InProject = Annotated[bool, Field(description="For this project only, and not for all of the user's")]
+
+_LOG_TAIL_BYTES = 4000
+_BRIEF = ("name", "tier", "hosts", "description", "args", "access", "broken")
+
+
+class SkillTools:
+    def __init__(self, client: AsyncClient, workspace: Workspace, jobs: Jobs) -> None:
+        self._client = client
+        self._library = LibraryServiceStub(client.channel)
+        self._workspace = workspace
+        self._jobs = jobs
+
+    async def match_skills(
+        self,
+        ctx: Context,
+        task: Annotated[str, Field(description="What you want done, in plain words. Empty lists all")] = "",
+        host: Annotated[str, Field(description="The site, such as github.com")] = "",
+    ) -> ToolResult:
+        """Find saved skills for a web task, the best first. Call this before you browse: a skill does
+        in a moment what takes many steps by hand. An empty list means that none fits."""
+
+        async def work(_: Job) -> Answer:
+            own = await asyncio.to_thread(skills_on_disk, self._workspace.cwd, self._workspace.environ)
+            if task.strip():
+                ranked = await self._library.MatchSkills(
+                    MatchSkillsRequest(text=task, host=host, callers_skills=own)
+                )
+                skills = [match.skill for match in ranked.matches]
+            else:
+                listed = await self._library.ListSkills(ListSkillsRequest(host=host, callers_skills=own))
+                skills = [skill for skill in listed.skills if not skill.shadowed]
+            return Answer(data=[_in_brief(skill) for skill in skills], untrusted=True)
+
+        return await self._jobs.start(work, ctx.report_progress)
+
+    async def show_skill(self, ctx: Context, name: SkillName) -> ToolResult:
+        """Read a skill's SKILL.md: what it does, its arguments and its output."""
+
+        async def work(_: Job) -> Answer:
+            found = await self._library.GetSkill(GetSkillRequest(skill=await self._reference(name)))
+            return Answer(
+                data={**_in_brief(found.skill), "skill_md": decode_text(found.skill_md)}, untrusted=True
+            )
+
+        return await self._jobs.start(work, ctx.report_progress)
+
+    async def run_skill(
+        self,
+        ctx: Context,
+        name: SkillName,
+        args: Annotated[
+            dict[str, str | int | float | bool] | None, Field(description="Its arguments")
+        ] = None,
+        inputs: Annotated[list[str] | None, Field(description="Paths of project files that it needs")] = None,
+        timeout_seconds: Annotated[float, Field(ge=0, description="0 means the default, a minute")] = 0,
+        replay: Annotated[bool, Field(description="Try it on its recording, with no network")] = False,
+        profile: Annotated[
+            bool, Field(description="Signed in as the user; they must have trusted it")
+        ] = False,
+    ) -> ToolResult:
+        """Run a skill in a sandbox and get its JSON. If the result is "pending", call resume; do not run
+        it again, as it may already have changed something."""
+        here = self._workspace
+
+        async def work(job: Job) -> Answer:
+            log = bytearray()
+
+            def keep_tail(data: bytes) -> None:
+                log[:] = (log + data)[-_LOG_TAIL_BYTES:]
+
+            result = await self._client.run(
+                await self._reference(name),
+                args=args or {},
+                inputs=await asyncio.to_thread(here.read, inputs or []),
+                timeout=timeout_seconds,
+                replay=replay,
+                profile=profile,
+                slot=here.slot,
+                locale=here.locale,
+                environment=here.environ,
+                on_event=job.event,
+                on_stderr=keep_tail,
+                check=False,
+            )
+            saved = await asyncio.to_thread(here.save, result.files)
+            if not result.ok:
+                text = log.decode(errors="replace") or None
+                return Answer(text=text, untrusted=True, notes=saved, error=RunFailed(result))
+            data = result.json()
+            text = "null" if data is None else None
+            return Answer(
+                data=data, text=text, untrusted=True, images=images_among(result.files), notes=saved
+            )
+
+        return await self._jobs.start(work, ctx.report_progress)
+
+    async def propose_skill(
+        self,
+        ctx: Context,
+        folder: Annotated[str, Field(description="The path of a folder with SKILL.md and a script")],
+        project: InProject = False,
+    ) -> ToolResult:
+        """Test a skill that you wrote, and propose it. It is installed only once your user approves."""
+        here = self._workspace
+
+        async def work(_: Job) -> Answer:
+            limits = folder_limits(here.settings)
+            found = await asyncio.to_thread(read_folder, here.cwd / folder, limits, links=False)
+            return await propose(self._client, here, found, project=project)
+
+        return await self._jobs.start(work, ctx.report_progress)
+
+    async def _reference(self, name: str) -> SkillRef:
+        return await asyncio.to_thread(skill_ref, name, self._workspace.cwd, self._workspace.environ)
+
+
+async def propose(client: AsyncClient, here: Workspace, folder: SkillFolder, *, project: bool) -> Answer:
+    def add() -> Answer:
+        report = bytearray()
+        try:
+            with Client.at(client.endpoint) as blocking:
+                added = add_skill(
+                    blocking, folder, here.project if project else None, on_stderr=report.extend
+                )
+        except SkillcellError as error:
+            return Answer(
+                text=report[-_LOG_TAIL_BYTES:].decode(errors="replace") or None, untrusted=True, error=error
+            )
+        return Answer(
+            data={
+                "name": added.review.skill.name,
+                "proposal_id": added.proposal_id,
+                "tested": added.review.tested,
+            },
+            notes=[f"It is not installed yet. Ask your user to run: skillcell approve {added.proposal_id}"],
+        )
+
+    return await asyncio.to_thread(add)
+
+
+def _in_brief(skill: SkillSummary) -> dict[str, Any]:
+    return {key: value for key, value in plain(skill).items() if key in _BRIEF and value}
