@@ -11,6 +11,8 @@ import tempfile
 import time
 from dataclasses import dataclass
 
+from tests.support.service import skill_files
+
 DEADLINE = 150
 COMMAND = [sys.executable, "-P", "-m", "skillcell"]
 _TAKE_TERMINAL = """
@@ -73,6 +75,22 @@ class Cli:
         """Run a command that asks nothing, at a terminal."""
         with self.terminal(*args, **variables) as terminal:
             return terminal.finish()
+
+
+def cli_for(service, folder):
+    """A CLI whose local server is `service`, in a project and a user's home of its own under `folder`."""
+    (folder / "project/.git").mkdir(parents=True, exist_ok=True)
+    settings = {name: value for name, value in service.environ.items() if name.startswith("SKILLCELL_")}
+    return Cli(clean_environment(HOME=folder, **settings), folder / "project")
+
+
+def write_skill(cli, script, *, name="probe", **options):
+    """Put a small Python skill into the CLI's project, and return its name."""
+    for path, content in skill_files(script, **options).items():
+        file = cli.cwd / ".skillcell/skills" / name / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content)
+    return name
 
 
 def finish(process, stdin=None):

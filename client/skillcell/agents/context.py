@@ -20,7 +20,7 @@ def fenced(text: str) -> str:
 def skills_context(skills: Sequence[SkillSummary], host: str) -> str:
     lines = [line[:_MAX_LINE] for skill in skills[:_MAX_SKILLS] for line in _lines(skill)]
     parts = [
-        f"skillcell has saved browser skills{f' for {one_line(host)}' if host else ''}. Prefer one to browsing:",
+        f"skillcell has browser skills{f' for {one_line(host)}' if host else ''}. Prefer one to browsing:",
         "`skillcell show NAME` explains it, and `skillcell run NAME --arg K=V` runs it.",
         fenced("\n".join(lines)),
     ]

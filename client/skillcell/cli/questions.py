@@ -6,6 +6,7 @@ import threading
 from pathlib import Path
 
 from skillcell.cli.context import Context
+from skillcell.cli.library import finish_proposal
 from skillcell.cli.person import is_yes
 from skillcell.errors import SkillcellError
 from skillcell.terminal import one_line
@@ -80,6 +81,11 @@ def describe(approval: Approval, context: Context, screenshot: Path | None = Non
         *((words("why", "motivo"), cause) for cause in approval.causes),
         (words("screenshot", "captura"), screenshot.as_uri() if screenshot else ""),
     ]
+    if (
+        approval.kind == approval_pb2.APPROVAL_KIND_PROPOSAL
+        and approval.state == approval_pb2.APPROVAL_STATE_PENDING
+    ):
+        facts.append((words("code", "código"), f"skillcell show --proposal {approval.id}"))
     return [f"{label + ':':<12}{one_line(value)}" for label, value in facts if value]
 
 
@@ -92,11 +98,6 @@ def save_screenshot(image: bytes, folder: Path) -> Path | None:
 
 
 def answer(context: Context, approval_id: str, *, approve: bool, always: bool = False) -> None:
-    from skillcell.cli.library import PROPOSAL_PREFIX, decide_proposal
-
-    if approval_id.startswith(PROPOSAL_PREFIX) and not always:
-        decide_proposal(context, approval_id, approved=approve)  # a project's skill is written from here
-        return
     approvals = context.operator("answer a request").stub(ApprovalServiceStub)
     answered = approvals.AnswerApproval(AnswerApprovalRequest(id=approval_id, approve=approve, always=always))
     words, console = context.person.words, context.console
@@ -106,6 +107,8 @@ def answer(context: Context, approval_id: str, *, approve: bool, always: bool = 
         console.note(words("It had lapsed, so nothing was done", "O pedido expirou, e nada foi feito"))
     else:
         console.note(words("Approved", "Aprovado") if approve else words("Denied", "Negado"))
+    if approve:
+        finish_proposal(context, answered.approval)
     if grant := answered.grant.id:
         undo = f"`skillcell grants --revoke {grant}`"
         console.note(words(f"Allowed from now on, until {undo}", f"Permitido de agora em diante, até {undo}"))

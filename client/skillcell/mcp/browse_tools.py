@@ -77,9 +77,9 @@ class BrowseTools:
         args: Annotated[list[str] | None, Field(description="Its arguments, one item each, unquoted")] = None,
         browse_id: BrowseId = "",
     ) -> ToolResult:
-        """Send one command to an open browser. S is a CSS selector, or a ref such as @e3 from the last snapshot.
+        """Send one command to an open browser. S is a selector, or a ref such as @e3 from the last snapshot.
         Move: goto URL, back, reload, wait S, scroll [S], tabs, tab ID, frame S.
-        Look: snapshot [-i] (-i: only controls), text [S], html [S], links, forms, url, screenshot [--viewport].
+        Look: snapshot [-i: only controls], text [S], html [S], links, forms, url, screenshot [--viewport].
         Read as JSON: extract ROWS FIELD=S[@ATTRIBUTE]..., as in ["li.item", "name=h2", "url=a@href"].
         Act: click S, fill S TEXT, select S VALUE, press KEY, hover S, upload S FILE..., download URL.
         A step that pays, deletes, sends or publishes waits for your user, and the result is "pending"."""

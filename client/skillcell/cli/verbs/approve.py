@@ -16,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--always",
         action="store_true",
-        help="also allow it from now on, for this version of the skill on this site; works on a lapsed request",
+        help="also allow it from now on, for this version of the skill on this site; even once lapsed",
     )
 
 
