@@ -1,9 +1,63 @@
-"""What a session may do, and whom it tells."""
+"""What a session may do, and whom it tells or asks."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
 
+from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.command import Scope
+from skillcell_server.policy.gate import GateRules
+from skillcell_server.secrets.secret import Secret
+
+
+@dataclass(frozen=True)
+class HeldAction:
+    """What a person is asked about. `name` and `url` are the page's words, with secrets taken out."""
+
+    action: str
+    """The command, or `confirm` for a dialog."""
+    name: str
+    url: str
+    causes: tuple[str, ...]
+    """Trigger words, and values of `policy.gate.Cause`."""
+    screenshot: bytes = field(repr=False)
+    """A PNG with the element marked. Empty if the page cannot be drawn, as while a dialog is open."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """A command that succeeded, in a form that can be run again on a fresh page."""
+
+    command: str
+    args: tuple[str, ...]
+    """Refs have become lasting selectors. A typed password has become one empty string."""
+    scope: Scope
+    looks_only: bool
+    """Later steps do not depend on this one."""
+    url_before: str
+    url: str
+    tab_id: int | None = None
+    typed: tuple[int, ...] = ()
+    """Positions in `args` of typed values."""
+    password_field: str | None = None
+    """Set when a password was typed: the field's name, or `password`."""
+    held: tuple[str, ...] = ()
+    """The causes for which the gate held it."""
+    output: str = ""
+    """The reply of `extract`."""
+
+
+async def _nobody_to_ask(held: HeldAction) -> None:
+    raise SkillcellError(
+        Reason.APPROVAL_NEEDED,
+        f'{held.action} "{held.name}" needs a person\'s approval, and nobody can be asked',
+        "run it where a person can answer",
+    )
+
+
+@cache
+def _built_in_rules() -> GateRules:
+    return GateRules()
 
 
 @dataclass(frozen=True)
@@ -13,3 +67,20 @@ class SessionOptions:
     max_reply_bytes: int = 32 * 1024 * 1024
     on_page: Callable[[str], None] = lambda _url: None
     """Gets each top-level URL that any tab commits to."""
+    on_step: Callable[[Step], None] | None = None
+    read_only: bool = False
+    """Refuses all but read commands, whatever the scopes."""
+    gate: GateRules | None = field(default_factory=_built_in_rules)
+    """None holds nothing and accepts `confirm()`: for a replay, where no site can be harmed."""
+    confirm_each: bool = False
+    approve: Callable[[HeldAction], Awaitable[None]] = _nobody_to_ask
+    """Returns on a yes, and raises otherwise."""
+    secrets: Mapping[str, Secret] = field(default_factory=dict)
+    element_seconds: float = 4.5
+    """How long an element may take to appear and be ready."""
+    command_seconds: float = 25
+    """How long a page may keep a command waiting. gstack's client gives up at 30."""
+
+    @property
+    def may_write(self) -> bool:
+        return Scope.WRITE in self.scopes and not self.read_only

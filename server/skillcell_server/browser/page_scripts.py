@@ -15,7 +15,7 @@ from playwright.async_api import Frame, Locator, Playwright
 ENGINE_NAME = "skillcell-page"
 SCRIPT_TIMEOUT_MS = 20_000
 
-_MODULES = ("dom",)
+_MODULES = ("dom", "text", "activation", "aim", "reading", "extract", "snapshot")
 
 
 def script(name: str) -> str:
@@ -28,9 +28,13 @@ async def register_page_scripts(playwright: Playwright) -> None:
     await playwright.selectors.register(ENGINE_NAME, source, content_script=True)
 
 
-def find(scope: Frame | Locator, finder: str, argument: object = None) -> Locator:
-    """The elements that one of the scripts' `finders` yields."""
-    return scope.locator(f"{ENGINE_NAME}={quote(json.dumps([finder, argument]), safe='')}")
+def finder(name: str, argument: object = None) -> str:
+    """The selector that calls one of the scripts' `finders`."""
+    return f"{ENGINE_NAME}={quote(json.dumps([name, argument]), safe='')}"
+
+
+def find(scope: Frame | Locator, name: str, argument: object = None) -> Locator:
+    return scope.locator(finder(name, argument))
 
 
 async def ask(

@@ -1,35 +1,162 @@
-"""Runs browser commands in one guarded context."""
+"""Runs browser commands in one guarded context. Skills and interactive browsing both come through here."""
+
+import asyncio
+from contextlib import suppress
 
 from playwright.async_api import Error as PlaywrightError
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.command import Command, Files, Reply
+from skillcell_runner.errors import CellFileError
+from skillcell_server.browser.call import Call, Workbench
+from skillcell_server.browser.command import Command, Files, Reply, Scope
+from skillcell_server.browser.elements import REF
 from skillcell_server.browser.engine import GuardedContext
-from skillcell_server.browser.options import SessionOptions
+from skillcell_server.browser.failures import explain, failed
+from skillcell_server.browser.frames import require_own
+from skillcell_server.browser.lasting import lasting_selector
+from skillcell_server.browser.options import HeldAction, SessionOptions, Step
+from skillcell_server.browser.table import Entry, Trait, look_up
 
-__all__ = ["Session", "SessionOptions"]
+__all__ = ["HeldAction", "Session", "SessionOptions", "Step"]
+
+_FAILURE_SCREENSHOT_MS = 3000
 
 
 class Session:
     def __init__(self, guarded: GuardedContext, options: SessionOptions) -> None:
         self._guarded = guarded
+        self._options = options
+        self._bench = Workbench(guarded, options)
+        self._turn = asyncio.Lock()
 
     async def execute(self, command: Command, files: Files) -> Reply:
-        page = self._guarded.page
+        """One command at a time. Cancelling one that waits for a person leaves the page untouched."""
         try:
-            if command.name == "html":
-                return Reply(await page.content(), untrusted=True)
-            if command.name == "goto" and command.args and command.args[0].startswith("http"):
-                response = await page.goto(command.args[0], wait_until="domcontentloaded")
-                return Reply(f"Navigated to {command.args[0]} ({response.status if response else 'unknown'})")
-        except PlaywrightError as error:
-            raise self._guarded.take_refusal() or SkillcellError(
-                Reason.COMMAND_FAILED, error.message
-            ) from None
-        raise SkillcellError(Reason.UNKNOWN_COMMAND, f'Unknown command "{command.name}"')
+            entry = look_up(command.name)
+            self._check_scope(entry)
+            async with self._turn:
+                return await self._run(entry, command, files)
+        except SkillcellError as error:
+            details = {key: self.redact(value) for key, value in error.details.items()}
+            raise SkillcellError(error.reason, self.redact(error.message), self.redact(error.hint), details) from None
 
     def redact(self, text: str) -> str:
-        return text
+        """Takes out the session's secrets, and the passwords that it has typed so far."""
+        return self._bench.redactor.text(text)
 
     async def failure_screenshot(self) -> bytes | None:
-        return await self._guarded.page.screenshot()
+        """A PNG of the active tab, unless it is blank or cannot be drawn."""
+        tab = self._bench.tabs.active
+        with suppress(PlaywrightError):
+            if tab and tab.page.url != "about:blank":
+                return await tab.page.screenshot(caret="initial", timeout=_FAILURE_SCREENSHOT_MS)
+        return None
+
+    def _check_scope(self, entry: Entry) -> None:
+        if self._options.read_only and entry.scope is not Scope.READ:
+            raise SkillcellError(
+                Reason.COMMAND_NOT_ALLOWED,
+                f'Command "{entry.name}" not allowed: this browse is read-only',
+                "open one without --read-only",
+            )
+        if entry.scope not in self._options.scopes:
+            trust = ", and ask your user to run `skillcell trust` on it" if entry.scope is Scope.ADMIN else ""
+            raise SkillcellError(
+                Reason.COMMAND_NOT_ALLOWED,
+                f'Command "{entry.name}" not allowed by your token scope',
+                f"it needs the {entry.scope} scope: for a skill, put `access: {entry.scope}` in SKILL.md{trust}",
+            )
+
+    async def _run(self, entry: Entry, command: Command, files: Files) -> Reply:
+        bench, args = self._bench, entry.syntax.parse(command.args)
+        bench.gatekeeper.approved = []
+        try:
+            async with bench.deadline.running():
+                call = Call(entry.name, args, files, await bench.tabs.get(command.tab_id), bench)
+                url_before, lasting = call.tab.page.url, await self._lasting_args(entry, call)
+                text = await self._handle(entry, call)
+        except (PlaywrightError, TimeoutError, CellFileError) as error:
+            raise self._explain(entry, error) from None
+        if refusal := self._guarded.take_refusal():
+            raise refusal
+        reply = self._reply(entry, text)
+        if self._options.on_step:
+            self._options.on_step(self._step(entry, call, command, lasting, url_before, reply))
+        return reply
+
+    async def _handle(self, entry: Entry, call: Call) -> str:
+        dialogs = self._bench.dialogs
+        await self._bench.overrides.apply(call.tab)
+        with dialogs.during_command(acts=entry.scope is not Scope.READ):
+            text = await entry.handler(call)
+            await dialogs.answered()
+        # The entered frame may have moved to another site while it was being read.
+        if Trait.QUOTES_PAGE in entry.traits and call.tab.entered and entry.name != "tabs":
+            require_own(call.tab.entered, call.tab.sites)
+        return text
+
+    def _explain(self, entry: Entry, error: Exception) -> SkillcellError:
+        if self._guarded.lost.is_set():
+            return SkillcellError(Reason.BROWSER_UNAVAILABLE, "The browser died", "it is being restarted; run again")
+        if refusal := self._guarded.take_refusal():
+            return refusal
+        if isinstance(error, PlaywrightError):
+            return explain(entry.name, error, self.redact(error.message))
+        if isinstance(error, CellFileError):
+            return failed(error.message, error.hint or "a path is one in the cell: see $SKILLCELL_OUT, $SKILLCELL_IN and /tmp")
+        return failed(
+            f"Operation timed out: {entry.name}: the page did not answer for {self._options.command_seconds:g} s",
+            "it may be stuck in a script; `closetab` gets rid of it",
+        )
+
+    def _reply(self, entry: Entry, text: str) -> Reply:
+        limit = self._options.max_reply_bytes
+        if not text.isascii():
+            # A page can hold half of a surrogate pair, which nothing downstream could encode.
+            encoded = text.encode(errors="replace")
+            text, size = encoded.decode(), len(encoded)
+        else:
+            size = len(text)
+        if size > limit:
+            raise failed(
+                f"The reply of `{entry.name}` is {size:,} bytes, over the limit of {limit:,}",
+                "ask for less with a selector, or save it to a file",
+            )
+        # Base64 has been redacted as bytes, or is an image.
+        is_encoded = entry.name in ("screenshot", "download") and text.startswith("data:")
+        return Reply(
+            text if is_encoded else self.redact(text),
+            untrusted=Trait.ENVELOPE in entry.traits,
+            quotes_page=Trait.QUOTES_PAGE in entry.traits,
+            content_type="application/json" if Trait.JSON in entry.traits else Reply.content_type,
+        )
+
+    async def _lasting_args(self, entry: Entry, call: Call) -> list[str]:
+        """Before the command, which may take the element off the page."""
+        args = list(call.args.given)
+        if self._options.on_step:
+            typed = call.args.positions_of(entry.typed)
+            for position, arg in enumerate(args):
+                if position not in typed and REF.fullmatch(arg):
+                    await call.tab.locate(arg)
+                    args[position] = await lasting_selector(call.tab.frame, call.tab.refs[arg])
+        return args
+
+    def _step(self, entry: Entry, call: Call, command: Command, args: list[str], url_before: str, reply: Reply) -> Step:
+        typed = sorted(call.args.positions_of(entry.typed))
+        if call.password_field is not None:
+            args, typed = [*args[: typed[0]], ""], typed[:1]
+        tab = self._bench.tabs.active if command.tab_id is None else None
+        return Step(
+            command=entry.name,
+            args=tuple(map(self.redact, args)),
+            scope=entry.scope,
+            looks_only=Trait.LOOKS_ONLY in entry.traits,
+            url_before=self.redact(url_before),
+            url=self.redact((tab or call.tab).page.url),
+            tab_id=command.tab_id,
+            typed=tuple(typed),
+            password_field=call.password_field,
+            held=tuple(dict.fromkeys(self._bench.gatekeeper.approved)),
+            output=reply.text if entry.name == "extract" else "",
+        )

@@ -1,0 +1,188 @@
+"""The one way to act on a page: aim, judge, ask if need be, look again, act, and wait for the effects."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from playwright.async_api import Error as PlaywrightError
+from playwright.async_api import Frame
+from playwright.async_api import TimeoutError as PlaywrightTimeout
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.aftermath import Aftermath
+from skillcell_server.browser.aim import Aim, frame_inside, take_aim
+from skillcell_server.browser.dialogs import Dialogs
+from skillcell_server.browser.failures import element_missing, failed, left_the_page
+from skillcell_server.browser.frames import require_own
+from skillcell_server.browser.gatekeeper import Gatekeeper, picture
+from skillcell_server.browser.keys import Key
+from skillcell_server.browser.page_scripts import ask
+from skillcell_server.browser.tabs import Tab
+from skillcell_server.policy.gate import Cause
+
+Act = Callable[[Aim], Awaitable[object]]
+Look = Callable[[bool], Awaitable[Aim]]
+"""Its argument is true for the look that follows a yes."""
+
+_POLL_SECONDS = 0.05
+_MAX_ATTEMPTS = 5
+_VERDICT_TIMEOUT_MS = 5000
+# These hold for a whole command, so one yes covers all the keys of a `type`.
+_AMBIENT_CAUSES: frozenset[str] = frozenset({Cause.SENSITIVE_SITE, Cause.ALERTDIALOG, Cause.CONFIRM_EACH})
+
+
+class Actor:
+    def __init__(self, gatekeeper: Gatekeeper, dialogs: Dialogs, aftermath: Aftermath, seconds: float) -> None:
+        self._gatekeeper = gatekeeper
+        self._dialogs = dialogs
+        self._aftermath = aftermath
+        self._seconds = seconds
+        self.timeout_ms = seconds * 1000
+
+    async def on_element(
+        self, tab: Tab, action: str, selector: str, act: Act, check: Callable[[Aim], None] | None = None, **how: Any
+    ) -> Aim:
+        """`check` may refuse the element before anyone is asked about it."""
+
+        async def look(approved: bool) -> Aim:
+            aim = await self._find(tab, action, selector, {"action": action, "exact": approved, **how})
+            if check:
+                check(aim)
+            return aim
+
+        return await self._perform(tab, action, look, act, changes=action != "hover")
+
+    async def on_focus(
+        self, tab: Tab, action: str, key: Key, act: Act, check: Callable[[Aim], None], settle: bool = True
+    ) -> Aim:
+        async def look(_approved: bool) -> Aim:
+            aim = await self._access_key_target(tab, key) or await self._focused(tab, key)
+            check(aim)
+            return aim
+
+        return await self._perform(tab, action, look, act, changes=key.kind != "tab", settle=settle)
+
+    async def on_page(self, tab: Tab, action: str, name: str, *causes: Cause) -> None:
+        """For a command that has no element. Returns when it may go ahead."""
+        if held := self._gatekeeper.causes(None, *causes):
+            url = tab.page.url
+            await self._gatekeeper.ask(action, name, url, held, await picture(tab.page))
+            if tab.page.url != url:
+                raise _changed(action)
+        await self._aftermath.begin(tab, tab.page.main_frame)
+
+    async def _perform(
+        self,
+        tab: Tab,
+        action: str,
+        look: Look,
+        act: Act,
+        changes: bool = True,
+        settle: bool = True,
+    ) -> Aim:
+        def causes(aim: Aim) -> tuple[str, ...]:
+            found = self._gatekeeper.causes(aim.effect) if changes else ()
+            return () if _AMBIENT_CAUSES.intersection(self._gatekeeper.approved).issuperset(found) else found
+
+        for _ in range(_MAX_ATTEMPTS):
+            aim = await look(False)
+            if causes(aim) and aim.point:
+                # The pointer may change what is there, and the person must see what the click will meet.
+                with suppress(PlaywrightError):
+                    await aim.element.hover(position=aim.point, timeout=self.timeout_ms)
+                aim = await look(False)
+            if held := causes(aim):
+                await self._gatekeeper.ask(action, aim.name, aim.frame.url, held, await picture(tab.page, aim.shown))
+                aim = await self._unchanged(action, aim, look)
+            if await self._act(tab, aim, act, approved=bool(held), settle=settle):
+                return aim
+            if held:
+                raise _changed(action)
+        raise failed(f"{action}: the element kept changing, so nothing was done", "`wait` for the page to settle")
+
+    async def _unchanged(self, action: str, before: Aim, look: Look) -> Aim:
+        try:
+            await before.element.count()
+            after = await look(True)
+        except (PlaywrightError, SkillcellError):
+            raise _changed(action) from None
+        if (after.frame, after.fingerprint) != (before.frame, before.fingerprint):
+            raise _changed(action)
+        return after
+
+    async def _act(self, tab: Tab, aim: Aim, act: Act, approved: bool, settle: bool) -> bool:
+        """False if the page got nothing, because the element went or changed at the last moment."""
+        await self._aftermath.begin(tab, aim.frame)
+        with self._dialogs.during_action(tab.page, approved):
+            try:
+                await act(aim)
+            except PlaywrightTimeout:
+                # It reached the page, which is now waiting for a server or a person.
+                if not (self._aftermath.navigated or self._dialogs.raised):
+                    raise
+            except PlaywrightError as error:
+                if left_the_page(error):
+                    return False
+                if not tab.page.is_closed():
+                    raise
+            await self._dialogs.answered()
+            if settle and await self._was_stopped(aim.frame):
+                return False
+            if settle:
+                await self._aftermath.settle()
+        return True
+
+    async def _was_stopped(self, frame: Frame) -> bool:
+        """This round trip also lets the page's first requests reach us. In doubt, never act twice."""
+        with suppress(PlaywrightError):
+            return not self._aftermath.navigated and await ask(frame, "disarm", None, _VERDICT_TIMEOUT_MS)
+        return False
+
+    async def _find(self, tab: Tab, action: str, selector: str, how: dict[str, Any]) -> Aim:
+        due = time.monotonic() + self._seconds
+        obstacle = "no element matches"
+        while (left := due - time.monotonic()) > 0:
+            try:
+                aim = await take_aim(tab.frame, await tab.locate(selector), tab.sites, how, left * 1000)
+            except PlaywrightTimeout:
+                break
+            if aim.is_frame:
+                if inner := await frame_inside(aim.element):
+                    require_own(inner, tab.sites)
+                raise failed(f"{selector} is a frame, or has one at its centre", "enter it with `frame` first")
+            if not aim.obstacle:
+                return aim
+            obstacle = aim.obstacle
+            await asyncio.sleep(_POLL_SECONDS)
+        raise element_missing(action, selector, self._seconds, obstacle)
+
+    async def _focused(self, tab: Tab, key: Key) -> Aim:
+        """Keys go where the focus is, whichever frame the session has entered."""
+        frame: Frame | None = tab.page.main_frame
+        while frame:
+            require_own(frame, tab.sites)
+            aim = await take_aim(frame, frame, tab.sites, {"action": "key", "kind": key.kind})
+            if not aim.is_frame:
+                return aim
+            frame = await frame_inside(aim.element)
+        raise failed("The focus is in an embedded object, which cannot be driven", "`click` or `fill` a field first")
+
+    async def _access_key_target(self, tab: Tab, key: Key) -> Aim | None:
+        """An access key activates its element in any frame, wherever the focus is."""
+        if not key.may_be_access_key:
+            return None
+        how = {"action": "accessKey", "character": key.character}
+        frames = [frame for frame in tab.page.frames if frame.url and await ask(frame, "hasAccessKey", how)]
+        if len(frames) > 1:
+            raise failed(f"{key} is an access key in several frames", "`click` the element instead")
+        return await take_aim(frames[0], frames[0], tab.sites, how) if frames else None
+
+
+def _changed(action: str) -> SkillcellError:
+    return SkillcellError(
+        Reason.TARGET_CHANGED,
+        f"The target of `{action}` changed while a person was asked, so nothing was done",
+        "look at the page again; a new try asks again",
+    )

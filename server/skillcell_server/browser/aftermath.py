@@ -1,0 +1,96 @@
+"""Waits for what an action set off, and for nothing else: an action that starts nothing costs no wait."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from playwright.async_api import BrowserContext, Frame, Page, Request
+from playwright.async_api import Error as PlaywrightError
+
+from skillcell_server.browser.frames import frame_of, lineage
+from skillcell_server.browser.page_scripts import ask
+from skillcell_server.browser.tabs import Tab
+
+NAVIGATION_SECONDS = 15
+_LOAD_SECONDS = 5
+_REQUEST_SECONDS = 2
+
+
+class Aftermath:
+    """Listens only from the first action on, so a run that just reads pays nothing."""
+
+    def __init__(self, context: BrowserContext) -> None:
+        self.navigated: Frame | None = None
+        """Set once the latest action has begun to replace its own document."""
+        self._context = context
+        self._watched: set[Page] = set()
+        self._acting_in: list[Frame] = []
+        self._posted_urls: set[str] = set()
+        self._requests: set[Request] = set()
+        self._navigation: Request | None = None
+        self._pop_ups_due = 0
+        self._progress = asyncio.Event()
+
+    async def begin(self, tab: Tab, frame: Frame) -> None:
+        if not self._watched:
+            self._context.on("request", self._started)
+            self._context.on("requestfinished", self._ended)
+            self._context.on("requestfailed", self._ended)
+            self._context.on("page", lambda _: self._count_pop_ups(-1))
+        if tab.page not in self._watched:
+            self._watched.add(tab.page)
+            tab.page.on("framenavigated", self._committed)
+            # Playwright tells of a pop-up only once it has loaded something.
+            devtools = await tab.devtools()
+            devtools.on("Page.windowOpen", lambda _: self._count_pop_ups(+1))
+            await devtools.send("Page.enable")
+        self._acting_in = list(lineage(frame))
+        self.navigated, self._navigation, self._pop_ups_due = None, None, 0
+        self._requests.clear()
+
+    async def settle(self) -> None:
+        await self._until(lambda: not self._pop_ups_due, _LOAD_SECONDS)
+        await self._until(lambda: bool(self.navigated) or not self._requests, _REQUEST_SECONDS)
+        if frame := self.navigated:
+            await self._until(lambda: not self._navigation, NAVIGATION_SECONDS)
+            with suppress(PlaywrightError):
+                await frame.wait_for_load_state("domcontentloaded", timeout=_LOAD_SECONDS * 1000)
+
+    async def came_by_post(self, tab: Tab) -> bool:
+        """Reloading such a page sends its form again. A script may have rewritten the URL since."""
+        return bool(self._posted_urls) and await ask(tab.page.main_frame, "loadedUrl") in self._posted_urls
+
+    async def _until(self, done: Callable[[], bool], seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not done():
+                    self._progress.clear()
+                    await self._progress.wait()
+
+    def _started(self, request: Request) -> None:
+        if request.resource_type in ("document", "xhr", "fetch"):
+            self._requests.add(request)
+        if not request.is_navigation_request():
+            return
+        if request.method == "POST":
+            self._posted_urls.add(request.url)
+        elif (source := request.redirected_from) and source.method == "POST":
+            self._posted_urls.discard(source.url)
+        if (frame := frame_of(request)) in self._acting_in:
+            self.navigated, self._navigation = frame, request
+            self._progress.set()
+
+    def _ended(self, request: Request) -> None:
+        self._requests.discard(request)
+        if request is self._navigation and request.failure:
+            self._navigation = None
+        self._progress.set()
+
+    def _committed(self, frame: Frame) -> None:
+        if frame is self.navigated:
+            self._navigation = None
+            self._progress.set()
+
+    def _count_pop_ups(self, change: int) -> None:
+        self._pop_ups_due = max(0, self._pop_ups_due + change)
+        self._progress.set()

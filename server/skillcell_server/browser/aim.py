@@ -1,0 +1,99 @@
+"""What an action would really reach, as aim.js sees it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from playwright.async_api import Frame, Locator, Position
+
+from skillcell_server.browser.closed_roots import reveal_closed_roots
+from skillcell_server.browser.failures import failed
+from skillcell_server.browser.frames import lineage, require_own, site_url
+from skillcell_server.browser.page_scripts import SCRIPT_TIMEOUT_MS, ask, find
+from skillcell_server.policy.gate import Effect, FormField
+from skillcell_server.policy.sites import Sites
+
+_MAX_CLOSED_DEPTH = 16
+
+
+@dataclass(frozen=True)
+class TextField:
+    name: str
+    is_password: bool
+    is_masked: bool
+    """Of type password right now. A "show password" button changes that."""
+    holds_secret: bool
+    single_line: bool
+
+
+@dataclass(frozen=True)
+class Aim:
+    frame: Frame
+    element: Locator
+    """Pinned: this very element, or an error."""
+    shown: Locator
+    """What the person sees marked: for Enter in a field, the button that it presses."""
+    name: str
+    origin: str
+    effect: Effect
+    fingerprint: str
+    """Differs if anything that a person's yes rested on has changed."""
+    obstacle: str | None
+    """Why it cannot be acted on yet."""
+    is_frame: bool
+    point: Position | None
+    option: tuple[int, str] | None
+    """The index and label to choose, when `element` is a <select>."""
+    field: TextField | None
+
+
+async def take_aim(
+    frame: Frame, scope: Frame | Locator, sites: Sites, how: dict[str, Any], timeout_ms: float = SCRIPT_TIMEOUT_MS
+) -> Aim:
+    for _ in range(_MAX_CLOSED_DEPTH):
+        seen = await ask(scope, "aim", how, timeout_ms)
+        # After the look, since the frame may have moved to another site while we waited for the element.
+        require_own(frame, sites)
+        if not (seen["ticket"] and await reveal_closed_roots(frame, seen["ticket"])):
+            return await _aim(frame, seen)
+    raise failed("The element lies too deep in closed shadow roots to tell what it is")
+
+
+async def _aim(frame: Frame, seen: dict[str, Any]) -> Aim:
+    effect = Effect(
+        urls=[site_url(one) for one in lineage(frame)],
+        names=seen["names"],
+        submitter_names=seen["submitterNames"],
+        submitted_fields=[FormField(*field) for field in seen["fields"]],
+        in_alertdialog=seen["inAlertdialog"] or await _framed_in_alertdialog(frame),
+    )
+    return Aim(
+        frame=frame,
+        element=find(frame, "pinned", seen["pin"]),
+        shown=find(frame, "pinned", seen["shownPin"]),
+        name=seen["name"],
+        origin=seen["origin"],
+        effect=effect,
+        fingerprint=seen["fingerprint"],
+        obstacle=seen["obstacle"],
+        is_frame=seen["isFrame"],
+        point=seen["point"],
+        option=seen["option"] and tuple(seen["option"]),
+        field=seen["field"] and TextField(*seen["field"]),
+    )
+
+
+async def frame_inside(element: Locator) -> Frame | None:
+    handle = await element.element_handle(timeout=SCRIPT_TIMEOUT_MS)
+    try:
+        return await handle.content_frame()
+    finally:
+        await handle.dispose()
+
+
+async def _framed_in_alertdialog(frame: Frame) -> bool:
+    for inner in lineage(frame):
+        if outer := inner.parent_frame:
+            for pin in await ask(outer, "framesInAlertdialogs"):
+                if await frame_inside(find(outer, "pinned", pin)) is inner:
+                    return True
+    return False

@@ -1,0 +1,79 @@
+"""What a command's handler works with."""
+
+import json
+from dataclasses import dataclass
+
+from skillcell_server.browser.actor import Actor
+from skillcell_server.browser.aftermath import Aftermath
+from skillcell_server.browser.command import Files
+from skillcell_server.browser.deadline import Deadline
+from skillcell_server.browser.dialogs import Dialogs
+from skillcell_server.browser.engine import GuardedContext
+from skillcell_server.browser.failures import element_missing
+from skillcell_server.browser.gatekeeper import Gatekeeper
+from skillcell_server.browser.options import SessionOptions
+from skillcell_server.browser.overrides import Overrides
+from skillcell_server.browser.page_scripts import ask
+from skillcell_server.browser.syntax import Arguments
+from skillcell_server.browser.tabs import Tab, Tabs
+from skillcell_server.browser.traffic import Traffic
+from skillcell_server.secrets.redaction import Redactor
+from playwright.async_api import Frame, Locator
+from playwright.async_api import TimeoutError as PlaywrightTimeout
+
+
+class Workbench:
+    """The parts of a session. Making them costs no round trip to the browser."""
+
+    def __init__(self, guarded: GuardedContext, options: SessionOptions) -> None:
+        context = guarded.context
+        self.guarded = guarded
+        self.options = options
+        self.redactor = Redactor(secret.value for secret in options.secrets.values())
+        self.deadline = Deadline(options.command_seconds)
+        self.tabs = Tabs(context, guarded.page, guarded.sites, options.max_tabs, self._report_page)
+        self.gatekeeper = Gatekeeper(options, self.deadline, self.redactor)
+        self.dialogs = Dialogs(context, self.gatekeeper, options.may_write)
+        self.aftermath = Aftermath(context)
+        self.actor = Actor(self.gatekeeper, self.dialogs, self.aftermath, options.element_seconds)
+        self.overrides = Overrides(guarded.sites)
+        self.traffic = Traffic(context, guarded.sites, options.max_reply_bytes)
+
+    def _report_page(self, url: str) -> None:
+        self.options.on_page(self.redactor.text(url))
+
+
+@dataclass
+class Call:
+    name: str
+    args: Arguments
+    files: Files
+    tab: Tab
+    bench: Workbench
+    password_field: str | None = None
+    """Set by a handler that typed a password: the field's name."""
+
+    async def element(self, selector: str) -> Locator:
+        """Exactly one element, waited for."""
+        element, seconds = await self.tab.locate(selector), self.bench.options.element_seconds
+        try:
+            await element.wait_for(state="attached", timeout=seconds * 1000)
+        except PlaywrightTimeout:
+            raise element_missing(self.name, selector, seconds) from None
+        return element
+
+    async def scope(self, selector: str | None) -> Frame | Locator:
+        return self.tab.frame if selector is None else await self.element(selector)
+
+    async def passwords(self) -> tuple[str, list[str]]:
+        """The id of the frame's document, and what its password fields hold, whoever typed it."""
+        found = await ask(self.tab.frame, "passwords")
+        return found["documentId"], found["values"]
+
+    async def save(self, path: str, data: bytes) -> str:
+        with self.bench.deadline.paused():
+            return await self.files.write(path, data)
+
+
+def as_json(document: object) -> str:
+    return json.dumps(document, indent=2, ensure_ascii=False)

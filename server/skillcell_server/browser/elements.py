@@ -1,0 +1,51 @@
+"""From a selector or a ref to a locator that stays within one frame."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from playwright.async_api import Frame, Locator
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.page_scripts import ENGINE_NAME, find
+
+REF = re.compile(r"@[ec][0-9]+")
+MAX_SELECTOR_LENGTH = 4096
+
+# Our own engine, those that enter frames or run in the page's world, and escapes that could spell them.
+_RESERVED = re.compile(rf"{ENGINE_NAME}|internal:control|aria-ref|\b_(react|vue)\b|\\u00[0-7]")
+# Some frameworks copy a field's value to its attribute, where these could test it letter by letter.
+_MAY_MEAN_VALUE = re.compile(r"value|\\", re.IGNORECASE)
+_TESTS_PART = re.compile(r"[*^$|~]\s*=|/\*.*\*/|internal:attr", re.DOTALL)
+_READS_ANY_PART = re.compile(r"@\s*(value|\*|node)|attribute\s*::|aria-template", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Ref:
+    locator: Locator
+    role: str
+    name: str
+
+
+def select(frame: Frame, selector: str) -> Locator:
+    return find(frame, "document").locator(nested(selector))
+
+
+def nested(selector: str) -> str:
+    """A caller's selector as one part of ours, so that nothing in it can capture or swallow what we chain after it."""
+    if not selector.strip() or len(selector) > MAX_SELECTOR_LENGTH:
+        raise SkillcellError(Reason.BAD_USAGE, f"A selector has 1 to {MAX_SELECTOR_LENGTH} characters", "use CSS, text=, xpath=, role= or a ref")
+    if found := _RESERVED.search(selector):
+        raise SkillcellError(
+            Reason.BAD_USAGE, f"A selector cannot contain {found[0]}", "`frame` enters an iframe of the run's sites"
+        )
+    return f"internal:chain={json.dumps(selector, ensure_ascii=False)}"
+
+
+def refuse_value_probe(selector: str) -> None:
+    if _READS_ANY_PART.search(selector) or (_TESTS_PART.search(selector) and _MAY_MEAN_VALUE.search(selector)):
+        raise SkillcellError(
+            Reason.SECRET_NOT_ALLOWED,
+            "While a field holds a secret, a selector cannot test part of a value",
+            'select by id, name, label or a whole [value="…"]',
+        )

@@ -1,0 +1,56 @@
+"""Playwright's errors, as ours."""
+
+import re
+
+from playwright.async_api import Error as PlaywrightError
+from playwright.async_api import TimeoutError as PlaywrightTimeout
+
+from skillcell.errors import Reason, SkillcellError
+
+_MAX_CAUSE_LENGTH = 300
+_BAD_SELECTOR = re.compile(
+    r"while parsing|is not a valid|Unknown engine|Malformed|Unknown attribute|selector cannot be|Invalid regular"
+)
+
+
+def failed(message: str, hint: str = "") -> SkillcellError:
+    return SkillcellError(Reason.COMMAND_FAILED, message, hint)
+
+
+def element_missing(command: str, selector: str, seconds: float, why: str = "no element matches") -> SkillcellError:
+    return SkillcellError(
+        Reason.COMMAND_FAILED,
+        f"Operation timed out: {command}: {why} {selector} after {seconds:g} s",
+        "`snapshot` shows what is on the page; `wait` gives an element longer, and `frame` enters an iframe",
+        {"selector": selector},
+    )
+
+
+def left_the_page(error: PlaywrightError) -> bool:
+    """A pinned element is gone. `finders.pinned` in dom.js throws this."""
+    return "The element has left the page" in error.message.partition("\n")[0]
+
+
+def explain(command: str, error: PlaywrightError, message: str) -> SkillcellError:
+    """`message` is the error's, already redacted, since it is about to be cut."""
+    # The lines after the first are Playwright's call log, which quotes typed values.
+    cause = re.sub(r"^\w+\.\w+: (Error: )?", "", message.partition("\n")[0])
+    if "strict mode violation" in cause:
+        return failed(
+            "Selector matched multiple elements.",
+            "narrow it, add ` >> nth=0` for the first, or use a ref from `snapshot`",
+        )
+    cause = cause[:_MAX_CAUSE_LENGTH]
+    if isinstance(error, PlaywrightTimeout):
+        return failed(f"Operation timed out: {command}: {cause}", "the page is slow, or busy with a script")
+    if command not in ("js", "eval") and _BAD_SELECTOR.search(cause):
+        return SkillcellError(Reason.BAD_USAGE, f"Invalid selector: {cause}", "use CSS, text=, xpath=, role= or a ref")
+    if cause.startswith("Unknown key"):
+        return SkillcellError(Reason.BAD_USAGE, cause, "keys are named like Enter, ArrowDown, a or Shift+Tab")
+    if "Download is starting" in cause:
+        return failed("That URL is a download and not a page", "fetch it with `download URL`")
+    if cause.startswith("net::ERR_") and not cause.startswith("net::ERR_ABORTED"):
+        return SkillcellError(Reason.SITE_UNREACHABLE, cause, "check the URL, and that the site is up")
+    if "crashed" in cause:
+        return failed("The tab crashed", "the page may have run out of memory; `goto` opens a new tab")
+    return failed(f"{command}: {cause}")

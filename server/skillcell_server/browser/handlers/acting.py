@@ -1,0 +1,161 @@
+"""Commands that change a page. Each goes through the `Actor`, and so through the gate."""
+
+import mimetypes
+import posixpath
+import re
+from contextlib import suppress
+
+from playwright.async_api import Error as PlaywrightError
+from playwright.async_api import FilePayload
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.aim import Aim
+from skillcell_server.browser.call import Call
+from skillcell_server.browser.failures import failed
+from skillcell_server.browser.handlers.secret_fields import fill_secret, refuse_editing, refuse_mention
+from skillcell_server.browser.keys import Key
+from skillcell_server.browser.page_scripts import ask
+from skillcell_server.secrets.secret import MENTION
+
+_MAX_TYPED_CHARACTERS = 10_000
+_MAX_UPLOAD_BYTES = 50 * 1024 * 1024
+
+
+async def _choose(call: Call, aim: Aim) -> None:
+    assert aim.option
+    await aim.element.select_option(index=aim.option[0], timeout=call.bench.actor.timeout_ms)
+
+
+async def click(call: Call) -> str:
+    async def act(aim: Aim) -> None:
+        if aim.option:
+            await _choose(call, aim)
+        else:
+            await aim.element.click(position=aim.point, timeout=call.bench.actor.timeout_ms)
+
+    selector = call.args["SELECTOR"]
+    option = (await call.bench.actor.on_element(call.tab, "click", selector, act)).option
+    done = f'Selected "{option[1]}" (auto-routed from click on <option>)' if option else f"Clicked {selector}"
+    return f"{done} → now at {call.tab.page.url}"
+
+
+async def hover(call: Call) -> str:
+    actor, selector = call.bench.actor, call.args["SELECTOR"]
+    await actor.on_element(
+        call.tab, "hover", selector, lambda aim: aim.element.hover(position=aim.point, timeout=actor.timeout_ms)
+    )
+    return f"Hovered {selector}"
+
+
+async def select(call: Call) -> str:
+    selector, value = call.args["SELECTOR"], call.args["VALUE"]
+    await call.bench.actor.on_element(call.tab, "select", selector, lambda aim: _choose(call, aim), value=value)
+    return f'Selected "{value}" in {selector}'
+
+
+def _note_password(call: Call, aim: Aim, text: str) -> None:
+    if aim.field and aim.field.is_password and text:
+        call.bench.redactor.add(text)
+        call.password_field = aim.field.name or "password"
+
+
+async def fill(call: Call) -> str:
+    selector, text = call.args["SELECTOR"], call.args["TEXT"]
+    if mention := MENTION.fullmatch(text):
+        await fill_secret(call, selector, mention[1])
+        return f"Filled {selector}"
+    refuse_mention(text)
+
+    async def act(aim: Aim) -> None:
+        value = text
+        if aim.field and aim.field.single_line:
+            # The field cannot hold a line break, and Chromium would take a lone one for Enter.
+            value = re.sub(r"[\r\n]+", " ", text.rstrip("\r\n"))
+        _note_password(call, aim, value)
+        if not await ask(aim.element, "takeFocus"):
+            raise failed(f"{selector} is not a field that can take the focus", "a dialog may be in front of it")
+        await aim.element.fill(value, timeout=call.bench.actor.timeout_ms)
+        if aim.field and aim.field.holds_secret:
+            await ask(aim.element, "forgetSecret")
+
+    await call.bench.actor.on_element(call.tab, "fill", selector, act, lambda aim: _note_password(call, aim, text))
+    return f"Filled {selector}"
+
+
+async def _press(call: Call, key: Key, typed: str) -> None:
+    """`typed` is the text that this key is part of, in case it goes into a password field."""
+
+    def check(aim: Aim) -> None:
+        refuse_editing(aim, key)
+        _note_password(call, aim, typed)
+
+    async def act(aim: Aim) -> None:
+        try:
+            await aim.element.press(str(key), timeout=call.bench.actor.timeout_ms)
+        except PlaywrightError:
+            # Playwright leaves them down when the key after them is unknown.
+            for modifier in key.modifiers:
+                with suppress(PlaywrightError):
+                    await call.tab.page.keyboard.up(modifier)
+            raise
+
+    await call.bench.actor.on_focus(call.tab, call.name, key, act, check)
+
+
+async def press(call: Call) -> str:
+    key = Key.parse(call.args["KEY"])
+    await _press(call, key, key.character or "")
+    return f"Pressed {key}"
+
+
+async def type_text(call: Call) -> str:
+    """Key by key, each judged where the focus then is: a page may move it, and a space presses a button."""
+    text = call.args["TEXT"]
+    refuse_mention(text)
+    if len(text) > _MAX_TYPED_CHARACTERS:
+        raise SkillcellError(Reason.TOO_LARGE, f"`type` takes {_MAX_TYPED_CHARACTERS} characters at most", "use `fill`")
+    parts = [part for part in re.split(r"(\r\n|[\r\n\t])", text) if part]
+    for part in parts:
+        call.bench.deadline.restart()
+        if part[0] in "\r\n\t":
+            await _press(call, Key((), "Tab" if part == "\t" else "Enter"), "")
+            continue
+        for count, character in enumerate(part, 1):
+            await _type_character(call, character, part, settle=count == len(part))
+    return f"Typed {len(text)} characters"
+
+
+async def _type_character(call: Call, character: str, part: str, settle: bool) -> None:
+    key = Key((), character)
+
+    def check(aim: Aim) -> None:
+        refuse_editing(aim, key)
+        _note_password(call, aim, part)
+
+    call.bench.deadline.restart()
+    await call.bench.actor.on_focus(call.tab, "type", key, lambda _: call.tab.page.keyboard.type(character), check, settle)
+
+
+async def upload(call: Call) -> str:
+    payloads: list[FilePayload] = []
+    for path in call.args.all("PATH"):
+        kind = mimetypes.types_map.get(posixpath.splitext(path)[1].lower(), "application/octet-stream")
+        payloads.append({"name": posixpath.basename(path), "mimeType": kind, "buffer": await call.files.read(path)})
+        if sum(len(payload["buffer"]) for payload in payloads) >= _MAX_UPLOAD_BYTES:
+            raise SkillcellError(Reason.TOO_LARGE, "An upload must be under 50 MiB in all", "upload fewer files at once")
+    await call.bench.actor.on_element(
+        call.tab, "upload", call.args["SELECTOR"], lambda aim: aim.element.set_input_files(payloads, timeout=20_000)
+    )
+    return "Uploaded: " + ", ".join(f"{payload['name']} ({len(payload['buffer'])}B)" for payload in payloads)
+
+
+async def accept_dialogs(call: Call) -> str:
+    text = call.args.get("TEXT")
+    refuse_mention(text or "")
+    call.bench.dialogs.accept(text)
+    return "Dialogs will be accepted" + (f' with text: "{text}"' if text else "")
+
+
+async def dismiss_dialogs(call: Call) -> str:
+    call.bench.dialogs.dismiss()
+    return "Dialogs will be dismissed"

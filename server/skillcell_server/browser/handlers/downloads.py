@@ -1,0 +1,87 @@
+"""Fetching files with the session's cookies, under the same rules as its pages."""
+
+import base64
+import mimetypes
+import posixpath
+import re
+from urllib.parse import unquote, urljoin, urlsplit
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.call import Call
+from skillcell_server.browser.failures import failed
+from skillcell_server.browser.handlers.capture import data_url, kilobytes
+from skillcell_server.browser.handlers.navigation import page_url
+from skillcell_server.browser.page_scripts import ask, script
+
+_MAX_DOWNLOAD_BYTES = 100 * 1024 * 1024
+_DOWNLOAD_SECONDS = 120
+_URL = re.compile(r"\w+://|(blob|data|file|about|javascript):|/[^/]", re.IGNORECASE)
+_SCRAPED = {"images": ["images"], "videos": ["videos"], "media": ["images", "videos", "audio"]}
+_STEMS = {"images": "image", "videos": "video", "audio": "audio"}
+
+
+async def _fetch(call: Call, url: str, max_bytes: int) -> tuple[str, bytes]:
+    """Returns the media type and the body."""
+    bench = call.bench
+    bench.deadline.restart(_DOWNLOAD_SECONDS)
+    if url.startswith(("blob:", "data:")):
+        content_type, encoded = await call.tab.frame.evaluate(script("read_blob"), [url, max_bytes])
+        body = base64.b64decode(encoded)
+    else:
+        agent = {"user-agent": bench.overrides.user_agent} if bench.overrides.user_agent else {}
+        fetched = await bench.guarded.fetch(page_url(url), max_bytes, agent | bench.overrides.headers)
+        if fetched.status >= 400:
+            raise failed(f"Download failed: HTTP {fetched.status} {fetched.status_text}".strip())
+        content_type, body = fetched.content_type, fetched.body
+    kind = re.match(r"[\w.+-]+/[\w.+-]+", str(content_type))
+    return kind[0].lower() if kind else "application/octet-stream", bench.redactor.data(body)
+
+
+def _extension(content_type: str) -> str:
+    return mimetypes.guess_extension(content_type) or ".bin"
+
+
+async def download(call: Call) -> str:
+    url, inline = call.args["URL|SELECTOR"], "--base64" in call.args
+    if not _URL.match(url):
+        if not (source := await ask(await call.element(url), "mediaSource")):
+            raise failed(f"{url} has nothing to download", "give a whole URL, or a link, an image or a video")
+        url = source
+    content_type, body = await _fetch(call, url, call.bench.options.max_reply_bytes if inline else _MAX_DOWNLOAD_BYTES)
+    if inline:
+        return data_url(content_type, body)
+    name = unquote(posixpath.basename(urlsplit(url).path))
+    if not re.fullmatch(r"\w[\w .-]{0,100}\.\w{1,8}", name):
+        name = "download" + _extension(content_type)
+    path = await call.save(call.args.get("PATH") or call.bench.redactor.text(name), body)
+    return f"Downloaded: {path} ({kilobytes(len(body))}, {content_type})"
+
+
+async def scrape(call: Call) -> str:
+    kinds, limit = _SCRAPED.get(call.args["KIND"]), call.args.number("--limit", 50, 1, 200)
+    if not kinds:
+        raise call.args.misuse(f"KIND is one of {', '.join(_SCRAPED)}")
+    media = await ask(await call.scope(call.args.get("--selector")), "media", kinds)
+    stems = {}
+    for kind in kinds:
+        for item in media[kind]:
+            if url := item["currentSrc"] or item["src"] or item.get("dataSrc"):
+                stems[urljoin(call.tab.frame.url, url)] = _STEMS[kind]
+    wanted = list(stems.items())[:limit]
+    folder = call.args.get("--dir") or "scraped"
+    lines, sizes = [], []
+    for number, (url, stem) in enumerate(wanted, 1):
+        try:
+            content_type, body = await _fetch(call, url, _MAX_DOWNLOAD_BYTES)
+        except SkillcellError as error:
+            if error.reason is Reason.BROWSER_UNAVAILABLE:
+                raise
+            call.bench.guarded.take_refusal()
+            lines.append(f"  [{number}/{len(wanted)}] FAILED: {error}")
+            continue
+        name = f"{stem}-{number:03}{_extension(content_type)}"
+        folder = posixpath.dirname(await call.save(posixpath.join(folder, name), body))
+        sizes.append(len(body))
+        lines.append(f"  [{number}/{len(wanted)}] {name} ({kilobytes(len(body))})")
+    summary = f"Summary: {len(sizes)} succeeded, {len(wanted) - len(sizes)} failed, {kilobytes(sum(sizes))} total"
+    return "\n".join([f"Scraped {len(sizes)} items to {folder.rstrip('/')}/", *lines, "", summary])

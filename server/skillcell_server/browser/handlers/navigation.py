@@ -1,0 +1,215 @@
+"""Moving between pages, tabs and frames, and waiting."""
+
+import asyncio
+import json
+import re
+from contextlib import suppress
+from typing import Final, Literal
+
+from playwright.async_api import Error as PlaywrightError
+from playwright.async_api import Frame, Page
+from playwright.async_api import TimeoutError as PlaywrightTimeout
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.aftermath import NAVIGATION_SECONDS
+from skillcell_server.browser.aim import frame_inside
+from skillcell_server.browser.call import Call
+from skillcell_server.browser.failures import element_missing, failed
+from skillcell_server.browser.frames import require_own
+from skillcell_server.browser.page_scripts import ask
+from skillcell_server.policy.gate import Cause
+
+_LOADED: Final = "domcontentloaded"
+_NAVIGATION_MS = NAVIGATION_SECONDS * 1000
+_MAX_WAIT_MS = 300_000
+_TITLE_SECONDS = 2
+_LOAD_STATES: dict[Literal["networkidle", "load", "domcontentloaded"], str] = {
+    "networkidle": "Network idle",
+    "load": "Page loaded",
+    "domcontentloaded": "DOM content loaded",
+}
+
+
+def page_url(text: str) -> str:
+    url = text.strip()
+    if re.match(r"https?://[^/]", url, re.IGNORECASE) or url == "about:blank":
+        return url
+    scheme = re.match(r"([a-z][a-z0-9+.-]*):(?![0-9]+(/|$))", url, re.IGNORECASE)
+    if not scheme or scheme[1].lower() in ("http", "https"):
+        raise SkillcellError(Reason.BAD_USAGE, f"Invalid URL: {url[:200]}", "give a whole URL, such as https://example.com/")
+    raise SkillcellError(
+        Reason.SITE_NOT_ALLOWED,
+        f"{scheme[1][:40]}: URLs cannot be opened; only http, https and about:blank can",
+        "for HTML of your own, use `load-html PATH` with `access: admin` in SKILL.md",
+    )
+
+
+async def goto(call: Call) -> str:
+    url = page_url(call.args["URL"])
+    # A refusal that the last page earned by itself is not this command's.
+    call.bench.guarded.take_refusal()
+    call.tab.enter(None)
+    response = await call.tab.page.goto(url, wait_until=_LOADED, timeout=_NAVIGATION_MS)
+    return f"Navigated to {url} ({response.status if response else 'unknown'})"
+
+
+async def back(call: Call) -> str:
+    call.tab.enter(None)
+    await call.tab.page.go_back(wait_until=_LOADED, timeout=_NAVIGATION_MS)
+    return f"Back → {call.tab.page.url}"
+
+
+async def forward(call: Call) -> str:
+    call.tab.enter(None)
+    await call.tab.page.go_forward(wait_until=_LOADED, timeout=_NAVIGATION_MS)
+    return f"Forward → {call.tab.page.url}"
+
+
+async def reload(call: Call) -> str:
+    page = call.tab.page
+    if await call.bench.aftermath.came_by_post(call.tab):
+        await call.bench.actor.on_page(call.tab, "reload", await page.title(), Cause.RESUBMIT)
+    call.tab.enter(None)
+    await page.reload(wait_until=_LOADED, timeout=_NAVIGATION_MS)
+    return f"Reloaded {page.url}"
+
+
+async def wait(call: Call) -> str:
+    selector = call.args.get("SELECTOR")
+    for state, reply in _LOAD_STATES.items():
+        if f"--{state}" in call.args:
+            # With a flag, the one plain argument is the time.
+            milliseconds = call.args.number("SELECTOR", _NAVIGATION_MS, 1, _MAX_WAIT_MS)
+            call.bench.deadline.restart(milliseconds / 1000)
+            await call.tab.frame.wait_for_load_state(state, timeout=milliseconds)
+            return reply
+    if selector is None or selector.isdigit():
+        raise call.args.misuse("name an element or a load state to wait for; a script sleeps by itself")
+    milliseconds = call.args.number("MS", _NAVIGATION_MS, 1, _MAX_WAIT_MS)
+    call.bench.deadline.restart(milliseconds / 1000)
+    try:
+        await (await call.tab.locate(selector)).filter(visible=True).first.wait_for(timeout=milliseconds)
+    except PlaywrightTimeout:
+        raise element_missing("wait", selector, milliseconds / 1000, "nothing visible matches") from None
+    return f"Element {selector} appeared"
+
+
+async def scroll(call: Call) -> str:
+    selector = call.args.get("SELECTOR")
+    times, delay = call.args.number("--times", 1, 1, 1000), call.args.number("--wait", 1000, 0, 60_000)
+    repeated = "--times" in call.args
+    for _ in range(times):
+        call.bench.deadline.restart(delay / 1000)
+        await ask(await call.scope(selector), "scroll")
+        if repeated:
+            await asyncio.sleep(delay / 1000)
+    if repeated:
+        return f"Scrolled {times} times{f' ({selector})' if selector else ''} with {delay}ms delay"
+    return f"Scrolled {selector} into view" if selector else "Scrolled to bottom"
+
+
+async def viewport(call: Call) -> str:
+    overrides = call.bench.overrides
+    size, scale = call.args.get("WxH"), call.args.get("--scale")
+    sides = re.fullmatch(r"([1-9][0-9]{0,3})x([1-9][0-9]{0,3})", size or "")
+    if (size or not scale) and not (sides and max(int(sides[1]), int(sides[2])) <= 8192):
+        raise call.args.misuse("a size is like 800x600, at most 8192 a side")
+    if scale is not None:
+        if not re.fullmatch(r"[12](\.[0-9]{1,3})?|3(\.0)?", scale):
+            raise call.args.misuse("--scale is from 1 to 3")
+        overrides.scale = float(scale)
+    if sides:
+        overrides.viewport = {"width": int(sides[1]), "height": int(sides[2])}
+    await overrides.apply(call.tab)
+    now = call.tab.page.viewport_size or {"width": 0, "height": 0}
+    return f"Viewport set to {now['width']}x{now['height']}" + (f" @ {overrides.scale:g}x" if scale else "")
+
+
+async def url(call: Call) -> str:
+    return call.tab.page.url
+
+
+async def status(call: Call) -> str:
+    return f"Status: healthy\nMode: sandboxed\nURL: {call.tab.page.url}\nTabs: {len(call.bench.tabs)}"
+
+
+async def tabs(call: Call) -> str:
+    listed = list(call.bench.tabs)
+    titles = await asyncio.gather(*(_title(one.page) for one in listed))
+    return "\n".join(
+        f"{'→' if one is call.bench.tabs.active else ' '} [{one.id}] {title or '(untitled)'} — {one.page.url}"
+        for one, title in zip(listed, titles, strict=True)
+    )
+
+
+async def _title(page: Page) -> str:
+    """One tab that hangs must not hide the list that is needed to close it."""
+    with suppress(PlaywrightError, TimeoutError):
+        return await asyncio.wait_for(page.title(), _TITLE_SECONDS)
+    return ""
+
+
+async def new_tab(call: Call) -> str:
+    address = page_url(call.args["URL"]) if "URL" in call.args else None
+    previous, opened = call.bench.tabs.active, await call.bench.tabs.open()
+    try:
+        await call.bench.overrides.apply(opened)
+        if address:
+            await opened.page.goto(address, wait_until=_LOADED, timeout=_NAVIGATION_MS)
+    except PlaywrightError:
+        await opened.page.close()
+        call.bench.tabs.active = previous
+        raise
+    return json.dumps({"tabId": opened.id, "hint": "it is now the active tab; `tab ID` or tabId picks another"})
+
+
+async def switch_tab(call: Call) -> str:
+    chosen = call.bench.tabs.active = await call.bench.tabs.get(call.args.number("ID", 0, 0, 2**31))
+    return f"Switched to tab {chosen.id}"
+
+
+async def close_tab(call: Call) -> str:
+    closing = await call.bench.tabs.get(call.args.number("ID", call.tab.id, 0, 2**31))
+    await closing.page.close()
+    return f"Closed tab {closing.id}" if "ID" in call.args else "Closed tab"
+
+
+async def frame(call: Call) -> str:
+    if len(call.args.positions) != 1:
+        raise call.args.misuse("give one of a selector, `main`, --name and --url")
+    if call.args.get("SELECTOR") == "main":
+        call.tab.enter(None)
+        return "Switched to main frame"
+    found = await _find_frame(call)
+    await _await_first_page(found)
+    require_own(found, call.tab.sites)
+    call.tab.enter(found)
+    return f"Switched to frame: {found.url}"
+
+
+async def _await_first_page(inner: Frame) -> None:
+    """An iframe is blank until its page commits, and a lazy one starts to load only when it is in view."""
+    blank = ("", "about:blank")
+    if inner.url not in blank:
+        return
+    holder = await inner.frame_element()
+    if (await holder.get_attribute("src") or "").strip().lower().partition(":")[0] in ("", "about", "javascript"):
+        return
+    with suppress(PlaywrightTimeout):
+        await holder.scroll_into_view_if_needed(timeout=1000)
+    await inner.wait_for_url(lambda at: at not in blank, wait_until=_LOADED, timeout=_NAVIGATION_MS)
+
+
+async def _find_frame(call: Call) -> Frame:
+    if selector := call.args.get("SELECTOR"):
+        if found := await frame_inside(await call.element(selector)):
+            return found
+        raise failed(f"{selector} is not a frame", "select the <iframe> itself")
+    name, part = call.args.get("--name"), call.args["--url"]
+    seconds = call.bench.options.element_seconds
+    for _ in range(round(seconds * 10) + 1):
+        for one in call.tab.page.frames:
+            if one.parent_frame and (one.name == name if name is not None else part in one.url):
+                return one
+        await asyncio.sleep(0.1)
+    raise element_missing("frame", name or part, seconds, "no frame matches")

@@ -1,0 +1,145 @@
+"""Reading a page."""
+
+import json
+import re
+import secrets
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from playwright.async_api import Locator
+from playwright.async_api import TimeoutError as PlaywrightTimeout
+
+from skillcell_server.browser.call import Call, as_json
+from skillcell_server.browser.elements import nested
+from skillcell_server.browser.page_scripts import SCRIPT_TIMEOUT_MS, ask, finder
+from skillcell_server.secrets.redaction import Redactor
+from skillcell_server.secrets.secret import REDACTED
+
+_MEDIA_KINDS = ("images", "videos", "audio")
+_DATA_KEYS = {"--jsonld": "jsonLd", "--og": "openGraph", "--twitter": "twitterCards", "--meta": "meta"}
+_USUAL_PROPERTIES = (
+    *("display", "position", "width", "height", "color", "background-color"),
+    *("font-family", "font-size", "font-weight", "line-height", "opacity", "overflow", "z-index"),
+)
+_STATES: dict[str, Callable[[Locator], Awaitable[bool]]] = {
+    "visible": Locator.is_visible,
+    "hidden": Locator.is_hidden,
+    "enabled": Locator.is_enabled,
+    "disabled": Locator.is_disabled,
+    "checked": Locator.is_checked,
+    "editable": Locator.is_editable,
+    "focused": lambda element: ask(element, "isFocused"),
+}
+_FIELD = re.compile(r"([^=\s]+)=(.*?)(?:/?@([A-Za-z_][\w:.-]*))?", re.DOTALL)
+_MAX_FIELDS = 100
+
+
+async def html(call: Call) -> str:
+    if "SELECTOR" in call.args:
+        return await (await call.element(call.args["SELECTOR"])).inner_html()
+    return await call.tab.frame.content()
+
+
+async def text(call: Call) -> str:
+    return str(await ask(await call.scope(call.args.get("SELECTOR")), "text"))
+
+
+async def links(call: Call) -> str:
+    return "\n".join(f"{label} → {url}" for label, url in await ask(call.tab.frame, "links"))
+
+
+async def forms(call: Call) -> str:
+    return as_json(await ask(call.tab.frame, "forms"))
+
+
+async def accessibility(call: Call) -> str:
+    root = call.tab.frame.locator(":root")
+    tree = await root.aria_snapshot(timeout=SCRIPT_TIMEOUT_MS)
+    if call.tab.refs:
+        # Playwright honours only the refs of its latest snapshot. An element gets the same ref again.
+        await root.aria_snapshot_json(mode="ai", timeout=SCRIPT_TIMEOUT_MS)
+    _, passwords = await call.passwords()
+    tree = Redactor(passwords).text(tree)
+    for password in passwords:
+        tree = re.sub(rf'(?m)(?<=: )"?{re.escape(password)}"?$', REDACTED, tree)
+    return "\n".join(line.removeprefix("  ") for line in tree.removeprefix("- document:\n").split("\n"))
+
+
+async def _about_element(call: Call, question: str, argument: object, render: Callable[[Any], str]) -> str:
+    """No match is an answer here and not an error, as in gstack."""
+    element = await call.tab.locate(call.args["SELECTOR"])
+    if not await element.count():
+        return f"Element not found: {call.args['SELECTOR']}"
+    return render(await ask(element.first, question, argument))
+
+
+async def attrs(call: Call) -> str:
+    return await _about_element(call, "attributes", None, as_json)
+
+
+async def css(call: Call) -> str:
+    return await _about_element(call, "css", call.args["PROPERTY"], str)
+
+
+async def is_in_state(call: Call) -> str:
+    state, selector = call.args["STATE"], call.args["SELECTOR"]
+    if state not in _STATES:
+        raise call.args.misuse(f"STATE is one of {', '.join(_STATES)}")
+    element = await (call.tab.locate if state in ("visible", "hidden") else call.element)(selector)
+    return json.dumps(await _STATES[state](element))
+
+
+async def media(call: Call) -> str:
+    kinds = [kind for kind in _MEDIA_KINDS if f"--{kind}" in call.args] or _MEDIA_KINDS
+    return as_json(await ask(await call.scope(call.args.get("SELECTOR")), "media", kinds))
+
+
+async def data(call: Call) -> str:
+    found = await ask(call.tab.frame, "data")
+    keys = [key for flag, key in _DATA_KEYS.items() if flag in call.args] or found
+    return as_json({key: found[key] for key in keys})
+
+
+async def perf(call: Call) -> str:
+    timings = await ask(call.tab.frame, "timings") or {}
+    lines = [f"{stage:<12} {max(0, round(milliseconds))}ms" for stage, milliseconds in timings.items()]
+    return "\n".join(lines) or "No navigation timing data available."
+
+
+async def inspect(call: Call) -> str:
+    if "--history" in call.args:
+        return "(no style modifications)"
+    if (selector := call.args.get("SELECTOR")) is None:
+        raise call.args.misuse("SELECTOR is missing")
+    found = await ask(await call.element(selector), "inspect", None if "--all" in call.args else _USUAL_PROPERTIES)
+    sections = {
+        "Box Model": [f"{name}: {sides}" for name, sides in found["box"].items()],
+        f"Matched Rules ({len(found['rules'])})": found["rules"],
+        "Computed Styles": [f"{name}: {value}" for name, value in found["styles"].items()],
+    }
+    head = f"Element: <{found['tag']}>\nSelector: {selector}\nDimensions: {found['size'][0]} x {found['size'][1]}"
+    return "\n\n".join([head, *("\n  ".join([f"{title}:", *lines]) for title, lines in sections.items())])
+
+
+async def extract(call: Call) -> str:
+    """One query does it all; extract.js has the other half."""
+    fields = [_FIELD.fullmatch(field) for field in call.args.all("FIELD=SELECTOR")]
+    names = [field[1] for field in fields if field]
+    if len(set(names)) != len(fields) or len(fields) > _MAX_FIELDS:
+        raise call.args.misuse(f"give up to {_MAX_FIELDS} different fields, such as title=h2 url=a@href id=@data-id")
+    extraction = secrets.token_hex(4)
+    per_row = [finder("beginRow", extraction)]
+    for index, field in enumerate(filter(None, fields)):
+        steps = [*([nested(field[2])] if field[2].strip() else []), finder("takeField", [index, field[3]])]
+        await call.tab.check_selector(field[2])
+        # Such a selector cannot start with a nested one.
+        per_row.append(f"internal:or={json.dumps(' >> '.join([':scope', *steps]))}")
+    rows = await call.tab.locate(call.args["ROW_SELECTOR"])
+    read = rows.locator(f"internal:chain={json.dumps(' >> '.join(per_row))}").first
+    values = []
+    with suppress(PlaywrightTimeout):
+        await rows.first.wait_for(state="attached", timeout=call.bench.actor.timeout_ms)
+    if await rows.count():
+        values = await ask(read, "extracted", [extraction, len(names)])
+    return as_json({"items": [dict(zip(names, row, strict=True)) for row in values], "count": len(values)})

@@ -1,0 +1,64 @@
+"""Typing a secret, and keeping the field from giving it away."""
+
+from playwright.async_api import Error as PlaywrightError
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.aim import Aim
+from skillcell_server.browser.call import Call
+from skillcell_server.browser.keys import Key
+from skillcell_server.browser.page_scripts import ask
+from skillcell_server.secrets.secret import MENTION
+
+
+def _refused(message: str, hint: str) -> SkillcellError:
+    return SkillcellError(Reason.SECRET_NOT_ALLOWED, message, hint)
+
+
+async def fill_secret(call: Call, selector: str, name: str) -> None:
+    secret = call.bench.options.secrets.get(name)
+    if secret is None:
+        raise _refused(
+            f"The secret {name[:64]} is not granted here",
+            "list it under `secrets` in SKILL.md, and ask your user to run `skillcell secret set` and `skillcell trust`",
+        )
+
+    def check(aim: Aim) -> None:
+        if not secret.sites.covers(aim.origin):
+            raise _refused(
+                f"The secret {name} is for {secret.sites}, and this field is on {aim.origin}",
+                f"the operator can bind it to more hosts with `skillcell secret set {name} --host HOST`",
+            )
+        if not aim.field or not (secret.any_field or aim.field.is_masked):
+            raise _refused(
+                f"The secret {name} goes only into a password field, and {selector} is not one",
+                f"the operator can allow other text fields with `skillcell secret set {name} --any-field`",
+            )
+
+    async def act(aim: Aim) -> None:
+        call.tab.secret_frames.add(aim.frame)
+        try:
+            typed = await ask(aim.element, "typeSecret", {"value": secret.value, "anyField": secret.any_field})
+        except PlaywrightError:
+            typed = False  # Its message quotes the call, value and all.
+        if not typed:
+            raise _refused(
+                f"{selector} did not take the secret {name} as it is",
+                "the field may limit its length, reformat it, or lie behind a dialog",
+            )
+
+    await call.bench.actor.on_element(call.tab, "fill", selector, act, check)
+
+
+def refuse_mention(text: str) -> None:
+    if MENTION.search(text):
+        raise SkillcellError(
+            Reason.BAD_USAGE, "A secret can only be the whole text of a `fill`", "use fill SELECTOR {{secret:NAME}}"
+        )
+
+
+def refuse_editing(aim: Aim, key: Key) -> None:
+    """A secret that was cut short or copied would no longer be recognised in replies."""
+    if aim.field and aim.field.holds_secret:
+        leaves_it_whole = key.kind in ("tab", "escape") or (key.kind == "enter" and aim.field.single_line)
+        if not leaves_it_whole:
+            raise _refused("A field that holds a secret takes only Enter, Tab and Escape", "`fill` replaces its value")

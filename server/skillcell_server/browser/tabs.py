@@ -1,0 +1,146 @@
+"""A session's tabs. A pop-up is a tab like any other, but does not become the active one."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import suppress
+from typing import Any
+
+from playwright.async_api import BrowserContext, CDPSession, Frame, Locator, Page
+from playwright.async_api import Error as PlaywrightError
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.elements import REF, Ref, refuse_value_probe, select
+from skillcell_server.browser.failures import failed
+from skillcell_server.browser.frames import require_own
+from skillcell_server.browser.page_scripts import ask
+from skillcell_server.policy.sites import Sites
+
+
+class Background:
+    """Work that an event starts. It ends with the context at the latest."""
+
+    def __init__(self) -> None:
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def start(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(self._quietly(work))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    @staticmethod
+    async def _quietly(work: Coroutine[Any, Any, None]) -> None:
+        with suppress(PlaywrightError):
+            await work
+
+
+class Tab:
+    def __init__(self, tab_id: int, page: Page, sites: Sites) -> None:
+        self.id = tab_id
+        self.page = page
+        self.sites = sites
+        self.refs: dict[str, Ref] = {}
+        self.last_snapshot: str | None = None
+        self.secret_frames: set[Frame] = set()
+        self.entered: Frame | None = None
+        self._devtools: CDPSession | None = None
+
+    @property
+    def frame(self) -> Frame:
+        """The frame that commands work in. Its site is checked at each use, as it may navigate."""
+        if self.entered is None:
+            return self.page.main_frame
+        if self.entered.is_detached():
+            self.enter(None)
+            raise failed("The frame has left the page", "commands now go to the main frame")
+        require_own(self.entered, self.sites)
+        return self.entered
+
+    def enter(self, frame: Frame | None) -> None:
+        self.entered, self.refs = frame, {}
+
+    async def locate(self, selector: str) -> Locator:
+        frame = self.frame
+        if not REF.fullmatch(selector):
+            located = select(frame, selector)
+            await self.check_selector(selector)
+            return located
+        ref = self.refs.get(selector)
+        with suppress(PlaywrightError):
+            if ref and await ref.locator.count():
+                return ref.locator
+        raise failed(f"Ref {selector} not found.", "refs end when their element or page goes; run `snapshot` again")
+
+    async def check_selector(self, selector: str) -> None:
+        if self.frame in self.secret_frames:
+            if await ask(self.frame, "holdsSecret"):
+                refuse_value_probe(selector)
+            else:
+                self.secret_frames.discard(self.frame)
+
+    async def devtools(self) -> CDPSession:
+        if self._devtools is None:
+            self._devtools = await self.page.context.new_cdp_session(self.page)
+        return self._devtools
+
+
+class Tabs:
+    def __init__(
+        self, context: BrowserContext, first: Page, sites: Sites, limit: int, on_page: Callable[[str], None]
+    ) -> None:
+        self._context = context
+        self._sites = sites
+        self._limit = limit
+        self._on_page = on_page
+        self._open: dict[Page, Tab] = {}
+        self._last_id = 0
+        self._background = Background()
+        self._adopt(first)
+        self.active: Tab | None = self._open[first]
+        context.on("page", self._adopt)
+
+    def __iter__(self) -> Iterator[Tab]:
+        return iter(list(self._open.values()))
+
+    def __len__(self) -> int:
+        return len(self._open)
+
+    async def get(self, tab_id: int | None) -> Tab:
+        if tab_id is None:
+            return self.active or await self.open()
+        for tab in self:
+            if tab.id == tab_id:
+                return tab
+        raise SkillcellError(Reason.NOT_FOUND, f"Tab {tab_id} not found", "`tabs` lists the open ones")
+
+    async def open(self) -> Tab:
+        tab = self._open.get(await self._context.new_page()) if len(self) < self._limit else None
+        if tab is None:
+            raise failed(f"The limit of {self._limit} tabs is reached", "`closetab` frees one")
+        self.active = tab
+        return tab
+
+    def _adopt(self, page: Page) -> None:
+        if len(self) >= self._limit:
+            self._background.start(page.close())
+            return
+        self._last_id += 1
+        tab = self._open[page] = Tab(self._last_id, page, self._sites)
+        page.on("framenavigated", lambda frame: self._navigated(tab, frame))
+        page.on("close", self._forget)
+        page.on("crash", self._crashed)
+        self._navigated(tab, page.main_frame)
+
+    def _navigated(self, tab: Tab, frame: Frame) -> None:
+        if frame.parent_frame is None:
+            if tab.entered and tab.entered.is_detached():
+                tab.enter(None)
+            if frame.url.startswith("http"):
+                self._on_page(frame.url)
+
+    def _forget(self, page: Page) -> None:
+        if self._open.pop(page, None) is self.active:
+            self.active = next(reversed(self._open.values()), None)
+
+    def _crashed(self, page: Page) -> None:
+        self._forget(page)
+        self._background.start(page.close())
