@@ -34,7 +34,9 @@ _AMBIENT_CAUSES: frozenset[str] = frozenset({Cause.SENSITIVE_SITE, Cause.ALERTDI
 
 
 class Actor:
-    def __init__(self, gatekeeper: Gatekeeper, dialogs: Dialogs, aftermath: Aftermath, seconds: float) -> None:
+    def __init__(
+        self, gatekeeper: Gatekeeper, dialogs: Dialogs, aftermath: Aftermath, seconds: float
+    ) -> None:
         self._gatekeeper = gatekeeper
         self._dialogs = dialogs
         self._aftermath = aftermath
@@ -42,7 +44,13 @@ class Actor:
         self.timeout_ms = seconds * 1000
 
     async def on_element(
-        self, tab: Tab, action: str, selector: str, act: Act, check: Callable[[Aim], None] | None = None, **how: Any
+        self,
+        tab: Tab,
+        action: str,
+        selector: str,
+        act: Act,
+        check: Callable[[Aim], None] | None = None,
+        **how: Any,
     ) -> Aim:
         """`check` may refuse the element before anyone is asked about it."""
 
@@ -94,13 +102,17 @@ class Actor:
                     await aim.element.hover(position=aim.point, timeout=self.timeout_ms)
                 aim = await look(False)
             if held := causes(aim):
-                await self._gatekeeper.ask(action, aim.name, aim.frame.url, held, await picture(tab.page, aim.shown))
+                await self._gatekeeper.ask(
+                    action, aim.name, aim.frame.url, held, await picture(tab.page, aim.shown)
+                )
                 aim = await self._unchanged(action, aim, look)
             if await self._act(tab, aim, act, approved=bool(held), settle=settle):
                 return aim
             if held:
                 raise _changed(action)
-        raise failed(f"{action}: the element kept changing, so nothing was done", "`wait` for the page to settle")
+        raise failed(
+            f"{action}: the element kept changing, so nothing was done", "`wait` for the page to settle"
+        )
 
     async def _unchanged(self, action: str, before: Aim, look: Look) -> Aim:
         try:
@@ -151,7 +163,9 @@ class Actor:
             if aim.is_frame:
                 if inner := await frame_inside(aim.element):
                     require_own(inner, tab.sites)
-                raise failed(f"{selector} is a frame, or has one at its centre", "enter it with `frame` first")
+                raise failed(
+                    f"{selector} is a frame, or has one at its centre", "enter it with `frame` first"
+                )
             if not aim.obstacle:
                 return aim
             obstacle = aim.obstacle
@@ -167,7 +181,9 @@ class Actor:
             if not aim.is_frame:
                 return aim
             frame = await frame_inside(aim.element)
-        raise failed("The focus is in an embedded object, which cannot be driven", "`click` or `fill` a field first")
+        raise failed(
+            "The focus is in an embedded object, which cannot be driven", "`click` or `fill` a field first"
+        )
 
     async def _access_key_target(self, tab: Tab, key: Key) -> Aim | None:
         """An access key activates its element in any frame, wherever the focus is."""

@@ -1,7 +1,7 @@
 """Waits for what an action set off, and for nothing else: an action that starts nothing costs no wait."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from playwright.async_api import BrowserContext, Frame, Page, Request
@@ -29,6 +29,7 @@ class Aftermath:
         self._requests: set[Request] = set()
         self._navigation: Request | None = None
         self._pop_ups_due = 0
+        self._request_due = False
         self._progress = asyncio.Event()
 
     async def begin(self, tab: Tab, frame: Frame) -> None:
@@ -40,16 +41,18 @@ class Aftermath:
         if tab.page not in self._watched:
             self._watched.add(tab.page)
             tab.page.on("framenavigated", self._committed)
-            # Playwright tells of a pop-up only once it has loaded something.
+            # These come while the action runs. Playwright's own events come some time after it.
             devtools = await tab.devtools()
             devtools.on("Page.windowOpen", lambda _: self._count_pop_ups(+1))
+            devtools.on("Page.frameRequestedNavigation", self._announced)
             await devtools.send("Page.enable")
         self._acting_in = list(lineage(frame))
         self.navigated, self._navigation, self._pop_ups_due = None, None, 0
+        self._request_due = False
         self._requests.clear()
 
     async def settle(self) -> None:
-        await self._until(lambda: not self._pop_ups_due, _LOAD_SECONDS)
+        await self._until(lambda: not (self._pop_ups_due or self._request_due), _LOAD_SECONDS)
         await self._until(lambda: bool(self.navigated) or not self._requests, _REQUEST_SECONDS)
         if frame := self.navigated:
             await self._until(lambda: not self._navigation, NAVIGATION_SECONDS)
@@ -67,18 +70,22 @@ class Aftermath:
                     self._progress.clear()
                     await self._progress.wait()
 
+    def _announced(self, event: Mapping[str, str]) -> None:
+        self._request_due |= event["disposition"] == "currentTab" and event["url"].startswith("http")
+
     def _started(self, request: Request) -> None:
         if request.resource_type in ("document", "xhr", "fetch"):
             self._requests.add(request)
         if not request.is_navigation_request():
             return
+        self._request_due = False
+        self._progress.set()
         if request.method == "POST":
             self._posted_urls.add(request.url)
         elif (source := request.redirected_from) and source.method == "POST":
             self._posted_urls.discard(source.url)
         if (frame := frame_of(request)) in self._acting_in:
             self.navigated, self._navigation = frame, request
-            self._progress.set()
 
     def _ended(self, request: Request) -> None:
         self._requests.discard(request)
@@ -89,7 +96,9 @@ class Aftermath:
     def _committed(self, frame: Frame) -> None:
         if frame is self.navigated:
             self._navigation = None
-            self._progress.set()
+        elif frame in self._acting_in:
+            self._request_due = False  # It stayed within the document.
+        self._progress.set()
 
     def _count_pop_ups(self, change: int) -> None:
         self._pop_ups_due = max(0, self._pop_ups_due + change)

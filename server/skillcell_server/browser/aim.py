@@ -47,7 +47,11 @@ class Aim:
 
 
 async def take_aim(
-    frame: Frame, scope: Frame | Locator, sites: Sites, how: dict[str, Any], timeout_ms: float = SCRIPT_TIMEOUT_MS
+    frame: Frame,
+    scope: Frame | Locator,
+    sites: Sites,
+    how: dict[str, Any],
+    timeout_ms: float = SCRIPT_TIMEOUT_MS,
 ) -> Aim:
     for _ in range(_MAX_CLOSED_DEPTH):
         seen = await ask(scope, "aim", how, timeout_ms)

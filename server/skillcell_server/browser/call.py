@@ -3,6 +3,9 @@
 import json
 from dataclasses import dataclass
 
+from playwright.async_api import Frame, Locator
+from playwright.async_api import TimeoutError as PlaywrightTimeout
+
 from skillcell_server.browser.actor import Actor
 from skillcell_server.browser.aftermath import Aftermath
 from skillcell_server.browser.command import Files
@@ -18,8 +21,6 @@ from skillcell_server.browser.syntax import Arguments
 from skillcell_server.browser.tabs import Tab, Tabs
 from skillcell_server.browser.traffic import Traffic
 from skillcell_server.secrets.redaction import Redactor
-from playwright.async_api import Frame, Locator
-from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 
 class Workbench:
@@ -65,10 +66,9 @@ class Call:
     async def scope(self, selector: str | None) -> Frame | Locator:
         return self.tab.frame if selector is None else await self.element(selector)
 
-    async def passwords(self) -> tuple[str, list[str]]:
-        """The id of the frame's document, and what its password fields hold, whoever typed it."""
-        found = await ask(self.tab.frame, "passwords")
-        return found["documentId"], found["values"]
+    async def passwords(self) -> list[str]:
+        """What the frame's password fields hold, whoever typed it."""
+        return list(await ask(self.tab.frame, "passwords"))
 
     async def save(self, path: str, data: bytes) -> str:
         with self.bench.deadline.paused():

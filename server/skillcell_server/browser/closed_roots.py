@@ -46,12 +46,16 @@ async def _suspects(devtools: CDPSession, world: int, ticket: str) -> list[str]:
     listed = await _call(devtools, world, {"value": "suspects"}, {"value": ticket})
     if "objectId" not in listed:
         return []
-    reply = await devtools.send("Runtime.getProperties", {"objectId": listed["objectId"], "ownProperties": True})
+    reply = await devtools.send(
+        "Runtime.getProperties", {"objectId": listed["objectId"], "ownProperties": True}
+    )
     return [entry["value"]["objectId"] for entry in reply["result"] if entry["name"].isdigit()]
 
 
 async def _reveal(devtools: CDPSession, world: int, suspect: str) -> bool:
-    node = (await devtools.send("DOM.describeNode", {"objectId": suspect, "pierce": True, "depth": 0}))["node"]
+    node = (await devtools.send("DOM.describeNode", {"objectId": suspect, "pierce": True, "depth": 0}))[
+        "node"
+    ]
     for root in node.get("shadowRoots", ()):
         if root["shadowRootType"] == "closed":
             wanted = {"backendNodeId": root["backendNodeId"], "executionContextId": world}

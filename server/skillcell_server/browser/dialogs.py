@@ -92,7 +92,9 @@ class Dialogs:
 
     async def _ask(self, dialog: Dialog) -> None:
         if causes := self._gatekeeper.causes(None, Cause.CONFIRM):
-            await self._gatekeeper.ask("confirm", dialog.message, dialog.page.url if dialog.page else "", causes, b"")
+            await self._gatekeeper.ask(
+                "confirm", dialog.message, dialog.page.url if dialog.page else "", causes, b""
+            )
 
     def _reply(self, dialog: Dialog, accept: bool) -> None:
         text = self._prompt_text if accept and dialog.type == "prompt" else None

@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 
+from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame, Locator
 
 from skillcell.errors import Reason, SkillcellError
@@ -26,24 +27,42 @@ class Ref:
     role: str
     name: str
 
+    async def is_live(self) -> bool:
+        try:
+            return await self.locator.count() == 1
+        except PlaywrightError:
+            return False
+
+
+def body_of(frame: Frame) -> Locator:
+    return find(frame, "body")
+
 
 def select(frame: Frame, selector: str) -> Locator:
     return find(frame, "document").locator(nested(selector))
 
 
 def nested(selector: str) -> str:
-    """A caller's selector as one part of ours, so that nothing in it can capture or swallow what we chain after it."""
+    """A caller's selector as one part of ours: nothing in it can capture or swallow what we chain on."""
     if not selector.strip() or len(selector) > MAX_SELECTOR_LENGTH:
-        raise SkillcellError(Reason.BAD_USAGE, f"A selector has 1 to {MAX_SELECTOR_LENGTH} characters", "use CSS, text=, xpath=, role= or a ref")
+        raise SkillcellError(
+            Reason.BAD_USAGE,
+            f"A selector has 1 to {MAX_SELECTOR_LENGTH} characters",
+            "use CSS, text=, xpath=, role= or a ref",
+        )
     if found := _RESERVED.search(selector):
         raise SkillcellError(
-            Reason.BAD_USAGE, f"A selector cannot contain {found[0]}", "`frame` enters an iframe of the run's sites"
+            Reason.BAD_USAGE,
+            f"A selector cannot contain {found[0]}",
+            "`frame` enters an iframe of the run's sites",
         )
     return f"internal:chain={json.dumps(selector, ensure_ascii=False)}"
 
 
 def refuse_value_probe(selector: str) -> None:
-    if _READS_ANY_PART.search(selector) or (_TESTS_PART.search(selector) and _MAY_MEAN_VALUE.search(selector)):
+    if _READS_ANY_PART.search(selector) or (
+        _TESTS_PART.search(selector) and _MAY_MEAN_VALUE.search(selector)
+    ):
         raise SkillcellError(
             Reason.SECRET_NOT_ALLOWED,
             "While a field holds a secret, a selector cannot test part of a value",

@@ -9,7 +9,8 @@ from skillcell.errors import Reason, SkillcellError
 
 _MAX_CAUSE_LENGTH = 300
 _BAD_SELECTOR = re.compile(
-    r"while parsing|is not a valid|Unknown engine|Malformed|Unknown attribute|selector cannot be|Invalid regular"
+    r"while parsing|is not a valid|Unknown engine|Malformed|Unknown attribute"
+    r"|selector cannot be|Invalid regular"
 )
 
 
@@ -17,7 +18,9 @@ def failed(message: str, hint: str = "") -> SkillcellError:
     return SkillcellError(Reason.COMMAND_FAILED, message, hint)
 
 
-def element_missing(command: str, selector: str, seconds: float, why: str = "no element matches") -> SkillcellError:
+def element_missing(
+    command: str, selector: str, seconds: float, why: str = "no element matches"
+) -> SkillcellError:
     return SkillcellError(
         Reason.COMMAND_FAILED,
         f"Operation timed out: {command}: {why} {selector} after {seconds:g} s",
@@ -44,7 +47,9 @@ def explain(command: str, error: PlaywrightError, message: str) -> SkillcellErro
     if isinstance(error, PlaywrightTimeout):
         return failed(f"Operation timed out: {command}: {cause}", "the page is slow, or busy with a script")
     if command not in ("js", "eval") and _BAD_SELECTOR.search(cause):
-        return SkillcellError(Reason.BAD_USAGE, f"Invalid selector: {cause}", "use CSS, text=, xpath=, role= or a ref")
+        return SkillcellError(
+            Reason.BAD_USAGE, f"Invalid selector: {cause}", "use CSS, text=, xpath=, role= or a ref"
+        )
     if cause.startswith("Unknown key"):
         return SkillcellError(Reason.BAD_USAGE, cause, "keys are named like Enter, ArrowDown, a or Shift+Tab")
     if "Download is starting" in cause:

@@ -26,7 +26,9 @@ class Gatekeeper:
     def causes(self, effect: Effect | None, *known: Cause) -> tuple[str, ...]:
         """`known` are causes that need no look at the page."""
         rules = self._options.gate
-        found = (*(rules.causes(effect) if effect else ()), *(cause.value for cause in known)) if rules else ()
+        found = (
+            (*(rules.causes(effect) if effect else ()), *(cause.value for cause in known)) if rules else ()
+        )
         return (*found, Cause.CONFIRM_EACH.value) if self._options.confirm_each else found
 
     async def ask(self, action: str, name: str, url: str, causes: tuple[str, ...], screenshot: bytes) -> None:
@@ -35,13 +37,18 @@ class Gatekeeper:
         if len(name) > _MAX_NAME_LENGTH:
             name = name[:_MAX_NAME_LENGTH] + "…"
         with self._deadline.paused():
-            await self._options.approve(HeldAction(action, name, self._redactor.text(url), causes, screenshot))
+            await self._options.approve(
+                HeldAction(action, name, self._redactor.text(url), causes, screenshot)
+            )
         self.approved += causes
 
 
 async def picture(page: Page, marked: Locator | None = None) -> bytes:
     with suppress(PlaywrightError):
         return await page.screenshot(
-            mask=[marked] if marked else [], mask_color=_MARK_COLOUR, caret="initial", timeout=_SCREENSHOT_TIMEOUT_MS
+            mask=[marked] if marked else [],
+            mask_color=_MARK_COLOUR,
+            caret="initial",
+            timeout=_SCREENSHOT_TIMEOUT_MS,
         )
     return b""

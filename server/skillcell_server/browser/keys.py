@@ -28,7 +28,9 @@ class Key:
         # Playwright would press each key of `Tab+Enter`, and only one of them would have been judged.
         if not text or (text != "+" and "+" in text):
             raise SkillcellError(
-                Reason.BAD_USAGE, "Usage: browse press KEY", "give one key, after any of Shift+ Control+ Alt+ Meta+"
+                Reason.BAD_USAGE,
+                "Usage: browse press KEY",
+                "give one key, after any of Shift+ Control+ Alt+ Meta+",
             )
         return cls(tuple(modifiers), text)
 

@@ -28,18 +28,24 @@ class Overrides:
         if self.viewport:
             await tab.page.set_viewport_size(self.viewport)
         if self.user_agent:
-            await (await tab.devtools()).send("Emulation.setUserAgentOverride", {"userAgent": self.user_agent})
+            await (await tab.devtools()).send(
+                "Emulation.setUserAgentOverride", {"userAgent": self.user_agent}
+            )
         if self.headers and tab.id not in self._intercepted:
             self._intercepted.add(tab.id)
             # Playwright's own ways would carry a header along a redirect to another site.
             devtools = await tab.devtools()
-            devtools.on("Fetch.requestPaused", lambda event: self._background.start(self._resume(devtools, event)))
+            devtools.on(
+                "Fetch.requestPaused", lambda event: self._background.start(self._resume(devtools, event))
+            )
             await devtools.send("Fetch.enable")
         self._applied[tab.id] = wanted
 
     async def _resume(self, devtools: CDPSession, event: Mapping[str, Any]) -> None:
         resumed = {"requestId": event["requestId"]}
         if self._sites.covers(event["request"]["url"]):
-            headers = {name.lower(): value for name, value in event["request"]["headers"].items()} | self.headers
+            headers = {
+                name.lower(): value for name, value in event["request"]["headers"].items()
+            } | self.headers
             resumed["headers"] = [{"name": name, "value": value} for name, value in headers.items()]
         await devtools.send("Fetch.continueRequest", resumed)

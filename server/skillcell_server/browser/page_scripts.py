@@ -6,6 +6,7 @@ is a selector: it yields elements, or a detached element whose text is the answe
 """
 
 import json
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from typing import Any
 from urllib.parse import quote
@@ -35,6 +36,13 @@ def finder(name: str, argument: object = None) -> str:
 
 def find(scope: Frame | Locator, name: str, argument: object = None) -> Locator:
     return scope.locator(finder(name, argument))
+
+
+def branch_out(roots: Locator, first: str, branches: Iterable[Sequence[str]]) -> Locator:
+    """For each root in turn: the selector `first`, then each chain of selectors, all within one query."""
+    # A selector cannot start with a nested one, hence `:scope`.
+    chains = [f"internal:or={json.dumps(' >> '.join([':scope', *branch]))}" for branch in branches]
+    return roots.locator(f"internal:chain={json.dumps(' >> '.join([first, *chains]))}")
 
 
 async def ask(

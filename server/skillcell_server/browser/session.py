@@ -38,7 +38,9 @@ class Session:
                 return await self._run(entry, command, files)
         except SkillcellError as error:
             details = {key: self.redact(value) for key, value in error.details.items()}
-            raise SkillcellError(error.reason, self.redact(error.message), self.redact(error.hint), details) from None
+            raise SkillcellError(
+                error.reason, self.redact(error.message), self.redact(error.hint), details
+            ) from None
 
     def redact(self, text: str) -> str:
         """Takes out the session's secrets, and the passwords that it has typed so far."""
@@ -64,7 +66,7 @@ class Session:
             raise SkillcellError(
                 Reason.COMMAND_NOT_ALLOWED,
                 f'Command "{entry.name}" not allowed by your token scope',
-                f"it needs the {entry.scope} scope: for a skill, put `access: {entry.scope}` in SKILL.md{trust}",
+                f"it needs {entry.scope}: for a skill, put `access: {entry.scope}` in SKILL.md{trust}",
             )
 
     async def _run(self, entry: Entry, command: Command, files: Files) -> Reply:
@@ -97,16 +99,21 @@ class Session:
 
     def _explain(self, entry: Entry, error: Exception) -> SkillcellError:
         if self._guarded.lost.is_set():
-            return SkillcellError(Reason.BROWSER_UNAVAILABLE, "The browser died", "it is being restarted; run again")
+            return SkillcellError(
+                Reason.BROWSER_UNAVAILABLE, "The browser died", "it is being restarted; run again"
+            )
         if refusal := self._guarded.take_refusal():
             return refusal
         if isinstance(error, PlaywrightError):
             return explain(entry.name, error, self.redact(error.message))
         if isinstance(error, CellFileError):
-            return failed(error.message, error.hint or "a path is one in the cell: see $SKILLCELL_OUT, $SKILLCELL_IN and /tmp")
+            return failed(
+                error.message,
+                error.hint or "a path is one in the cell: see $SKILLCELL_OUT, $SKILLCELL_IN and /tmp",
+            )
         return failed(
-            f"Operation timed out: {entry.name}: the page did not answer for {self._options.command_seconds:g} s",
-            "it may be stuck in a script; `closetab` gets rid of it",
+            f"Operation timed out: {entry.name}: no answer in {self._options.command_seconds:g} s",
+            "the page may be stuck in a script; `closetab` gets rid of it",
         )
 
     def _reply(self, entry: Entry, text: str) -> Reply:
@@ -142,7 +149,9 @@ class Session:
                     args[position] = await lasting_selector(call.tab.frame, call.tab.refs[arg])
         return args
 
-    def _step(self, entry: Entry, call: Call, command: Command, args: list[str], url_before: str, reply: Reply) -> Step:
+    def _step(
+        self, entry: Entry, call: Call, command: Command, args: list[str], url_before: str, reply: Reply
+    ) -> Step:
         typed = sorted(call.args.positions_of(entry.typed))
         if call.password_field is not None:
             args, typed = [*args[: typed[0]], ""], typed[:1]

@@ -1,37 +1,31 @@
 """Playwright's ARIA tree, as the flat list of nodes that `snapshot` prints."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from skillcell_server.secrets.secret import REDACTED
 
-_CONTROLS = frozenset(
-    {"button", "checkbox", "combobox", "link", "listbox", "menuitem", "menuitemcheckbox", "menuitemradio", "option"}
-    | {"radio", "searchbox", "slider", "spinbutton", "switch", "tab", "textbox", "treeitem"}
-)
-# Playwright leaves out such a node's name where its children spell it.
-_NAMED_BY_CONTENT = frozenset(
-    {"button", "cell", "checkbox", "columnheader", "gridcell", "heading", "link", "menuitem", "option", "radio"}
-    | {"menuitemcheckbox", "menuitemradio", "row", "rowheader", "switch", "tab", "tooltip", "treeitem"}
-)
+_FIELDS = frozenset({"combobox", "searchbox", "textbox"})
+_CONTROLS = _FIELDS | {
+    *("button", "checkbox", "link", "listbox", "menuitem", "menuitemcheckbox", "menuitemradio"),
+    *("option", "radio", "slider", "spinbutton", "switch", "tab", "treeitem"),
+}
 _STATES = ("checked", "disabled", "expanded", "invalid", "level", "pressed", "required", "selected")
 
-Tree = Sequence[dict[str, Any] | str]
 
-
-@dataclass
+@dataclass(frozen=True)
 class Node:
     depth: int
+    parent: int | None
+    """A position in the list."""
     role: str
-    name: str = ""
-    text: str = ""
-    states: str = ""
-    handle: str | None = None
-    """Playwright's ref. Text, and what cannot be pointed at, such as an option, has none."""
-    holder: str | None = None
-    """That of the nearest ancestor that has one."""
+    name: str
+    text: str
+    states: str
+    box: tuple[int, ...]
 
     @property
     def is_control(self) -> bool:
@@ -39,46 +33,46 @@ class Node:
 
     def line(self, ref: str) -> str:
         name = f" {json.dumps(self.name, ensure_ascii=False)}" if self.name else ""
-        return f"{'  ' * self.depth}{ref} [{self.role}]{name}{self.states}{': ' + self.text if self.text else ''}"
+        text = f": {self.text}" if self.text else ""
+        return f"{'  ' * self.depth}{ref} [{self.role}]{name}{self.states}{text}"
 
 
-def flatten(tree: Tree, passwords: Sequence[str]) -> list[Node]:
+def flatten(tree: Sequence[Any], passwords: Sequence[str]) -> list[Node]:
     hidden = {" ".join(password.split()) for password in passwords}
-    return list(_walk([_masked(node, hidden) for node in tree], 0, None))
+    nodes: list[Node] = []
+    waiting: list[tuple[Any, int, int | None]] = [(entry, 0, None) for entry in reversed(tree)]
+    while waiting:
+        entry, depth, parent = waiting.pop()
+        if isinstance(entry, str):
+            entry = {"role": "text", "text": entry}
+        role, text = entry["role"], entry.get("text", "")
+        if text and text in hidden and role in _FIELDS:
+            text = REDACTED
+        set_states = [(key, entry[key]) for key in _STATES if entry.get(key)]
+        states = "".join(f" [{key}]" if value is True else f" [{key}={value}]" for key, value in set_states)
+        box = (
+            tuple(round(entry["box"][key]) for key in ("x", "y", "width", "height")) if "box" in entry else ()
+        )
+        waiting += [(child, depth + 1, len(nodes)) for child in reversed(entry.get("children", ()))]
+        nodes.append(Node(depth, parent, role, entry.get("name", ""), text, states, box))
+    return nodes
 
 
-def _masked(node: dict[str, Any] | str, hidden: set[str]) -> dict[str, Any]:
-    if isinstance(node, str):
-        return {"role": "text", "text": node}
-    if node["role"] == "iframe":
-        return {"role": "iframe", "ref": node.get("ref")}
-    children = [_masked(child, hidden) for child in node.get("children", ())]
-    if node["role"] in ("textbox", "searchbox", "combobox"):
-        children = [child | {"text": REDACTED} if child.get("text") in hidden else child for child in children]
-        if node.get("text") in hidden:
-            node = node | {"text": REDACTED}
-    return node | {"children": children}
-
-
-def _content(node: dict[str, Any]) -> str:
-    inner = [node.get("text"), *(child.get("name") or _content(child) for child in node.get("children", ()))]
-    return " ".join(filter(None, inner))
-
-
-def _walk(tree: Sequence[dict[str, Any]], depth: int, holder: str | None) -> Iterator[Node]:
-    for entry in tree:
-        role, name, text = entry["role"], entry.get("name", ""), entry.get("text", "")
-        handle, children = entry.get("ref"), entry.get("children", ())
-        if role == "text" or (role == "generic" and not name):
-            if text:
-                yield Node(depth, "text", text=text, holder=handle or holder)
-            yield from _walk(children, depth, handle or holder)
-            continue
-        if not name and role in _NAMED_BY_CONTENT:
-            name = _content(entry)
-        inside = list(_walk(children, depth + 1, handle or holder))
-        if inside and all(node.role == "text" for node in inside):
-            text, inside = " ".join(node.text for node in inside), []
-        states = "".join(f" [{key}]" if entry[key] is True else f" [{key}={entry[key]}]" for key in _STATES if entry.get(key))
-        yield Node(depth, role, name, "" if text == name else text, states, handle, holder)
-        yield from inside
+def pair_up(nodes: Sequence[Node], elements: Sequence[tuple[str, Sequence[int], str]]) -> list[str | None]:
+    """Each node's pin, out of `elements` (role, box, pin): by its box, or by order if it has moved."""
+    by_box: defaultdict[object, deque[str]] = defaultdict(deque)
+    by_role: defaultdict[str, list[str]] = defaultdict(list)
+    for role, box, pin in elements:
+        by_box[role, tuple(box)].append(pin)
+        by_role[role].append(pin)
+    totals = Counter(node.role for node in nodes)
+    seen: Counter[str] = Counter()
+    pins: list[str | None] = []
+    for node in nodes:
+        if same_place := by_box[node.role, node.box]:
+            pins.append(same_place.popleft())
+        else:
+            in_order = by_role[node.role]
+            pins.append(in_order[seen[node.role]] if len(in_order) == totals[node.role] else None)
+        seen[node.role] += 1
+    return pins

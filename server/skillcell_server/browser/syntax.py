@@ -29,7 +29,7 @@ class Arguments:
         return " ".join(self.all(name))
 
     def get(self, name: str) -> str | None:
-        return self[name] if name in self else None
+        return " ".join(self.all(name)) if name in self else None
 
     def all(self, name: str) -> list[str]:
         return [self.given[position] for position in self.positions.get(name, ())]

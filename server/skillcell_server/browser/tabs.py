@@ -65,10 +65,12 @@ class Tab:
             await self.check_selector(selector)
             return located
         ref = self.refs.get(selector)
-        with suppress(PlaywrightError):
-            if ref and await ref.locator.count():
-                return ref.locator
-        raise failed(f"Ref {selector} not found.", "refs end when their element or page goes; run `snapshot` again")
+        if ref and await ref.is_live():
+            return ref.locator
+        raise failed(
+            f"Ref {selector} not found.",
+            "a ref ends when its element goes or is renamed; run `snapshot` again",
+        )
 
     async def check_selector(self, selector: str) -> None:
         if self.frame in self.secret_frames:

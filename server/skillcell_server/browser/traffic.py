@@ -32,7 +32,9 @@ class Traffic:
 
     async def requests(self, page: Page) -> list[Request]:
         cleared = self._cleared.get(page, ())
-        return [request for request in await page.requests() if request not in cleared and self._is_own(request)]
+        return [
+            request for request in await page.requests() if request not in cleared and self._is_own(request)
+        ]
 
     async def clear(self, page: Page) -> None:
         self._cleared[page] = set(await page.requests())
@@ -59,7 +61,11 @@ class Traffic:
     def _arrived(self, response: Response) -> None:
         wanted = any(part in response.url for part in self._wanted or ())
         # What another site answers is not the run's to read, though its page may load it.
-        if wanted and self._sites.covers(response.url) and len(self._captured) + len(self._reading) < _MAX_CAPTURED:
+        if (
+            wanted
+            and self._sites.covers(response.url)
+            and len(self._captured) + len(self._reading) < _MAX_CAPTURED
+        ):
             task = asyncio.create_task(self._read(response))
             self._reading.add(task)
             task.add_done_callback(self._reading.discard)

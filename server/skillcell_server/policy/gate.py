@@ -61,7 +61,9 @@ class GateRules:
         tests = {
             Cause.CARD_FORM: self._has_card_field(effect.submitted_fields),
             Cause.UNNAMED_SUBMIT: submitter is not None and not any(map(fold, submitter)),
-            Cause.SENSITIVE_SITE: any(url.startswith("http") and self._sensitive.covers(url) for url in effect.urls),
+            Cause.SENSITIVE_SITE: any(
+                url.startswith("http") and self._sensitive.covers(url) for url in effect.urls
+            ),
             Cause.ALERTDIALOG: effect.in_alertdialog,
         }
         return (*self._triggers.found_in(effect.names), *(cause.value for cause, met in tests.items() if met))

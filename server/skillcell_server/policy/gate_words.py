@@ -8,7 +8,9 @@ from collections.abc import Iterable
 _UNSEEN_CATEGORIES = frozenset({"Mn", "Me", "Cf", "Cc"})
 _BLANK_LETTERS = "\u115f\u1160\u3164\uffa0"
 # Cyrillic and Greek letters that are drawn like Latin ones.
-_LOOK_ALIKES = str.maketrans("АВСЕНКМОРТХУЅІасеорхуѕіԁΑΒΕΗΙΚΜΝΟΡΤΥοı", "ABCEHKMOPTXYSIaceopxysidABEHIKMNOPTYoi")
+_LOOK_ALIKES = str.maketrans(
+    "АВСЕНКМОРТХУЅІасеорхуѕіԁΑΒΕΗΙΚΜΝΟΡΤΥοı", "ABCEHKMOPTXYSIaceopxysidABEHIKMNOPTYoi"
+)
 _LETTER = r"[^\W\d_]"
 
 

@@ -32,7 +32,9 @@ class Redactor:
                 self._patterns[form] = re.compile("|".join(spellings))
 
     def text(self, text: str) -> str:
-        spans = sorted(found.span() for pattern in self._patterns.values() for found in pattern.finditer(text))
+        spans = sorted(
+            found.span() for pattern in self._patterns.values() for found in pattern.finditer(text)
+        )
         if not spans:
             return text
         # Values may overlap, and replacing one after another would leave part of the second.

@@ -42,14 +42,19 @@ async def click(call: Call) -> str:
 async def hover(call: Call) -> str:
     actor, selector = call.bench.actor, call.args["SELECTOR"]
     await actor.on_element(
-        call.tab, "hover", selector, lambda aim: aim.element.hover(position=aim.point, timeout=actor.timeout_ms)
+        call.tab,
+        "hover",
+        selector,
+        lambda aim: aim.element.hover(position=aim.point, timeout=actor.timeout_ms),
     )
     return f"Hovered {selector}"
 
 
 async def select(call: Call) -> str:
     selector, value = call.args["SELECTOR"], call.args["VALUE"]
-    await call.bench.actor.on_element(call.tab, "select", selector, lambda aim: _choose(call, aim), value=value)
+    await call.bench.actor.on_element(
+        call.tab, "select", selector, lambda aim: _choose(call, aim), value=value
+    )
     return f'Selected "{value}" in {selector}'
 
 
@@ -73,12 +78,16 @@ async def fill(call: Call) -> str:
             value = re.sub(r"[\r\n]+", " ", text.rstrip("\r\n"))
         _note_password(call, aim, value)
         if not await ask(aim.element, "takeFocus"):
-            raise failed(f"{selector} is not a field that can take the focus", "a dialog may be in front of it")
+            raise failed(
+                f"{selector} is not a field that can take the focus", "a dialog may be in front of it"
+            )
         await aim.element.fill(value, timeout=call.bench.actor.timeout_ms)
         if aim.field and aim.field.holds_secret:
             await ask(aim.element, "forgetSecret")
 
-    await call.bench.actor.on_element(call.tab, "fill", selector, act, lambda aim: _note_password(call, aim, text))
+    await call.bench.actor.on_element(
+        call.tab, "fill", selector, act, lambda aim: _note_password(call, aim, text)
+    )
     return f"Filled {selector}"
 
 
@@ -113,7 +122,9 @@ async def type_text(call: Call) -> str:
     text = call.args["TEXT"]
     refuse_mention(text)
     if len(text) > _MAX_TYPED_CHARACTERS:
-        raise SkillcellError(Reason.TOO_LARGE, f"`type` takes {_MAX_TYPED_CHARACTERS} characters at most", "use `fill`")
+        raise SkillcellError(
+            Reason.TOO_LARGE, f"`type` takes {_MAX_TYPED_CHARACTERS} characters at most", "use `fill`"
+        )
     parts = [part for part in re.split(r"(\r\n|[\r\n\t])", text) if part]
     for part in parts:
         call.bench.deadline.restart()
@@ -133,18 +144,27 @@ async def _type_character(call: Call, character: str, part: str, settle: bool) -
         _note_password(call, aim, part)
 
     call.bench.deadline.restart()
-    await call.bench.actor.on_focus(call.tab, "type", key, lambda _: call.tab.page.keyboard.type(character), check, settle)
+    await call.bench.actor.on_focus(
+        call.tab, "type", key, lambda _: call.tab.page.keyboard.type(character), check, settle
+    )
 
 
 async def upload(call: Call) -> str:
     payloads: list[FilePayload] = []
     for path in call.args.all("PATH"):
         kind = mimetypes.types_map.get(posixpath.splitext(path)[1].lower(), "application/octet-stream")
-        payloads.append({"name": posixpath.basename(path), "mimeType": kind, "buffer": await call.files.read(path)})
+        payloads.append(
+            {"name": posixpath.basename(path), "mimeType": kind, "buffer": await call.files.read(path)}
+        )
         if sum(len(payload["buffer"]) for payload in payloads) >= _MAX_UPLOAD_BYTES:
-            raise SkillcellError(Reason.TOO_LARGE, "An upload must be under 50 MiB in all", "upload fewer files at once")
+            raise SkillcellError(
+                Reason.TOO_LARGE, "An upload must be under 50 MiB in all", "upload fewer files at once"
+            )
     await call.bench.actor.on_element(
-        call.tab, "upload", call.args["SELECTOR"], lambda aim: aim.element.set_input_files(payloads, timeout=20_000)
+        call.tab,
+        "upload",
+        call.args["SELECTOR"],
+        lambda aim: aim.element.set_input_files(payloads, timeout=20_000),
     )
     return "Uploaded: " + ", ".join(f"{payload['name']} ({len(payload['buffer'])}B)" for payload in payloads)
 

@@ -12,7 +12,9 @@ from skillcell_server.browser.page_scripts import ask, script
 
 _TOKEN = r"[\w!#$%&'*+.^`|~-]+"
 _FIELD_VALUE = r"[ -~\t]*"
-_BROWSERS_OWN_HEADERS = re.compile(r"host|connection|content-length|transfer-encoding|upgrade|te|cookie|proxy-.*")
+_BROWSERS_OWN_HEADERS = re.compile(
+    r"host|connection|content-length|transfer-encoding|upgrade|te|cookie|proxy-.*"
+)
 _LOAD_STATES = ("load", "domcontentloaded", "networkidle")
 
 
@@ -42,7 +44,9 @@ async def cookies(call: Call) -> str:
 def _is_own_cookie(call: Call, domain: str) -> bool:
     """Set by one of the run's sites, or by a parent domain for it."""
     sites = call.tab.sites
-    sent_to_host = domain.startswith(".") and any(f".{host}".partition(":")[0].endswith(domain) for host in sites.hosts)
+    sent_to_host = domain.startswith(".") and any(
+        f".{host}".partition(":")[0].endswith(domain) for host in sites.hosts
+    )
     return sent_to_host or sites.covers_name(domain.removeprefix("."))
 
 
@@ -51,7 +55,9 @@ async def cookie(call: Call) -> str:
     if not pair or ";" in pair[2]:
         raise call.args.misuse("a cookie is printable ASCII, with no semicolon")
     if not (origin := re.match(r"https?://[^/]+/", call.tab.frame.url)):
-        raise failed("A cookie is set for the current page's site, and no page is open", "`goto` the site first")
+        raise failed(
+            "A cookie is set for the current page's site, and no page is open", "`goto` the site first"
+        )
     await _confirm(call, pair[1])
     await call.bench.guarded.context.add_cookies([{"name": pair[1], "value": pair[2], "url": origin[0]}])
     return f"Cookie set: {pair[1]}=****"
@@ -70,9 +76,13 @@ async def storage(call: Call) -> str:
 async def header(call: Call) -> str:
     pair = re.fullmatch(f"({_TOKEN}):({_FIELD_VALUE})", call.args["NAME:VALUE"], re.ASCII)
     if not pair or _BROWSERS_OWN_HEADERS.fullmatch(pair[1].lower()):
-        raise call.args.misuse("a header is one line of ASCII, and not Host, Cookie or another that the browser owns")
+        raise call.args.misuse(
+            "a header is one line of ASCII, and not Host, Cookie or another that the browser owns"
+        )
     if call.tab.sites.unlimited:
-        raise SkillcellError(Reason.SITE_NOT_ALLOWED, "The header would go to every site", "open the browse with --host")
+        raise SkillcellError(
+            Reason.SITE_NOT_ALLOWED, "The header would go to every site", "open the browse with --host"
+        )
     call.bench.overrides.headers[pair[1].lower()] = pair[2].strip()
     await call.bench.overrides.apply(call.tab)
     return f"Header set: {pair[1]}: ****"

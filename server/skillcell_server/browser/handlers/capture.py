@@ -47,7 +47,9 @@ async def page_image(
     return await page.screenshot(type=kind, clip=clip, full_page=whole, timeout=SCRIPT_TIMEOUT_MS)
 
 
-async def _scaled_image(call: Call, kind: str, element: Locator | None, clip: FloatRect | None, whole: bool) -> bytes:
+async def _scaled_image(
+    call: Call, kind: str, element: Locator | None, clip: FloatRect | None, whole: bool
+) -> bytes:
     """Playwright fixes a context's scale when it makes it, and ours wait ready-made in a pool."""
     box = await element.bounding_box() if element else None
     devtools = await call.tab.devtools()
@@ -55,9 +57,19 @@ async def _scaled_image(call: Call, kind: str, element: Locator | None, clip: Fl
     view = metrics["cssVisualViewport"]
     if box:
         clip = {**box, "x": box["x"] + view["pageX"], "y": box["y"] + view["pageY"]}
-    visible = {"x": view["pageX"], "y": view["pageY"], "width": view["clientWidth"], "height": view["clientHeight"]}
-    area = {**(clip or (metrics["cssContentSize"] if whole else visible)), "scale": call.bench.overrides.scale}
-    shot = await devtools.send("Page.captureScreenshot", {"format": kind, "clip": area, "captureBeyondViewport": whole})
+    visible = {
+        "x": view["pageX"],
+        "y": view["pageY"],
+        "width": view["clientWidth"],
+        "height": view["clientHeight"],
+    }
+    area = {
+        **(clip or (metrics["cssContentSize"] if whole else visible)),
+        "scale": call.bench.overrides.scale,
+    }
+    shot = await devtools.send(
+        "Page.captureScreenshot", {"format": kind, "clip": area, "captureBeyondViewport": whole}
+    )
     return base64.b64decode(shot["data"])
 
 
@@ -93,7 +105,9 @@ async def pdf(call: Call) -> str:
         raise args.misuse("give --format, or --width and --height")
     redactor = call.bench.redactor
     if redactor and (shown := await ask(call.tab.page.main_frame, "text")) != redactor.text(shown):
-        raise failed("The page shows a secret or a password, which a PDF would keep", "use `text`, which redacts it")
+        raise failed(
+            "The page shows a secret or a password, which a PDF would keep", "use `text`, which redacts it"
+        )
     header = args.get("--header-template")
     footer = args.get("--footer-template") or (_PAGE_NUMBERS if "--page-numbers" in args else None)
     margin: Any = {side: args.get(f"--margin-{side}") or args.get("--margins") or "0" for side in _SIDES}
@@ -131,5 +145,8 @@ async def archive(call: Call) -> str:
             part.set_payload(quopri.encodestring(redactor.data(body)).decode())
         kept.append(part)
     message.set_payload(kept)
-    data = redactor.data(message.as_bytes(policy=email.policy.compat32.clone(linesep="\r\n", max_line_length=None)))
-    return f"Archive saved: {await call.save(call.args.get('PATH') or 'page.mhtml', data)} ({kilobytes(len(data))}, MHTML)"
+    data = redactor.data(
+        message.as_bytes(policy=email.policy.compat32.clone(linesep="\r\n", max_line_length=None))
+    )
+    path = await call.save(call.args.get("PATH") or "page.mhtml", data)
+    return f"Archive saved: {path} ({kilobytes(len(data))}, MHTML)"

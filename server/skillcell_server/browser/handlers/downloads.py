@@ -29,7 +29,9 @@ async def _fetch(call: Call, url: str, max_bytes: int) -> tuple[str, bytes]:
         body = base64.b64decode(encoded)
     else:
         agent = {"user-agent": bench.overrides.user_agent} if bench.overrides.user_agent else {}
-        fetched = await bench.guarded.fetch(page_url(url), max_bytes, agent | bench.overrides.headers)
+        fetched = await bench.guarded.fetch(
+            page_url(url, call.tab.sites), max_bytes, agent | bench.overrides.headers
+        )
         if fetched.status >= 400:
             raise failed(f"Download failed: HTTP {fetched.status} {fetched.status_text}".strip())
         content_type, body = fetched.content_type, fetched.body
@@ -47,7 +49,9 @@ async def download(call: Call) -> str:
         if not (source := await ask(await call.element(url), "mediaSource")):
             raise failed(f"{url} has nothing to download", "give a whole URL, or a link, an image or a video")
         url = source
-    content_type, body = await _fetch(call, url, call.bench.options.max_reply_bytes if inline else _MAX_DOWNLOAD_BYTES)
+    content_type, body = await _fetch(
+        call, url, call.bench.options.max_reply_bytes if inline else _MAX_DOWNLOAD_BYTES
+    )
     if inline:
         return data_url(content_type, body)
     name = unquote(posixpath.basename(urlsplit(url).path))
@@ -83,5 +87,7 @@ async def scrape(call: Call) -> str:
         folder = posixpath.dirname(await call.save(posixpath.join(folder, name), body))
         sizes.append(len(body))
         lines.append(f"  [{number}/{len(wanted)}] {name} ({kilobytes(len(body))})")
-    summary = f"Summary: {len(sizes)} succeeded, {len(wanted) - len(sizes)} failed, {kilobytes(sum(sizes))} total"
+    summary = (
+        f"Summary: {len(sizes)} succeeded, {len(wanted) - len(sizes)} failed, {kilobytes(sum(sizes))} total"
+    )
     return "\n".join([f"Scraped {len(sizes)} items to {folder.rstrip('/')}/", *lines, "", summary])

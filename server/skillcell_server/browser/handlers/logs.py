@@ -58,7 +58,9 @@ async def network(call: Call) -> str:
     if "--export" in args:
         lines = call.bench.redactor.text("".join(json.dumps(entry) + "\n" for entry in entries))
         return f"Exported {len(entries)} responses to {await call.save(args['--export'], lines.encode())}"
-    return "\n".join([summary, *(f"  {entry['status']} {entry['url']} ({entry['size']}B)" for entry in entries)])
+    return "\n".join(
+        [summary, *(f"  {entry['status']} {entry['url']} ({entry['size']}B)" for entry in entries)]
+    )
 
 
 def _url_parts(call: Call) -> list[str]:

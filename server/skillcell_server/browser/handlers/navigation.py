@@ -14,10 +14,12 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.aftermath import NAVIGATION_SECONDS
 from skillcell_server.browser.aim import frame_inside
 from skillcell_server.browser.call import Call
+from skillcell_server.browser.engine.network import outside_sites
 from skillcell_server.browser.failures import element_missing, failed
 from skillcell_server.browser.frames import require_own
 from skillcell_server.browser.page_scripts import ask
 from skillcell_server.policy.gate import Cause
+from skillcell_server.policy.sites import Sites, web_target
 
 _LOADED: Final = "domcontentloaded"
 _NAVIGATION_MS = NAVIGATION_SECONDS * 1000
@@ -30,13 +32,17 @@ _LOAD_STATES: dict[Literal["networkidle", "load", "domcontentloaded"], str] = {
 }
 
 
-def page_url(text: str) -> str:
+def page_url(text: str, sites: Sites) -> str:
     url = text.strip()
-    if re.match(r"https?://[^/]", url, re.IGNORECASE) or url == "about:blank":
+    if sites.covers(url):
         return url
+    if web_target(url):
+        raise outside_sites(url, sites)
     scheme = re.match(r"([a-z][a-z0-9+.-]*):(?![0-9]+(/|$))", url, re.IGNORECASE)
     if not scheme or scheme[1].lower() in ("http", "https"):
-        raise SkillcellError(Reason.BAD_USAGE, f"Invalid URL: {url[:200]}", "give a whole URL, such as https://example.com/")
+        raise SkillcellError(
+            Reason.BAD_USAGE, f"Invalid URL: {url[:200]}", "give a whole URL, such as https://example.com/"
+        )
     raise SkillcellError(
         Reason.SITE_NOT_ALLOWED,
         f"{scheme[1][:40]}: URLs cannot be opened; only http, https and about:blank can",
@@ -45,7 +51,7 @@ def page_url(text: str) -> str:
 
 
 async def goto(call: Call) -> str:
-    url = page_url(call.args["URL"])
+    url = page_url(call.args["URL"], call.tab.sites)
     # A refusal that the last page earned by itself is not this command's.
     call.bench.guarded.take_refusal()
     call.tab.enter(None)
@@ -150,7 +156,7 @@ async def _title(page: Page) -> str:
 
 
 async def new_tab(call: Call) -> str:
-    address = page_url(call.args["URL"]) if "URL" in call.args else None
+    address = page_url(call.args["URL"], call.tab.sites) if "URL" in call.args else None
     previous, opened = call.bench.tabs.active, await call.bench.tabs.open()
     try:
         await call.bench.overrides.apply(opened)
@@ -160,7 +166,9 @@ async def new_tab(call: Call) -> str:
         await opened.page.close()
         call.bench.tabs.active = previous
         raise
-    return json.dumps({"tabId": opened.id, "hint": "it is now the active tab; `tab ID` or tabId picks another"})
+    return json.dumps(
+        {"tabId": opened.id, "hint": "it is now the active tab; `tab ID` or tabId picks another"}
+    )
 
 
 async def switch_tab(call: Call) -> str:
@@ -193,7 +201,11 @@ async def _await_first_page(inner: Frame) -> None:
     if inner.url not in blank:
         return
     holder = await inner.frame_element()
-    if (await holder.get_attribute("src") or "").strip().lower().partition(":")[0] in ("", "about", "javascript"):
+    if (await holder.get_attribute("src") or "").strip().lower().partition(":")[0] in (
+        "",
+        "about",
+        "javascript",
+    ):
         return
     with suppress(PlaywrightTimeout):
         await holder.scroll_into_view_if_needed(timeout=1000)

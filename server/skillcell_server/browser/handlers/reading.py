@@ -11,8 +11,8 @@ from playwright.async_api import Locator
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from skillcell_server.browser.call import Call, as_json
-from skillcell_server.browser.elements import nested
-from skillcell_server.browser.page_scripts import SCRIPT_TIMEOUT_MS, ask, finder
+from skillcell_server.browser.elements import body_of, nested
+from skillcell_server.browser.page_scripts import SCRIPT_TIMEOUT_MS, ask, branch_out, finder
 from skillcell_server.secrets.redaction import Redactor
 from skillcell_server.secrets.secret import REDACTED
 
@@ -54,16 +54,12 @@ async def forms(call: Call) -> str:
 
 
 async def accessibility(call: Call) -> str:
-    root = call.tab.frame.locator(":root")
-    tree = await root.aria_snapshot(timeout=SCRIPT_TIMEOUT_MS)
-    if call.tab.refs:
-        # Playwright honours only the refs of its latest snapshot. An element gets the same ref again.
-        await root.aria_snapshot_json(mode="ai", timeout=SCRIPT_TIMEOUT_MS)
-    _, passwords = await call.passwords()
+    tree = await body_of(call.tab.frame).aria_snapshot(timeout=SCRIPT_TIMEOUT_MS)
+    passwords = await call.passwords()
     tree = Redactor(passwords).text(tree)
     for password in passwords:
         tree = re.sub(rf'(?m)(?<=: )"?{re.escape(password)}"?$', REDACTED, tree)
-    return "\n".join(line.removeprefix("  ") for line in tree.removeprefix("- document:\n").split("\n"))
+    return tree
 
 
 async def _about_element(call: Call, question: str, argument: object, render: Callable[[Any], str]) -> str:
@@ -112,13 +108,16 @@ async def inspect(call: Call) -> str:
         return "(no style modifications)"
     if (selector := call.args.get("SELECTOR")) is None:
         raise call.args.misuse("SELECTOR is missing")
-    found = await ask(await call.element(selector), "inspect", None if "--all" in call.args else _USUAL_PROPERTIES)
+    found = await ask(
+        await call.element(selector), "inspect", None if "--all" in call.args else _USUAL_PROPERTIES
+    )
     sections = {
         "Box Model": [f"{name}: {sides}" for name, sides in found["box"].items()],
         f"Matched Rules ({len(found['rules'])})": found["rules"],
         "Computed Styles": [f"{name}: {value}" for name, value in found["styles"].items()],
     }
-    head = f"Element: <{found['tag']}>\nSelector: {selector}\nDimensions: {found['size'][0]} x {found['size'][1]}"
+    width, height = found["size"]
+    head = f"Element: <{found['tag']}>\nSelector: {selector}\nDimensions: {width} x {height}"
     return "\n\n".join([head, *("\n  ".join([f"{title}:", *lines]) for title, lines in sections.items())])
 
 
@@ -127,19 +126,19 @@ async def extract(call: Call) -> str:
     fields = [_FIELD.fullmatch(field) for field in call.args.all("FIELD=SELECTOR")]
     names = [field[1] for field in fields if field]
     if len(set(names)) != len(fields) or len(fields) > _MAX_FIELDS:
-        raise call.args.misuse(f"give up to {_MAX_FIELDS} different fields, such as title=h2 url=a@href id=@data-id")
-    extraction = secrets.token_hex(4)
-    per_row = [finder("beginRow", extraction)]
+        raise call.args.misuse(
+            f"give up to {_MAX_FIELDS} different fields, such as title=h2 url=a@href id=@data-id"
+        )
+    extraction, readers = secrets.token_hex(4), []
     for index, field in enumerate(filter(None, fields)):
-        steps = [*([nested(field[2])] if field[2].strip() else []), finder("takeField", [index, field[3]])]
+        way = [nested(field[2])] if field[2].strip() else []
         await call.tab.check_selector(field[2])
-        # Such a selector cannot start with a nested one.
-        per_row.append(f"internal:or={json.dumps(' >> '.join([':scope', *steps]))}")
+        readers.append([*way, finder("takeField", [index, field[3]])])
     rows = await call.tab.locate(call.args["ROW_SELECTOR"])
-    read = rows.locator(f"internal:chain={json.dumps(' >> '.join(per_row))}").first
-    values = []
     with suppress(PlaywrightTimeout):
         await rows.first.wait_for(state="attached", timeout=call.bench.actor.timeout_ms)
+    values = []
     if await rows.count():
-        values = await ask(read, "extracted", [extraction, len(names)])
+        read = branch_out(rows, finder("beginRow", extraction), readers)
+        values = await ask(read.first, "extracted", [extraction, len(names)])
     return as_json({"items": [dict(zip(names, row, strict=True)) for row in values], "count": len(values)})

@@ -19,7 +19,8 @@ async def fill_secret(call: Call, selector: str, name: str) -> None:
     if secret is None:
         raise _refused(
             f"The secret {name[:64]} is not granted here",
-            "list it under `secrets` in SKILL.md, and ask your user to run `skillcell secret set` and `skillcell trust`",
+            "list it under `secrets` in SKILL.md, "
+            "and ask your user to run `skillcell secret set` and `skillcell trust`",
         )
 
     def check(aim: Aim) -> None:
@@ -37,7 +38,9 @@ async def fill_secret(call: Call, selector: str, name: str) -> None:
     async def act(aim: Aim) -> None:
         call.tab.secret_frames.add(aim.frame)
         try:
-            typed = await ask(aim.element, "typeSecret", {"value": secret.value, "anyField": secret.any_field})
+            typed = await ask(
+                aim.element, "typeSecret", {"value": secret.value, "anyField": secret.any_field}
+            )
         except PlaywrightError:
             typed = False  # Its message quotes the call, value and all.
         if not typed:
@@ -52,7 +55,9 @@ async def fill_secret(call: Call, selector: str, name: str) -> None:
 def refuse_mention(text: str) -> None:
     if MENTION.search(text):
         raise SkillcellError(
-            Reason.BAD_USAGE, "A secret can only be the whole text of a `fill`", "use fill SELECTOR {{secret:NAME}}"
+            Reason.BAD_USAGE,
+            "A secret can only be the whole text of a `fill`",
+            "use fill SELECTOR {{secret:NAME}}",
         )
 
 
@@ -61,4 +66,6 @@ def refuse_editing(aim: Aim, key: Key) -> None:
     if aim.field and aim.field.holds_secret:
         leaves_it_whole = key.kind in ("tab", "escape") or (key.kind == "enter" and aim.field.single_line)
         if not leaves_it_whole:
-            raise _refused("A field that holds a secret takes only Enter, Tab and Escape", "`fill` replaces its value")
+            raise _refused(
+                "A field that holds a secret takes only Enter, Tab and Escape", "`fill` replaces its value"
+            )

@@ -2,17 +2,16 @@
 
 import difflib
 import json
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 from playwright.async_api import Frame, Locator
 
 from skillcell_server.browser.call import Call
-from skillcell_server.browser.elements import Ref
+from skillcell_server.browser.elements import Ref, body_of
 from skillcell_server.browser.handlers.capture import page_image
-from skillcell_server.browser.page_scripts import SCRIPT_TIMEOUT_MS, ask, find
-from skillcell_server.browser.snapshot_tree import Node, flatten
+from skillcell_server.browser.page_scripts import SCRIPT_TIMEOUT_MS, ask, branch_out, find, finder
+from skillcell_server.browser.snapshot_tree import Node, flatten, pair_up
 from skillcell_server.secrets.redaction import Redactor
 
 _HEAT_COLOURS = ("green", "yellow", "red", "blue", "orange", "gray")
@@ -23,21 +22,21 @@ async def snapshot(call: Call) -> str:
     args, tab = call.args, call.tab
     max_depth, heat = args.number("-d", 10_000, 0, 10_000), _heat(call)
     frame = tab.frame
-    root = await call.element(args["-s"]) if "-s" in args else None
-    start = root or frame.locator("body, :root:not(:has(> body))").first
-    tree = await start.aria_snapshot_json(mode="ai", timeout=SCRIPT_TIMEOUT_MS)
-    document, passwords = await call.passwords()
+    root = await call.element(args["-s"]) if "-s" in args else body_of(frame)
+    # The mode that has refs of its own also reads foreign frames, and waits for frames that never load.
+    tree = await root.aria_snapshot_json(boxes=True, timeout=SCRIPT_TIMEOUT_MS)
+    passwords = await call.passwords()
+    nodes = flatten(tree, passwords)
 
     refs: dict[str, Ref] = {}
     lines = []
-    twins: Counter[object] = Counter()
-    for node in flatten(tree, passwords):
-        locator = _locator(frame, node, twins)
-        unwanted = not node.is_control and ("-i" in args or ("-c" in args and not node.name and not node.text))
+    for node, target in zip(nodes, await _targets(frame, root, nodes), strict=True):
+        unwanted = not node.is_control and (
+            "-i" in args or ("-c" in args and not node.name and not node.text)
+        )
         if node.depth <= max_depth and not unwanted:
             ref = f"@e{len(refs) + 1}"
-            role = "" if node.role in ("text", "generic", "iframe") else node.role
-            refs[ref] = Ref(find(locator, "inDocument", document), role, node.name)
+            refs[ref] = target
             lines.append(node.line(ref))
     if "-i" in args or "-C" in args:
         lines += await _cursor_interactive(frame, root, refs)
@@ -53,20 +52,33 @@ async def snapshot(call: Call) -> str:
     return text
 
 
-def _locator(frame: Frame, node: Node, twins: Counter[object]) -> Locator:
-    if node.handle:
-        return frame.locator(f"aria-ref={node.handle}")
-    holder = frame.locator(f"aria-ref={node.holder}" if node.holder else "body")
-    if node.role == "text":
-        return holder
-    key = (node.holder, node.role, node.name)
-    twins[key] += 1
-    return holder.get_by_role(cast(Any, node.role), name=node.name, exact=True).nth(twins[key] - 1)
+def _with_role(role: str) -> str:
+    return "css=iframe, frame" if role == "iframe" else f"role={role}"
 
 
-async def _cursor_interactive(frame: Frame, root: Locator | None, refs: dict[str, Ref]) -> list[str]:
+async def _targets(frame: Frame, root: Locator, nodes: Sequence[Node]) -> list[Ref]:
+    """Each node's very element. Text stands for the element around it."""
+    roles = {node.role for node in nodes} - {"text"}
+    branches = [[_with_role(role), finder("gather", role)] for role in roles]
+    found = await ask(branch_out(root, finder("beginGathering"), branches), "gathered")
+    whole = Ref(find(frame, "pinned", found["root"]), "", "")
+    targets: list[Ref] = []
+    for node, pin in zip(nodes, pair_up(nodes, found["elements"]), strict=True):
+        element = find(frame, "pinned", pin or found["root"])
+        if node.role == "text":
+            targets.append(whole if node.parent is None else targets[node.parent])
+        elif node.role == "iframe" and pin:
+            targets.append(Ref(element, "", ""))
+        else:
+            # The page may have changed between the two looks, so a ref also checks its role and name.
+            alike = frame.get_by_role(cast(Any, node.role), name=node.name or None, exact=True)
+            targets.append(Ref(element.and_(alike), node.role, node.name))
+    return targets
+
+
+async def _cursor_interactive(frame: Frame, root: Locator, refs: dict[str, Ref]) -> list[str]:
     lines = []
-    for number, (pin, reasons, name) in enumerate(await ask(root or frame, "cursorInteractive"), 1):
+    for number, (pin, reasons, name) in enumerate(await ask(root, "cursorInteractive"), 1):
         refs[f"@c{number}"] = Ref(find(frame, "pinned", pin), "", "")
         lines.append(f"@c{number} [{', '.join(reasons)}] {json.dumps(name, ensure_ascii=False)}")
     return ["", "── cursor-interactive (not in ARIA tree) ──", *lines] if lines else []
@@ -101,7 +113,7 @@ async def _marked_screenshot(call: Call, refs: Mapping[str, Ref], heat: Mapping[
     try:
         for ref in [ref for ref in colours if ref in refs][:_MAX_MARKS]:
             call.bench.deadline.restart()
-            if await refs[ref].locator.count():
+            if await refs[ref].is_live():
                 await ask(refs[ref].locator, "mark", [ref, colours[ref], heat is not None])
         kind = "annotated" if heat is None else "heatmap"
         path = call.args.get("-o") or f"{kind}.png"

@@ -212,7 +212,5 @@ questions.forgetSecret = (field) => {
   if (secretFields.delete(field)) field.style.removeProperty("-webkit-text-security");
 };
 questions.holdsSecret = () => [...secretFields].some(isConnected);
-questions.passwords = () => ({
-  documentId,
-  values: [...findAll(document, "input").filter(isPassword), ...secretFields].map((field) => field.value).filter(Boolean),
-});
+questions.passwords = () =>
+  [...findAll(document, "input").filter(isPassword), ...secretFields].map((field) => field.value).filter(Boolean);

@@ -81,4 +81,4 @@ finders.pinned = (_, id) => {
   return [element];
 };
 finders.document = () => [document];
-finders.inDocument = (element, id) => (id === documentId ? [element] : []);
+finders.body = () => [document.body ?? document.documentElement].filter(Boolean);

@@ -1,5 +1,15 @@
 // What `snapshot` needs beyond Playwright's ARIA tree, and what a lasting selector can be made of.
 
+// Playwright's tree has no elements in it, so they are gathered by role and paired with it by their boxes.
+let gathered = [];
+finders.beginGathering = (root) => ((gathered = []), [root]);
+finders.gather = (element, role) => {
+  const { x, y, width, height } = boxOf(element);
+  gathered.push([role, [x, y, width, height].map(Math.round), pin(element)]);
+  return [];
+};
+questions.gathered = (root) => ({ root: pin(root), elements: gathered.splice(0) });
+
 questions.cursorInteractive = (root) =>
   within(elementOf(root), "*")
     .filter((element) => !matches(element, "html, body, [role]") && !pathOf(element).some(isControl) && isVisible(element))

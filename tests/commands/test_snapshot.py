@@ -1,0 +1,116 @@
+from skillcell_server.browser.command import Scope
+
+PAGE = """<h1>Page 1</h1><ul><li>item-1</li></ul>
+<div><div><button onclick="out.textContent='now'">Go</button></div>
+<button onclick="out.textContent='later'">Go later</button><button>Say "hi": two</button></div>
+<a href="/"><h2>Card</h2></a>
+<select aria-label="Plan"><option>Free</option><option>Pro</option></select>
+<label><input type="checkbox" checked> Keep</label>
+<div style="cursor:pointer" onclick="out.textContent='more'">More</div><p id="out"></p>"""
+
+
+async def test_snapshot_prints_the_tree_once_and_its_refs_are_exact(make_site, open_browser):
+    site = make_site({"/": PAGE})
+    browser = await open_browser(site)
+    whole = await browser("snapshot")
+    assert whole.startswith('@e1 [heading] "Page 1" [level=1]\n@e2 [list]\n  @e3 [listitem]: item-1\n')
+    assert await browser("snapshot", "-s", "ul", "-d", "0") == "@e1 [list]"
+    assert "[list]" not in await browser("snapshot", "-c")
+    assert await browser("snapshot", "-i", "-s", "ul") == "(no interactive elements found)"
+    assert (await browser("snapshot", "-i")).split("\n") == [
+        '@e1 [button] "Go"',
+        '@e2 [button] "Go later"',
+        '@e3 [button] "Say \\"hi\\": two"',
+        '@e4 [link] "Card"',
+        '@e5 [combobox] "Plan"',
+        '  @e6 [option] "Free" [selected]',
+        '  @e7 [option] "Pro"',
+        '@e8 [checkbox] "Keep" [checked]',
+        "",
+        "── cursor-interactive (not in ARIA tree) ──",
+        '@c1 [cursor:pointer, onclick] "More"',
+    ]
+    await browser("accessibility")
+    for ref, effect in {"@e1": "now", "@e2": "later", "@c1": "more"}.items():
+        assert await browser("click", ref) == f"Clicked {ref} → now at {site.url()}"
+        assert await browser("text", "#out") == effect
+    assert (await browser("click", "@e7")).startswith(
+        'Selected "Pro" (auto-routed from click on <option>) → now'
+    )
+    difference = await browser("snapshot", "-i", "-D")
+    assert difference.startswith('--- previous snapshot\n+++ current snapshot\n\n  @e1 [button] "Go"\n')
+    assert '\n-   @e7 [option] "Pro"\n' in difference
+    assert '\n+   @e7 [option] "Pro" [selected]\n' in difference
+
+    await browser("reload")
+    await browser("accessibility")
+    for ref in ("@e1", "@c1"):
+        assert (await browser.error("click", ref)).message == f"Ref {ref} not found."
+
+
+async def test_marked_screenshots_leave_the_page_as_it_was(make_site, open_browser):
+    browser = await open_browser(make_site({"/": PAGE}))
+    before = await browser("html")
+    await browser("screenshot", "plain.png")
+    assert (await browser("snapshot", "-i", "-a")).endswith("[annotated screenshot: /out/annotated.png]")
+    heat = await browser("snapshot", "-H", '{"@e1": "green"}', "-o", "/tmp/h.png")
+    assert heat.endswith("[heatmap screenshot: /tmp/h.png]")
+    assert len(set(browser.files.values())) == 3
+    assert (await browser("html")).replace(' style=""', "") == before
+
+
+async def test_frames_that_never_load_do_not_hold_up_a_snapshot(make_site, open_browser):
+    page = "<h1>Top</h1><iframe src='/never'></iframe>"
+    page += "<iframe loading=lazy style='margin-top:20000px' src='/'></iframe>"
+    site = make_site({"/": page})
+    site.pages["/never"] = site.hang
+    browser = await open_browser(site)
+    assert await browser("snapshot") == '@e1 [heading] "Top" [level=1]\n@e2 [iframe]\n@e3 [iframe]'
+
+
+STEPS_PAGE = """<label>Query <input></label><input type="password" name="pw" id="x123456">
+<button>Find</button><button>Find more</button><button data-testid="gear">⚙</button><button>⚙</button>
+<table><tr><td>Ana</td><td><button>Edit</button></td></tr>
+<tr><td>Bo "B"</td><td><button>Edit</button></td></tr></table>
+<p><button>Twin</button><button>Twin</button></p><div onclick="1">More</div>"""
+
+
+async def test_steps_name_elements_in_ways_that_last(make_site, open_browser):
+    site, steps = make_site({"/": STEPS_PAGE}), []
+    browser = await open_browser(site, on_step=steps.append)
+    await browser("snapshot", "-i")
+    await browser("fill", "@e1", "@e2")
+    await browser("fill", "@e2", "open", "sesame")
+    await browser.error("click", "@e99")
+    for ref in ("@e3", "@e5", "@e8", "@e10", "@c1"):
+        await browser("click", ref)
+    extracted = await browser("extract", "tr", "name=td")
+
+    goto, look, query, password, *clicks, extract = steps
+    assert (goto.url_before, goto.url, goto.looks_only, look.looks_only) == (
+        "about:blank",
+        site.url(),
+        False,
+        True,
+    )
+    assert (query.args, query.typed, query.scope) == (
+        ('role=textbox[name="Query"]', "@e2"),
+        (1,),
+        Scope.WRITE,
+    )
+    assert (password.args, password.password_field, query.password_field) == (
+        ('input[name="pw"]', ""),
+        "pw",
+        None,
+    )
+    assert [click.args[0] for click in clicks] == [
+        'role=button[name="Find"]',
+        '[data-testid="gear"]',
+        'tr:has(:text-is("Bo \\"B\\"")) >> role=button[name="Edit"]',
+        "html > body > p > button:nth-of-type(2)",
+        'text="More"',
+    ]
+    assert extract.output == extracted
+    await browser("reload")
+    for click in clicks:
+        await browser("click", *click.args)
