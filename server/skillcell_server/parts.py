@@ -16,7 +16,10 @@ from skillcell_server.browsing.browses import Browses
 from skillcell_server.browsing.transcripts import Transcripts
 from skillcell_server.browsing.visits import Visits
 from skillcell_server.home import home_id
+from skillcell_server.library.installer import Installer
 from skillcell_server.library.library import Library
+from skillcell_server.library.listing import Listing
+from skillcell_server.library.proposals import Proposals
 from skillcell_server.ops.activity import Activity
 from skillcell_server.ops.health import Health
 from skillcell_server.ops.metrics import Metrics
@@ -82,7 +85,6 @@ class Parts:
         self.tokens = ApiTokens(database, self.keyring)
 
         self.desk = Desk(database, self.replica.id)
-        self.inbox = Inbox(self.desk, database, [])
 
         self.own_ports: set[int] = set()  # no page may reach these
         self.engine = Engine(engine_options(settings, self.own_ports))
@@ -97,6 +99,11 @@ class Parts:
         run_parts = RunParts(settings, self.sandbox, self.visits, self.keyring, self.uploads, self.history)
         self.runs = Runs(self.planner, run_parts, self.replica.id, self.metrics.run_ended)
 
+        self.listing = Listing(self.library)
+        self.proposals = Proposals(database, self.library.global_dir)
+        self.installer = Installer(self.library, self.runs, self.proposals, database)
+        self.inbox = Inbox(self.desk, database, [self.proposals])
+
         self.transcripts = Transcripts(database, self.cipher)
         self.browses = Browses(
             settings,
@@ -105,7 +112,7 @@ class Parts:
             self.desk,
             transcripts=self.transcripts,
             replica_id=self.replica.id,
-            servers_skills=list,
+            listing=self.listing,
         )
 
         checks = {

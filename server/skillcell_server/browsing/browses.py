@@ -4,12 +4,12 @@ import asyncio
 import logging
 import secrets
 import time
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.skills.names import is_skill_name
-from skillcell.v1.browse_pb2 import BrowseRef, KnownSkill, OpenBrowseRequest
+from skillcell.v1.browse_pb2 import BrowseRef, OpenBrowseRequest
 from skillcell.v1.common_pb2 import Event
 from skillcell_server.approvals.desk import Desk
 from skillcell_server.browser.engine import NetworkRules
@@ -19,6 +19,7 @@ from skillcell_server.browsing.transcripts import Transcripts
 from skillcell_server.browsing.visitor import Visitor, VisitPlan, checked_slot
 from skillcell_server.browsing.visits import Visits
 from skillcell_server.faults import as_skillcell_error
+from skillcell_server.library.listing import Listing
 from skillcell_server.policy import browse as policy
 from skillcell_server.policy.caller import Caller, outside_token
 from skillcell_server.policy.consent import Question
@@ -46,7 +47,7 @@ class Browses:
         *,
         transcripts: Transcripts,
         replica_id: str,
-        servers_skills: Callable[[], Sequence[KnownSkill]],
+        listing: Listing,
     ) -> None:
         self._settings = settings
         self._database = database
@@ -54,7 +55,7 @@ class Browses:
         self._desk = desk
         self._transcripts = transcripts
         self._replica_id = replica_id
-        self._servers_skills = servers_skills
+        self._listing = listing
         self._open: dict[str, Browse] = {}
         self._opening = 0
         self._draining = False
@@ -80,7 +81,7 @@ class Browses:
             used_at=now,
         )
         known = [skill for skill in request.known_skills if is_skill_name(skill.name)]
-        tips = Tips(known, self._servers_skills, self._settings.suggest_skillify_after)
+        tips = Tips(known, lambda: self._listing.runnable(caller), self._settings.suggest_skillify_after)
         browse = Browse(
             record,
             caller,

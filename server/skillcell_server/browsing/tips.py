@@ -8,17 +8,20 @@ from urllib.parse import urlsplit
 
 from skillcell.v1.browse_pb2 import KnownSkill
 from skillcell.v1.common_pb2 import EVENT_KIND_TIP, Event
+from skillcell.v1.library_pb2 import SkillSummary
 from skillcell_server.policy.sites import Sites
 
 _MOST_HOSTS = 200
 _MOST_SKILLS = 20
 
+Skill = KnownSkill | SkillSummary
+
 
 class Tips:
     def __init__(
-        self, callers: Sequence[KnownSkill], servers: Callable[[], Sequence[KnownSkill]], suggest_after: int
+        self, callers: Sequence[KnownSkill], servers: Callable[[], Sequence[SkillSummary]], suggest_after: int
     ) -> None:
-        self.visited: dict[str, list[KnownSkill]] = {}
+        self.visited: dict[str, list[Skill]] = {}
         self._callers = callers
         self._servers = servers
         self._suggest_after = suggest_after
@@ -36,7 +39,7 @@ class Tips:
     async def after_command(self) -> list[Event]:
         arrivals, self._arrivals, tips = self._arrivals, {}, []
         if arrivals:
-            by_name = {
+            by_name: dict[str, Skill] = {
                 skill.name: skill for skill in (*await asyncio.to_thread(self._servers), *self._callers)
             }
         for host, url in arrivals.items():
@@ -62,7 +65,7 @@ class Tips:
         return tips
 
 
-def _covers(skill: KnownSkill, url: str) -> bool:
+def _covers(skill: Skill, url: str) -> bool:
     with suppress(ValueError):
         return bool(skill.hosts) and Sites.of(skill.hosts).covers(url)
     return False

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from skillcell_server.auth.home_tokens import refresh_home_tokens
 from skillcell_server.ops.chores import Chores
 from skillcell_server.parts import Parts
-from skillcell_server.store import approvals, browses, runs, tokens
+from skillcell_server.store import approvals, browses, proposals, runs, tokens
 
 
 async def clear_up_after_the_dead(parts: Parts) -> None:
@@ -26,6 +26,7 @@ async def forget_the_old(parts: Parts) -> None:
     def forget(connection: Connection) -> None:
         runs.prune(connection, settings.keep_runs, settings.keep_runs_for)
         browses.prune(connection, settings.keep_runs, settings.keep_runs_for)
+        proposals.forget_lapsed(connection)
         approvals.prune(connection)
         tokens.forget_expired(connection)
 

@@ -7,6 +7,7 @@ from grpc_reflection.v1alpha import reflection
 from skillcell.v1 import (
     approval_pb2_grpc,
     browse_pb2_grpc,
+    library_pb2_grpc,
     run_pb2_grpc,
     server_pb2_grpc,
     token_pb2_grpc,
@@ -18,6 +19,7 @@ from skillcell_server.rpc.access import AccessGuard
 from skillcell_server.rpc.approvals import ApprovalHandlers
 from skillcell_server.rpc.browse import BrowseHandlers
 from skillcell_server.rpc.catalogue import api_services
+from skillcell_server.rpc.library import LibraryHandlers
 from skillcell_server.rpc.listeners import SERVER_OPTIONS
 from skillcell_server.rpc.runs import RunHandlers, UploadHandlers
 from skillcell_server.rpc.status import StatusHandlers
@@ -40,6 +42,12 @@ def build_server(parts: Parts) -> grpc.aio.Server:
     approval_pb2_grpc.add_ApprovalServiceServicer_to_server(ApprovalHandlers(parts.inbox), server)
     browse = BrowseHandlers(parts.browses, parts.uploads, parts.peers, parts.settings.max_transfer_bytes)
     browse_pb2_grpc.add_BrowseServiceServicer_to_server(browse, server)
+    library_pb2_grpc.add_LibraryServiceServicer_to_server(
+        LibraryHandlers(
+            parts.planner, parts.listing, parts.installer, parts.proposals, parts.library.global_dir
+        ),
+        server,
+    )
     health_pb2_grpc.add_HealthServicer_to_server(parts.health.servicer, server)
     names = [service.full_name for service in api_services()]
     reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
