@@ -1,0 +1,58 @@
+"""The skills that are measured. They use the shipped SDKs, as a user's would."""
+
+from importlib.resources import files
+
+from skillcell.rpc.files import as_files
+from skillcell.v1.common_pb2 import SkillRef
+
+_MANIFEST = b"""---
+host: 127.0.0.1
+description: Loads a page and reads it
+args: [{name: url}, {name: who}]
+---
+"""
+_PYTHON_START = "from _lib.browse_client import args, browse, emit\n"
+
+
+def python_files(script: str) -> dict[str, bytes]:
+    sdk = files("skillcell.sdk").joinpath("browse_client.py").read_bytes()
+    return {
+        "SKILL.md": _MANIFEST,
+        "script.py": (_PYTHON_START + script).encode(),
+        "_lib/browse_client.py": sdk,
+    }
+
+
+def skill(folder: dict[str, bytes]) -> SkillRef:
+    return SkillRef(name="measured", files=as_files(folder))
+
+
+LOAD_PAGE = python_files('browse.goto(args()["url"])\nemit({"size": len(browse.html())})\n')
+
+LOAD_PAGE_TYPESCRIPT = {
+    "SKILL.md": _MANIFEST,
+    "_lib/browse-client.ts": files("skillcell.sdk").joinpath("browse-client.ts").read_bytes(),
+    "script.ts": b"""import { args, browse, emit } from "./_lib/browse-client.ts";
+await browse.goto(args().url);
+await emit({ size: (await browse.html()).length });
+""",
+}
+
+REPEATS = 20
+REPEAT_HTML = python_files(f"""
+import time
+browse.goto(args()["url"])
+browse.html()
+began = time.perf_counter()
+for _ in range({REPEATS}):
+    browse.html()
+emit((time.perf_counter() - began) / {REPEATS})
+""")
+
+TIME_LOAD = python_files("""
+import time
+began = time.perf_counter()
+browse.goto(args()["url"])
+browse.html()
+emit(time.perf_counter() - began)
+""")
