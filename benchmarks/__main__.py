@@ -20,9 +20,8 @@ def main() -> None:
     )
     options = parser.parse_args()
     memory = psutil.virtual_memory().total / 2**30
-    print(
-        f"{len(os.sched_getaffinity(0))} cores, {memory:.0f} GiB, {platform.machine()}, Python {platform.python_version()}\n"
-    )
+    cores = len(os.sched_getaffinity(0))
+    print(f"{cores} cores, {memory:.0f} GiB, {platform.machine()}, Python {platform.python_version()}\n")
     print("| Measure | skillcell | Beside | Ratio (spread) | Target |\n|---|---|---|---|---|")
     with running_site() as site:
         parts = {

@@ -17,6 +17,7 @@ async def burst(server: Server, site: str) -> list[str]:
     """Prints what it saw, and returns the faults."""
     spots = read_settings({"home": str(server.home)}).max_queued_runs
     ref, refused, faults = skills.skill(skills.LOAD_PAGE), list[float](), []
+    queue_is_full = asyncio.Event()
     with server.operator() as operator:
         token = operator.stub(TokenServiceStub).IssueToken(IssueTokenRequest(role=ROLE_AGENT)).token
 
@@ -25,27 +26,25 @@ async def burst(server: Server, site: str) -> list[str]:
         try:
             await client.run(ref, args={"url": site})
         except SkillcellError as error:
+            queue_is_full.set()
             refused.append(time.perf_counter() - began)
             if error.reason is not Reason.OVERLOADED:
                 faults.append(f"a call of the burst failed with {error.reason.name}: {error.message}")
 
     async with (
-        AsyncClient.at(server.client.endpoint) as greedy,
+        server.async_client() as greedy,
         AsyncClient(server.client.endpoint.address, token) as other,
     ):
         calls = [asyncio.create_task(call(greedy)) for _ in range(10 * spots)]
-        while server.client.status().queued < spots and not all(task.done() for task in calls):
-            await asyncio.sleep(0.1)
+        await queue_is_full.wait()
         began = time.perf_counter()
         await other.run(ref, args={"url": site})
-        waited, still_queued = time.perf_counter() - began, server.client.status().queued
+        waited, still_queued = time.perf_counter() - began, (await other.status()).queued
         for task in calls:
             task.cancel()
         await asyncio.wait(calls)
 
-    print(
-        f"burst of {len(calls)} calls at once: {len(refused)} refused, p50 {ms(refused)}, p95 {ms(refused, 95)}"
-    )
+    print(f"burst of {len(calls)} calls: {len(refused)} refused, p50 {ms(refused)}, p95 {ms(refused, 95)}")
     print(f"another token was served in {waited:.1f} s, ahead of {still_queued} of the burst's runs")
     if len(refused) < 8 * spots:
         faults.append(f"only {len(refused)} calls of the burst were refused")

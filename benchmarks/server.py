@@ -11,6 +11,7 @@ from pathlib import Path
 import docker
 import psutil
 
+from skillcell.aio import AsyncClient
 from skillcell.client import Client
 from skillcell.config import load_settings
 from skillcell.local import LocalServer
@@ -30,6 +31,9 @@ class Server:
             raise SystemExit("\n".join(status.problems))
         self.process = psutil.Process(status.pid)
         self.sandbox = status.sandbox
+
+    def async_client(self) -> AsyncClient:
+        return AsyncClient.from_environment(self.environ)
 
     def operator(self) -> Client:
         return Client(self.client.endpoint.address, (self.home / "operator.token").read_text().strip())

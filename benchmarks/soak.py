@@ -65,7 +65,7 @@ async def _one_run(client: AsyncClient, site: str, number: int, tally: Tally) ->
         script, timeout, expected = _MISBEHAVIOURS[number // 10 % len(_MISBEHAVIOURS)]
     ref = skills.skill(skills.python_files(script))
     request = RunRequest(skill=ref, args=[f"url={site}", f"who={number}"], timeout_seconds=timeout)
-    began, results, call = time.monotonic(), [], client.stub(RunServiceStub).Run(request)
+    began, results, call = time.monotonic(), [], RunServiceStub(client.channel).Run(request)
     async for message in call:
         if b"cancel me" in message.stderr:
             call.cancel()
@@ -80,9 +80,7 @@ async def _one_run(client: AsyncClient, site: str, number: int, tally: Tally) ->
     tally.endings[run.id] = reason = run.failure.reason
     browser_was_killed = reason == "BROWSER_UNAVAILABLE" and any(kill > began - 1 for kill in tally.kills)
     if reason != expected and not browser_was_killed:
-        tally.faults.append(
-            f"run {number} ended with {reason or 'success'}, not {expected or 'success'}: {run.failure.message}"
-        )
+        tally.faults.append(f"run {number} ended with {reason!r}, not {expected!r}: {run.failure.message}")
     if not reason and output.strip() != f'"who={number}"':
         tally.faults.append(f"run {number} got another run's data: {output}")
 
@@ -91,7 +89,7 @@ async def _load(server: Server, site: str, numbers: range, kill_every: int, tall
     pending = iter(numbers)
 
     async def keep_running() -> None:
-        async with AsyncClient.at(server.client.endpoint) as client:
+        async with server.async_client() as client:
             for number in pending:
                 if number % kill_every == kill_every // 2 and (browser := server.browser()):
                     tally.kills.append(time.monotonic())
@@ -155,9 +153,8 @@ def main() -> int:
         after = _at_rest(server)
         _check_history(server, tally)
         endings = Counter(reason or "success" for reason in tally.endings.values())
-        print(
-            f"{len(tally.endings)} runs on {options.sandbox} in {time.monotonic() - began:.0f} s; browser kills: {len(tally.kills)}"
-        )
+        print(f"{len(tally.endings)} runs on {options.sandbox} in {time.monotonic() - began:.0f} s")
+        print(f"browser kills: {len(tally.kills)}")
         print(", ".join(f"{count} {reason}" for reason, count in endings.most_common()))
         for name, slack in _SLACK.items():
             print(f"{name}: {before[name]} after warm-up, {after[name]} at the end")

@@ -13,7 +13,6 @@ from playwright.async_api import Browser, Playwright, async_playwright
 from benchmarks import skills
 from benchmarks.figures import row
 from benchmarks.server import busy_seconds, running_server, settle
-from skillcell.aio import AsyncClient
 from skillcell_runner.backend import CellLimits
 from skillcell_runner.choose import SandboxOptions, open_backend
 from skillcell_runner.image import ensure_cell_image
@@ -82,7 +81,7 @@ def _obvious_way(playwright: Playwright, url: str) -> Work:
 async def _our_rate(backend: str, url: str, seconds: float) -> float:
     ref = skills.skill(skills.LOAD_PAGE)
     with running_server(backend) as server:
-        async with AsyncClient.at(server.client.endpoint) as client:
+        async with server.async_client() as client:
             return await _rate(lambda: client.run(ref, args={"url": url}), seconds)
 
 

@@ -88,7 +88,9 @@ class Parts:
 
         self.own_ports: set[int] = set()  # no page may reach these
         self.engine = Engine(engine_options(settings, self.own_ports))
-        self.visits = Visits(settings, self.engine, self.history, self.metrics.failed)
+        self.visits = Visits(
+            settings, self.engine, desk=self.desk, history=self.history, on_refusal=self.metrics.failed
+        )
         self.sandbox = Sandbox(sandbox_options(settings), settings.warm_cells)
 
         limits = FolderLimits(settings.max_skill_bytes, settings.max_skill_files, settings.max_manifest_bytes)

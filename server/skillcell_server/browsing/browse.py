@@ -5,11 +5,11 @@ import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from dataclasses import asdict
-from typing import Any
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.common_pb2 import Event
 from skillcell_server.browser.command import Command, Files, Reply
+from skillcell_server.browser.options import Step
 from skillcell_server.browsing.relay import Relay
 from skillcell_server.browsing.tips import Tips
 from skillcell_server.browsing.transcripts import Transcript, Transcripts
@@ -54,7 +54,7 @@ class Browse:
     def busy(self) -> bool:
         return self._turn.locked()
 
-    def note_step(self, step: Any) -> None:
+    def note_step(self, step: Step) -> None:
         if len(self._steps) < _MOST_STEPS:
             self._steps.append(asdict(step))
 

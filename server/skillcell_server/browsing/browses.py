@@ -215,6 +215,7 @@ class Browses:
             scopes=rights.scopes,
             profile=request.profile,
             secrets=None if rights.secrets else (),
+            read_only=request.read_only,
             confirm_each=request.confirm_each,
             on_page=browse.tips.arrived,
             on_step=browse.note_step,

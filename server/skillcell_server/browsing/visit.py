@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import AsyncExitStack
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.command import Command, Files, Reply
@@ -33,8 +34,10 @@ class Visit:
         visitor: Visitor,
         guarded: GuardedContext,
         session: Session,
+        *,
         history: History,
         on_refusal: Callable[[Reason], None],
+        held: AsyncExitStack,
     ) -> None:
         self.guarded = guarded
         self.session = session
@@ -43,6 +46,7 @@ class Visit:
         self._visitor = visitor
         self._history = history
         self._on_refusal = on_refusal
+        self._held = held
 
     async def perform(self, command: Command, files: Files) -> Reply:
         self._history.check_room()
@@ -73,4 +77,4 @@ class Visit:
         return await self.guarded.recording(self.session.redact)
 
     async def close(self) -> None:
-        self.guarded.release()
+        await self._held.aclose()

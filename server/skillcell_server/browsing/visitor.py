@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.common_pb2 import EVENT_KIND_WARNING, Event
 from skillcell_server.browser.engine import NetworkRules
+from skillcell_server.browser.options import Step
 from skillcell_server.policy.caller import Caller
 
 
@@ -39,9 +39,10 @@ class VisitPlan:
     login: str | None = None
     login_marker: str | None = None
     secrets: tuple[str, ...] | None = ()  # None means every stored secret
+    read_only: bool = False
     confirm_each: bool = False
     on_page: Callable[[str], None] = lambda _url: None
-    on_step: Callable[[Any], None] | None = None
+    on_step: Callable[[Step], None] | None = None
 
 
 def checked_slot(slot: str) -> str:

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from skillcell.skills.manifest import Manifest
-
 from skillcell.errors import Reason, SkillcellError
+from skillcell.skills.manifest import Manifest
 from skillcell_server.policy.caller import Caller, outside_token
 from skillcell_server.policy.sites import Sites
 
@@ -63,8 +62,10 @@ def decide(
             f"{manifest.name} goes to any site that it is given, so it cannot have {asked[0]}",
             "Name its hosts in SKILL.md instead of `from-args`",
         )
-    # A replay has no profile and only placeholders for secrets.
-    if asked and not approved and (not replay or manifest.access == "admin"):
+    # A replay has no profile and only placeholders for secrets. A token that names the admin
+    # scope could run the same JavaScript in a browse, on the live site.
+    harmless = replay and (manifest.access != "admin" or "admin" in caller.scopes)
+    if asked and not approved and not harmless:
         raise SkillcellError(
             Reason.NOT_TRUSTED,
             f"{manifest.name} asks for {' and '.join(asked)}, and this version of it is not approved",
