@@ -65,6 +65,7 @@ services:
       # `front` is this container's address on the outside network, which the browser cannot reach.
       SKILLCELL_LISTEN: front:7411
       SKILLCELL_CONSOLE_LISTEN: front:7412
+      SKILLCELL_CONSOLE_LINK_PORT: ${CONSOLE_PORT:-7412}
       SKILLCELL_METRICS_LISTEN: front:7413
       SKILLCELL_ALLOW_PLAINTEXT: "true" # The ports below are on loopback only.
     ports:

@@ -1,0 +1,82 @@
+import hashlib
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from testcontainers.core.labels import LABEL_SESSION_ID, SESSION_ID
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell.testing import SkillcellContainer
+from skillcell_runner.backends import OWNER_LABEL
+from tests.support.packaging import containers_of
+from tests.support.service import eventually, skill
+
+OURS = f"{LABEL_SESSION_ID}={SESSION_ID}"
+READ = skill('do("goto", ARGS["url"]); print(json.dumps(do("text").strip()))')
+
+
+@pytest.fixture(scope="module")
+def container(docker_client):
+    with SkillcellContainer() as started:
+        yield started
+
+
+def belongings(engine):
+    networks = {network.id for network in engine.networks.list(filters={"label": OURS})}
+    return containers_of(engine, OURS) | networks
+
+
+def test_a_site_on_loopback_is_reached_once_it_is_exposed(container, make_site):
+    pages = {
+        f"/{n}": " ".join(hashlib.sha256(f"{n} {i}".encode()).hexdigest() for i in range(4000))
+        for n in range(4)
+    }
+    site = make_site(pages)
+    with container.client() as client:
+        assert not client.run(READ, args={"url": site.url("/0")}, check=False).ok
+        assert not site.requests
+
+        container.expose_host_port(site.port)
+        with ThreadPoolExecutor(len(pages)) as threads:
+            read = threads.map(lambda path: client.run(READ, args={"url": site.url(path)}).json(), pages)
+            assert list(read) == list(pages.values())
+
+
+def test_an_exposed_port_with_no_site_fails_the_run(container):
+    with socket.socket() as bound, container.client() as client:
+        bound.bind(("127.0.0.1", 0))
+        port = bound.getsockname()[1]
+        container.expose_host_port(port)
+        result = client.run(READ, args={"url": f"http://127.0.0.1:{port}/"}, check=False)
+    assert result.exit_code == 1
+
+
+def test_its_port_is_on_loopback_and_its_browser_is_apart(container, docker_client):
+    container.reload()
+    (published,) = container.get_wrapped_container().ports["7411/tcp"]
+    assert published["HostIp"] == "127.0.0.1"
+    browser = docker_client.api.inspect_container(container.browser.get_container_id())
+    (network,) = browser["NetworkSettings"]["Networks"]
+    assert docker_client.api.inspect_network(network)["Internal"]
+    assert (browser["Config"]["User"], browser["Mounts"]) == ("65532:65532", [])
+
+
+def test_nothing_is_left_behind(docker_client):
+    before = belongings(docker_client)
+    with SkillcellContainer(settings={"warm_cells": "1"}) as started:
+        cells = f"{OWNER_LABEL}={started.exec(['cat', '/data/id']).output.decode()}"
+        eventually(lambda: containers_of(docker_client, cells))
+        assert len(belongings(docker_client) - before) == 4
+    assert belongings(docker_client) == before
+    assert not containers_of(docker_client, cells)
+
+
+def test_a_failed_start_gives_the_cause_and_leaves_nothing(docker_client):
+    before = belongings(docker_client)
+    with (
+        pytest.raises(SkillcellError, match="SKILLCELL_TIMEOUT is wrong") as failed,
+        SkillcellContainer(settings={"timeout": "soon"}),
+    ):
+        pass
+    assert failed.value.reason is Reason.SERVER_UNAVAILABLE
+    assert belongings(docker_client) == before

@@ -1,0 +1,82 @@
+import re
+import shutil
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+from skillcell import __version__
+from skillcell_runner.image.cell import cell_image_tag
+from tests.support.machine import bubblewrap_works, lacking
+from tests.support.packaging import ROOT, run
+
+
+def install(folder, requirement):
+    """Into a new environment, with pip, at the locked versions. Returns its bin folder."""
+    pins = re.findall(r"^[\w.-]+==\S+", (ROOT / "requirements/dev.txt").read_text(), re.MULTILINE)
+    (folder / "pins.txt").write_text("\n".join(pins))
+    run(sys.executable, "-m", "venv", folder / "venv").ok()
+    run(folder / "venv/bin/pip", "install", "--no-compile", "-c", folder / "pins.txt", requirement).ok()
+    return folder / "venv/bin"
+
+
+@pytest.fixture(scope="module")
+def from_wheel(repository, tmp_path_factory):
+    """By way of the source archive, as a release is built."""
+    folder = tmp_path_factory.mktemp("wheel")
+    run(sys.executable, "-m", "hatchling", "build", "-t", "sdist", "-d", folder, cwd=repository).ok()
+    run("tar", "-xzf", f"skillcell-{__version__}.tar.gz", cwd=folder).ok()
+    source = folder / f"skillcell-{__version__}"
+    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=source).ok()
+    shutil.rmtree(source)
+    return install(folder, f"{next(folder.glob('*.whl'))}[testing]")
+
+
+@pytest.fixture(scope="module")
+def from_git(repository, tmp_path_factory):
+    return install(tmp_path_factory.mktemp("git"), f"git+{repository.as_uri()}")
+
+
+@contextmanager
+def cli_of(bin_folder, folder, sandbox):
+    def skillcell(*words):
+        variables = {"SKILLCELL_HOME": folder / "home", "SKILLCELL_SANDBOX": sandbox}
+        return run(bin_folder / "skillcell", *words, cwd=folder, variables=variables)
+
+    try:
+        yield skillcell
+    finally:
+        skillcell("stop").ok()
+
+
+@pytest.mark.parametrize(("how", "sandbox"), [("from_wheel", "docker"), ("from_git", "bubblewrap")])
+def test_an_install_outside_the_checkout_runs_the_main_job(request, docker_client, tmp_path, how, sandbox):
+    if sandbox == "bubblewrap" and not bubblewrap_works():
+        lacking("bubblewrap does not work here")
+    with cli_of(request.getfixturevalue(how), tmp_path, sandbox) as skillcell:
+        assert __version__ in skillcell("--version").ok().out
+        report = skillcell("doctor", "--fix").ok().out
+        assert (cell_image_tag() in report) is (sandbox == "docker")
+        done = skillcell("run", "hackernews-frontpage", "--replay")
+        assert done.json()["count"] == 30
+        assert f"on {sandbox}" in done.err
+
+        listed = {skill["name"] for skill in skillcell("list", "--json").json()}
+        assert listed >= {path.parent.name for path in ROOT.glob("skills/*/SKILL.md")}
+        for name, flags in {"in-python": [], "in-typescript": ["--typescript"]}.items():
+            skillcell("new", name, "--host", "example.com", *flags).ok()
+            skillcell("test", f"./{name}").ok()
+
+
+def test_a_users_own_tests_get_the_service_from_a_fixture(from_wheel, project):
+    folder = project("127.0.0.1")
+    (example,) = re.findall(
+        r"```python\n(# test_skills.py.*?)```", (ROOT / "docs/testing.md").read_text(), re.S
+    )
+    (folder / "test_skills.py").write_text(example)
+    assert "2 passed" in run(from_wheel / "pytest", cwd=folder).ok().out
+
+
+def test_without_the_extra_the_error_names_it(from_git, tmp_path):
+    done = run(from_git / "python", "-c", "from skillcell.testing import SkillcellContainer", cwd=tmp_path)
+    assert "pip install 'skillcell[testing]'" in done.err
