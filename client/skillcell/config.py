@@ -10,7 +10,7 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell.units import parse_size
 
 PREFIX = "SKILLCELL_"
-CLIENT_ONLY = frozenset({"address", "token", "slot", "tls_ca"})
+CLIENT_ONLY = frozenset({"address", "token", "slot", "tls_ca", "judge_key"})
 HIDDEN = "hidden:"
 MAX_CONFIG_BYTES = 256 * 1024
 

@@ -11,6 +11,7 @@ from skillcell.v1.run_pb2 import RunRequest
     ("address", "options", "target", "tls"),
     [
         ("/run/s.sock", {"has_ca": True}, "unix:/run/s.sock", False),
+        ("/my home #2/s.sock", {}, "unix:/my%20home%20%232/s.sock", False),
         ("unix:///run/s.sock", {}, "unix:///run/s.sock", False),
         ("127.0.0.1:7", {}, "dns:///127.0.0.1:7", False),
         ("LocalHost:7", {}, "dns:///localhost:7", False),

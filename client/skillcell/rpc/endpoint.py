@@ -6,7 +6,7 @@ import ipaddress
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import grpc
 
@@ -30,7 +30,7 @@ class Route(NamedTuple):
 def route_to(address: str, *, has_ca: bool = False, allow_plaintext: bool = False) -> Route:
     """Read `unix:PATH`, `/PATH`, `HOST:PORT` or a URL. A token leaves the machine only under TLS."""
     if address.startswith(("unix:", "/")):
-        return Route(address if address.startswith("unix:") else f"unix:{address}", False, True)
+        return Route(address if address.startswith("unix:") else f"unix:{quote(address)}", False, True)
     try:
         url = urlsplit(address if "://" in address else f"//{address}")
         host, port = url.hostname, url.port or (443 if url.scheme == "https" else None)
@@ -77,7 +77,7 @@ class Endpoint:
             return settings["token"] if "token" in settings else read_token(Path(settings["home"]), role)
 
         return cls(
-            f"unix:{local.socket}" if local else settings["address"],
+            str(local.socket) if local else settings["address"],
             token,
             tls_ca=settings.get("tls_ca"),
             allow_plaintext=is_on(settings, "allow_plaintext"),
