@@ -34,7 +34,12 @@ class Visits:
         self._history = history
         self._on_refusal = on_refusal
         try:
-            self._gate = GateRules(settings.gate_triggers, settings.gate_sensitive_sites)
+            self._gate = GateRules(
+                {
+                    "triggers": list(settings.gate_triggers),
+                    "sensitive_sites": list(settings.gate_sensitive_sites),
+                }
+            )
         except ValueError as error:
             raise SkillcellError(Reason.BAD_SETTING, f"A list of the gate is wrong: {error}") from None
 

@@ -7,6 +7,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from skillcell_server.policy.caller import Caller
+from skillcell_server.policy.gate_words import fold
 from skillcell_server.policy.sites import Sites
 
 
@@ -43,7 +44,3 @@ def grant_id(question: Question, digest: str) -> str:
         return ""
     facts = [question.kind, digest, question.action, question.name, question.site, sorted(question.causes)]
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:24]
-
-
-def fold(text: str) -> str:
-    return " ".join(text.casefold().split())
