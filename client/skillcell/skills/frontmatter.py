@@ -55,7 +55,7 @@ def _decode_line(line: bytes) -> str:
 
 
 def read_front_matter(data: bytes, known: Collection[str]) -> FrontMatter:
-    """`known` names the fields, so that no repair takes one for a line of prose."""
+    """`known` names the fields, which are recognised in any case."""
     lines, first_line = _between_rules(decode_text(data).split("\n"))
     readings: list[FrontMatter] = []
     failures: list[LineError] = []
@@ -105,7 +105,7 @@ def _read(lines: list[str], first_line: int, known: Collection[str]) -> FrontMat
     try:
         root = parse_tree("\n".join(lines) + "\n")
     except YamlSyntaxError:
-        root = parse_tree("\n".join(_quote_prose(lines, known)) + "\n")
+        root = parse_tree("\n".join(_quote_prose(lines)) + "\n")
     if not isinstance(root.value, dict):
         raise LineError(root.line, "the front matter is not a set of fields", "Write `field: value` lines")
     fields: dict[str, Node] = {}
@@ -116,7 +116,7 @@ def _read(lines: list[str], first_line: int, known: Collection[str]) -> FrontMat
     return FrontMatter(fields, lines, first_line)
 
 
-def _quote_prose(source: list[str], known: Collection[str]) -> list[str]:
+def _quote_prose(source: list[str]) -> list[str]:
     """Quote each value that YAML cannot read as it stands, such as one with a colon."""
     lines = list(source)
     index = 0
@@ -131,19 +131,18 @@ def _quote_prose(source: list[str], known: Collection[str]) -> list[str]:
         while index < len(lines) and not lines[index][: margin + 1].strip():
             index += 1
         value = "\n".join([entry["value"], *lines[start + 1 : index]]).rstrip()
-        if _is_prose(value, known):
+        if _is_prose(value):
             quoted = "'" + _bare(value).replace("'", "''") + "'"
             repaired = (entry["indent"] + (entry["key"] or "") + quoted).split("\n")
             lines[start : start + len(repaired)] = repaired
     return lines
 
 
-def _is_prose(value: str, known: Collection[str]) -> bool:
+def _is_prose(value: str) -> bool:
     if value[0] in "|>" or (value[0] in _CLOSERS and _CLOSERS[value[0]] not in value[1:]):
         return False
-    if any(line.partition(":")[0].strip().lower() in known for line in value.split("\n")[1:] if ":" in line):
-        return False
-    if re.fullmatch(r"\*[\w-]+", value):
+    # A line that looks like a field is more likely one, badly indented, than more of the text.
+    if re.search(r"\n *[\w-]+:(\s|$)", value) or re.match(r"\*[\w-]+$|&[\w-]+ +[\[{]", value):
         return False
     try:
         parse_tree(f"key: {value}\n")

@@ -62,21 +62,21 @@ def _fit(task: Phrase, skill: SkillSummary, on_host: bool) -> float:
     if task.action and task.action not in actions and not set(phrase(task.action).weights) <= known.keys():
         return 0
     asked = dict.fromkeys(task.weights, 1.0)
+    said_whole = [label for label in labels if len(label.weights) > 1 and label.share_in(asked) == 1]
     changes = skill.access != "read" and all(label.action for label in labels[1:] or [description])
-    if changes and not task.action and not any(label.share_in(asked) == 1 for label in labels):
+    if changes and not task.action and not any(label.action for label in said_whole):
         return 0
 
     of_task = task.share_in(known)
     of_label = max(label.share_in(asked) for label in labels)
     shared = (task.telling & known.keys()) - set(phrase(task.action or "").weights)
-    if not task.telling:
-        sure = on_host or of_label == 1
-    elif not shared:
-        sure = of_label == 1
+    # The rest of a long task may be its arguments, so a whole trigger within it is enough.
+    if said_whole:
+        sure = True
+    elif shared:
+        sure = of_task >= (0.4 if on_host else 0.55) or (of_label >= 0.79 and (len(shared) > 1 or on_host))
     else:
-        # The rest of a long task may be its arguments, so a whole trigger within it is enough.
-        whole_label = of_label >= 0.79 and (len(shared) > 1 or of_task >= 0.3 or on_host)
-        sure = whole_label or of_task >= (0.4 if on_host else 0.55)
+        sure = on_host and not task.telling
     return max(0.6 * of_task + 0.4 * of_label, 0.1) if sure else 0
 
 
