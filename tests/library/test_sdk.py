@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler
 import pytest
 
 from skillcell.sdk import sdk_file
+from skillcell.skills.folder import TESTS
 from skillcell_runner.image.bun import find_bun
 from tests.support.library import BUNDLED
 from tests.support.machine import lacking
@@ -91,8 +92,9 @@ def test_payloads_come_bare_over_one_connection(run, listener):
     done = run(
         f"""emit([args(), browse.goto("u"), browse.text(), browse.html(), browse.links(), browse.new_tab(),
         browse.batch([["url"]]), browse.command("x", None, 1, tab=2), len(browse.type("é" * {len(LARGE)}))])""",
-        f"""await emit(await Promise.all([args(), browse.goto("u"), browse.text(), browse.html(), browse.links(),
-        browse.newTab(), browse.batch([["url"]]), browse.command("x", undefined, 1, {{ tab: 2 }}),
+        f"""await emit(await Promise.all([args(), browse.goto("u"), browse.text(), browse.html(),
+        browse.links(), browse.newTab(), browse.batch([["url"]]),
+        browse.command("x", undefined, 1, {{ tab: 2 }}),
         browse.type("é".repeat({len(LARGE)})).then((text) => text.length)]));""",
         *("--arg", "q=a=b", "--arg", "empty="),
     )
@@ -142,12 +144,7 @@ def test_with_no_server_it_says_how_to_get_one(run, tmp_path):
 def test_both_have_the_same_methods_and_one_for_every_command():
     from skillcell_server.browser.table import COMMANDS
 
-    python, typescript = (
-        sdk_file(language)[1]
-        .decode()
-        .partition("# Going places" if language == "python" else "// Going places")[2]
-        for language in ("python", "typescript")
-    )
+    python, typescript = (sdk_file(kind)[1].decode().split("Going places")[1] for kind in TESTS)
     methods = [name.replace("_", "") for name in re.findall(r"^    def ([a-z]\w+)\(self", python, re.M)]
     assert methods == [name.lower() for name in re.findall(r"^  (\w+) = ", typescript, re.M)]
     for source in (python, typescript):
