@@ -13,6 +13,7 @@ import pytest
 from skillcell.sdk import sdk_file
 from skillcell.skills.folder import TESTS
 from skillcell_runner.image.bun import find_bun
+from skillcell_server.browser.table import TABLE
 from tests.support.library import BUNDLED
 from tests.support.machine import lacking
 
@@ -142,13 +143,12 @@ def test_with_no_server_it_says_how_to_get_one(run, tmp_path):
 
 
 def test_both_have_the_same_methods_and_one_for_every_command():
-    from skillcell_server.browser.table import COMMANDS
 
     python, typescript = (sdk_file(kind)[1].decode().split("Going places")[1] for kind in TESTS)
     methods = [name.replace("_", "") for name in re.findall(r"^    def ([a-z]\w+)\(self", python, re.M)]
     assert methods == [name.lower() for name in re.findall(r"^  (\w+) = ", typescript, re.M)]
     for source in (python, typescript):
-        assert set(re.findall(r'(?:command|json)\(\s*"([a-z-]+)"', source)) == set(COMMANDS)
+        assert set(re.findall(r'(?:command|json)\(\s*"([a-z-]+)"', source)) == {entry.name for entry in TABLE}
 
 
 def test_bundled_skills_carry_the_current_sdk():

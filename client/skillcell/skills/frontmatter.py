@@ -75,7 +75,9 @@ def read_front_matter(data: bytes, known: Collection[str]) -> FrontMatter:
 
 def _between_rules(lines: list[str]) -> tuple[list[str], int]:
     """The front matter, after as many empty lines as stand before it, and the line of its first rule."""
-    start = next((index for index, line in enumerate(lines) if line.strip(_PADDING)), 0)
+    # A file pasted from a chat may still be in its code fence.
+    begun = (line.strip(_PADDING) and not line.startswith("```") for line in lines)
+    start = next((index for index, has_text in enumerate(begun) if has_text), 0)
     if not re.fullmatch(r"-{3,}(\s+#.*)?", lines[start].strip(_PADDING)):
         hint = "Begin the file with three lines: `---`, `host: example.com` and `---`"
         raise LineError(start + 1, "it does not begin with front matter", hint)

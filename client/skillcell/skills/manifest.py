@@ -1,6 +1,7 @@
 """The manifest: what a skill says of itself in the front matter of SKILL.md."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
@@ -242,7 +243,8 @@ class _Reader:
                 raise LineError(node.line, f"`{key}` must be text", "Put it on one line, or quote it")
             return typed
         after = typed.removeprefix(node.value).lstrip()
-        if not node.quoted and typed.startswith(node.value) and re.match(r"#\w", after):
+        takes_hash = not node.value or key in ("description", "triggers", "login_marker")
+        if takes_hash and not node.quoted and typed.startswith(node.value) and re.match(r"#\w", after):
             return typed
         return "" if node.is_null else node.value.strip()
 
@@ -261,11 +263,11 @@ def _word(node: Node | None, key: str) -> str:
 def _choice(node: Node | None, key: str, choices: Mapping[str, _T], default: _T) -> _T:
     if node is None or not (text := _word(node, key)):
         return default
-    if text.lower() not in choices:
+    if (word := unicodedata.normalize("NFKC", text).lower()) not in choices:
         spellings = {value: name for name, value in reversed(list(choices.items()))}
         hint = f"Use {' or '.join(sorted(spellings.values()))}, or leave it out"
         raise LineError(node.line, f"`{key}` cannot be {text[:60]!r}", hint)
-    return choices[text.lower()]
+    return choices[word]
 
 
 def _host_entries(node: Node) -> list[str]:
