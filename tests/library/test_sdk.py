@@ -91,8 +91,9 @@ def run(request, tmp_path, listener):
 
 def test_payloads_come_bare_over_one_connection(run, listener):
     done = run(
-        f"""emit([args(), browse.goto("u"), browse.text(), browse.html(), browse.links(), browse.new_tab(),
-        browse.batch([["url"]]), browse.command("x", None, 1, tab=2), len(browse.type("é" * {len(LARGE)}))])""",
+        f"""emit([args(), browse.goto("u"), browse.text(), browse.html(), browse.links(),
+        browse.new_tab(), browse.batch([["url"]]), browse.command("x", None, 1, tab=2),
+        len(browse.type("é" * {len(LARGE)}))])""",
         f"""await emit(await Promise.all([args(), browse.goto("u"), browse.text(), browse.html(),
         browse.links(), browse.newTab(), browse.batch([["url"]]),
         browse.command("x", undefined, 1, {{ tab: 2 }}),
