@@ -4,9 +4,10 @@ import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from playwright.async_api import BrowserContext, Frame, Page, Request
 from playwright.async_api import Error as PlaywrightError
+from playwright.async_api import Frame, Page, Request
 
+from skillcell_server.browser.engine import GuardedContext
 from skillcell_server.browser.frames import frame_of, lineage
 from skillcell_server.browser.page_scripts import ask
 from skillcell_server.browser.tabs import Tab
@@ -14,15 +15,17 @@ from skillcell_server.browser.tabs import Tab
 NAVIGATION_SECONDS = 15
 _LOAD_SECONDS = 5
 _REQUEST_SECONDS = 2
+_LOOKS_PER_SECOND = 20
 
 
 class Aftermath:
     """Listens only from the first action on, so a run that just reads pays nothing."""
 
-    def __init__(self, context: BrowserContext) -> None:
+    def __init__(self, guarded: GuardedContext) -> None:
         self.navigated: Frame | None = None
         """Set once the latest action has begun to replace its own document."""
-        self._context = context
+        self._guarded = guarded
+        self._context = guarded.context
         self._watched: set[Page] = set()
         self._acting_in: list[Frame] = []
         self._posted_urls: set[str] = set()
@@ -52,7 +55,13 @@ class Aftermath:
         self._requests.clear()
 
     async def settle(self) -> None:
-        await self._until(lambda: not (self._pop_ups_due or self._request_due), _LOAD_SECONDS)
+        for _ in range(_LOAD_SECONDS * _LOOKS_PER_SECOND):
+            if not (self._pop_ups_due or self._request_due):
+                break
+            # A pop-up that was refused raises no event at all.
+            if refusal := self._guarded.take_refusal():
+                raise refusal
+            await self._until(lambda: not (self._pop_ups_due or self._request_due), 1 / _LOOKS_PER_SECOND)
         await self._until(lambda: bool(self.navigated) or not self._requests, _REQUEST_SECONDS)
         if frame := self.navigated:
             await self._until(lambda: not self._navigation, NAVIGATION_SECONDS)

@@ -35,7 +35,7 @@ class Workbench:
         self.tabs = Tabs(context, guarded.page, guarded.sites, options.max_tabs, self._report_page)
         self.gatekeeper = Gatekeeper(options, self.deadline, self.redactor)
         self.dialogs = Dialogs(context, self.gatekeeper, options.may_write)
-        self.aftermath = Aftermath(context)
+        self.aftermath = Aftermath(guarded)
         self.actor = Actor(self.gatekeeper, self.dialogs, self.aftermath, options.element_seconds)
         self.overrides = Overrides(guarded.sites)
         self.traffic = Traffic(context, guarded.sites, options.max_reply_bytes)
