@@ -92,6 +92,7 @@ def test_reads_as_the_author_meant(form):
         ("version: 1.0", "version", "1.0"),
         ("version: 2026-01-02", "version", "2026-01-02"),
         ("triggers:\n- hn: top\n- 404\n- @me: now", "triggers", ("hn: top", "404", "@me: now")),
+        ("triggers: [hn: top, news]", "triggers", ("hn: top", "news")),
         ("triggers: one phrase", "triggers", ("one phrase",)),
         ("triggers:\nargs: []", "triggers", ()),
         ("login_marker: #account", "login_marker", "#account"),

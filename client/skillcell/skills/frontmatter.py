@@ -30,7 +30,7 @@ class FrontMatter:
 
     def source(self, node: Node) -> str:
         """The node's line as it was typed, from the node on."""
-        return self.lines[min(node.line, len(self.lines)) - 1][node.column :].strip()
+        return self.lines[min(node.line, len(self.lines)) - 1][node.column : node.column + 4096].strip()
 
 
 def decode_text(data: bytes) -> str:
@@ -67,7 +67,7 @@ def read_front_matter(data: bytes, known: Collection[str]) -> FrontMatter:
             failures.append(error)
     if not readings:
         raise failures[0]
-    if len({_shape(Node(reading.fields, 0, 0)) for reading in readings}) > 1:
+    if readings[1:] and len({_shape(Node(reading.fields, 0, 0)) for reading in readings}) > 1:
         line = next(number for number, text in enumerate(lines, 1) if "\t" in text)
         raise LineError(line, "tabs and spaces are mixed, so the nesting is ambiguous", "Indent with spaces")
     return readings[0]

@@ -241,6 +241,10 @@ class _Reader:
             children = node.value.values() if isinstance(node.value, dict) else node.value
             if typed.startswith("- ") or any(child.line != node.line for child in children):
                 raise LineError(node.line, f"`{key}` must be text", "Put it on one line, or quote it")
+            if isinstance(node.value, dict) and not typed.startswith("{"):
+                return " ".join(
+                    f"{word}: {self._prose(rest, key)}" for word, rest in node.value.items()
+                ).strip()
             return typed
         after = typed.removeprefix(node.value).lstrip()
         takes_hash = not node.value or key in ("description", "triggers", "login_marker")
