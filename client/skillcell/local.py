@@ -109,6 +109,7 @@ class LocalServer:
         return pid
 
     def _start(self) -> None:
+        self._progress(f"Starting a server in {self.home}")
         with suppress(FileNotFoundError):
             (self.home / "server.json").unlink()
         if self.log.exists() and self.log.stat().st_size > _MAX_LOG_BYTES:

@@ -12,7 +12,7 @@ from skillcell.cli.context import Context
 from skillcell.cli.main import execute
 from skillcell.cli.parser import parse, verb_names
 from skillcell.cli.person import Person, is_yes, language_of
-from tests.support.cli import Cli, Done, clean_environment, finish
+from tests.support.cli import COMMAND, Cli, Done, clean_environment, finish
 
 
 @pytest.fixture
@@ -113,6 +113,13 @@ def test_a_closed_pipe_ends_quietly(tmp_path):
     done = finish(Cli(clean_environment(), tmp_path).start("--version", stdout=writing))
     os.close(writing)
     assert (done.code, done.err) == (141, "")
+
+
+def test_with_stderr_closed_an_error_still_gives_its_exit_code(tmp_path):
+    process = Cli(clean_environment(), tmp_path).start(
+        "rnu", command=["sh", "-c", '"$@" 2>&-', "-", *COMMAND]
+    )
+    assert finish(process) == Done(2, "", "")
 
 
 def test_bash_completes_verbs_and_flags(offline, tmp_path):

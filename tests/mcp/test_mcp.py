@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillcell.mcp.replies import PIECE_BYTES, Answer, Replies
+from skillcell.mcp.replies import PIECE_BYTES, Answer, Replies, parsed
 from tests.support.cli import cli_for, write_skill
 from tests.support.mcp import connect
 from tests.support.service import eventually
@@ -113,3 +113,14 @@ def test_the_pieces_of_a_long_reply_fit_and_add_up(unit, times):
         pieces.append(replies.more(rest["handle"], rest["offset"]).structured_content)
     assert "".join(piece["text"] for piece in pieces) == unit * times
     assert all(len(piece["text"].encode()) <= PIECE_BYTES for piece in pieces)
+
+
+@pytest.mark.parametrize(
+    "document",
+    ["null", "[]", "0", '"\\ud800"', "1e999", "9" * 60, *("[" * n + "]" * n for n in (150, 199, 400))],
+    ids=range(9),
+)
+def test_any_json_document_arrives_unchanged(document):
+    result = Replies().of(parsed(document))
+    reply = type(result).model_validate_json(result.model_dump_json()).structured_content
+    assert (reply["data"] if "data" in reply else json.loads(reply["text"])) == json.loads(document)

@@ -25,8 +25,11 @@ class Reporter:
                 console.warn(event.message)
             case common_pb2.EVENT_KIND_APPROVAL_REQUESTED:
                 self._withdraw_question()
+                asking = self._context.person.can_be_interrupted
+                if asking:
+                    self._context.person.forget_typed()
                 console.note(event.message, strong=True)
-                if self._context.person.can_be_interrupted:
+                if asking:
                     from skillcell.cli.questions import Question
 
                     self._question = Question(self._context, event.details["id"])

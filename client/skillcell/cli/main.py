@@ -20,6 +20,7 @@ def main() -> NoReturn:
     # Most commands live for a tenth of a second: collecting during their imports, and tearing
     # the interpreter down afterwards, would cost more than their own work.
     gc.set_threshold(200_000)
+    _fill_standard_streams()
     try:
         from skillcell.cli.context import Context
 
@@ -30,6 +31,13 @@ def main() -> NoReturn:
     except KeyboardInterrupt:
         code = _INTERRUPTED
     os._exit(code)
+
+
+def _fill_standard_streams() -> None:
+    """After `2>&-`, the next file or socket to be opened would become stderr and get our messages."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
 
 
 def execute(argv: Sequence[str], context: Context) -> int:

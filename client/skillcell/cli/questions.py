@@ -61,7 +61,6 @@ class Question:
             question = person.words("Allow it? [yes/always/NO] ", "Permitir? [sim/sempre/NÃO] ")
         else:
             question = person.words("Allow it? [yes/NO] ", "Permitir? [sim/NÃO] ")
-        person.forget_typed()
         answer = person.ask(question, self._withdrawn)
         if answer is not None:
             always = answer.strip().lower() in _ALWAYS

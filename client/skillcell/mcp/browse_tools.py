@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import json
 from contextlib import suppress
 from typing import Annotated
 
@@ -13,7 +12,7 @@ from skillcell.agents.known import known_skills
 from skillcell.aio import AsyncBrowse, AsyncClient
 from skillcell.errors import Reason, SkillcellError
 from skillcell.mcp.jobs import Job, Jobs
-from skillcell.mcp.replies import Answer, ToolResult
+from skillcell.mcp.replies import Answer, ToolResult, parsed
 from skillcell.mcp.workspace import Workspace, images_among
 from skillcell.rpc.browses import CommandResult, paths_read
 from skillcell.v1.browse_pb2 import ListBrowsesRequest
@@ -132,7 +131,7 @@ class BrowseTools:
 
     def _answer(self, command: str, result: CommandResult) -> Answer:
         if command == "extract":
-            return Answer(data=json.loads(result.text), untrusted=True)
+            return parsed(result.text)
         if command == "screenshot" and result.text.startswith("data:image/"):
             return Answer(images=images_among({"": base64.b64decode(result.text.partition(",")[2])}))
         notes = self._workspace.save(result.files)

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 
 from mcp.types import CallToolResult, ContentBlock, ImageContent, TextContent
 from pydantic import BaseModel, Field
+from pydantic_core import from_json
 
 from skillcell.agents.context import fenced
 from skillcell.errors import Reason, SkillcellError
@@ -73,6 +74,16 @@ class Answer:
     images: Sequence[tuple[str, bytes]] = ()
     notes: Sequence[str] = ()
     error: SkillcellError | None = None
+
+
+def parsed(document: str, **rest: Any) -> Answer:
+    """A skill's or a page's JSON. What a structured result could not carry unchanged stays text."""
+    try:
+        data = from_json(document)
+        json.dumps(data, allow_nan=False)
+    except ValueError:
+        data = None
+    return Answer(data=data, text=document if data is None else None, untrusted=True, **rest)
 
 
 class Replies:

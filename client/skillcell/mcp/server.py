@@ -73,7 +73,8 @@ async def serve(workspace: Workspace) -> None:
             loop.add_signal_handler(number, told_to_end.cancel)
         await asyncio.wait([serving, told_to_end], return_when=asyncio.FIRST_COMPLETED)
         await jobs.close()
-        await browses.close()
+        if not workspace.server_has_left():  # else closing them would start it again
+            await browses.close()
         if serving.done():
             serving.result()
 

@@ -12,7 +12,7 @@ from skillcell.cli.render import plain
 from skillcell.client import Client, RunFailed
 from skillcell.errors import SkillcellError
 from skillcell.mcp.jobs import Job, Jobs
-from skillcell.mcp.replies import Answer, ToolResult
+from skillcell.mcp.replies import Answer, ToolResult, parsed
 from skillcell.mcp.workspace import Workspace, images_among
 from skillcell.rpc.files import folder_limits, skill_ref
 from skillcell.rpc.library import add_skill
@@ -112,11 +112,7 @@ class SkillTools:
             if not result.ok:
                 text = log.decode(errors="replace") or None
                 return Answer(text=text, untrusted=True, notes=saved, error=RunFailed(result))
-            data = result.json()
-            text = "null" if data is None else None
-            return Answer(
-                data=data, text=text, untrusted=True, images=images_among(result.files), notes=saved
-            )
+            return parsed(result.output, images=images_among(result.files), notes=saved)
 
         return await self._jobs.start(work, ctx.report_progress)
 

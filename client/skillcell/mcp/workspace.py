@@ -7,6 +7,7 @@ from pathlib import Path
 from skillcell.cli.saving import save_under
 from skillcell.config import load_settings
 from skillcell.errors import Reason, SkillcellError
+from skillcell.local import LocalServer
 from skillcell.rpc.files import read_inputs, transfer_limit
 from skillcell.skills.lookup import project_root
 
@@ -22,6 +23,10 @@ class Workspace:
         self.settings = load_settings(environ)
         self.project = project_root(cwd)
         self._downloads: list[Path] = []
+
+    def server_has_left(self) -> bool:
+        is_local = "address" not in self.settings
+        return is_local and not LocalServer(self.settings, self.environ, lambda _: None).answers()
 
     def read(self, paths: Iterable[str]) -> dict[str, bytes]:
         """Files to send to a skill or a site. These tools must be no way round the agent's own deny rules."""

@@ -91,6 +91,10 @@ class Endpoint:
             ("grpc.max_receive_message_length", _MAX_REPLY_BYTES),
             ("grpc.max_metadata_size", 256 * 1024),  # an error's cause travels there
             ("grpc.enable_http_proxy", int(not self.route.on_this_machine)),
+            # A server that vanishes without a word must not look like a long run.
+            ("grpc.keepalive_time_ms", 30_000),
+            ("grpc.keepalive_timeout_ms", 60_000),
+            ("grpc.http2.max_pings_without_data", 0),
             ("grpc.max_reconnect_backoff_ms", 1000),
             # Else a new client inherits another's memory of a server that was down.
             ("grpc.use_local_subchannel_pool", 1),

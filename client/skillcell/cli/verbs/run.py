@@ -4,6 +4,7 @@ A name is looked up in the project, then among the global skills, then among the
 The script's stderr is shown as it comes. Ctrl-C ends the run.
 """
 
+import json
 import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -131,7 +132,8 @@ def _print_result(result: Result, args: Namespace, context: Context) -> None:
         failure.hint = failure.hint or f"See `skillcell logs {result.run.id}`"
         console.fail(failure)
     if args.json:
-        output = result.json() if result.output else None
-        console.json({**plain(result.run), "output": output, "files": sorted(result.files)})
+        # The skill's document is not parsed and written again, which could change its numbers.
+        facts = json.dumps({**plain(result.run), "files": sorted(result.files)}, indent=2, ensure_ascii=False)
+        console.document(f'{facts[:-2]},\n  "output": {result.output.strip() or "null"}\n}}\n')
     elif result.ok:
         console.document(result.output)
