@@ -146,6 +146,10 @@ def test_tests_pass_or_fail_with_their_report(cli):
     assert failed.code == 1
     assert "told you" in failed.err
 
+    (cli.cwd / ".skillcell/skills/probe").rename(cli.cwd / "probe")
+    assert "told you" in cli("test", "probe").err
+    assert "./probe" in cli("run", "probe").err
+
 
 def test_a_given_token_is_used_alone_even_at_a_terminal(cli):
     name = write_skill(cli, "print(1)")
