@@ -1,0 +1,199 @@
+"""The JSON that the page reads and sends. It is the page's own, and no public API."""
+
+import asyncio
+import json
+import time
+from contextlib import aclosing, suppress
+from contextvars import ContextVar
+from typing import Any
+
+from aiohttp import web
+from google.protobuf import json_format
+
+from skillcell import __version__
+from skillcell.cli.render import plain
+from skillcell.errors import Reason, SkillcellError
+from skillcell.v1.console_pb2 import DriveViewRequest
+from skillcell_server.console.live import LiveViews, Operator
+from skillcell_server.parts import Parts
+from skillcell_server.policy.caller import Caller
+from skillcell_server.runs.outcome import run_info
+from skillcell_server.store import runs as stored_runs
+
+OPERATOR: ContextVar[Operator] = ContextVar("operator")  # set by the guard, for each request
+
+_LISTED_RUNS = 100
+_LISTED_LAPSES = 20
+_COMMANDS_A_PAGE = 500
+
+
+async def read_json(request: web.Request) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        body = json.loads(await request.read())
+        if request.content_type == "application/json" and isinstance(body, dict):
+            return body
+    raise SkillcellError(Reason.BAD_USAGE, "The request's body is not a JSON object")
+
+
+class Api:
+    def __init__(self, parts: Parts, views: LiveViews) -> None:
+        self._parts = parts
+        self._views = views
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/api/overview", self._overview),
+            web.get("/api/approvals/{id}", self._approval),
+            web.post("/api/approvals/{id}", self._answer),
+            web.get("/api/approvals/{id}/screenshot", self._approval_screenshot),
+            web.get("/api/approvals/{id}/view", self._watch, allow_head=False),
+            web.post("/api/approvals/{id}/view", self._drive),
+            web.get("/api/grants", self._grants),
+            web.delete("/api/grants/{id}", self._revoke_grant),
+            web.get("/api/proposals/{id}", self._proposal),
+            web.get("/api/proposals/{id}/file", self._proposed_file),
+            web.get("/api/runs", self._runs),
+            web.get("/api/runs/{id}", self._run),
+            web.get("/api/runs/{id}/screenshot", self._run_screenshot),
+            web.get("/api/skills", self._skills),
+            web.get("/api/profiles", self._profiles),
+        ]
+
+    async def _overview(self, request: web.Request) -> web.Response:
+        parts, caller = self._parts, _caller()
+        grantable = {asked.id for asked in await parts.desk.listed(caller) if asked.grant_id}
+        waiting = await parts.inbox.listed(caller)
+        return web.json_response(
+            {
+                "now": time.time(),
+                "version": __version__,
+                "subject": caller.subject,
+                "sandbox": parts.sandbox.name,
+                "problems": list(parts.health.problems),
+                "waiting": [plain(asked) | {"grantable": asked.id in grantable} for asked in waiting],
+            }
+        )
+
+    async def _approval(self, request: web.Request) -> web.Response:
+        found = await self._parts.inbox.get(_caller(), request.match_info["id"])
+        return web.json_response(plain(found.approval))
+
+    async def _answer(self, request: web.Request) -> web.Response:
+        answer = (await read_json(request)).get("answer")
+        if answer not in ("approve", "always", "deny"):
+            raise SkillcellError(Reason.BAD_USAGE, "The answer is not approve, always or deny")
+        answered = await self._parts.inbox.answer(
+            _caller(), request.match_info["id"], approve=answer != "deny", always=answer == "always"
+        )
+        return web.json_response(plain(answered))
+
+    async def _approval_screenshot(self, request: web.Request) -> web.Response:
+        return _image((await self._parts.inbox.get(_caller(), request.match_info["id"])).screenshot)
+
+    async def _watch(self, request: web.Request) -> web.StreamResponse:
+        """One line of JSON for each picture."""
+        response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
+        async with aclosing(self._views.watch(OPERATOR.get(), request.match_info["id"])) as frames:
+            frame = await anext(frames, None)
+            await response.prepare(request)
+            with suppress(SkillcellError, ConnectionError):  # the page asks again, and is then told why
+                while frame is not None:
+                    await response.write(json.dumps(plain(frame)).encode() + b"\n")
+                    frame = await anext(frames, None)
+        return response
+
+    async def _drive(self, request: web.Request) -> web.Response:
+        try:
+            inputs = json_format.ParseDict(await read_json(request), DriveViewRequest()).inputs
+        except json_format.ParseError:  # its text would quote what was typed
+            raise SkillcellError(Reason.BAD_USAGE, "The input for the live view is malformed") from None
+        await self._views.drive(OPERATOR.get(), request.match_info["id"], inputs)
+        return web.json_response({})
+
+    async def _grants(self, request: web.Request) -> web.Response:
+        """The standing grants, and the newest lapsed request for each grant that could be made."""
+        parts = self._parts
+        grants = await parts.inbox.grants()
+        settled = {"", *(grant.id for grant in grants)}
+        requests = await parts.desk.listed(_caller(), include_lapsed=True)
+        settled |= {asked.grant_id for asked in requests if asked.state == "pending"}
+        lapsed = []
+        for asked in reversed(requests):
+            if asked.grant_id not in settled:
+                settled.add(asked.grant_id)
+                shown = ("id", "kind", "skill", "action", "name", "url", "causes", "created_at")
+                lapsed.append({field: getattr(asked, field) for field in shown})
+        return web.json_response({"lapsed": lapsed[:_LISTED_LAPSES], "grants": list(map(plain, grants))})
+
+    async def _revoke_grant(self, request: web.Request) -> web.Response:
+        await self._parts.inbox.revoke_grant(request.match_info["id"])
+        return web.json_response({})
+
+    async def _proposal(self, request: web.Request) -> web.Response:
+        proposal, files = await self._parts.proposals.read(_caller(), request.match_info["id"])
+        sizes = [{"path": path, "size": len(content)} for path, content in sorted(files.items())]
+        return web.json_response(plain(proposal) | {"files": sizes})
+
+    async def _proposed_file(self, request: web.Request) -> web.Response:
+        _, files = await self._parts.proposals.read(_caller(), request.match_info["id"])
+        path = request.query.get("path", "")
+        if path not in files:
+            raise SkillcellError(Reason.NOT_FOUND, f"The proposal has no file {path[:64]!r}")
+        return web.Response(body=files[path], content_type="application/octet-stream")
+
+    async def _runs(self, request: web.Request) -> web.Response:
+        skill = request.query.get("skill", "")
+        records = await self._parts.database.call(
+            lambda db: stored_runs.newest(db, _LISTED_RUNS, None, skill)
+        )
+        return web.json_response([plain(run_info(record)) for record in records])
+
+    async def _run(self, request: web.Request) -> web.Response:
+        skip = request.query.get("skip", "0")
+        if not (skip.isascii() and skip.isdigit() and len(skip) < 10):
+            raise SkillcellError(Reason.BAD_USAGE, "`skip` is not a number of commands")
+        with suppress(SkillcellError):  # a full disk still has the earlier lines
+            await self._parts.history.flush()
+        record = await self._find_run(request)
+        stderr, lines = await self._parts.database.call(
+            lambda db: (
+                stored_runs.stderr_of(db, record.id),
+                stored_runs.audit_of(db, record.id, _COMMANDS_A_PAGE + 1, int(skip)),
+            )
+        )
+        return web.json_response(
+            {
+                "run": plain(run_info(record)),
+                "stderr": stderr,
+                "commands": [vars(line) for line in lines[:_COMMANDS_A_PAGE]],
+                "next": lines[-1].position if len(lines) > _COMMANDS_A_PAGE else None,
+            }
+        )
+
+    async def _run_screenshot(self, request: web.Request) -> web.Response:
+        record = await self._find_run(request)
+        return _image(await self._parts.database.call(lambda db: stored_runs.screenshot_of(db, record.id)))
+
+    async def _find_run(self, request: web.Request) -> stored_runs.RunRecord:
+        run_id = request.match_info["id"]
+        record = await self._parts.database.call(lambda db: stored_runs.find(db, run_id))
+        if record is None:
+            raise SkillcellError(Reason.NOT_FOUND, f"There is no run {run_id[:64]!r}")
+        return record
+
+    async def _skills(self, request: web.Request) -> web.Response:
+        skills = await asyncio.to_thread(self._parts.listing.everything, _caller())
+        return web.json_response(list(map(plain, skills)))
+
+    async def _profiles(self, request: web.Request) -> web.Response:
+        return web.json_response(list(map(plain, await self._parts.profiles.vault.profiles())))
+
+
+def _caller() -> Caller:
+    return OPERATOR.get().caller
+
+
+def _image(data: bytes | None) -> web.Response:
+    if not data:
+        return web.Response(status=204)
+    return web.Response(body=data, content_type="image/png" if data.startswith(b"\x89PNG") else "image/jpeg")

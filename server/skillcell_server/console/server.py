@@ -1,0 +1,133 @@
+"""The console's listener, and the guard in front of all that it serves."""
+
+import asyncio
+import os
+import socket
+from importlib import resources
+from pathlib import PurePath
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell_server.console.api import OPERATOR, Api, read_json
+from skillcell_server.console.live import LiveViews
+from skillcell_server.console.origin import PROTECTIVE_HEADERS, check_host, check_origin, link_host
+from skillcell_server.console.sessions import Sessions
+from skillcell_server.faults import as_skillcell_error
+from skillcell_server.parts import Parts
+from skillcell_server.settings import split_address
+
+_CONTENT_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_HTTP_STATUS = {
+    "INVALID_ARGUMENT": 400,
+    "UNAUTHENTICATED": 401,
+    "PERMISSION_DENIED": 403,
+    "NOT_FOUND": 404,
+    "ALREADY_EXISTS": 409,
+    "FAILED_PRECONDITION": 409,
+    "UNAVAILABLE": 503,
+}
+_LARGEST_BODY = 256 * 1024
+
+
+class ConsoleServer:
+    def __init__(self, parts: Parts) -> None:
+        self.sessions = Sessions(parts.database, parts.cipher, parts.tokens)
+        self.views = LiveViews(parts.desk, parts.peers, parts.tokens, parts.profiles.sign_ins.views.get)
+        self.link_address = ("", 0)  # known once it listens
+        self._settings = parts.settings
+        self._activity = parts.activity
+        self._files = {
+            file.name: file.read_bytes()
+            for file in resources.files("skillcell_server.console").joinpath("static").iterdir()
+            if PurePath(file.name).suffix in _CONTENT_TYPES
+        }
+
+        app = web.Application(middlewares=[self._guard], client_max_size=_LARGEST_BODY)
+        app.on_response_prepare.append(_protect)
+        app.add_routes(
+            [
+                web.get("/", self._file, name="page"),
+                web.get("/static/{name}", self._file, name="static"),
+                web.post("/api/session", self._sign_in, name="sign-in"),
+                web.delete("/api/session", self._sign_out),
+                *Api(parts, self.views).routes(),
+            ]
+        )
+        self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.5)
+
+    async def listen(self) -> int:
+        """Start to serve, and return the port."""
+        listener = _bind(self._settings.console_listen)
+        await self._runner.setup()
+        await web.SockSite(self._runner, listener).start()
+        host, port = listener.getsockname()[:2]
+        self.link_address = link_host(host), self._settings.console_link_port or port
+        return int(port)
+
+    async def aclose(self) -> None:
+        await self._runner.cleanup()
+
+    @web.middleware
+    async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        """A route needs an operator's session unless it is named here."""
+        try:
+            authority, route = request.headers.get("Host", ""), request.match_info.route.name
+            check_host(authority)
+            if route in ("page", "static") or request.match_info.http_exception:
+                return await handler(request)
+            check_origin(authority, request.headers.get("Origin"), request.headers.get("Sec-Fetch-Site"))
+            if route != "sign-in":
+                OPERATOR.set(await self.sessions.operator(_key(request)))
+            if "background" in request.query:  # a forgotten tab does not keep an idle server alive
+                return await handler(request)
+            with self._activity.busy():
+                # A tab that closes must not leave a decision half made.
+                return await (
+                    handler(request) if request.method == "GET" else asyncio.shield(handler(request))
+                )
+        except web.HTTPException:
+            raise
+        except Exception as fault:
+            error = as_skillcell_error(fault)
+            body = {"reason": error.reason.name, "message": error.message, "hint": error.hint}
+            return web.json_response(body, status=_HTTP_STATUS.get(error.reason.grpc_code, 500))
+
+    async def _file(self, request: web.Request) -> web.Response:
+        name = request.match_info.get("name", "index.html")
+        if name not in self._files:
+            raise web.HTTPNotFound
+        content_type = _CONTENT_TYPES[PurePath(name).suffix]
+        return web.Response(body=self._files[name], content_type=content_type, charset="utf-8")
+
+    async def _sign_in(self, request: web.Request) -> web.Response:
+        ticket = str((await read_json(request)).get("ticket"))
+        return web.json_response({"key": await self.sessions.redeem(ticket, _key(request))})
+
+    async def _sign_out(self, request: web.Request) -> web.Response:
+        self.sessions.end(_key(request))
+        return web.json_response({})
+
+
+async def _protect(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(PROTECTIVE_HEADERS)
+
+
+def _key(request: web.Request) -> str:
+    return request.headers.get("Authorization", "").removeprefix("Bearer ")
+
+
+def _bind(address: str) -> socket.socket:
+    """One socket, so that port 0 means one port even for a name with several addresses."""
+    try:
+        found = socket.getaddrinfo(*split_address(address), type=socket.SOCK_STREAM)
+        family, *_, target = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+        return socket.create_server(target, family=family)
+    except (OSError, UnicodeError) as error:
+        number = getattr(error, "errno", None) or 0
+        raise SkillcellError(
+            Reason.BAD_SETTING,
+            f"Cannot serve the console on {address}: {os.strerror(number) if number > 0 else 'no such host'}",
+            "Set SKILLCELL_CONSOLE_LISTEN to another address; 127.0.0.1:0 picks a free port",
+        ) from None

@@ -1,0 +1,143 @@
+// What waits for an answer, what lapsed without one, and what has been granted for good.
+
+import { get, post, remove } from "./api.js";
+import { fill, h, keepInStep, renderer } from "./dom.js";
+import { action, address, chip, empty, facts, heading, notify, screenshot, settle, shortDigest, table } from "./widgets.js";
+import { t, when } from "./words.js";
+
+export function question(asked) {
+  const values = { skill: h("b", asked.skill), action: asked.action, name: h("q", asked.name) };
+  switch (asked.kind) {
+    case "sign_in": return t("{skill} needs you to sign in", values);
+    case "profile": return t("{skill} wants to use your profile {name}", values);
+    case "proposal": return t("Install the skill {skill}?", { skill: h("b", asked.name) });
+    default: return asked.name
+      ? t("{skill} wants to {action} {name}", values)
+      : t("{skill} wants to {action} an element with no name", values);
+  }
+}
+
+/** A button that gives `answer`: approve, always or deny. */
+export function answerButton(selector, label, id, answer, afterwards) {
+  return action(answer === "deny" ? selector : `${selector}.yes`, label, async () => {
+    const { approval, grant } = await post(`approvals/${id}`, { answer });
+    if (answer === "deny") notify(t("Denied."));
+    else if (approval.state === "lapsed") notify(t("Granted for next time. Nothing was done now."));
+    else if (approval.kind === "sign_in") notify(t("Checking the sign-in…"));
+    else notify(grant ? t("Approved, and granted from now on.") : t("Approved."));
+    document.querySelector("main").focus({ preventScroll: true });
+    afterwards?.();
+  });
+}
+
+export function showTimeLeft(element, asked, now) {
+  const seconds = Math.max(0, Math.floor(Date.parse(asked.expires_at) / 1000 - now));
+  const time = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+  fill(element, t("{time} left", { time }));
+}
+
+function answers(asked) {
+  const deny = (label) => answerButton("button.danger", label, asked.id, "deny");
+  switch (asked.kind) {
+    case "sign_in":
+      return [h("a.button.primary", { href: `#request/${asked.id}` }, t("Open the live view")), deny(t("Give up"))];
+    case "proposal":
+      return [h("a.button.primary", { href: `#proposal/${asked.id}` }, t("Read and decide")), deny(t("Deny"))];
+    default:
+      return [
+        answerButton("button.primary", t("Approve once"), asked.id, "approve"),
+        asked.grantable && answerButton("button", t("Always allow"), asked.id, "always"),
+        deny(t("Deny")),
+      ];
+  }
+}
+
+const causes = (asked) => asked.causes.length > 0 && asked.causes.map((cause) => chip(cause, "warn"));
+const markedScreenshot = (asked) => screenshot(`approvals/${asked.id}/screenshot`, t("The page, with the element marked"));
+
+function waitingCard(asked) {
+  const kinds = { action: t("Action"), sign_in: t("Sign-in"), profile: t("Profile"), proposal: t("Proposal") };
+  const isProposal = asked.kind === "proposal";
+  return h("article.panel.request", { "aria-labelledby": `question-${asked.id}` },
+    h("div.request-text",
+      h("p.eyebrow", h("span.kind", kinds[asked.kind]), h("code", asked.id), isProposal ? when(asked.created_at) : h("span.left")),
+      h("h2", { id: `question-${asked.id}` }, question(asked)),
+      facts(
+        [t("Page"), asked.url && address(asked.url)],
+        [isProposal ? t("Asks for") : t("Held for"), causes(asked)],
+        [t("Caller"), asked.subject],
+        [t("Version"), asked.digest && shortDigest(asked.digest)],
+      ),
+      h("div.buttons", answers(asked)),
+    ),
+    asked.kind === "action" && markedScreenshot(asked),
+  );
+}
+
+function lapsedRow(asked) {
+  const picture = h("div");
+  const ontoggle = () => asked.kind === "action" && !picture.firstChild && fill(picture, markedScreenshot(asked));
+  return h("details.lapse", { ontoggle },
+    h("summary", h("span.question", question(asked)), when(asked.created_at)),
+    h("div.request",
+      h("div.request-text",
+        facts([t("Page"), address(asked.url)], [t("Held for"), causes(asked)]),
+        h("div.buttons", answerButton("button", t("Allow from now on"), asked.id, "always")),
+      ),
+      picture,
+    ),
+  );
+}
+
+function grantsTable(grants) {
+  const revoke = (grant) => action("button.quiet.danger", t("Revoke"), async () => {
+    await remove(`grants/${grant.id}`);
+    notify(t("Revoked."));
+  });
+  return grants.length > 0 && [
+    h("h2.section", t("Granted")),
+    table([
+      [t("Skill"), (grant) => grant.skill],
+      [t("May"), (grant) => grant.kind === "profile"
+        ? t("use the profile {name}", { name: h("q", grant.name) })
+        : [grant.action, " ", h("q", grant.name)]],
+      [t("Site"), (grant) => h("code", grant.site)],
+      [t("Since"), (grant) => when(grant.created_at), "minor"],
+      ["", revoke, "end"],
+    ], grants),
+  ];
+}
+
+export function approvalsView() {
+  const nothing = empty(t("Nothing waits for you"), t("Held actions, sign-ins and proposed skills appear here."));
+  const cards = h("div.stack");
+  const lapses = h("div.panel");
+  const lapsed = h("section", { hidden: true },
+    h("h2.section", t("Lapsed")),
+    h("p.aside", t("Nobody answered, so nothing was done. You can allow these for next time.")),
+    lapses,
+  );
+  const granted = h("section");
+  const showGrants = renderer(granted, grantsTable);
+  const element = h("div",
+    heading(t("Approvals"), t("A yes is for that element, once. “Always” covers that version of the skill, on that site.")),
+    nothing, cards, lapsed, granted,
+  );
+  nothing.hidden = true;
+
+  async function update({ waiting, now }) {
+    const standing = await get("grants");
+    // A run waits for the others; a proposal can wait for days.
+    const inOrder = waiting.toSorted((a, b) => (a.kind === "proposal") - (b.kind === "proposal"));
+    const moved = [keepInStep(cards, inOrder, waitingCard), keepInStep(lapses, standing.lapsed, lapsedRow)];
+    if (moved.includes(true)) settle(element);
+    for (const asked of waiting) {
+      const left = cards.querySelector(`[data-id="${CSS.escape(asked.id)}"] .left`);
+      if (left) showTimeLeft(left, asked, now);
+    }
+    nothing.hidden = waiting.length > 0;
+    lapsed.hidden = standing.lapsed.length === 0;
+    showGrants(standing.grants);
+  }
+  return { element, update };
+}

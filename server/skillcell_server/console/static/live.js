@@ -1,0 +1,104 @@
+// The browser in which a person signs in: its pictures come in, and the mouse and keyboard go out.
+
+import { get, newestLines } from "./api.js";
+import { answerButton, question, showTimeLeft } from "./approvals.js";
+import { fill, h, renderer } from "./dom.js";
+import { inputQueue, relayKeyboard, relayPointer } from "./input.js";
+import { address, back, empty, explain, heading } from "./widgets.js";
+import { t } from "./words.js";
+
+function remoteBrowser(id) {
+  const path = `approvals/${id}/view`;
+  const send = inputQueue(path);
+  const screen = h("canvas", { width: 1280, height: 720, role: "img", "aria-label": t("The page") });
+  const keyboard = h("input.keyboard", {
+    "aria-label": t("Type into the page. Esc leaves it."),
+    autocomplete: "off", autocapitalize: "off", autocorrect: "off", spellcheck: "false",
+  });
+  const stage = h("div.stage", keyboard, screen);
+  const where = h("div.location", t("Connecting…"));
+  const showAddress = renderer(where, (shown) => (shown.url ? address(shown.url) : shown.problem));
+  const step = (symbol, label, history) =>
+    h("button.quiet", { type: "button", title: label, "aria-label": label, onclick: () => send({ history }) }, symbol);
+  const zoom = h("button.quiet", { type: "button", "aria-pressed": "false", onclick() {
+    zoom.setAttribute("aria-pressed", stage.classList.toggle("actual-size"));
+  } }, t("Actual size"));
+  relayPointer(screen, keyboard, send);
+  relayKeyboard(keyboard, send);
+
+  const closing = new AbortController();
+  let watching = false;
+  async function watch() {
+    if (watching) return;
+    watching = true;
+    try {
+      for await (const frame of newestLines(path, closing.signal)) {
+        const jpeg = Uint8Array.from(atob(frame.image), (byte) => byte.charCodeAt(0));
+        const picture = await createImageBitmap(new Blob([jpeg]));
+        if (screen.width !== frame.width || screen.height !== frame.height) {
+          Object.assign(screen, { width: frame.width, height: frame.height });
+        }
+        screen.getContext("2d").drawImage(picture, 0, 0, frame.width, frame.height);
+        picture.close();
+        showAddress({ url: frame.url });
+      }
+    } catch (error) {
+      showAddress({ problem: explain(error) });
+    }
+    watching = false;
+  }
+
+  const element = h("div.panel.browser",
+    h("div.toolbar",
+      step("←", t("Back"), "HISTORY_STEP_BACK"),
+      step("→", t("Forward"), "HISTORY_STEP_FORWARD"),
+      step("↻", t("Reload"), "HISTORY_STEP_RELOAD"),
+      where,
+      zoom,
+    ),
+    stage,
+  );
+  return { element, watch, close: () => closing.abort() };
+}
+
+export function liveView(id) {
+  const body = h("div");
+  const left = h("span.left");
+  let browser = null;
+  let over = null;
+
+  async function update({ waiting, now }) {
+    const asked = waiting.find((other) => other.id === id);
+    if (asked && asked.kind !== "sign_in") return location.replace("#approvals");
+    if (asked) {
+      if (!browser) start(asked);
+      showTimeLeft(left, asked, now);
+      browser.watch();
+      return;
+    }
+    if (!over) {
+      browser?.close();
+      over = await get(`approvals/${id}`);
+      fill(body, empty(t("This sign-in is over"), t("The command that asked for it says how it went.")));
+    }
+    // When the check still finds it signed out, the same run asks again.
+    const again = waiting.find((other) => other.kind === "sign_in" && other.owner_id === over.owner_id);
+    if (again) location.replace(`#request/${again.id}`);
+  }
+
+  function start(asked) {
+    browser = remoteBrowser(id);
+    fill(body,
+      h("div.heading-row",
+        heading(question(asked), t("Click the page and type. Esc gives the keyboard back. The skill sees none of this.")),
+        h("div.buttons",
+          left,
+          answerButton("button.primary", t("I have signed in"), id, "approve"),
+          answerButton("button.danger", t("Give up"), id, "deny"),
+        ),
+      ),
+      browser.element,
+    );
+  }
+  return { element: h("div", back("#approvals", t("Approvals")), body), update, close: () => browser?.close() };
+}

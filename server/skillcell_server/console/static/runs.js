@@ -1,0 +1,124 @@
+// The history of runs, and one run with its timings, commands, log and last picture.
+
+import { get } from "./api.js";
+import { fill, h, renderer } from "./dom.js";
+import { back, chip, empty, facts, heading, screenshot, shortDigest, table } from "./widgets.js";
+import { duration, t, when } from "./words.js";
+
+const OUTCOMES = {
+  succeeded: [t("succeeded"), "good"],
+  failed: [t("failed"), "bad"],
+  refused: [t("refused"), "warn"],
+  timed_out: [t("timed out"), "bad"],
+  cancelled: [t("cancelled"), "plain"],
+  unavailable: [t("unavailable"), "bad"],
+  interrupted: [t("interrupted"), "bad"],
+};
+
+const outcome = (run) => chip(...(OUTCOMES[run.outcome] ?? [t("running"), "busy"]));
+
+function runsTable(runs) {
+  if (!runs.length) return empty(t("No runs yet"), t("Start one with {command}.", { command: h("code", "skillcell run NAME") }));
+  return table([
+    [t("Skill"), (run) => h("a.row-link", { href: `#run/${run.id}`, "data-focus": run.id }, run.skill)],
+    [t("Outcome"), (run) => [outcome(run), run.failure && h("code.minor.aside", " ", run.failure.reason)]],
+    [t("Mode"), (run) => run.mode, "minor"],
+    [t("Caller"), (run) => run.subject, "minor"],
+    [t("Started"), (run) => when(run.created_at)],
+    [t("Took"), (run) => (run.timings ? duration(run.timings.total_ms) : "–"), "end"],
+  ], runs);
+}
+
+export function runsView(skill) {
+  const body = h("div");
+  const show = renderer(body, runsTable);
+  const title = skill ? t("Runs of {skill}", { skill }) : t("Runs");
+  return {
+    element: h("div", skill && back("#runs", t("All runs")), heading(title, t("The newest 100. Output is never stored.")), body),
+    update: async () => show(await get(`runs?skill=${skill}`)),
+  };
+}
+
+function timings({ queue_ms, start_ms, script_ms, browser_ms, total_ms }) {
+  const phases = [
+    ["queue", t("Queue"), queue_ms],
+    ["start", t("Start"), start_ms],
+    ["script", t("Script"), Math.max(0, script_ms - browser_ms)],
+    ["commands", t("Browser"), browser_ms],
+  ];
+  const segment = ([name, , milliseconds]) => {
+    const element = h(`span.phase.${name}`);
+    element.style.flexGrow = milliseconds;
+    return element;
+  };
+  return h("div.timings",
+    h("div.phases", { "aria-hidden": "true" }, phases.map(segment)),
+    h("ul.legend",
+      phases.map(([name, label, milliseconds]) => h("li", h(`span.phase.${name}`), label, " ", h("b", duration(milliseconds)))),
+      h("li", t("Total"), " ", h("b", duration(total_ms))),
+    ),
+  );
+}
+
+function summary(run) {
+  return [
+    h("header.heading", h("h1", run.skill, " ", outcome(run))),
+    h("div.panel.request",
+      h("div.request-text",
+        run.failure && h("div.failure",
+          h("code", run.failure.reason), h("p", run.failure.message), h("p.aside", run.failure.hint),
+        ),
+        facts(
+          [t("Run"), h("code", run.id)],
+          [t("Started"), when(run.created_at)],
+          [t("Mode"), [run.mode, run.tier, run.backend].filter(Boolean).join(" · ")],
+          [t("Caller"), run.subject],
+          [t("Version"), shortDigest(run.digest)],
+        ),
+        run.timings && timings(run.timings),
+      ),
+      run.failure && screenshot(`runs/${run.id}/screenshot`, t("The page when the run failed")),
+    ),
+  ];
+}
+
+function commandsTable({ commands, began }) {
+  if (!commands.length) return h("p.aside", t("It sent no browser commands."));
+  return table([
+    [t("At"), (command) => `+${duration(Math.max(0, command.at * 1000 - began))}`, "minor tight"],
+    [t("Command"), (command) => h("code", command.line)],
+    [t("Result"), (command) => (command.status < 400 ? chip("ok", "good") : chip(command.reason || command.status, "bad"))],
+    [t("Took"), (command) => duration(command.duration_ms), "end"],
+  ], commands);
+}
+
+export function runView(id) {
+  const [top, middle, bottom] = [h("div"), h("div"), h("div")];
+  const showSummary = renderer(top, summary);
+  const showCommands = renderer(middle, commandsTable);
+  const more = h("button.more", { type: "button", hidden: true, onclick() {
+    pages += 1;
+    complete = false;
+    document.dispatchEvent(new Event("stale"));
+  } }, t("Show more commands"));
+  let pages = 1;
+  let complete = false;
+
+  async function update() {
+    if (complete) return;
+    const wanted = pages;
+    const { run, stderr, commands, next } = await get(`runs/${id}`);
+    let skip = next;
+    for (let page = 1; page < wanted && skip; page += 1) {
+      const later = await get(`runs/${id}?skip=${skip}`);
+      commands.push(...later.commands);
+      skip = later.next;
+    }
+    showSummary(run);
+    showCommands({ commands, began: Date.parse(run.created_at) });
+    fill(bottom, stderr && [h("h2.section", t("Log")), h("pre.panel.code", { tabindex: 0 }, stderr)]);
+    more.hidden = !skip;
+    complete = run.outcome !== null && wanted === pages;
+  }
+  return { element: h("div", back("#runs", t("Runs")), top, h("h2.section", t("Commands")), middle, more, bottom), update };
+}

@@ -1,0 +1,105 @@
+// Pieces that several views use.
+
+import { ApiError, request } from "./api.js";
+import { fill, h } from "./dom.js";
+import { t } from "./words.js";
+
+const NOTICE_MS = 6000;
+const SETTLE_MS = 700;
+
+export const chip = (text, tone = "plain") => h(`span.chip.${tone}`, text);
+export const empty = (title, text) => h("div.empty", h("strong", title), h("p", text));
+export const back = (href, label) => h("a.back", { href }, "← ", label);
+export const shortDigest = (digest) => h("code", { title: digest }, digest.slice(0, 19));
+
+export const heading = (title, text) => h("header.heading", h("h1", title), text && h("p", text));
+
+/** Terms with their values. Those without a value are left out. */
+export function facts(...rows) {
+  return h("dl.facts", rows.filter(([, value]) => value).map(([term, value]) => [h("dt", term), h("dd", value)]));
+}
+
+/** A column is [title, cell(row), class]. In a narrow window, those of class "minor" go. */
+export function table(columns, rows) {
+  const cells = (tag, content) => columns.map((column) => h(tag, { class: column[2] }, content(column)));
+  return h("div.panel", h("table",
+    h("thead", h("tr", cells("th", ([title]) => title))),
+    h("tbody", rows.map((row) => h("tr", cells("td", ([, cell]) => cell(row))))),
+  ));
+}
+
+/** A URL as text, never as a link, with the host that it really leads to set off. */
+export function address(text) {
+  let url;
+  try {
+    url = new URL(text);
+  } catch {
+    return h("code.address", text);
+  }
+  if (!url.host) return h("code.address", text);
+  const path = url.pathname + url.search + url.hash;
+  return h("code.address", h("span", `${url.protocol}//`), h("b", url.host), h("span.path", path));
+}
+
+export function explain(error) {
+  return error instanceof ApiError ? [error.message, error.hint && `. ${error.hint}`] : t("The server does not answer.");
+}
+
+export function notify(text, tone = "good") {
+  const notice = h(`p.${tone}`, text);
+  fill(document.getElementById("notice"), notice);
+  setTimeout(() => notice.remove(), NOTICE_MS);
+}
+
+/** A button that does one thing at a time, says when it fails, and then has the page refreshed. */
+export function action(selector, label, perform) {
+  let busy = false;
+  async function onclick({ currentTarget }) {
+    if (busy || currentTarget.ariaDisabled === "true") return;
+    busy = true;
+    try {
+      await perform();
+    } catch (error) {
+      notify(explain(error), "bad");
+    }
+    busy = false;
+    document.dispatchEvent(new Event("stale"));
+  }
+  return h(selector, { type: "button", onclick }, label);
+}
+
+/** Hold every yes for a moment after things moved, so that a click meant for one cannot land on another. */
+export function settle(container) {
+  const turn = (container.settling = Symbol());
+  const hold = (held) => {
+    for (const button of container.querySelectorAll("button.yes")) button.setAttribute("aria-disabled", held);
+  };
+  hold(true);
+  setTimeout(() => container.settling === turn && hold(false), SETTLE_MS);
+}
+
+/** A picture that opens at full size. Its box is there at once, so that nothing moves when it arrives. */
+export function screenshot(path, description) {
+  const figure = h("figure.shot");
+  request(path).then(async (response) => {
+    if (response.status === 204) return fill(figure, h("figcaption", t("No screenshot")));
+    const blob = await response.blob();
+    const onclick = () => enlarge(picture(blob, description));
+    fill(figure, h("button", { type: "button", title: t("Enlarge"), onclick }, picture(blob, description)));
+  }).catch((error) => fill(figure, h("figcaption", explain(error))));
+  return figure;
+}
+
+function picture(blob, alt) {
+  const src = URL.createObjectURL(blob);
+  return h("img", { src, alt, onload: () => URL.revokeObjectURL(src) });
+}
+
+function enlarge(image) {
+  const dialog = h("dialog", { "aria-label": image.alt, onclick: () => dialog.close(), onclose: () => dialog.remove() },
+    h("button", { type: "button" }, t("Close")),
+    image,
+  );
+  document.querySelector("main").append(dialog);
+  dialog.showModal();
+}
