@@ -8,6 +8,7 @@ from typing import Any
 from skillcell.errors import Reason, SkillcellError
 
 _ARCHIVES = {b"PK\x03\x04": "a ZIP archive", b"\x1f\x8b": "compressed with gzip"}
+_FENCED = re.compile(r"(\s*+)```\w*(\r?\n.*\n)```\s*", re.DOTALL)
 _STRING = r'"(?:[^"\\]|\\.)*+"?'
 _STRING_OR_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _STRING_OR_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])", re.DOTALL)
@@ -29,6 +30,8 @@ def decode_text(data: bytes, name: str, hint: str) -> str:
             raise SkillcellError(Reason.BAD_FILE, message, hint) from None
         text = data.decode("cp1252", errors="replace")
     text = text.lstrip("\ufeff").rstrip("\x1a\x00")
+    if fenced := _FENCED.fullmatch(text):  # Pasted from a chat or a ticket. Lines keep their numbers.
+        text = fenced[1] + fenced[2]
     if not text.strip():
         raise SkillcellError(Reason.BAD_FILE, f"{name} is empty", hint)
     return text

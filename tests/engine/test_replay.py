@@ -151,7 +151,8 @@ async def test_a_recording_holds_no_cookie_or_credential_and_still_replays(lease
         "s3cr3t",
     )
     script = f"""fetch('/token').then(r => r.json()).then(({{access_token}}) => fetch('/me?code={secret}',
-        {{method: 'POST', headers: {{Authorization: 'Bearer ' + access_token}}, body: JSON.stringify({{pwd: 'hunter' + 2}})}}))
+        {{method: 'POST', headers: {{Authorization: 'Bearer ' + access_token}},
+        body: JSON.stringify({{pwd: 'hunter' + 2}})}}))
         .then(r => r.text()).then(text => document.body.innerHTML = '<h1>' + text + '</h1>')"""
     site = make_site(
         {

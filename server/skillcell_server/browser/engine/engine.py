@@ -5,6 +5,7 @@ import logging
 import shutil
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from playwright.async_api import Error
@@ -13,6 +14,7 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine.context import GuardedContext
 from skillcell_server.browser.engine.egress import Egress
 from skillcell_server.browser.engine.instance import Instance
+from skillcell_server.browser.engine.locate import browser_for_a_window
 from skillcell_server.browser.engine.options import EngineOptions, NetworkRules
 from skillcell_server.policy.addresses import AddressRule
 
@@ -25,9 +27,10 @@ _REMOTE_RESTART_SECONDS = 15.0
 
 
 class Engine:
-    def __init__(self, options: EngineOptions) -> None:
+    def __init__(self, options: EngineOptions, shared_egress: Egress | None = None) -> None:
         self.options = options
-        self._egress = Egress(AddressRule(options.allow_private), options.own_ports)
+        self._egress = shared_egress or Egress(AddressRule(options.allow_private), options.own_ports)
+        self._owns_egress = shared_egress is None
         self._current: Instance | None = None
         self._retiring: set[Instance] = set()
         self._launching: asyncio.Task[Instance] | None = None
@@ -70,6 +73,13 @@ class Engine:
         # The browser ended before the run began, so nothing is done twice.
         return await (await self._instance()).lease(rules, warn)
 
+    def with_a_window(self) -> "Engine | None":
+        """A second browser for a person, under the same guards. None where it could show no window."""
+        browser = browser_for_a_window(self.options.browser)
+        if browser is None:
+            return None
+        return Engine(replace(self.options, browser=browser, window=True, warm_contexts=0), self._egress)
+
     async def aclose(self) -> None:
         self._closed = True
         if self._keeper:
@@ -83,7 +93,8 @@ class Engine:
             instance.give_up()
         if self._chores:
             await asyncio.wait(self._chores)
-        self._egress.close()
+        if self._owns_egress:
+            self._egress.close()
 
     async def _instance(self) -> Instance:
         if self._current and not self._current.lost.is_set():

@@ -51,7 +51,7 @@ class _Body(_Part):
 
 
 class _Request(_Part):
-    method: str = "GET"
+    method: str = Field("GET", pattern=r"^\s*[A-Za-z-]+\s*$")
     url: str
     post_data: _Body | None = Field(None, alias="postData")
 
@@ -108,6 +108,8 @@ def _read_entry(given: object, place: str) -> tuple[_Entry, str]:
         problem = error.errors()[0]
         field = ".".join(map(str, problem["loc"])) or "the entry"
         cause = re.sub(r" or instance of \w+", "", problem["msg"]).lower()
+        if problem["type"] == "string_pattern_mismatch":
+            cause = "this is no HTTP method"
         raise SkillcellError(Reason.BAD_FILE, f"{place}: {field}: {cause}", _HINT) from None
 
 

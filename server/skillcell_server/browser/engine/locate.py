@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -52,8 +53,14 @@ def find_browser(setting: str | None) -> str:
     return str(found)
 
 
+def browser_for_a_window(setting: str | None) -> str | None:
+    has_display = sys.platform == "darwin" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    if not has_display or is_endpoint(setting or ""):
+        return None
+    return setting if setting and "headless" not in Path(setting).name else find_full_chromium()
+
+
 def find_full_chromium() -> str | None:
-    """One that can show a window."""
     return next(_installed(_FULL_NAMES, _FULL_DOWNLOADS), None)
 
 

@@ -31,7 +31,6 @@ require(folder).chromium.launchServer(JSON.parse(require("fs").readFileSync(conf
   console.log("Chromium is ready on port " + new URL(server.wsEndpoint()).port);
 }, error => { console.error(error.message); process.exit(1); });
 """
-_LAUNCH_FAILED = 1
 _RESTART_PAUSE_SECONDS = 0.1
 
 
@@ -71,8 +70,9 @@ def _serve(arguments: argparse.Namespace, config: Path) -> int:
     command = [node, "-e", _SERVE, str(Path(cli).parent), str(config)]
     while True:
         with subprocess.Popen(command, stdin=subprocess.PIPE, env=scrubbed_environment(os.environ)) as child:
-            if child.wait() == _LAUNCH_FAILED:
-                return _LAUNCH_FAILED
+            if status := child.wait():  # It never got as far as a browser, or was itself killed.
+                print(f"The browser's server ended with status {status}", file=sys.stderr)
+                return 1
         time.sleep(_RESTART_PAUSE_SECONDS)
 
 

@@ -53,12 +53,12 @@ def _throwaway_tls() -> ssl.SSLContext:
     return context
 
 
-class _Connection(web.RequestHandler):  # type: ignore[type-arg,unused-ignore]
+class _Connection(web.RequestHandler):
     def __init__(self, server: web.Server) -> None:
         super().__init__(
             server,
             loop=asyncio.get_running_loop(),
-            access_log=None,
+            access_log=None,  # type: ignore[arg-type]
             max_line_size=_MAX_HEADER_BYTES,
             max_field_size=_MAX_HEADER_BYTES,
         )

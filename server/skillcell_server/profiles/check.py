@@ -1,0 +1,119 @@
+"""Is this state signed in? Only the site's answer counts; a cookie's presence never does."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from playwright.async_api import Error, Page, Response
+from playwright.async_api import TimeoutError as PageTimeout
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.engine import Engine, GuardedContext, NetworkRules
+from skillcell_server.browser.engine.egress import unreachable
+from skillcell_server.browser.engine.recording import shown_url
+from skillcell_server.policy.sign_in import is_sign_in_url, same_page
+from skillcell_server.profiles.state import State
+from skillcell_server.profiles.transfer import capture, load
+
+_PAGE_MS = 30_000
+_LOAD_MS = 5_000
+_MARKER_MS = 5_000
+
+
+@dataclass(frozen=True)
+class Proof:
+    """A private page, and the rules under which to open it."""
+
+    url: str
+    marker: str | None
+    rules: NetworkRules
+
+
+@dataclass(frozen=True)
+class Verdict:
+    signed_out: str  # The evidence; empty when signed in.
+    state: State  # As the visit left it: sites renew their cookies.
+
+
+async def check(engine: Engine, proof: Proof, state: State, warn: Callable[[str], None]) -> Verdict:
+    """In a context of its own, so that neither a skill nor a recording ever sees the page."""
+    guarded = await engine.lease(proof.rules, lambda _message: None)
+    try:
+        await load(guarded.context, state, warn)
+        if evidence := await _signed_out(guarded, proof):
+            return Verdict(evidence, state)
+        return Verdict("", (await capture(guarded.context, state)).part_for(proof.rules.sites))
+    finally:
+        guarded.release()
+
+
+async def _signed_out(guarded: GuardedContext, proof: Proof) -> str:
+    page, statuses = guarded.page, list[int]()
+
+    def answered(response: Response) -> None:
+        if response.request.is_navigation_request() and response.frame is page.main_frame:
+            statuses.append(response.status)
+
+    def evidence() -> str:
+        refusal = guarded.take_refusal()
+        if refusal and refusal.reason is not Reason.SITE_NOT_ALLOWED:
+            raise refusal
+        if refusal:
+            return f"it leads to another site, {refusal.details.get('host', '')}"
+        if statuses and statuses[-1] in (401, 403):
+            return f"it answers {statuses[-1]}"
+        if is_sign_in_url(page.url) and not (proof.marker and same_page(page.url, proof.url)):
+            return f"it ends at {shown_url(page.url)}"
+        if statuses and statuses[-1] >= (500 if proof.marker else 400):
+            raise unreachable(f"The `login` page {shown_url(proof.url)}", f"it answers {statuses[-1]}")
+        return ""
+
+    page.on("response", answered)
+    try:
+        await page.goto(proof.url, wait_until="commit", timeout=_PAGE_MS)
+    except Error as error:
+        if found := evidence():
+            return found
+        if guarded.lost.is_set():
+            raise SkillcellError(Reason.BROWSER_UNAVAILABLE, "The browser died", "try again") from None
+        cause = error.message.partition("\n")[0].removeprefix("Page.goto: ").partition(" at http")[0]
+        raise unreachable(f"The `login` page {shown_url(proof.url)}", cause) from None
+    if found := evidence():
+        return found
+    with suppress(Error):  # Its scripts may still send it elsewhere.
+        await page.wait_for_load_state("load", timeout=_LOAD_MS)
+    if (found := evidence()) or not proof.marker:
+        return found
+    has_marker = await _shows(page, proof.marker)
+    return evidence() or ("" if has_marker else f"it lacks {proof.marker}")
+
+
+async def _shows(page: Page, marker: str) -> bool:
+    """Wait for the marker, but not once the page has left for a sign-in."""
+    start = page.url
+    found = asyncio.create_task(page.locator(marker).first.wait_for(state="attached", timeout=_MARKER_MS))
+    left = asyncio.create_task(
+        page.wait_for_url(lambda url: url != start and is_sign_in_url(url), wait_until="commit", timeout=0)
+    )
+    try:
+        await asyncio.wait([found, left], return_when=asyncio.FIRST_COMPLETED)
+        if left.done() and not left.exception():
+            return False
+        await found
+    except PageTimeout:
+        return False
+    except Error as error:
+        if "selector" not in error.message.lower() and "xpath" not in error.message.lower():
+            raise SkillcellError(
+                Reason.BROWSER_UNAVAILABLE, "The `login` page crashed", "try again"
+            ) from None
+        raise SkillcellError(
+            Reason.BAD_SKILL,
+            f"The login marker {marker!r} is no selector",
+            "write it in CSS, or as text=WORDS",
+        ) from None
+    finally:
+        found.cancel()
+        left.cancel()
+    return True

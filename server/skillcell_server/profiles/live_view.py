@@ -1,0 +1,112 @@
+"""A sign-in's page as a stream of pictures, with a mouse and a keyboard."""
+
+import asyncio
+import base64
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+from functools import partial
+from typing import Any, Literal
+
+from playwright.async_api import BrowserContext, CDPSession, Error, Page
+
+from skillcell.v1 import console_pb2
+from skillcell.v1.console_pb2 import Pointer, ViewFrame, ViewInput
+
+_MOST_TABS = 8
+_INPUT_SECONDS = 10
+_BUTTONS: tuple[Literal["left", "middle", "right"], ...] = ("left", "middle", "right")
+
+
+class LiveView:
+    """Shows the newest tab, so that an identity provider's pop-up takes over until it closes."""
+
+    def __init__(self, context: BrowserContext) -> None:
+        self._context = context
+        self._pictures: dict[Page, ViewFrame] = {}
+        self._changed = asyncio.Event()
+        self._closed = False
+
+    @property
+    def page(self) -> Page | None:
+        return self._context.pages[-1] if self._context.pages else None
+
+    async def start(self) -> None:
+        self._context.on("page", self._film)
+        for page in self._context.pages:
+            await self._film(page)
+
+    def close(self) -> None:
+        self._closed = True
+        self._announce()
+
+    async def frames(self) -> AsyncGenerator[ViewFrame, None]:
+        """The page now, then after each change, until the sign-in ends. A slow reader skips some."""
+        while not self._closed:
+            changed, page = self._changed, self.page
+            if page and (picture := self._pictures.get(page)):
+                picture.url = page.url
+                yield picture
+            await changed.wait()
+
+    async def send(self, event: ViewInput) -> None:
+        """A tab that closes or hangs under a click is the page's doing, and the person sees it."""
+        with suppress(Error, TimeoutError):
+            if (page := self.page) and not self._closed:
+                await asyncio.wait_for(self._perform(page, event), _INPUT_SECONDS)
+
+    async def _perform(self, page: Page, event: ViewInput) -> None:
+        if event.HasField("pointer"):
+            await _point(page, event.pointer)
+        elif event.key:
+            await page.keyboard.press(event.key)
+        elif len(event.text) == 1:  # Typed: code fields listen for the keys.
+            await page.keyboard.type(event.text)
+        elif event.text:
+            await page.keyboard.insert_text(event.text)
+        elif event.history == console_pb2.HISTORY_STEP_RELOAD:
+            await page.reload(wait_until="commit")
+        elif event.history == console_pb2.HISTORY_STEP_FORWARD:
+            await page.go_forward(wait_until="commit")
+        elif event.history == console_pb2.HISTORY_STEP_BACK:
+            shown = page.url
+            await page.go_back(wait_until="commit")
+            if page.url == shown and len(self._context.pages) > 1:
+                await page.close()  # The only way out of a pop-up.
+
+    async def _film(self, page: Page) -> None:
+        with suppress(Error):  # It closed first.
+            if len(self._context.pages) > _MOST_TABS:
+                await page.close()
+                return
+            page.on("close", self._forget)
+            page.on("framenavigated", lambda _: self._announce())
+            session = await self._context.new_cdp_session(page)
+            session.on("Page.screencastFrame", partial(self._keep, page, session))
+            await session.send("Page.startScreencast", {"format": "jpeg", "quality": 70})
+
+    async def _keep(self, page: Page, session: CDPSession, frame: dict[str, Any]) -> None:
+        self._pictures[page] = ViewFrame(
+            image=base64.b64decode(frame["data"]),
+            width=round(frame["metadata"]["deviceWidth"]),
+            height=round(frame["metadata"]["deviceHeight"]),
+        )
+        self._announce()
+        with suppress(Error):
+            await session.send("Page.screencastFrameAck", {"sessionId": frame["sessionId"]})
+
+    def _forget(self, page: Page) -> None:
+        self._pictures.pop(page, None)
+        self._announce()
+
+    def _announce(self) -> None:
+        changed, self._changed = self._changed, asyncio.Event()
+        changed.set()
+
+
+async def _point(page: Page, pointer: Pointer) -> None:
+    await page.mouse.move(pointer.x, pointer.y)
+    if pointer.kind == console_pb2.POINTER_KIND_WHEEL:
+        await page.mouse.wheel(pointer.delta_x, pointer.delta_y)
+    elif pointer.kind != console_pb2.POINTER_KIND_MOVE:
+        press = page.mouse.down if pointer.kind == console_pb2.POINTER_KIND_DOWN else page.mouse.up
+        await press(button=_BUTTONS[pointer.button], click_count=pointer.clicks or 1)

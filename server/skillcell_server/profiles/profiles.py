@@ -1,0 +1,146 @@
+"""Giving a run or a browse its part of a profile, and taking back what changed."""
+
+import asyncio
+import shlex
+from contextlib import suppress
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell.v1.profile_pb2 import LoginResult
+from skillcell_server.approvals.desk import Desk
+from skillcell_server.auth.cipher import Cipher
+from skillcell_server.browser.engine import Engine, GuardedContext, NetworkRules
+from skillcell_server.browser.engine.recording import shown_url
+from skillcell_server.browsing.visitor import Visitor, VisitPlan
+from skillcell_server.policy.domains import registrable_domain
+from skillcell_server.policy.sign_in import is_sign_in_form, is_sign_in_url, same_page
+from skillcell_server.policy.sites import Sites
+from skillcell_server.profiles.check import Proof
+from skillcell_server.profiles.sign_in import SignIns, first
+from skillcell_server.profiles.state import State
+from skillcell_server.profiles.transfer import capture, load, on_each_page
+from skillcell_server.profiles.vault import Vault, summaries
+from skillcell_server.store.database import Database
+from skillcell_server.store.replicas import Replica
+
+
+class ProfileUse:
+    def __init__(self, vault: Vault, guarded: GuardedContext, visitor: Visitor) -> None:
+        self._vault, self._guarded, self._visitor = vault, guarded, visitor
+        self._state = State()  # What the context was given.
+        self._holds_lease = False
+        self._loaded = False
+        self._notes: dict[str, asyncio.Task[None]] = {}
+        self._finishing: asyncio.Task[None] | None = None
+
+    async def begin(self, plan: VisitPlan, sign_ins: SignIns) -> None:
+        visitor = self._visitor
+        opened = await self._vault.enter(visitor.slot, visitor.id, visitor.name, plan.rules.sites)
+        self._state = opened.state
+        self._holds_lease = opened.holder is not None and opened.holder.id == visitor.id
+        if opened.holder and not self._holds_lease:
+            visitor.warn(
+                f"Slot {visitor.slot} is in use by {opened.holder.name} ({opened.holder.id}), "
+                "so this is a throw-away copy of its profile: changes to it are not kept"
+            )
+        if plan.login:
+            rules = NetworkRules(plan.rules.sites, strict=plan.rules.strict)
+            await self._ensure_signed_in(Proof(plan.login, plan.login_marker, rules), sign_ins)
+        await load(self._guarded.context, self._state, visitor.warn)
+        self._loaded = True
+        on_each_page(self._guarded.context, lambda url: self._arrived(url, plan.login))
+
+    async def finish(self) -> None:
+        """Write back what changed and free the slot. Never fails, and goes on if its caller is cancelled."""
+        self._finishing = self._finishing or asyncio.create_task(self._finish())
+        await asyncio.shield(self._finishing)
+
+    async def _ensure_signed_in(self, proof: Proof, sign_ins: SignIns) -> None:
+        visitor = self._visitor
+        self._note(proof.url)
+        verdict = await sign_ins.check(visitor, proof, self._state)
+        by_a_person = bool(verdict.signed_out)
+        state = await sign_ins.renew(visitor, proof, verdict) if by_a_person else verdict.state
+        # A person's sign-in is kept even from a throw-away copy: they should not be asked twice.
+        if self._holds_lease or by_a_person:
+            await self._vault.save(visitor.slot, visitor.id, self._state, state, overrule=by_a_person)
+        self._state = state
+
+    def _arrived(self, url: str, login: str | None) -> None:
+        self._note(url)
+        if login and is_sign_in_form(url) and not same_page(url, login):
+            slot = self._visitor.slot
+            command = ["skillcell", "login", login, *([] if slot == "default" else ["--slot", slot])]
+            self._visitor.turned_down(
+                SkillcellError(
+                    Reason.SIGN_IN_NEEDED,
+                    f"The site signed the profile out during the run, and showed {shown_url(url)}",
+                    f"check what was done, then ask your user to run `{shlex.join(command)}`",
+                )
+            )
+
+    def _note(self, url: str) -> None:
+        domain, visitor = registrable_domain(url), self._visitor
+        if domain not in self._notes and not self._finishing:
+            noting = self._vault.note_uses(visitor.slot, [domain], visitor.name, visitor.id)
+            self._notes[domain] = asyncio.create_task(noting)
+
+    async def _finish(self) -> None:
+        visitor = self._visitor
+        try:
+            if self._holds_lease and self._loaded and not self._guarded.lost.is_set():
+                state = (await capture(self._guarded.context, self._state)).part_for(self._guarded.sites)
+                await self._vault.save(visitor.slot, visitor.id, self._state, state, overrule=False)
+        except SkillcellError as error:
+            visitor.warn(f"The profile is as it was before. {error.message}")
+        finally:
+            await asyncio.gather(*self._notes.values(), return_exceptions=True)
+            with suppress(SkillcellError):  # The vault knows without the database that we have left.
+                await self._vault.leave(visitor.id)
+
+
+class Profiles:
+    def __init__(self, database: Database, cipher: Cipher, replica: Replica, engine: Engine, desk: Desk):
+        self.vault = Vault(database, cipher, replica)
+        self.sign_ins = SignIns(engine, desk)
+
+    async def attach(self, guarded: GuardedContext, visitor: Visitor, plan: VisitPlan) -> ProfileUse:
+        """For a context that has opened no page. Call the result's `finish` before releasing it."""
+        use = ProfileUse(self.vault, guarded, visitor)
+        try:
+            await use.begin(plan, self.sign_ins)
+        except BaseException:
+            await use.finish()
+            raise
+        return use
+
+    async def login(self, visitor: Visitor, url: str, marker: str | None, *, window: bool) -> LoginResult:
+        """An operator's own sign-in. It has the whole profile, so that identity providers remember them."""
+        slot, sign_ins = visitor.slot, self.sign_ins
+        proof = Proof(url, marker, NetworkRules(Sites.of([registrable_domain(url)])))
+        try:
+            before = (
+                await self.vault.enter(slot, visitor.id, visitor.name, Sites.anywhere(), lease=False)
+            ).state
+            verdict = await sign_ins.check(visitor, proof, before)
+            start = before.merged(before.part_for(proof.rules.sites), verdict.state, overrule=True)
+            await self.vault.save(slot, visitor.id, before, start, overrule=False)
+            async with sign_ins.booth(visitor, url, start, window=window) as booth:
+                # A page that looks signed in already may just be public, so only the person can say when.
+                watching = sign_ins.watch(visitor, proof if verdict.signed_out else None, booth)
+                seen = await first(sign_ins.ask(visitor, proof, verdict), watching)
+                after = await booth.state()
+                visited = booth.visited | {registrable_domain(url)}
+            with suppress(SkillcellError):  # What the person did is kept, even if the site is down just now.
+                seen = seen or await sign_ins.check(visitor, proof, after)
+            if seen:
+                after = after.merged(after.part_for(proof.rules.sites), seen.state, overrule=True)
+            start, after = (state.only(lambda key: key.domain in visited) for state in (start, after))
+            await self.vault.save(slot, visitor.id, start, after, overrule=True)
+            await self.vault.note_uses(slot, visited, visitor.name, visitor.id)
+        finally:
+            with suppress(SkillcellError):
+                await asyncio.shield(self.vault.leave(visitor.id))
+        verified = bool(seen and not seen.signed_out and (verdict.signed_out or marker))
+        if seen and seen.signed_out and not is_sign_in_url(url):
+            visitor.warn(f"{shown_url(url)} still looks signed out: {seen.signed_out}")
+        return LoginResult(verified=verified, sites=summaries(after))

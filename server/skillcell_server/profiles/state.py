@@ -1,0 +1,96 @@
+"""Cookies and site storage as plain data: which part is whose, and how changes merge."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+from skillcell.hosts import split_host
+from skillcell_server.policy.domains import registrable_domain
+from skillcell_server.policy.sites import Sites
+
+Item = dict[str, Any]  # A cookie or an origin's storage, in the shape of Playwright's storage state.
+SESSION = -1
+
+
+class Key(NamedTuple):
+    is_cookie: bool
+    place: str  # A cookie's domain, with a leading dot if subdomains get it too; or an origin.
+    path: str = ""
+    name: str = ""
+    partition: str = ""
+
+    @property
+    def domain(self) -> str:
+        return registrable_domain(self.place.removeprefix("."))
+
+    def belongs_to(self, sites: Sites) -> bool:
+        """Whether a page of these sites would be given it."""
+        if not self.is_cookie:
+            return sites.covers(self.place)
+        if sites.covers_name(self.place.removeprefix(".").strip("[]")):
+            return True
+        return self.place.startswith(".") and any(
+            split_host(host)[0].endswith(self.place) for host in sites.hosts
+        )
+
+
+def cookie_key(cookie: Mapping[str, Any]) -> Key:
+    return Key(True, cookie["domain"], cookie["path"], cookie["name"], cookie.get("partitionKey") or "")
+
+
+@dataclass(frozen=True)
+class State:
+    items: Mapping[Key, Item] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, cookies: Iterable[Mapping[str, Any]], origins: Iterable[Mapping[str, Any]] = ()) -> Self:
+        items = {cookie_key(cookie): dict(cookie) for cookie in cookies}
+        return cls(items | {Key(False, origin["origin"]): dict(origin) for origin in origins})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        return cls.of(**json.loads(data))
+
+    def to_bytes(self) -> bytes:
+        return json.dumps({"cookies": self.cookies, "origins": self.origins}).encode()
+
+    @property
+    def cookies(self) -> list[Item]:
+        return [item for key, item in self.items.items() if key.is_cookie]
+
+    @property
+    def origins(self) -> list[Item]:
+        return [item for key, item in self.items.items() if not key.is_cookie]
+
+    def only(self, wanted: Callable[[Key], bool]) -> "State":
+        return State({key: item for key, item in self.items.items() if wanted(key)})
+
+    def part_for(self, sites: Sites) -> "State":
+        return self.only(lambda key: key.belongs_to(sites))
+
+    def unexpired(self, now: float) -> "State":
+        return self.only(lambda key: not 0 <= self.items[key].get("expires", SESSION) <= now)
+
+    def by_domain(self) -> dict[str, "State"]:
+        grouped: dict[str, dict[Key, Item]] = defaultdict(dict)
+        for key, item in self.items.items():
+            grouped[key.domain][key] = item
+        return {domain: State(items) for domain, items in sorted(grouped.items())}
+
+    def merged(self, before: "State", after: "State", *, overrule: bool) -> "State":
+        """With what changed from `before` to `after`.
+
+        An item that somebody else has changed meanwhile stays theirs, unless `overrule`.
+        """
+        items = dict(self.items)
+        for key in dict.fromkeys([*before.items, *after.items]):
+            old, new = before.items.get(key), after.items.get(key)
+            if old == new or (items.get(key) != old and not overrule):
+                continue
+            if new is None:
+                items.pop(key, None)
+            else:
+                items[key] = new
+        return State(items)
