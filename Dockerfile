@@ -1,5 +1,5 @@
 # Three images: cell, browser and server. The classic builder builds every stage above its target,
-# so the cell comes first and the source last. scripts/base-images makes both bases without a registry.
+# so the cell comes first. scripts/base-images makes both bases without a registry.
 ARG BASE_IMAGE=debian:bookworm-slim
 ARG BUN_IMAGE=oven/bun:1.3.11-slim
 
@@ -46,28 +46,26 @@ RUN apt-get update \
 COPY --from=libraries /opt/venv /opt/venv
 ENV PATH=/opt/venv/bin:$PATH LANG=C.UTF-8
 
-FROM service AS chromium
-RUN apt-get update \
-    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-        chromium-headless-shell fonts-liberation \
-    && rm -rf /var/lib/apt/lists/* /var/cache/apt/*
-
 # Laid out as a checkout, which an installed wheel can supply as well as a clone.
 FROM python AS source
 COPY . /opt/skillcell/
 RUN cd /opt/skillcell && python3 -m compileall -q client runner server && chmod -R a+rX .
 
-FROM chromium AS browser
-COPY --from=source /opt/skillcell /opt/skillcell
+FROM service AS browser
+RUN apt-get update \
+    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+        chromium-headless-shell fonts-liberation \
+    && rm -rf /var/lib/apt/lists/* /var/cache/apt/*
 USER 65532:65532
 HEALTHCHECK --interval=3s --start-period=1m CMD ["bash", "-c", ": </dev/tcp/127.0.0.1/3000"]
 CMD ["python", "-m", "skillcell_server.browser.engine.remote", "--host", "0.0.0.0"]
+COPY --from=source /opt/skillcell /opt/skillcell
 
 # Root, because the engine's socket has a different group on every host. It needs no capability,
 # and any other user will do if given a home that it can write.
 FROM service AS server
-COPY --from=source /opt/skillcell /opt/skillcell
 ENV SKILLCELL_HOME=/data
 RUN mkdir -m 700 /data
 HEALTHCHECK --interval=10s --start-period=2m CMD ["python", "-m", "skillcell_server.doctor.health"]
 CMD ["skillcell", "serve"]
+COPY --from=source /opt/skillcell /opt/skillcell

@@ -56,8 +56,9 @@ def ensure_bases(client: DockerClient, progress: Progress) -> Bases:
 def ensure_service_images(client: DockerClient, progress: Progress) -> dict[str, str]:
     context = service_context()
     tags = {stage: tag_for(stage, context) for stage in ("browser", "server")}
-    with building(progress):
-        if missing := [stage for stage, tag in tags.items() if not has_image(client, tag)]:
+    if missing := [stage for stage, tag in tags.items() if not has_image(client, tag)]:
+        # After a wait for a racer, these builds find every step in the cache.
+        with building(progress):
             bases = ensure_bases(client, progress)
             for stage in missing:
                 build(client, context, stage, bases, progress)
