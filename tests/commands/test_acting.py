@@ -107,13 +107,13 @@ async def test_pop_ups_are_tabs_up_to_the_limit(make_site, open_browser):
 
 
 async def test_own_frames_work_and_foreign_ones_cannot_be_read_or_driven(make_site, open_browser):
-    inner = """<p>%s</p><form action="/got"><input name="q"><button accesskey="%s">Go</button></form>
+    inner = """<p>%s</p><form action="/got"><input name="q"><button>Go</button></form>
     <script>console.log(document.querySelector("p").textContent)</script>"""
-    other = make_site({"/": inner % ("foreign words", "g")}, name="other.localhost")
+    other = make_site({"/": inner % "foreign words"}, name="other.localhost")
     page = f"""<iframe id="own" name="inner" src="/inner"></iframe><input id="last">
     <div style="display:inline-block"><iframe id="far" src="{other.url()}"></iframe></div>"""
     site = make_site(
-        {"/": page, "/inner": inner % ("own words", "o"), "/got": f"<a href='{other.url()}'>away</a>"},
+        {"/": page, "/inner": inner % "own words", "/got": f"<a href='{other.url()}'>away</a>"},
         name="shop.localhost",
     )
     browser = await open_browser(site)
@@ -139,8 +139,6 @@ async def test_own_frames_work_and_foreign_ones_cannot_be_read_or_driven(make_si
         ("hover", "#far"),
     ]:
         assert (await browser.error(*command)).reason is Reason.SITE_NOT_ALLOWED, command
-    await browser("click", "#last")
-    assert (await browser.error("press", "Alt+g")).reason is Reason.SITE_NOT_ALLOWED
     for selector in (
         "#far >> internal:control=enter-frame >> p",
         "aria-ref=f2e1",

@@ -69,7 +69,8 @@ async def test_frames_that_never_load_do_not_hold_up_a_snapshot(make_site, open_
 
 
 STEPS_PAGE = """<label>Query <input></label><input type="password" name="pw" id="x123456">
-<button>Find</button><button>Find more</button><button data-testid="gear">⚙</button><button>⚙</button>
+<button onclick="document.cookie = 'a=1'">Find</button>
+<button>Find more</button><button data-testid="gear">⚙</button><button>⚙</button>
 <table><tr><td>Ana</td><td><button>Edit</button></td></tr>
 <tr><td>Bo "B"</td><td><button>Edit</button></td></tr></table>
 <p><button>Twin</button><button>Twin</button></p><div onclick="1">More</div>"""
@@ -111,6 +112,7 @@ async def test_steps_name_elements_in_ways_that_last(make_site, open_browser):
         'text="More"',
     ]
     assert extract.output == extracted
+    assert [step.changed_cookies for step in clicks] == [True, False, False, False, False]
     await browser("reload")
     for click in clicks:
         await browser("click", *click.args)

@@ -66,7 +66,7 @@ class Actor:
         self, tab: Tab, action: str, key: Key, act: Act, check: Callable[[Aim], None], settle: bool = True
     ) -> Aim:
         async def look(_approved: bool) -> Aim:
-            aim = await self._access_key_target(tab, key) or await self._focused(tab, key)
+            aim = await self._focused(tab, key)
             check(aim)
             return aim
 
@@ -184,16 +184,6 @@ class Actor:
         raise failed(
             "The focus is in an embedded object, which cannot be driven", "`click` or `fill` a field first"
         )
-
-    async def _access_key_target(self, tab: Tab, key: Key) -> Aim | None:
-        """An access key activates its element in any frame, wherever the focus is."""
-        if not key.may_be_access_key:
-            return None
-        how = {"action": "accessKey", "character": key.character}
-        frames = [frame for frame in tab.page.frames if frame.url and await ask(frame, "hasAccessKey", how)]
-        if len(frames) > 1:
-            raise failed(f"{key} is an access key in several frames", "`click` the element instead")
-        return await take_aim(frames[0], frames[0], tab.sites, how) if frames else None
 
 
 def _changed(action: str) -> SkillcellError:

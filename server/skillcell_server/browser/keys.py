@@ -39,19 +39,11 @@ class Key:
 
     @property
     def kind(self) -> str:
-        if self.kind_alone == "enter" and any(not held.startswith("Shift") for held in self.modifiers):
-            return "chord-enter"
-        return self.kind_alone
-
-    @property
-    def kind_alone(self) -> str:
-        return _KINDS.get(self.name, "other")
+        kind = _KINDS.get(self.name, "other")
+        is_chord = any(not held.startswith("Shift") for held in self.modifiers)
+        return "chord-enter" if kind == "enter" and is_chord else kind
 
     @property
     def character(self) -> str | None:
         found = re.fullmatch(r"(?:Key|Digit|Numpad)?(.)", self.name, re.DOTALL)
         return found[1] if found else None
-
-    @property
-    def may_be_access_key(self) -> bool:
-        return any(held.startswith("Alt") for held in self.modifiers)

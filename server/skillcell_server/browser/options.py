@@ -45,6 +45,10 @@ class Step:
     """The causes for which the gate held it."""
     output: str = ""
     """The reply of `extract`."""
+    began_at: float = 0
+    """In seconds since the epoch."""
+    changed_cookies: bool = True
+    """Whether the cookies differ from those after the last step that did more than look."""
 
 
 async def _nobody_to_ask(held: HeldAction) -> None:

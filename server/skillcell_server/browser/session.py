@@ -9,12 +9,11 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_runner.errors import CellFileError
 from skillcell_server.browser.call import Call, Workbench
 from skillcell_server.browser.command import Command, Files, Reply, Scope
-from skillcell_server.browser.elements import REF
 from skillcell_server.browser.engine import GuardedContext
 from skillcell_server.browser.failures import explain, failed
 from skillcell_server.browser.frames import require_own
-from skillcell_server.browser.lasting import lasting_selector
 from skillcell_server.browser.options import HeldAction, SessionOptions, Step
+from skillcell_server.browser.steps import Steps
 from skillcell_server.browser.table import Entry, Trait, look_up
 
 __all__ = ["HeldAction", "Session", "SessionOptions", "Step"]
@@ -27,6 +26,7 @@ class Session:
         self._guarded = guarded
         self._options = options
         self._bench = Workbench(guarded, options)
+        self._steps = Steps(self._bench, options.on_step) if options.on_step else None
         self._turn = asyncio.Lock()
 
     async def execute(self, command: Command, files: Files) -> Reply:
@@ -75,16 +75,15 @@ class Session:
         try:
             async with bench.deadline.running():
                 call = Call(entry.name, args, files, await bench.tabs.get(command.tab_id), bench)
-                url_before, lasting = call.tab.page.url, await self._lasting_args(entry, call)
-                text = await self._handle(entry, call)
+                step = await self._steps.begin(entry, call, command.tab_id) if self._steps else None
+                reply = self._reply(entry, await self._handle(entry, call))
+                if refusal := self._guarded.take_refusal():
+                    raise refusal
+                if self._steps and step:
+                    await self._steps.report(step, call, reply)
+                return reply
         except (PlaywrightError, TimeoutError, CellFileError) as error:
             raise self._explain(entry, error) from None
-        if refusal := self._guarded.take_refusal():
-            raise refusal
-        reply = self._reply(entry, text)
-        if self._options.on_step:
-            self._options.on_step(self._step(entry, call, command, lasting, url_before, reply))
-        return reply
 
     async def _handle(self, entry: Entry, call: Call) -> str:
         dialogs = self._bench.dialogs
@@ -136,36 +135,4 @@ class Session:
             untrusted=Trait.ENVELOPE in entry.traits,
             quotes_page=Trait.QUOTES_PAGE in entry.traits,
             content_type="application/json" if Trait.JSON in entry.traits else Reply.content_type,
-        )
-
-    async def _lasting_args(self, entry: Entry, call: Call) -> list[str]:
-        """Before the command, which may take the element off the page."""
-        args = list(call.args.given)
-        if self._options.on_step:
-            typed = call.args.positions_of(entry.typed)
-            for position, arg in enumerate(args):
-                if position not in typed and REF.fullmatch(arg):
-                    await call.tab.locate(arg)
-                    args[position] = await lasting_selector(call.tab.frame, call.tab.refs[arg])
-        return args
-
-    def _step(
-        self, entry: Entry, call: Call, command: Command, args: list[str], url_before: str, reply: Reply
-    ) -> Step:
-        typed = sorted(call.args.positions_of(entry.typed))
-        if call.password_field is not None:
-            args, typed = [*args[: typed[0]], ""], typed[:1]
-        tab = self._bench.tabs.active if command.tab_id is None else None
-        return Step(
-            command=entry.name,
-            args=tuple(map(self.redact, args)),
-            scope=entry.scope,
-            looks_only=Trait.LOOKS_ONLY in entry.traits,
-            url_before=self.redact(url_before),
-            url=self.redact((tab or call.tab).page.url),
-            tab_id=command.tab_id,
-            typed=tuple(typed),
-            password_field=call.password_field,
-            held=tuple(dict.fromkeys(self._bench.gatekeeper.approved)),
-            output=reply.text if entry.name == "extract" else "",
         )

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from html.entities import codepoint2name
 from urllib.parse import quote
 
@@ -10,31 +10,46 @@ from skillcell_server.secrets.secret import REDACTED
 
 MIN_LENGTH = 4
 """Replacing anything shorter would wreck the text, and show the value by where it was wrecked."""
+MAX_LENGTH = 1024
 
 _MIN_BASE64_LENGTH = 6
-_SHORT_ESCAPES = {"\n": r"\\n", "\t": r"\\t", "\r": r"\\r", " ": r"\+", "'": "''|&apos;"}
+_SHORT_ESCAPES = {"\n": "n", "\t": "t", "\r": "r", "\f": "f", "\b": "b"}
+
+
+class _Value:
+    def __init__(self, value: str) -> None:
+        # Escaping leaves letters and digits alone, so text without this run needs no closer look.
+        self._anchor = max(re.findall(r"[A-Za-z0-9]*", value), key=len)
+        self._value = value
+        self._pattern: re.Pattern[str] | None = None
+        self._base64 = _base64_cores(value)
+
+    def spans(self, text: str) -> Iterator[tuple[int, int]]:
+        if self._anchor in text:
+            self._pattern = self._pattern or _pattern(self._value)
+            yield from (found.span() for found in self._pattern.finditer(text))
+        for core in self._base64:
+            if core in text:
+                yield from (found.span() for found in re.finditer(re.escape(core), text))
 
 
 class Redactor:
     def __init__(self, values: Iterable[str] = ()) -> None:
-        self._patterns: dict[str, re.Pattern[str]] = {}
+        self._values: dict[str, _Value] = {}
         for value in values:
             self.add(value)
 
-    def __bool__(self) -> bool:
-        return bool(self._patterns)
+    def __len__(self) -> int:
+        return len(self._values)
 
     def add(self, value: str) -> None:
         # Browsers trim and squeeze white space when they show text.
-        for form in {value, " ".join(value.split())} - {REDACTED, *self._patterns}:
-            if len(form) >= MIN_LENGTH:
-                spellings = ["".join(map(_spellings, form)), *map(re.escape, _base64_cores(form))]
-                self._patterns[form] = re.compile("|".join(spellings))
+        for form in {value[:MAX_LENGTH], " ".join(value[:MAX_LENGTH].split())}:
+            if len(form) >= MIN_LENGTH and form != REDACTED and form not in self._values:
+                self._values[form] = _Value(form)
 
     def text(self, text: str) -> str:
-        spans = sorted(
-            found.span() for pattern in self._patterns.values() for found in pattern.finditer(text)
-        )
+        spans = sorted(span for value in list(self._values.values()) for span in value.spans(text))
         if not spans:
             return text
         # Values may overlap, and replacing one after another would leave part of the second.
@@ -52,6 +67,21 @@ class Redactor:
         return self.text(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
+def _pattern(value: str) -> re.Pattern[str]:
+    """Each character is an atomic group, so that no value can make a search take exponential time.
+
+    The two signs that begin escapes would need backtracking, so each of their spellings is an alternative.
+    """
+    percents = ("%2525", "%25", "%") if "%" in value else ("%",)
+    backslashes = (4, 2, 1) if "\\" in value else (1,)
+    alternatives = []
+    for percent in percents:
+        for count in backslashes:
+            fixed = {"%": percent, "\\": rf"(?>\\{{{count}}}|%(?:25)?5[cC])"}
+            alternatives.append("".join(fixed.get(character) or _spellings(character) for character in value))
+    return re.compile("|".join([*alternatives, re.escape(value)]))
+
+
 def _spellings(character: str) -> str:
     """As it is, or escaped for a URL (once or twice), HTML, JSON or YAML."""
     if character.isascii() and character.isalnum():
@@ -63,11 +93,13 @@ def _spellings(character: str) -> str:
         f"&#0*{code};|&#x0*{code:x};",
         "".join(rf"\\{{1,2}}u{units[at : at + 4]}" for at in range(0, len(units), 4)),
     ]
-    if code in codepoint2name:
-        escapes.append(f"&{codepoint2name[code]};")
+    if code in codepoint2name or character == "'":
+        escapes.append(f"&{codepoint2name.get(code, 'apos')};")
     if character in _SHORT_ESCAPES:
-        escapes.append(_SHORT_ESCAPES[character])
-    return rf"(?:(?i:{'|'.join(escapes)})|\\{{0,3}}{re.escape(character)})"
+        escapes.append(rf"\\{{1,2}}{_SHORT_ESCAPES[character]}")
+    if character == " ":
+        escapes.append(r"\+|%2b")
+    return rf"(?>(?i:{'|'.join(escapes)})|\\{{0,3}}{re.escape(character)})"
 
 
 def _base64_cores(value: str) -> set[str]:

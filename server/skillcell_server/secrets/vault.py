@@ -8,13 +8,12 @@ from collections.abc import Collection, Sequence
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.auth.cipher import Cipher
 from skillcell_server.policy.sites import Sites
-from skillcell_server.secrets.redaction import MIN_LENGTH
+from skillcell_server.secrets.redaction import MAX_LENGTH, MIN_LENGTH
 from skillcell_server.secrets.secret import Secret
 from skillcell_server.store import secrets as stored
 from skillcell_server.store.database import Database
 from skillcell_server.store.secrets import StoredSecret
 
-MAX_LENGTH = 1024
 _MAX_HOSTS = 100
 
 

@@ -15,9 +15,11 @@ from skillcell_server.browser.failures import failed
 from skillcell_server.browser.handlers.secret_fields import fill_secret, refuse_editing, refuse_mention
 from skillcell_server.browser.keys import Key
 from skillcell_server.browser.page_scripts import ask
+from skillcell_server.secrets.redaction import MAX_LENGTH
 from skillcell_server.secrets.secret import MENTION
 
 _MAX_TYPED_CHARACTERS = 10_000
+_MAX_PASSWORDS = 100
 _MAX_UPLOAD_BYTES = 50 * 1024 * 1024
 
 
@@ -60,6 +62,15 @@ async def select(call: Call) -> str:
 
 def _note_password(call: Call, aim: Aim, text: str) -> None:
     if aim.field and aim.field.is_password and text:
+        # Each one is searched for in every later reply.
+        if len(text) > MAX_LENGTH or len(call.bench.redactor) > _MAX_PASSWORDS + 2 * len(
+            call.bench.options.secrets
+        ):
+            raise SkillcellError(
+                Reason.TOO_LARGE,
+                f"A run may type {_MAX_PASSWORDS} passwords, each of up to {MAX_LENGTH:,} characters",
+                "split the work into several runs",
+            )
         call.bench.redactor.add(text)
         call.password_field = aim.field.name or "password"
 

@@ -145,6 +145,8 @@ async def archive(call: Call) -> str:
             part.set_payload(quopri.encodestring(redactor.data(body)).decode())
         kept.append(part)
     message.set_payload(kept)
+    if redactor:
+        del message["Subject"]  # The page's title, in an encoding that would hide a secret from us.
     data = redactor.data(
         message.as_bytes(policy=email.policy.compat32.clone(linesep="\r\n", max_line_length=None))
     )

@@ -61,13 +61,6 @@ function aimField(element) {
   return { element };
 }
 
-const accessKeyed = ({ character }) =>
-  findAll(document, "[accesskey]").filter((one) => {
-    const key = attribute(one, "accesskey").toLowerCase();
-    // Which sign a key such as Shift+Digit1 gives depends on the layout, so any sign may be meant.
-    return /^[a-z]$/i.test(character ?? "") ? key === character.toLowerCase() : !/^[a-z]$/.test(key);
-  });
-
 const AIMS = {
   hover: (element) => aimPointer(element, "hover"),
   click(element) {
@@ -85,12 +78,6 @@ const AIMS = {
   key(_, { kind }) {
     const element = focusedElement();
     return { element, hit: element, activation: keyActivation(element, kind) };
-  },
-  accessKey(_, how) {
-    const activations = accessKeyed(how).map(activationOf);
-    const all = (key) => activations.flatMap((one) => one[key]);
-    const first = activations.find((one) => one.submitter) ?? activations[0];
-    return { element: focusedElement(), activation: { ...first, names: all("names"), fields: all("fields") } };
   },
 };
 
@@ -183,7 +170,6 @@ questions.aim = (root, how) => {
   };
 };
 
-questions.hasAccessKey = (_, how) => accessKeyed(how).length > 0;
 questions.framesInAlertdialogs = () => findAll(document, "iframe").filter(inAlertdialog).map(pin);
 questions.loadedUrl = () => performance.getEntriesByType("navigation")[0]?.name.split("#")[0];
 

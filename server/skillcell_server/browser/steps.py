@@ -1,0 +1,66 @@
+"""Reports each command that succeeded as a `Step`, from which a skill can be written."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from skillcell_server.browser.call import Call, Workbench
+from skillcell_server.browser.command import Reply
+from skillcell_server.browser.elements import REF
+from skillcell_server.browser.lasting import lasting_selector
+from skillcell_server.browser.options import Step
+from skillcell_server.browser.table import Entry, Trait
+
+
+class Steps:
+    def __init__(self, bench: Workbench, on_step: Callable[[Step], None]) -> None:
+        self._bench = bench
+        self._on_step = on_step
+        self._cookies: set[tuple[str, ...]] | None = None
+
+    async def begin(self, entry: Entry, call: Call, tab_id: int | None) -> Step:
+        """Before the command, which may take a ref's element off the page."""
+        if self._cookies is None:
+            self._cookies = await self._current_cookies()
+        args, typed = list(call.args.given), call.args.positions_of(entry.typed)
+        for position, arg in enumerate(args):
+            if position not in typed and REF.fullmatch(arg):
+                await call.tab.locate(arg)
+                args[position] = await lasting_selector(call.tab.frame, call.tab.refs[arg])
+        return Step(
+            command=entry.name,
+            args=tuple(args),
+            scope=entry.scope,
+            looks_only=Trait.LOOKS_ONLY in entry.traits,
+            url_before=call.tab.page.url,
+            url="",
+            tab_id=tab_id,
+            typed=tuple(sorted(typed)),
+            began_at=time.time(),
+        )
+
+    async def report(self, step: Step, call: Call, reply: Reply) -> None:
+        redact = self._bench.redactor.text
+        if call.password_field is not None:
+            step = replace(step, args=(*step.args[: step.typed[0]], ""), typed=step.typed[:1])
+        before = self._cookies
+        if not step.looks_only:
+            self._cookies = await self._current_cookies()
+        tab = self._bench.tabs.active if step.tab_id is None else None
+        self._on_step(
+            replace(
+                step,
+                args=tuple(map(redact, step.args)),
+                url_before=redact(step.url_before),
+                url=redact((tab or call.tab).page.url),
+                password_field=call.password_field,
+                held=tuple(dict.fromkeys(self._bench.gatekeeper.approved)),
+                output=reply.text if step.command == "extract" else "",
+                changed_cookies=self._cookies != before,
+            )
+        )
+
+    async def _current_cookies(self) -> set[tuple[str, ...]]:
+        return {
+            (one["domain"], one["name"], one["value"]) for one in await self._bench.guarded.context.cookies()
+        }
