@@ -8,10 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from skillcell.rpc.files import as_files
+from skillcell.v1.common_pb2 import SkillRef
 from skillcell_runner.image.bun import find_bun
 from tests.support.library import BUNDLED, tree
 from tests.support.machine import lacking
-from tests.support.site import Response
+from tests.support.site import Response, redirect
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in BUNDLED.iterdir()))
@@ -101,3 +103,25 @@ def test_a_script_started_by_hand_finds_the_local_server(user, make_site, name):
     done = subprocess.run(command, cwd=BUNDLED / name, env=user.environ, capture_output=True, check=False)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["title"] == "By hand"
+
+
+def test_where_the_sandbox_differs_the_error_says_what_to_change(service, make_site):
+    provider = make_site(name="id.localhost")
+    site = make_site(
+        {"/orders": redirect("/login"), "/login": "Sign in", "/sso": redirect(provider.url("/login"))}
+    )
+    client = tree(Path(__file__).with_name("gstack_skill"))
+    for code, change in [
+        (f"await send('goto', '{site.url('/orders')}'); throw new Error('no table')", "`login: URL`"),
+        (f"await send('goto', '{site.url('/sso')}')", "`login: URL`"),
+        (f"await send('goto', '{provider.url()}')", "to `host` in SKILL.md"),
+        ("process.env.SHOP_KEY.trim()", "reads SHOP_KEY"),
+        ("await send('goto', 'file:///tmp/page.html')", "`load-html PATH`"),
+        ("await send('load-html', '/tmp/page.html')", "`access: admin`"),
+        ("console.log('Done!')", "all else on stderr"),
+    ]:
+        script = f"import {{ send }} from './_lib/browse-client';\n{code}".encode()
+        ran = service.run(SkillRef(name="ported", files=as_files(client | {"script.ts": script})))
+        hint = ran.result.run.failure.hint
+        assert change in hint, code
+        assert ("`login: URL`" in hint) == (change == "`login: URL`"), code
