@@ -34,8 +34,8 @@ def _about_sign_in(skill: Skill, error: SkillcellError, last_url: str | None) ->
     if last_url is None or skill.manifest.hosts_from_args or not any(map(_is_sign_in, [last_url, *refused])):
         return ""
     return (
-        "It came to a sign-in page, and a run starts signed out: put `login: URL` (a private page) in SKILL.md,"
-        f" and ask your user to run `skillcell trust {skill.manifest.name}` and `skillcell login URL`"
+        "It came to a sign-in page, and a run starts signed out: put `login: URL` (a private page) in"
+        f" SKILL.md, and have your user run `skillcell trust {skill.manifest.name}` and `skillcell login URL`"
     )
 
 
