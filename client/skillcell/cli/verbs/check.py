@@ -1,0 +1,131 @@
+"""Tell whether skills still work, and if not whose fault it is.
+
+Each skill runs on its recording and then, if its access is `read`, on the live site. With no names,
+all project and global skills are checked. Exit codes: 0 fine; 1 a skill is broken or its site has
+changed; else 2 could not be checked, 3 signed out or not approved, 4 unreachable.
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from skillcell.cli.arguments import add_json, add_slot, duration, name_and_value, takes_path
+from skillcell.cli.context import Context
+from skillcell.cli.library import own_skills
+from skillcell.cli.render import plain, word
+from skillcell.errors import ExitCode, Reason, SkillcellError
+from skillcell.rpc.authoring import check_skill
+from skillcell.rpc.files import read_file, transfer_limit
+from skillcell.rpc.runs import RunCall
+from skillcell.skills.folder import folder_from_files
+from skillcell.skills.lookup import find_callers_skill
+from skillcell.skills.refresh import replace_files
+from skillcell.terminal import one_line
+from skillcell.v1.authoring_pb2 import VERDICT_SKILL_BROKEN, VERDICT_UNCHECKED, Check, Finding, Verdict
+from skillcell.v1.common_pb2 import TIER_BUNDLED, SkillRef
+from skillcell.v1.library_pb2 import ListSkillsRequest
+from skillcell.v1.library_pb2_grpc import LibraryServiceStub
+
+GROUP = "Skills"
+EXAMPLES = """
+skillcell check --json
+skillcell check shop-search --allow-write
+skillcell check invoices --update
+"""
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    takes_path(parser, "skills", folder=True, nargs="*", metavar="NAME|DIR", help="the skills to check")
+    add("--allow-write", action="store_true", help="also run live what may click and fill")
+    add("--update", action="store_true", help="make the live run the skill's recording, if it is fine")
+    add("--force", action="store_true", help="with --update: even if the output has lost rows or fields")
+    add("--arg", action="append", default=[], type=name_and_value, metavar="K=V", help="for the live run")
+    takes_path(parser, "--input", action="append", default=[], type=Path, help="a file for $SKILLCELL_IN")
+    add("--timeout", type=duration, metavar="TIME", help="for each run (default: 60s)")
+    add("--profile", action="store_true", help="use the slot's sign-ins; needs `trust`")
+    add_slot(parser)
+    add_json(parser)
+
+
+def main(args: Namespace, context: Context) -> int:
+    if args.force and not args.update:
+        raise SkillcellError(Reason.BAD_USAGE, "--force goes with --update", "Add it, or leave --force out")
+    if (args.arg or args.input) and len(args.skills) != 1:
+        raise SkillcellError(Reason.BAD_USAGE, "--arg and --input are for one skill", "Name it")
+    names = list(dict.fromkeys(args.skills)) or _all_names(context)
+    checks = []
+    for name in names:
+        checks.append(check := _check(name, args, context, alone=len(names) == 1))
+        if not args.json:
+            _print(check, context)
+    if args.json:
+        context.console.json([plain(check) for check in checks])
+    elif not checks:
+        context.console.note("there are no project or global skills to check")
+    return min((check.exit_code for check in checks if check.exit_code), default=ExitCode.DONE)
+
+
+def _all_names(context: Context) -> list[str]:
+    request = ListSkillsRequest(callers_skills=own_skills(context))
+    skills = context.agent().stub(LibraryServiceStub).ListSkills(request).skills
+    return [skill.name for skill in skills if skill.tier != TIER_BUNDLED and not skill.shadowed]
+
+
+def _check(name: str, args: Namespace, context: Context, *, alone: bool) -> Check:
+    """One skill's fault does not keep the others from being checked."""
+    try:
+        return _run_check(name, args, context)
+    except SkillcellError as error:
+        broken = error.reason is Reason.BAD_SKILL
+        if (alone and not broken) or error.reason.exit_code is ExitCode.UNAVAILABLE:
+            raise
+        return Check(
+            skill=name,
+            verdict=VERDICT_SKILL_BROKEN if broken else VERDICT_UNCHECKED,
+            findings=[Finding(problem=error.message)],
+            hint=error.hint,
+            exit_code=ExitCode.SKILL_FAILED if broken else error.reason.exit_code,
+        )
+
+
+def _run_check(name: str, args: Namespace, context: Context) -> Check:
+    skill, limit = context.skill(name), transfer_limit(context.settings)
+    changes_global = args.update and not skill.files and context.may_be_operator
+    client = context.operator("update a global skill") if changes_global else context.agent()
+    run = RunCall(
+        skill,
+        {
+            "args": args.arg,
+            "inputs": {path.name: read_file(path, limit) for path in args.input},
+            "timeout": args.timeout or 0,
+            "profile": args.profile,
+            "slot": context.slot(args.slot),
+            "environment": context.environ,
+        },
+    )
+    files, check = check_skill(
+        client, run, allow_write=args.allow_write, update=args.update, force=args.force
+    )
+    if files:
+        _write(name, skill, files, context)
+    return check
+
+
+def _write(name: str, skill: SkillRef, files: dict[str, bytes], context: Context) -> None:
+    found = find_callers_skill(name, context.cwd, context.user_home, context.home)
+    # A server names these files, and may write nothing but a recording.
+    if not found or not all(path.lower().endswith((".har", "fixtures/replay.json")) for path in files):
+        raise SkillcellError(Reason.BAD_FILE, f"The new recording of {name} has no place to go", "Try again")
+    limits = context.folder_limits
+    checked = folder_from_files(skill.name, ((file.path, file.content) for file in skill.files), limits)
+    replace_files(found[0], checked, files, limits)
+
+
+def _print(check: Check, context: Context) -> None:
+    say = context.console.print
+    verdict = word(Verdict, check.verdict).replace("_", " ")
+    say(f"{one_line(check.skill)}: {verdict}{', recording updated' if check.updated else ''}")
+    for finding in check.findings:
+        say("  " + one_line(": ".join(filter(None, (finding.where, finding.problem)))))
+    if check.hint:
+        say(f"  next: {one_line(check.hint)}")

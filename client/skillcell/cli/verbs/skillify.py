@@ -1,0 +1,106 @@
+"""Save the latest browse as a skill.
+
+The steps that mattered become a short Python script, and the last `extract` its output. The skill
+must give the same JSON on the browse's recording; the site gets no request. It is then installed
+as by `add`: an operator is asked, and an agent's waits as a proposal.
+"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+
+from skillcell.cli.arguments import add_slot, add_yes, count, name_and_value, takes_path
+from skillcell.cli.context import Context
+from skillcell.cli.library import install
+from skillcell.errors import Reason, SkillcellError
+from skillcell.rpc.authoring import Draft, draft_skill
+from skillcell.skills.folder import SCRIPTS
+from skillcell.skills.shelf import Shelf
+from skillcell.terminal import one_line
+from skillcell.v1.authoring_pb2 import BrowseStep, DraftSkillRequest, ListStepsRequest
+from skillcell.v1.authoring_pb2_grpc import AuthoringServiceStub
+from skillcell.v1.browse_pb2 import BrowseRef
+
+GROUP = "Browse"
+EXAMPLES = """
+skillcell skillify shop-search --param query=kettle --trigger "search the shop"
+skillcell skillify --steps
+skillcell skillify invoices --from 4 --project
+"""
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("name", nargs="?", metavar="NAME", help="the new skill's name")
+    add(
+        "--param",
+        action="append",
+        default=[],
+        type=name_and_value,
+        metavar="NAME=VALUE",
+        help="make this value, as the browse used it, an argument; repeatable",
+    )
+    add("--trigger", action="append", default=[], metavar="TEXT", help="a phrase for `match`; repeatable")
+    add("--description", default="", metavar="TEXT", help="what it does (default: the browse's intent)")
+    add("--from", dest="first", type=count, default=0, metavar="STEP", help="leave out the steps before this")
+    add("--steps", action="store_true", help="list the browse's steps with their numbers, and save nothing")
+    add("--keep-detours", action="store_true", help="also keep pages that were opened and left again")
+    add("--login", default="", metavar="URL", help="a private page that proves a sign-in")
+    add("--login-marker", default="", metavar="SELECTOR", help="what only a signed-in page has")
+    add("--id", default="", help="this browse, not the slot's latest")
+    add_slot(parser)
+    add("--project", action="store_true", help="install into this project, not globally")
+    takes_path(parser, "--out", folder=True, help="write the skill to DIR/NAME, and install nothing")
+    add_yes(parser)
+
+
+def main(args: Namespace, context: Context) -> None:
+    if not args.name and not args.steps:
+        raise SkillcellError(
+            Reason.BAD_USAGE, "The skill needs a name", "As in: skillcell skillify shop-search"
+        )
+    if args.out and args.project:
+        raise SkillcellError(Reason.BAD_USAGE, "--out and --project do not go together", "Choose one")
+    client = context.operator("save a skill") if context.may_be_operator else context.agent()
+    browse = BrowseRef(id=args.id, slot=context.slot(args.slot))
+    if args.steps:
+        steps = client.stub(AuthoringServiceStub).ListSteps(ListStepsRequest(browse=browse)).steps
+        context.console.table(("STEP", "COMMAND"), ((step.number, step.line) for step in steps))
+        return
+    request = DraftSkillRequest(
+        name=args.name,
+        browse=browse,
+        params=args.param,
+        triggers=args.trigger,
+        description=args.description,
+        from_step=args.first,
+        keep_detours=args.keep_detours,
+        login=args.login,
+        login_marker=args.login_marker,
+    )
+    draft = draft_skill(client, request, context.folder_limits)
+    _show(draft, context)
+    if args.out:
+        path = Shelf(context.cwd / args.out).install(args.name, draft.folder.files)
+        context.console.print(str(path))
+    else:
+        install(context, draft.folder, project=args.project, yes=args.yes)
+    for note in draft.result.notes:
+        context.console.note(note)
+
+
+def _show(draft: Draft, context: Context) -> None:
+    console, steps = context.console, draft.result.steps
+    kept = sum(step.kept for step in steps)
+    console.note(f"kept {kept} of the {len(steps)} steps of browse {draft.result.browse_id}")
+    for step in _left_out_pages(steps):
+        console.note(f"left out step {step.number}, {one_line(step.line)}")
+    console.say()
+    for line in draft.folder.files[SCRIPTS["python"]].decode().splitlines():
+        console.say(f"    {line}".rstrip())
+    console.say()
+    console.note("on its recording it gives the same JSON as the browse")
+
+
+def _left_out_pages(steps: Iterable[BrowseStep]) -> list[BrowseStep]:
+    """Those whose loss could matter, unlike that of a snapshot."""
+    return [step for step in steps if not step.kept and step.line.startswith(("goto ", "click "))]

@@ -1,0 +1,1 @@
+"""From a browse to a skill, and from then on: drift and reuse."""

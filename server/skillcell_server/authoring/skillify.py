@@ -1,0 +1,151 @@
+"""Finds the browse, and offers only a draft that gives the browse's own answer on its recording."""
+
+import asyncio
+import json
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+
+from skillcell.errors import ExitCode, Reason, SkillcellError
+from skillcell.skills.names import require_skill_name
+from skillcell.v1.authoring_pb2 import BrowseStep, DraftResult, DraftSkillRequest, ListStepsResponse
+from skillcell.v1.browse_pb2 import BrowseRef
+from skillcell.v1.common_pb2 import TIER_DIRECTORY, File
+from skillcell.v1.run_pb2 import RunRequest
+from skillcell_server.authoring.draft import Draft, drafts
+from skillcell_server.authoring.params import parse_params
+from skillcell_server.authoring.trials import Trials
+from skillcell_server.browser.command import Command, Scope
+from skillcell_server.browser.options import Step
+from skillcell_server.browser.table import audit_line
+from skillcell_server.browsing.transcripts import Transcripts
+from skillcell_server.browsing.visitor import checked_slot
+from skillcell_server.library.library import Library
+from skillcell_server.policy.caller import SCOPES, Caller, outside_token
+from skillcell_server.policy.sites import Sites
+from skillcell_server.store import browses as stored
+from skillcell_server.store.browses import BrowseRecord
+from skillcell_server.store.database import Database
+
+# Brings an open browse's stored transcript up to date.
+Save = Callable[[BrowseRecord], Awaitable[None]]
+
+_RECENT_SECONDS = 24 * 3600
+_LONGEST_PROSE = 2000
+_MOST_TRIGGERS = 20
+_EXPLORE_FIRST = (
+    "Do the task once with `skillcell browse open`, `browse goto URL` … `browse extract`, then skillify"
+)
+
+
+class Skillifier:
+    def __init__(
+        self, database: Database, transcripts: Transcripts, library: Library, trials: Trials
+    ) -> None:
+        self._database = database
+        self._transcripts = transcripts
+        self._library = library
+        self._trials = trials
+
+    async def steps(self, caller: Caller, ref: BrowseRef, save: Save) -> ListStepsResponse:
+        browse, steps, _ = await self._load(caller, ref, save)
+        return ListStepsResponse(browse_id=browse.id, steps=_listed(steps, frozenset()))
+
+    async def draft(
+        self, caller: Caller, request: DraftSkillRequest, save: Save
+    ) -> tuple[dict[str, bytes], DraftResult]:
+        _check(request)
+        params = parse_params(request.params)
+        browse, steps, har = await self._load(caller, request.browse, save)
+        candidates, problem = drafts(request, params, browse, steps, har), ""
+        while draft := await asyncio.to_thread(next, candidates, None):
+            if not (problem := await self._problem(caller, request.name, draft)):
+                listed = _listed(steps, draft.kept)
+                return draft.files, DraftResult(browse_id=browse.id, steps=listed, notes=draft.notes)
+        raise SkillcellError(
+            Reason.TESTS_FAILED,
+            f"On its recording the skill does not repeat the browse, so nothing was saved: {problem}",
+            "If the page draws late, `browse wait SELECTOR` and extract again."
+            " Leave out fields that the page's own script makes up anew, such as the time",
+        )
+
+    async def _problem(self, caller: Caller, name: str, draft: Draft) -> str:
+        skill = await asyncio.to_thread(
+            self._library.resolve, name, list(draft.files.items()), TIER_DIRECTORY
+        )
+        if skill.manifest.access == "admin":
+            # These very commands were allowed on the live site, and a replay reaches nothing.
+            caller = replace(caller, scopes=SCOPES)
+        request = RunRequest(
+            args=[f"{key}={value}" for key, value in draft.baseline.args.items()],
+            inputs=[File(path=path) for path in draft.baseline.inputs],
+            replay=True,
+        )
+        trial = await self._trials.run(caller, request, skill)
+        if trial.failure is None:
+            return _difference(draft.baseline.output, trial.output)
+        if trial.failure.reason.exit_code is ExitCode.UNAVAILABLE:
+            raise trial.failure
+        return ": ".join(filter(None, (trial.failed_step, trial.failure.message)))
+
+    async def _load(
+        self, caller: Caller, ref: BrowseRef, save: Save
+    ) -> tuple[BrowseRecord, list[Step], bytes]:
+        browse = await self._find(caller, ref)
+        # The recording holds the pages, which a narrower token of the same subject could not have opened.
+        if caller.skills or (caller.hosts and not all(map(Sites.of(caller.hosts).includes, browse.visited))):
+            raise outside_token("does not cover all that the browse did")
+        if browse.open:
+            await save(browse)
+        transcript = await self._transcripts.load(browse.id)
+        if transcript is None:
+            message = f"The browse {browse.id} has no successful step on record"
+            raise SkillcellError(Reason.NOT_FOUND, message, _EXPLORE_FIRST)
+        steps = [Step(**{**step, "scope": Scope(step["scope"])}) for step in transcript.steps]
+        return browse, steps, transcript.har
+
+    async def _find(self, caller: Caller, ref: BrowseRef) -> BrowseRecord:
+        if ref.id:
+            browse = await self._database.call(lambda db: stored.find(db, ref.id))
+            if browse is None or not caller.sees(browse.subject):
+                raise SkillcellError(Reason.NOT_FOUND, f"You have no browse {ref.id[:64]!r}", _EXPLORE_FIRST)
+            return browse
+        slot = checked_slot(ref.slot)
+        own = {} if caller.is_operator else {"subject": caller.subject, "exclusive": False}
+        latest = await self._database.call(lambda db: stored.last_used(db, 1, slot=slot, **own))
+        if not latest or latest[0].used_at < time.time() - _RECENT_SECONDS:
+            message = f"There is no browse from the last 24 hours in the slot {slot}"
+            raise SkillcellError(Reason.NOT_FOUND, message, _EXPLORE_FIRST)
+        return latest[0]
+
+
+def _check(request: DraftSkillRequest) -> None:
+    require_skill_name(request.name)
+    texts = (request.description, request.login, request.login_marker, *request.triggers)
+    if len(request.triggers) > _MOST_TRIGGERS or max(map(len, texts)) > _LONGEST_PROSE:
+        message = f"A skill takes up to {_MOST_TRIGGERS} triggers, and texts of {_LONGEST_PROSE:,} characters"
+        raise SkillcellError(Reason.TOO_LARGE, message, "Say it more briefly")
+
+
+def _listed(steps: Sequence[Step], kept: frozenset[int]) -> list[BrowseStep]:
+    return [
+        BrowseStep(
+            number=number, line=audit_line(Command(step.command, tuple(step.args))), kept=number in kept
+        )
+        for number, step in enumerate(steps, 1)
+    ]
+
+
+def _difference(
+    seen: dict[str, list[dict[str, object]]], replayed: dict[str, list[dict[str, object]]]
+) -> str:
+    if seen == replayed:
+        return ""
+    if len(seen["items"]) != len(replayed["items"]):
+        return f"the browse saw {len(seen['items'])} rows, and the replay {len(replayed['items'])}"
+    return next(
+        f"items[{index}].{name} was {json.dumps(value)[:100]}, and is {json.dumps(again.get(name))[:100]}"
+        for index, (item, again) in enumerate(zip(seen["items"], replayed["items"], strict=True))
+        for name, value in item.items()
+        if again.get(name) != value
+    )
