@@ -1,10 +1,12 @@
 import os
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from skillcell.errors import Reason, SkillcellError
+from skillcell.skills import summary
 from skillcell.skills.folder import (
     FolderLimits,
     folder_from_files,
@@ -209,3 +211,14 @@ def test_an_edit_is_seen_at_once(folder):
     for number in range(5):
         (folder / "script.py").write_text(str(number))
         assert library.resolve("probe", [], 0).folder.files["script.py"] == str(number).encode()
+
+
+def test_a_listing_parses_only_what_changed(tmp_path, monkeypatch):
+    parse = Mock(wraps=summary.read_manifest)
+    monkeypatch.setattr(summary, "read_manifest", parse)
+    folders = [(write_skill(tmp_path / f"skill-{n}"), TIER_GLOBAL) for n in range(50)]
+    survey = summary.Survey(FolderLimits())
+    survey.of(folders)
+    write_skill(folders[7][0], "host: changed.test")
+    assert survey.of(folders)[7].hosts == ["changed.test"]
+    assert parse.call_count == 51

@@ -15,6 +15,7 @@ from skillcell.v1 import library_pb2 as pb
 from skillcell.v1.approval_pb2 import AnswerApprovalRequest, ListApprovalsRequest
 from skillcell.v1.approval_pb2_grpc import ApprovalServiceStub
 from skillcell.v1.library_pb2_grpc import LibraryServiceStub
+from skillcell_server.library.proposals import MOST_WAITING
 from tests.support.library import PASSING, tree, write_skill
 
 SDK_PATH, SDK = sdk_file("python")
@@ -42,7 +43,9 @@ def waiting(operator, name):
 
 
 def answer(client, proposal_id, approve):
-    return client.stub(ApprovalServiceStub).AnswerApproval(AnswerApprovalRequest(id=proposal_id, approve=approve))
+    return client.stub(ApprovalServiceStub).AnswerApproval(
+        AnswerApprovalRequest(id=proposal_id, approve=approve)
+    )
 
 
 def refused(reason, call, *args, **options):
@@ -101,7 +104,9 @@ def test_a_yes_does_not_skip_tests_that_never_passed(operator, tmp_path):
 
 
 def test_an_agents_skill_waits_for_an_operator(user, service, agent, operator):
-    source = write_skill(user.cwd / "proposed", "host: a.test\naccess: admin", 'print("1")', test_script_py=PASSING)
+    source = write_skill(
+        user.cwd / "proposed", "host: a.test\naccess: admin", 'print("1")', test_script_py=PASSING
+    )
     proposal_id = user("add", "./proposed", "--yes").ok().out.split()[-1]
     again = add_skill(agent, read_folder(source), confirmed=True)
     assert (again.state, again.proposal_id) == (pb.ADD_STATE_PROPOSED, proposal_id)
@@ -151,13 +156,17 @@ def test_a_broken_skill_is_listed_and_still_shadows(user):
     write_skill(skills / "loud", 'host: a.test\ndescription: "\\e[2J tide times"\ntriggers: [tide times]')
     (skills / "Half Made").mkdir()
     listed = user("list").ok().out
-    assert re.search(r"page-tables +project .*BROKEN: SKILL.md, line 3: .*\npage-tables +bundled \(shadowed\)", listed)
+    assert re.search(
+        r"page-tables +project .*BROKEN: SKILL.md, line 3: .*\npage-tables +bundled \(shadowed\)", listed
+    )
     assert re.search(r"Half Made +project .*BROKEN: there is no SKILL.md", listed)
     assert "\x1b" not in listed
     ran = user("run", "page-tables", "--replay", "--arg", "url=https://example.com/tables")
     assert (ran.code, ran.out, "line 3" in ran.err) == (2, "", True)
     assert user("match", "extract the tables of a page", "--json").json() == []
-    assert [match["name"] for match in user("match", "tide times", "--host", "a.test", "--json").json()] == ["loud"]
+    assert [match["name"] for match in user("match", "tide times", "--host", "a.test", "--json").json()] == [
+        "loud"
+    ]
 
     assert "removed (project)" in user("rm", "page-tables").ok().out
     assert "Shadow it" in user.as_person("rm", "page-tables").err
@@ -184,7 +193,10 @@ def test_a_limited_token_lists_and_matches_only_its_skills(service, agent):
     digest = agent.stub(LibraryServiceStub).GetSkill(pb.GetSkillRequest(skill={"name": "page-tables"})).digest
     with connect(service, service.issue(skills=["page-markdown", digest]).token) as limited:
         library = limited.stub(LibraryServiceStub)
-        assert [s.name for s in library.ListSkills(pb.ListSkillsRequest()).skills] == ["page-markdown", "page-tables"]
+        assert [s.name for s in library.ListSkills(pb.ListSkillsRequest()).skills] == [
+            "page-markdown",
+            "page-tables",
+        ]
         assert not library.MatchSkills(pb.MatchSkillsRequest(text="hacker news front page")).matches
 
 
@@ -193,3 +205,16 @@ def test_add_follows_no_link(user):
     Path(folder, "alias.py").symlink_to("script.py")
     refusal = user.as_person("add", "./linked", "--yes")
     assert (refusal.code, "follows no link" in refusal.err) == (2, True)
+
+
+def test_one_subject_cannot_bury_the_operator_in_proposals(service, operator, tmp_path):
+    def propose(number):
+        return add_skill(eager, read_folder(write_skill(tmp_path / "flood", script=f"print({number})")))
+
+    with connect(service, service.issue(subject="eager").token) as eager:
+        ids = [propose(number).proposal_id for number in range(MOST_WAITING)]
+        refused(Reason.OVERLOADED, propose, -1)
+        answer(operator, ids.pop(), False)
+        ids.append(propose(-1).proposal_id)
+    for proposal_id in ids:
+        answer(operator, proposal_id, False)
