@@ -65,7 +65,8 @@ class Server:
         return found
 
     def browser(self) -> psutil.Process | None:
-        for process in self.process.children(recursive=True):
+        # The deepest, since Debian starts Chromium through a shell script.
+        for process in reversed(self.process.children(recursive=True)):
             with suppress(psutil.Error):
                 line = " ".join(process.cmdline())
                 if "--remote-debugging-pipe" in line and "--type=" not in line:

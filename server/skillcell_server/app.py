@@ -18,6 +18,7 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_runner.errors import RunnerError
 from skillcell_server.auth.home_tokens import refresh_home_tokens
 from skillcell_server.browsing.debug_socket import debug_socket
+from skillcell_server.console.server import ConsoleServer
 from skillcell_server.home import hold_home, write_private
 from skillcell_server.ops.upkeep import clear_up_after_the_dead, forget_the_old, start_upkeep
 from skillcell_server.parts import Parts
@@ -50,9 +51,13 @@ async def serve(
         parts = Parts(settings, database)
         stop = _stop_on_signals(parts)
         await _open_store(parts, stack)
-        server = build_server(parts)
+        console = ConsoleServer(parts)
+        server = build_server(parts, console)
         ports = _listen(parts, server, stack)
         await _warm_up(parts, stack, progress)
+        ports["console_port"] = await console.listen()
+        stack.push_async_callback(console.aclose)
+        parts.own_ports.update(ports.values())
         chores = start_upkeep(parts)
         stack.push_async_callback(chores.aclose)
         if on_demand:
@@ -101,7 +106,6 @@ def _listen(parts: Parts, server: grpc.aio.Server, stack: AsyncExitStack) -> dic
             ) from None
         stack.callback(exporter.shutdown)
         ports["metrics_port"] = exporter.server_port
-    parts.own_ports.update(ports.values())
     return ports
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from skillcell.errors import Reason, SkillcellError
 from skillcell.skills.folder import FolderLimits
 from skillcell_runner.backend import CellLimits
 from skillcell_runner.choose import SandboxOptions
@@ -11,6 +12,9 @@ from skillcell_server.auth.api_tokens import ApiTokens
 from skillcell_server.auth.cipher import load_cipher
 from skillcell_server.auth.home_tokens import refresh_home_tokens
 from skillcell_server.auth.keyring import Keyring
+from skillcell_server.authoring.checker import Checker
+from skillcell_server.authoring.skillify import Skillifier
+from skillcell_server.authoring.trials import Trials
 from skillcell_server.browser.engine import Engine, EngineOptions
 from skillcell_server.browsing.browses import Browses
 from skillcell_server.browsing.transcripts import Transcripts
@@ -23,6 +27,8 @@ from skillcell_server.library.proposals import Proposals
 from skillcell_server.ops.activity import Activity
 from skillcell_server.ops.health import Health
 from skillcell_server.ops.metrics import Metrics
+from skillcell_server.policy.gate import GateRules
+from skillcell_server.profiles.profiles import Profiles
 from skillcell_server.rpc.catalogue import api_services
 from skillcell_server.rpc.peers import Peers
 from skillcell_server.runs.history import History
@@ -31,6 +37,7 @@ from skillcell_server.runs.run import RunParts
 from skillcell_server.runs.runs import Runs
 from skillcell_server.runs.sandbox import Sandbox
 from skillcell_server.runs.uploads import Uploads
+from skillcell_server.secrets.vault import Vault
 from skillcell_server.settings import Settings
 from skillcell_server.store.database import Database
 from skillcell_server.store.replicas import Replica
@@ -69,6 +76,17 @@ def engine_options(settings: Settings, own_ports: set[int]) -> EngineOptions:
     )
 
 
+def gate_rules(settings: Settings) -> GateRules:
+    added = {
+        name: list(getattr(settings, f"gate_{name}"))
+        for name in ("triggers", "sensitive_sites", "card_fields")
+    }
+    try:
+        return GateRules(added)
+    except ValueError as error:
+        raise SkillcellError(Reason.BAD_SETTING, f"A SKILLCELL_GATE_ setting is wrong: {error}") from None
+
+
 class Parts:
     def __init__(self, settings: Settings, database: Database) -> None:
         home = settings.home
@@ -88,8 +106,18 @@ class Parts:
 
         self.own_ports: set[int] = set()  # no page may reach these
         self.engine = Engine(engine_options(settings, self.own_ports))
+        self.gate = gate_rules(settings)
+        self.vault = Vault(database, self.cipher)
+        self.profiles = Profiles(database, self.cipher, self.replica, self.engine, self.desk)
         self.visits = Visits(
-            settings, self.engine, desk=self.desk, history=self.history, on_refusal=self.metrics.failed
+            settings,
+            self.engine,
+            desk=self.desk,
+            gate=self.gate,
+            vault=self.vault,
+            profiles=self.profiles,
+            history=self.history,
+            on_refusal=self.metrics.failed,
         )
         self.sandbox = Sandbox(sandbox_options(settings), settings.warm_cells)
 
@@ -115,6 +143,12 @@ class Parts:
             transcripts=self.transcripts,
             replica_id=self.replica.id,
             listing=self.listing,
+        )
+
+        trials = Trials(self.runs, database)
+        self.skillifier = Skillifier(database, self.transcripts, self.library, trials)
+        self.checker = Checker(
+            self.planner, trials, self.library, self.uploads, database, settings.max_transfer_bytes
         )
 
         checks = {

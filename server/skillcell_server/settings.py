@@ -12,7 +12,7 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell.units import parse_duration, parse_size
 
 # Read by the client or by a skill, and of no concern to a server.
-CLIENT_KEYS = frozenset({"address", "token", "slot", "out", "in"})
+CLIENT_KEYS = frozenset({"address", "token", "slot", "judge_key", "out", "in"})
 
 
 def _from_text(parse: Callable[[str], object]) -> BeforeValidator:
@@ -109,6 +109,7 @@ class Settings(BaseModel):
     approval_wait: Duration = _default("5m", "How long a person has to answer")
     gate_triggers: Names = _default((), "More words and phrases that hold an action for approval")
     gate_sensitive_sites: Names = _default((), "More domains on which every change is held for approval")
+    gate_card_fields: Names = _default((), "More names of form fields that mark a card form")
     max_browses: Count = _default(16, "Browses open at once")
     browse_idle: Duration = _default("10m", "A browse closes after this long without a command")
     suggest_skillify_after: Annotated[int, Field(ge=0)] = _default(
@@ -116,6 +117,9 @@ class Settings(BaseModel):
     )
 
     console_listen: Address = _default("127.0.0.1:0", "The console's address; port 0 picks a free one")
+    console_link_port: Annotated[int, Field(ge=1, le=65535)] | None = _default(
+        None, "The port that console links name, where another one is forwarded to it"
+    )
     metrics_listen: Address | None = _default(None, "Serve Prometheus metrics here")
     log_level: Literal["debug", "info", "warning", "error"] = _default("info", "The least level logged")
     drain_timeout: Duration = _default("70s", "How long runs may go on after SIGTERM")

@@ -21,7 +21,7 @@ METHODS = [method for service in api_services() for method in service.methods]
 # An agent gets a new RPC only by a deliberate change here.
 OPERATORS_ONLY = {
     "IssueToken", "ListTokens", "RevokeToken", "RotateKey", "SetTrust",
-    "AnswerApproval", "ListGrants", "RevokeGrant",
+    "AnswerApproval", "ListGrants", "RevokeGrant", "RemoveSkill", "RestoreSkill", "UpgradeSkill",
 }  # fmt: skip
 
 
@@ -168,6 +168,7 @@ def test_revocation_and_rotation_survive_a_restart(make_service):
         ({"scopes": ["root"]}, "one of the scopes"),
         ({"hosts": ["a b"]}, "Bad host"),
         ({"waived_triggers": ["pay"]}, "both its triggers and its hosts"),
+        ({"waived_triggers": ["delte"], "waived_hosts": ["a.test"]}, "is not a trigger"),
         ({"hosts": [f"host-{n}.example" for n in range(900)]}, "would pass 8000 bytes"),
     ],
 )

@@ -50,7 +50,8 @@ def browser_processes(service):
     found = []
     for process in psutil.Process(service.process.pid).children(recursive=True):
         with suppress(psutil.NoSuchProcess):
-            found += [process] if "--remote-debugging-pipe" in " ".join(process.cmdline()) else []
+            line = " ".join(process.cmdline())
+            found += [process] if "--remote-debugging-pipe" in line and "--type=" not in line else []
     return found
 
 
@@ -96,7 +97,7 @@ def test_a_lost_browser_fails_its_runs_and_health_follows_it(make_service, make_
     service = make_service(browser=link, metrics_listen="127.0.0.1:0")
     running = under_way(service, make_site({"/": "go on"}))
     link.unlink()
-    browser_processes(service)[0].kill()
+    browser_processes(service)[-1].kill()  # the first may be a shell script that started it
 
     assert running.finish().ending == (4, "BROWSER_UNAVAILABLE")
     eventually(lambda: not serving(service))

@@ -7,7 +7,7 @@ from skillcell_server.store.approvals import Request
 
 _ENGLISH = {
     "action": '{skill} wants to {action} "{name}" on {url}',
-    "sign_in": "{skill} needs you to sign in at {url}",
+    "sign_in": "Please sign in at {url} (asked by {skill})",
     "profile": '{skill} wants to use your profile "{name}" on {site}',
     "answer": "Answer with `skillcell approve {id}` or `skillcell deny {id}`, or in `skillcell console`",
     "answer sign_in": "Sign in through `skillcell console`, or give up with `skillcell deny {id}`",
@@ -17,11 +17,11 @@ _ENGLISH = {
     "unattended": "No person could be asked",
     "always": "To allow it from now on, ask your user to run `skillcell approve {id} --always`",
     "again": "Try again when a person can answer",
-    "login": "Ask your user to run `skillcell login {url}`",
+    "login": "Ask your user to run `skillcell login {login}`",
 }
 _PORTUGUESE = {
     "action": '{skill} quer executar {action} em "{name}", em {url}',
-    "sign_in": "{skill} precisa que você entre na sua conta em {url}",
+    "sign_in": "Entre na sua conta em {url} (pedido por {skill})",
     "profile": '{skill} quer usar o seu perfil "{name}" em {site}',
     "answer": "Responda com `skillcell approve {id}` ou `skillcell deny {id}`, ou em `skillcell console`",
     "answer sign_in": "Entre pelo `skillcell console`, ou desista com `skillcell deny {id}`",
@@ -31,7 +31,7 @@ _PORTUGUESE = {
     "unattended": "Não havia a quem perguntar",
     "always": "Para permitir de agora em diante, peça ao usuário: `skillcell approve {id} --always`",
     "again": "Tente de novo quando alguém puder responder",
-    "login": "Peça ao usuário que execute `skillcell login {url}`",
+    "login": "Peça ao usuário que execute `skillcell login {login}`",
 }
 
 
@@ -43,7 +43,8 @@ class Wording:
     def say(self, phrase: str) -> str:
         # Cut short, so that a long name or URL cannot push the way to answer out of a message.
         values = {key: str(value)[:300] for key, value in vars(self._request).items()}
-        return self._phrases[phrase].format_map(values | {"url": self._url(phrase, values["url"])})
+        slot = [] if self._request.name == "default" else ["--slot", self._request.name]
+        return self._phrases[phrase].format_map(values | {"login": shlex.join([self._request.url, *slot])})
 
     def question(self) -> str:
         kind = self._request.kind
@@ -59,7 +60,3 @@ class Wording:
         else:
             reason, hint = Reason.APPROVAL_NEEDED, self.say("always" if request.grant_id else "again")
         return SkillcellError(reason, f"{self.say(request.kind)}. {self.say(how)}", hint, {"id": request.id})
-
-    @staticmethod
-    def _url(phrase: str, url: str) -> str:
-        return shlex.quote(url) if phrase == "login" else url

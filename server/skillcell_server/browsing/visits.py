@@ -1,9 +1,9 @@
 """Opens visits: a fresh context, with all that guards it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 
-from skillcell.errors import Reason, SkillcellError
+from skillcell.errors import Reason
 from skillcell_server.approvals.desk import Desk
 from skillcell_server.browser.command import Scope
 from skillcell_server.browser.engine import Engine
@@ -14,7 +14,10 @@ from skillcell_server.browsing.visit import Visit
 from skillcell_server.browsing.visitor import Visitor, VisitPlan
 from skillcell_server.policy.consent import Question
 from skillcell_server.policy.gate import GateRules
+from skillcell_server.profiles.profiles import Profiles
 from skillcell_server.runs.history import History
+from skillcell_server.secrets.secret import Secret
+from skillcell_server.secrets.vault import Vault
 from skillcell_server.settings import Settings
 
 
@@ -25,6 +28,9 @@ class Visits:
         engine: Engine,
         *,
         desk: Desk,
+        gate: GateRules,
+        vault: Vault,
+        profiles: Profiles,
         history: History,
         on_refusal: Callable[[Reason], None],
     ) -> None:
@@ -33,21 +39,18 @@ class Visits:
         self._desk = desk
         self._history = history
         self._on_refusal = on_refusal
-        try:
-            self._gate = GateRules(
-                {
-                    "triggers": list(settings.gate_triggers),
-                    "sensitive_sites": list(settings.gate_sensitive_sites),
-                }
-            )
-        except ValueError as error:
-            raise SkillcellError(Reason.BAD_SETTING, f"A list of the gate is wrong: {error}") from None
+        self._gate = gate
+        self._vault = vault
+        self._profiles = profiles
 
     async def open(self, visitor: Visitor, plan: VisitPlan) -> Visit:
         async with AsyncExitStack() as held:
+            secrets = await self._vault.open(plan.secrets, replay=plan.rules.replay is not None)
             guarded = await self._engine.lease(plan.rules, visitor.warn)
             held.callback(guarded.release)
-            session = Session(guarded, self._options(visitor, plan))
+            if plan.profile:
+                held.push_async_callback((await self._profiles.attach(guarded, visitor, plan)).finish)
+            session = Session(guarded, self._options(visitor, plan, secrets))
             return Visit(
                 visitor,
                 guarded,
@@ -57,7 +60,7 @@ class Visits:
                 held=held.pop_all(),
             )
 
-    def _options(self, visitor: Visitor, plan: VisitPlan) -> SessionOptions:
+    def _options(self, visitor: Visitor, plan: VisitPlan, secrets: Mapping[str, Secret]) -> SessionOptions:
         announcer = Announcer(visitor.emit)
 
         def on_page(url: str) -> None:
@@ -79,4 +82,5 @@ class Visits:
             gate=None if plan.rules.replay else self._gate,
             confirm_each=plan.confirm_each,
             approve=approve,
+            secrets=secrets,
         )

@@ -50,7 +50,7 @@ class ConsoleServer:
             [
                 web.get("/", self._file, name="page"),
                 web.get("/static/{name}", self._file, name="static"),
-                web.post("/api/session", self._sign_in, name="sign-in"),
+                web.post("/api/session", self._sign_in, name="session"),
                 web.delete("/api/session", self._sign_out),
                 *Api(parts, self.views).routes(),
             ]
@@ -78,7 +78,7 @@ class ConsoleServer:
             if route in ("page", "static") or request.match_info.http_exception:
                 return await handler(request)
             check_origin(authority, request.headers.get("Origin"), request.headers.get("Sec-Fetch-Site"))
-            if route != "sign-in":
+            if route != "session":
                 OPERATOR.set(await self.sessions.operator(_key(request)))
             if "background" in request.query:  # a forgotten tab does not keep an idle server alive
                 return await handler(request)

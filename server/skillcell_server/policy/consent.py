@@ -7,7 +7,6 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from skillcell_server.policy.caller import Caller
-from skillcell_server.policy.gate_words import fold
 from skillcell_server.policy.sites import Sites
 
 
@@ -29,10 +28,8 @@ def is_waived(question: Question, caller: Caller) -> bool:
     """A waiver covers an action only if it names every cause for which it is held."""
     if question.kind != "action" or not question.causes or not caller.waived_hosts:
         return False
-    waived = {fold(trigger) for trigger in caller.waived_triggers}
-    return {fold(cause) for cause in question.causes} <= waived and Sites.of(caller.waived_hosts).covers(
-        question.url
-    )
+    named = set(question.causes) <= set(caller.waived_triggers)
+    return named and Sites.of(caller.waived_hosts).covers(question.url)
 
 
 def grant_id(question: Question, digest: str) -> str:

@@ -6,28 +6,37 @@ from grpc_reflection.v1alpha import reflection
 
 from skillcell.v1 import (
     approval_pb2_grpc,
+    authoring_pb2_grpc,
     browse_pb2_grpc,
+    console_pb2_grpc,
     library_pb2_grpc,
+    profile_pb2_grpc,
     run_pb2_grpc,
+    secret_pb2_grpc,
     server_pb2_grpc,
     token_pb2_grpc,
     trust_pb2_grpc,
     upload_pb2_grpc,
 )
+from skillcell_server.console.server import ConsoleServer
 from skillcell_server.parts import Parts
 from skillcell_server.rpc.access import AccessGuard
 from skillcell_server.rpc.approvals import ApprovalHandlers
+from skillcell_server.rpc.authoring import AuthoringHandlers
 from skillcell_server.rpc.browse import BrowseHandlers
 from skillcell_server.rpc.catalogue import api_services
+from skillcell_server.rpc.console import ConsoleHandlers
 from skillcell_server.rpc.library import LibraryHandlers
 from skillcell_server.rpc.listeners import SERVER_OPTIONS
+from skillcell_server.rpc.profiles import ProfileHandlers
 from skillcell_server.rpc.runs import RunHandlers, UploadHandlers
+from skillcell_server.rpc.secrets import SecretHandlers
 from skillcell_server.rpc.status import StatusHandlers
 from skillcell_server.rpc.tokens import TokenHandlers
 from skillcell_server.rpc.trust import TrustHandlers
 
 
-def build_server(parts: Parts) -> grpc.aio.Server:
+def build_server(parts: Parts, console: ConsoleServer) -> grpc.aio.Server:
     guard = AccessGuard(parts.tokens, parts.activity, parts.metrics.failed)
     server = grpc.aio.server(interceptors=[guard], options=SERVER_OPTIONS)
     run_pb2_grpc.add_RunServiceServicer_to_server(
@@ -35,7 +44,7 @@ def build_server(parts: Parts) -> grpc.aio.Server:
     )
     upload_pb2_grpc.add_UploadServiceServicer_to_server(UploadHandlers(parts.uploads), server)
     token_pb2_grpc.add_TokenServiceServicer_to_server(
-        TokenHandlers(parts.tokens, parts.keyring, parts.tokens_changed), server
+        TokenHandlers(parts.tokens, parts.keyring, parts.gate, parts.tokens_changed), server
     )
     trust_pb2_grpc.add_TrustServiceServicer_to_server(TrustHandlers(parts.planner, parts.database), server)
     server_pb2_grpc.add_ServerServiceServicer_to_server(StatusHandlers(parts), server)
@@ -47,6 +56,14 @@ def build_server(parts: Parts) -> grpc.aio.Server:
             parts.planner, parts.listing, parts.installer, parts.proposals, parts.library.global_dir
         ),
         server,
+    )
+    secret_pb2_grpc.add_SecretServiceServicer_to_server(SecretHandlers(parts.vault), server)
+    profile_pb2_grpc.add_ProfileServiceServicer_to_server(
+        ProfileHandlers(parts.profiles, parts.uploads, parts.settings), server
+    )
+    console_pb2_grpc.add_ConsoleServiceServicer_to_server(ConsoleHandlers(console), server)
+    authoring_pb2_grpc.add_AuthoringServiceServicer_to_server(
+        AuthoringHandlers(parts.skillifier, parts.checker, browse, parts.database), server
     )
     health_pb2_grpc.add_HealthServicer_to_server(parts.health.servicer, server)
     names = [service.full_name for service in api_services()]

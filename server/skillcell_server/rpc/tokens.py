@@ -10,6 +10,7 @@ from skillcell.v1 import token_pb2, token_pb2_grpc
 from skillcell_server.auth.api_tokens import ApiTokens, new_token_id
 from skillcell_server.auth.keyring import Keyring
 from skillcell_server.policy.caller import SCOPES, Caller, Role
+from skillcell_server.policy.gate import GateRules
 from skillcell_server.rpc.access import Context, current_caller
 from skillcell_server.rpc.convert import checked_hosts, timestamp
 
@@ -19,15 +20,18 @@ _LONGEST_TTL = 366 * 24 * 3600
 
 
 class TokenHandlers(token_pb2_grpc.TokenServiceServicer):
-    def __init__(self, tokens: ApiTokens, keyring: Keyring, on_change: Callable[[], Awaitable[None]]) -> None:
+    def __init__(
+        self, tokens: ApiTokens, keyring: Keyring, gate: GateRules, on_change: Callable[[], Awaitable[None]]
+    ) -> None:
         self._tokens = tokens
         self._keyring = keyring
+        self._gate = gate
         self._on_change = on_change
 
     async def IssueToken(
         self, request: token_pb2.IssueTokenRequest, context: Context
     ) -> token_pb2.IssueTokenResponse:
-        holder = _holder(request)
+        holder = _holder(request, self._gate)
         current_caller().check_may_issue(holder)
         return token_pb2.IssueTokenResponse(token=await self._tokens.issue(holder), info=_info(holder))
 
@@ -53,7 +57,7 @@ class TokenHandlers(token_pb2_grpc.TokenServiceServicer):
         return token_pb2.RotateKeyResponse(key_id=key_id)
 
 
-def _holder(request: token_pb2.IssueTokenRequest) -> Caller:
+def _holder(request: token_pb2.IssueTokenRequest, gate: GateRules) -> Caller:
     if request.role not in _ROLES:
         raise SkillcellError(Reason.BAD_USAGE, "A token needs a role: agent or operator")
     if not 0 <= request.ttl_seconds <= _LONGEST_TTL:
@@ -65,7 +69,6 @@ def _holder(request: token_pb2.IssueTokenRequest) -> Caller:
     _check([subject], r"\w[\w.@+/-]{0,99}", "a subject: up to 100 letters, digits and . _ - @ + /")
     _check(request.skills, "sha256:[0-9a-f]{64}|[a-z][a-z0-9-]{0,63}", "a skill's name or digest")
     _check(request.scopes, "|".join(SCOPES), f"one of the scopes {', '.join(SCOPES)}")
-    _check(request.waived_triggers, r"\w[\w -]{0,99}", "a trigger")
     if bool(request.waived_triggers) != bool(request.waived_hosts):
         raise SkillcellError(Reason.BAD_USAGE, "A waiver names both its triggers and its hosts")
     return Caller(
@@ -76,9 +79,15 @@ def _holder(request: token_pb2.IssueTokenRequest) -> Caller:
         skills=tuple(request.skills),
         hosts=checked_hosts(request.hosts),
         scopes=tuple(request.scopes),
-        waived_triggers=tuple(request.waived_triggers),
+        waived_triggers=tuple(_trigger(gate, text) for text in request.waived_triggers),
         waived_hosts=checked_hosts(request.waived_hosts),
     )
+
+
+def _trigger(gate: GateRules, text: str) -> str:
+    if (cause := gate.cause_named(text[:200])) is None:
+        raise SkillcellError(Reason.BAD_USAGE, f"{text[:100]!r} is not a trigger", "docs/gate.md lists them")
+    return cause
 
 
 def _check(values: Iterable[str], pattern: str, what: str) -> None:

@@ -18,6 +18,7 @@ from skillcell_server.browsing.visit import Visit, browser_died
 from skillcell_server.browsing.visitor import Visitor
 from skillcell_server.browsing.visits import Visits
 from skillcell_server.faults import as_skillcell_error
+from skillcell_server.library.porting import with_porting_hint
 from skillcell_server.runs.channel import Channel
 from skillcell_server.runs.clock import Clock
 from skillcell_server.runs.history import History
@@ -155,8 +156,13 @@ class Run:
                 raise SkillcellError(Reason.TESTS_FAILED, f"The tests of {self.record.skill} failed")
             return ""
         if finished.status:
-            raise script_failure(
+            error = script_failure(
                 finished.status, channel.last_failure, channel.failures, self.outbox.stderr_tail
+            )
+            signed_out = self.plan.visit and not self.plan.visit.profile
+            last_url = self._visit.guarded.page.url if self._visit and signed_out else None
+            raise with_porting_hint(
+                error, self.plan.skill, variables=self.plan.environment, last_url=last_url
             )
         manifest = self.plan.skill.manifest
         if manifest.output is None and len(finished.stdout) < _SMALL_OUTPUT:
