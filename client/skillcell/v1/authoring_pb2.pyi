@@ -491,8 +491,9 @@ class ListChecksResponse(_message.Message):
     CHECKS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def checks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Check]:
-        """With only skill, digest, verdict, checked_at and held_by_server. One that is not held by the
-        server holds for the caller's skill of that name if their digests are the same.
+        """With only skill, digest, verdict, checked_at, held_by_server and, for the subject that asked
+        or an operator, the first finding. One that is not held by the server holds for the caller's
+        skill of that name if their digests are the same.
         """
 
     def __init__(

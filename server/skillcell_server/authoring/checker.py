@@ -104,7 +104,9 @@ class Checker:
         def visible() -> list[Check]:
             held = {path.name for path, _ in self._library.paths()}
             digests = {name: held_digest(name) for name in held & {check.skill for check, _ in rows}}
-            for check, _ in rows:
+            for check, subject in rows:
+                if not caller.sees(subject):  # a finding may quote that subject's pages
+                    check.ClearField("findings")
                 check.held_by_server = digests.get(check.skill) == check.digest
             return [
                 check

@@ -14,6 +14,7 @@ def upgrade() -> None:
         sa.Column("digest", sa.String(), nullable=False),
         sa.Column("subject", sa.String(), nullable=False),
         sa.Column("verdict", sa.Integer(), nullable=False),
+        sa.Column("finding", sa.Text(), nullable=False),
         sa.Column("checked_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("skill", "digest", "subject", name=op.f("pk_checks")),
     )
