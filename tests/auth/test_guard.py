@@ -22,6 +22,9 @@ METHODS = [method for service in api_services() for method in service.methods]
 OPERATORS_ONLY = {
     "IssueToken", "ListTokens", "RevokeToken", "RotateKey", "SetTrust",
     "AnswerApproval", "ListGrants", "RevokeGrant", "RemoveSkill", "RestoreSkill", "UpgradeSkill",
+    "SetSecret", "ListSecrets", "DeleteSecret",
+    "ListProfiles", "ListProfileUses", "ImportProfile", "ClearProfile", "Login",
+    "IssueConsoleTicket", "WatchView", "DriveView",
 }  # fmt: skip
 
 

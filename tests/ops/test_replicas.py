@@ -6,7 +6,7 @@ from contextlib import closing
 import psycopg
 import pytest
 
-from skillcell.v1 import run_pb2, token_pb2, token_pb2_grpc
+from skillcell.v1 import approval_pb2, approval_pb2_grpc, common_pb2, run_pb2, token_pb2, token_pb2_grpc
 from skillcell_server.store.schema import all_tables
 from tests.support.browsing import Browsing
 from tests.support.certificates import self_signed
@@ -52,6 +52,16 @@ def test_both_replicas_show_the_same_service(pair, make_site):
     assert refusal(lambda: through_two.do("js", "1")).reason == "COMMAND_NOT_ALLOWED"
     through_two.close()
     assert Browsing(one).listed() == []
+
+    shop = make_site({"/": "<form method=post action=/paid><button>Pay</button></form>", "/paid": "thanks"})
+    buyer = one.begin(skill(f"do('goto', {shop.url()!r}); do('click', 'button'); print(1)"))
+    buyer.until(lambda ran: ran.said(common_pb2.EVENT_KIND_APPROVAL_REQUESTED))
+    desk = approval_pb2_grpc.ApprovalServiceStub(two.channel)
+    [asked] = desk.ListApprovals(approval_pb2.ListApprovalsRequest(), metadata=two.operator()).approvals
+    desk.AnswerApproval(
+        approval_pb2.AnswerApprovalRequest(id=asked.id, approve=True), metadata=two.operator()
+    )
+    assert (buyer.finish().json, len(shop.hits("/paid"))) == (1, 1)
 
     cancelled = one.begin(SLEEPER).until(lambda ran: ran.id)
     assert two.runs.CancelRun(run_pb2.CancelRunRequest(id=cancelled.id), metadata=two.auth()).cancelled
