@@ -57,7 +57,9 @@ async def sign_in_by_hand(page, bank):
     await page.keyboard.insert_text("pasted s3nha!")
     await page.keyboard.press("Enter")
     await expect(page.locator("main")).to_contain_text("This sign-in is over")
-    assert [request.form for request in bank.hits("/session")] == [{"user": "João", "password": "pasted s3nha!"}]
+    assert [request.form for request in bank.hits("/session")] == [
+        {"user": "João", "password": "pasted s3nha!"}
+    ]
 
 
 async def test_login_opens_the_live_view_and_the_profile_shows_no_values(service, bank, open_tab, tmp_path):

@@ -183,7 +183,8 @@ class Api:
 
     async def _skills(self, request: web.Request) -> web.Response:
         skills = await asyncio.to_thread(self._parts.listing.everything, _caller())
-        return web.json_response(list(map(plain, skills)))
+        checks = await self._parts.checker.latest(_caller())
+        return web.json_response({"skills": list(map(plain, skills)), "checks": list(map(plain, checks))})
 
     async def _profiles(self, request: web.Request) -> web.Response:
         return web.json_response(list(map(plain, await self._parts.profiles.vault.profiles())))

@@ -131,6 +131,15 @@ export const PORTUGUESE = {
   "Tier": "Nível",
   "shadowed": "encoberta",
   "broken": "quebrada",
+  "Last check": "Última verificação",
+  "Checked from projects": "Verificadas a partir de projetos",
+  "fine": "em ordem",
+  "replay is fine": "replay em ordem",
+  "skill broken": "skill quebrada",
+  "site changed": "o site mudou",
+  "signed out": "sem login",
+  "unreachable": "inacessível",
+  "not checked": "não verificada",
 
   // Profiles
   "Stored sign-ins, one profile for each slot. Values are never shown.":
