@@ -9,25 +9,24 @@ import asyncio
 import sys
 import time
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import psutil
-from sqlalchemy import select
 
 from benchmarks import skills
 from benchmarks.burst import burst
 from benchmarks.server import Server, pss_mib, running_server
 from benchmarks.site import running_site
 from skillcell.aio import AsyncClient
-from skillcell.v1.run_pb2 import RunRequest
+from skillcell.errors import Reason, SkillcellError
+from skillcell.v1.run_pb2 import GetRunRequest, ListRunsRequest, RunRequest
 from skillcell.v1.run_pb2_grpc import RunServiceStub
-from skillcell_server.store.database import Database
-from skillcell_server.store.runs import runs
 
 _CLIENTS = 16
 _KILL_EVERY = 400
 _WARM_UP_RUNS = 48
+_KEPT_RUNS = 40  # so that the history reaches its limit within the warm-up
 _POOLS_SHRINK_SECONDS = 45
 
 _ENTER = 'browse.goto(args()["url"] + "/?enter=" + args()["who"])\n'
@@ -41,6 +40,7 @@ _MISBEHAVIOURS = [
     ("while True: print('x' * 65536)", 60, "OUTPUT_TOO_LARGE"),
     (_ENTER + "import signal, sys\nprint('cancel me', file=sys.stderr)\nsignal.pause()", 60, "CANCELLED"),
 ]
+# The disk's slack is SQLite's write-ahead log, which grows to 4 MiB and is then reused.
 # How much each may grow between the end of the warm-up and the end, both measured at rest.
 _SLACK = {
     "memory, MiB": 100,
@@ -48,7 +48,8 @@ _SLACK = {
     "threads": 16,
     "processes": 4,
     "containers": 0,
-    "disk, MiB": 2,
+    "disk, MiB": 6,
+    "runs on record": 0,
 }
 
 
@@ -57,6 +58,27 @@ class Tally:
     endings: dict[str, str] = field(default_factory=dict)  # by run id; "" is success
     faults: list[str] = field(default_factory=list)
     kills: list[float] = field(default_factory=list)
+    forgotten: int = 0  # dropped by retention before they could be looked up
+
+
+async def _note_ending(client: AsyncClient, run_id: str, told: str, tally: Tally) -> None:
+    """The history must come to the outcome that the caller saw."""
+    tally.endings[run_id] = told
+    try:
+        for _ in range(600):
+            run = (await RunServiceStub(client.channel).GetRun(GetRunRequest(id=run_id))).run
+            if run.outcome:
+                break
+            await asyncio.sleep(0.1)
+    except SkillcellError as error:
+        if error.reason is not Reason.NOT_FOUND:
+            raise
+        tally.forgotten += 1
+        return
+    # A caller that hung up cannot hear that the browser died first.
+    kept = run.failure.reason if run.outcome else "no outcome"
+    if told != kept and (told, kept) != ("CANCELLED", "BROWSER_UNAVAILABLE"):
+        tally.faults.append(f"run {run_id}: its caller saw {told!r} and the history has {kept!r}")
 
 
 async def _one_run(client: AsyncClient, site: str, number: int, tally: Tally) -> None:
@@ -69,7 +91,7 @@ async def _one_run(client: AsyncClient, site: str, number: int, tally: Tally) ->
     async for message in call:
         if b"cancel me" in message.stderr:
             call.cancel()
-            tally.endings[message.run_id] = "CANCELLED"
+            await _note_ending(client, message.run_id, "CANCELLED", tally)
             return
         if message.HasField("result"):
             results.append(message.result)
@@ -77,7 +99,8 @@ async def _one_run(client: AsyncClient, site: str, number: int, tally: Tally) ->
         tally.faults.append(f"run {number} got {len(results)} results")
         return
     run, output = results[0].run, results[0].output
-    tally.endings[run.id] = reason = run.failure.reason
+    reason = run.failure.reason
+    await _note_ending(client, run.id, reason, tally)
     browser_was_killed = reason == "BROWSER_UNAVAILABLE" and any(kill > began - 1 for kill in tally.kills)
     if reason != expected and not browser_was_killed:
         tally.faults.append(f"run {number} ended with {reason!r}, not {expected!r}: {run.failure.message}")
@@ -101,22 +124,20 @@ async def _load(server: Server, site: str, numbers: range, kill_every: int, tall
 
 
 def _at_rest(server: Server) -> dict[str, float]:
-    """Measured once the pools have shrunk back to their idle size."""
+    """Measured once the pools have shrunk back to their idle size, and retention has had its turn."""
+    history = server.client.stub(RunServiceStub)
     deadline = time.monotonic() + 3 * _POOLS_SHRINK_SECONDS
     while time.monotonic() < deadline:
         status = server.client.status()
-        if (status.running, status.warm_cells, status.warm_contexts) == (0, 2, 2):
+        on_record = len(history.ListRuns(ListRunsRequest(limit=1000)).runs)
+        if (status.running, status.warm_cells, status.warm_contexts, on_record) == (0, 2, 2, _KEPT_RUNS):
             break
         time.sleep(0.5)
     time.sleep(2)
     processes = server.processes()
-    # The history and the log have limits of their own, which a short soak does not reach.
-    files = [
-        p
-        for p in server.home.rglob("*")
-        if p.is_file() and not p.name.startswith(("skillcell.db", "server.log"))
-    ]
+    files = [path for path in server.home.rglob("*") if path.is_file()]
     return {
+        "runs on record": on_record,
         "memory, MiB": round(pss_mib(processes)),
         "descriptors": server.process.num_fds(),
         "threads": server.process.num_threads(),
@@ -126,32 +147,20 @@ def _at_rest(server: Server) -> dict[str, float]:
     }
 
 
-def _check_history(server: Server, tally: Tally) -> None:
-    with closing(Database.open(None, server.home)) as database:
-        rows = database.call_blocking(
-            lambda db: db.execute(select(runs.c.id, runs.c.outcome, runs.c.reason)).all()
-        )
-    stored = {row.id: row.reason for row in rows if row.outcome}
-    for run_id in stored.keys() | tally.endings.keys():
-        told, kept = tally.endings.get(run_id), stored.get(run_id)
-        # A caller that hung up cannot hear that the browser died first.
-        if told != kept and (told, kept) != ("CANCELLED", "BROWSER_UNAVAILABLE"):
-            tally.faults.append(f"run {run_id}: its caller saw {told!r} and the history has {kept!r}")
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/soak", description=__doc__)
     parser.add_argument("--runs", type=int, default=2000)
     parser.add_argument("--sandbox", default="docker", choices=["docker", "bubblewrap"])
     options, tally = parser.parse_args(), Tally()
-    with running_site() as site, running_server(options.sandbox) as server:
+    with running_site() as site, running_server(options.sandbox, keep_runs=_KEPT_RUNS) as server:
         began = time.monotonic()
         asyncio.run(_load(server, site, range(_WARM_UP_RUNS), 10**9, tally))
         before = _at_rest(server)
         rest = range(_WARM_UP_RUNS, max(options.runs, 2 * _WARM_UP_RUNS))
         asyncio.run(_load(server, site, rest, min(_KILL_EVERY, len(rest)), tally))
         after = _at_rest(server)
-        _check_history(server, tally)
+        if tally.forgotten > len(tally.endings) / 20:
+            tally.faults.append(f"{tally.forgotten} runs were missing from the history")
         endings = Counter(reason or "success" for reason in tally.endings.values())
         print(f"{len(tally.endings)} runs on {options.sandbox} in {time.monotonic() - began:.0f} s")
         print(f"browser kills: {len(tally.kills)}")

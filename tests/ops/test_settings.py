@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.units import parse_duration, parse_size
+from skillcell_server.ops.logs import LARGEST_LOG_BYTES, trim_log
 from skillcell_server.settings import Settings, read_settings, unknown_key_warnings
 from tests.support.service import Service
 
@@ -51,6 +52,15 @@ def test_a_server_with_a_bad_setting_does_not_start(make_service, settings, caus
     service = make_service(start=False, **settings)
     assert cause in service.try_start()["message"]
     assert service.process.wait(60) == 2
+
+
+def test_a_large_log_is_set_aside(tmp_path):
+    log = tmp_path / "server.log"
+    with log.open("ab", buffering=0) as stderr:
+        for line in (b"x" * LARGEST_LOG_BYTES, b"y", b"next"):
+            stderr.write(line)
+            trim_log(log)
+    assert (log.read_bytes(), (tmp_path / "server.log.1").read_bytes()[-2:]) == (b"next", b"xy")
 
 
 def test_a_home_has_one_server(service):

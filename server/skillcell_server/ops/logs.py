@@ -2,11 +2,15 @@
 
 import json
 import logging
+import os
+import shutil
 from contextvars import ContextVar
 from datetime import UTC, datetime
+from pathlib import Path
 
 current_run: ContextVar[str] = ContextVar("run", default="")
 
+LARGEST_LOG_BYTES = 4 * 1024 * 1024
 _STANDARD_FIELDS = frozenset(vars(logging.makeLogRecord({}))) | {"message"}
 
 
@@ -35,3 +39,10 @@ def configure_logs(level: str) -> None:
     logging.raiseExceptions = False  # a full disk must not turn each line into a trace
     for package in ("skillcell_server", "skillcell_runner"):
         logging.getLogger(package).setLevel(level.upper())
+
+
+def trim_log(path: Path) -> None:
+    """Keep a log file small. It is cut in place, since this process's stderr stays open on it."""
+    if path.is_file() and path.stat().st_size > LARGEST_LOG_BYTES:
+        shutil.copyfile(path, path.with_name(path.name + ".1"))
+        os.truncate(path, 0)

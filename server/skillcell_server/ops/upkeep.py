@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 
 from skillcell_server.auth.home_tokens import refresh_home_tokens
 from skillcell_server.ops.chores import Chores
+from skillcell_server.ops.logs import trim_log
 from skillcell_server.parts import Parts
 from skillcell_server.store import approvals, browses, proposals, runs, tokens
 
@@ -31,6 +32,7 @@ async def forget_the_old(parts: Parts) -> None:
         tokens.forget_expired(connection)
 
     await asyncio.to_thread(parts.uploads.forget_expired)
+    await asyncio.to_thread(trim_log, settings.home / "server.log")
     await parts.database.call(forget)
 
 
