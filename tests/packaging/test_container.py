@@ -1,4 +1,5 @@
 import hashlib
+import random
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,8 +9,9 @@ from testcontainers.core.labels import LABEL_SESSION_ID, SESSION_ID
 from skillcell.errors import Reason, SkillcellError
 from skillcell.testing import SkillcellContainer
 from skillcell_runner.backends import OWNER_LABEL
+from tests.support.cli import Cli, clean_environment
 from tests.support.packaging import containers_of
-from tests.support.service import eventually, skill
+from tests.support.service import eventually, skill, skill_files
 
 OURS = f"{LABEL_SESSION_ID}={SESSION_ID}"
 READ = skill('do("goto", ARGS["url"]); print(json.dumps(do("text").strip()))')
@@ -42,6 +44,26 @@ def test_a_site_on_loopback_is_reached_once_it_is_exposed(container, make_site):
             assert list(read) == list(pages.values())
 
 
+def test_the_cli_sends_and_gets_large_files(container, tmp_path):
+    script = """
+        import shutil
+        shutil.copy(os.environ["SKILLCELL_IN"] + "/big", os.environ["SKILLCELL_OUT"])
+        print(1)
+    """
+    (tmp_path / "copy").mkdir()
+    for name in ("SKILL.md", "script.py"):
+        (tmp_path / "copy" / name).write_bytes(skill_files(script)[name])
+    (tmp_path / "big").write_bytes(random.Random(1).randbytes(10 * 2**20))
+    cli = Cli(clean_environment(SKILLCELL_HOME=tmp_path / "home", **container.environment()), tmp_path)
+    cli("run", "./copy", "--input", "big", "--out", "back").ok()
+    assert (tmp_path / "back/big").read_bytes() == (tmp_path / "big").read_bytes()
+
+
+def test_the_servers_own_port_cannot_be_exposed(container):
+    with pytest.raises(SkillcellError, match=r"7411 cannot be carried: .*in use"):
+        container.expose_host_port(7411)
+
+
 def test_an_exposed_port_with_no_site_fails_the_run(container):
     with socket.socket() as bound, container.client() as client:
         bound.bind(("127.0.0.1", 0))
@@ -53,8 +75,8 @@ def test_an_exposed_port_with_no_site_fails_the_run(container):
 
 def test_its_port_is_on_loopback_and_its_browser_is_apart(container, docker_client):
     container.reload()
-    (published,) = container.get_wrapped_container().ports["7411/tcp"]
-    assert published["HostIp"] == "127.0.0.1"
+    assert container.get_wrapped_container().ports == {}
+    assert container.address.startswith("127.0.0.1:")
     browser = docker_client.api.inspect_container(container.browser.get_container_id())
     (network,) = browser["NetworkSettings"]["Networks"]
     assert docker_client.api.inspect_network(network)["Internal"]

@@ -3,8 +3,8 @@
 import itertools
 import json
 import secrets
+import socket
 import subprocess
-import threading
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
@@ -12,7 +12,7 @@ from typing import Any, Literal, Self
 
 from docker.errors import APIError, NotFound
 from docker.utils.socket import frames_iter
-from testcontainers.core.config import ConnectionMode, testcontainers_config
+from testcontainers.core.config import testcontainers_config
 from testcontainers.core.container import DockerContainer, Reaper
 from testcontainers.core.network import Network
 
@@ -25,7 +25,7 @@ from skillcell.testing import tunnel
 Role = Literal["agent", "operator"]
 
 _GRPC_PORT = 7411
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.5
 _STOP_SECONDS = 30
 _LOCKED: Mapping[str, Any] = {
     "read_only": True,
@@ -65,13 +65,10 @@ class SkillcellContainer(DockerContainer):
         self.image = self.images["server"]  # As given: a registry mirror's prefix would not find it.
         self._start_timeout = start_timeout
         self._undo = ExitStack()
+        self.address = ""  # Set by `start`.
         self._exposed: set[int] = set()
         self._secret = secrets.token_hex()
         self._settings = {key.lower(): str(value) for key, value in (settings or {}).items()}
-
-    @property
-    def address(self) -> str:
-        return f"{self.get_container_host_ip()}:{self.get_exposed_port(_GRPC_PORT)}"
 
     def token(self, role: Role = "agent") -> str:
         done = self.exec(["cat", f"/data/{role}.token"])
@@ -80,43 +77,31 @@ class SkillcellContainer(DockerContainer):
         return done.output.decode().strip()
 
     def client(self, role: Role = "agent") -> Client:
-        return Client(self.address, self.token(role), allow_plaintext=True)
+        return Client(self.address, self.token(role))
 
     def environment(self, role: Role = "agent") -> dict[str, str]:
         """The variables that point the CLI at this service."""
-        variables = {"ADDRESS": self.address, "TOKEN": self.token(role), "ALLOW_PLAINTEXT": "true"}
+        variables = {"ADDRESS": self.address, "TOKEN": self.token(role)}
         return {PREFIX + name: value for name, value in variables.items()}
 
     def expose_host_port(self, port: int) -> None:
         """Let skills reach your site on this process's localhost:`port`, by that same address."""
-        if port in self._exposed:
-            return
-        api = self.get_docker_client().client.api
-        command = ["python", "-m", tunnel.__name__, str(port)]
-        execution = api.exec_create(self.get_container_id(), command, stdin=True)
-        stream: Any = api.exec_start(execution["Id"], socket=True)
-        raw = getattr(stream, "_sock", stream)
-        raw.settimeout(None)
-        self._undo.callback(stream.close)
-        chunks = (data for _, data in frames_iter(stream, tty=False))  # type: ignore[no-untyped-call]
-        first = next(chunks, b"")
-        if not first.startswith(tunnel.READY):
-            cause = first.decode(errors="replace").strip()
-            raise SkillcellError(Reason.IN_USE, f"Port {port} cannot be exposed: {cause}", "Use another port")
-        rest = itertools.chain([first.removeprefix(tunnel.READY)], chunks)
-        threading.Thread(target=tunnel.Tunnel(raw.sendall, port).receive, args=(rest,), daemon=True).start()
-        self._exposed.add(port)
+        if port not in self._exposed:
+            self._tunnel("listen", port)
+            self._exposed.add(port)
 
     def start(self) -> Self:
         try:
             if not testcontainers_config.ryuk_disabled:
                 Reaper.get_instance()
             inside = self._undo.enter_context(Network(docker_network_kw=dict(_INTERNAL)))
-            self.with_network(self._undo.enter_context(Network())).with_network_aliases("front")
+            self.with_network(self._undo.enter_context(Network()))
             self.browser = self._undo.enter_context(self._browser(inside))
             super().start()
-            inside.connect(self.get_container_id())
+            with suppress(APIError):  # A server that has ended already; its log says why.
+                inside.connect(self.get_container_id())
             self._wait_until_healthy()
+            self._open_address()
         except BaseException:
             self.stop()
             raise
@@ -146,14 +131,13 @@ class SkillcellContainer(DockerContainer):
         return browser.with_tmpfs_mount("/tmp", "size=2g,mode=1777")
 
     def _configure(self) -> None:
-        # Nothing listens on the container's loopback but the ports that `expose_host_port` puts there.
+        # Besides the server's own ports, which stay refused, only exposed ones are on its loopback.
         private = ",".join(filter(None, ["127.0.0.1", self._settings.get("allow_private")]))
         settings = {
             "sandbox": "docker",
             "cell_image": self.images["cell"],
             "browser": f"ws://browser:3000/{self._secret}",
-            "listen": f"front:{_GRPC_PORT}",
-            "allow_plaintext": "true",
+            "listen": f"127.0.0.1:{_GRPC_PORT}",
             "drain_timeout": "1s",
             **self._settings,
             "allow_private": private,
@@ -161,10 +145,30 @@ class SkillcellContainer(DockerContainer):
         self.env = {PREFIX + key.upper(): value for key, value in settings.items()} | self.env
         self.with_volume_mapping(testcontainers_config.ryuk_docker_socket, "/var/run/docker.sock", "rw")
         self.with_tmpfs_mount("/tmp", "mode=1777").with_tmpfs_mount("/data", "mode=700")
-        engine = self.get_docker_client()
-        is_local = engine.get_connection_mode() is ConnectionMode.docker_host and engine.host() == "localhost"
-        published: Any = ("127.0.0.1", None) if is_local else None
-        self.ports[f"{_GRPC_PORT}/tcp"] = published
+
+    def _tunnel(self, containers_role: str, port: int) -> tunnel.Tunnel:
+        api = self.get_docker_client().client.api
+        command = ["python", "-m", tunnel.__name__, containers_role, str(port)]
+        execution = api.exec_create(self.get_container_id(), command, stdin=True)
+        stream: Any = api.exec_start(execution["Id"], socket=True)
+        self._undo.callback(stream.close)
+        raw = getattr(stream, "_sock", stream)
+        raw.settimeout(None)
+        chunks = (data for _, data in frames_iter(stream, tty=False))  # type: ignore[no-untyped-call]
+        first = next(chunks, b"")
+        if not first.startswith(tunnel.READY):
+            message = f"Port {port} cannot be carried: {first.decode(errors='replace').strip()}"
+            raise SkillcellError(Reason.IN_USE, message, "Use another port")
+        our_end = tunnel.Tunnel(raw.sendall, port)
+        tunnel.in_background(our_end.receive, itertools.chain([first.removeprefix(tunnel.READY)], chunks))
+        return our_end
+
+    def _open_address(self) -> None:
+        """A published port would be out of reach of some testers, and in reach of strangers for others."""
+        listener = self._undo.enter_context(socket.create_server(("127.0.0.1", 0)))
+        self._undo.callback(_wake, listener)
+        tunnel.in_background(self._tunnel("dial", _GRPC_PORT).offer, listener)
+        self.address = f"127.0.0.1:{listener.getsockname()[1]}"
 
     def _wait_until_healthy(self) -> None:
         deadline = time.monotonic() + self._start_timeout
@@ -174,7 +178,13 @@ class SkillcellContainer(DockerContainer):
                 logs = b"".join((*self.browser.get_logs(), *self.get_logs())).decode(errors="replace")
                 ending = "\n".join(logs.splitlines()[-15:])
                 raise SkillcellError(Reason.SERVER_UNAVAILABLE, f"The service did not start:\n{ending}")
-            with suppress(SkillcellError, APIError), self.client() as client:
-                if not client.status().problems:
+            with suppress(APIError):
+                if self.exec(["python", "-m", "skillcell_server.doctor.health"]).exit_code == 0:
                     return
             time.sleep(_POLL_SECONDS)
+
+
+def _wake(listener: socket.socket) -> None:
+    """Closing alone would leave its thread waiting in accept."""
+    with suppress(OSError):
+        listener.shutdown(socket.SHUT_RDWR)

@@ -1,7 +1,7 @@
-"""Carries connections from a container's loopback to the same port on the tester's.
+"""Carries TCP connections between a container's loopback and the tester's.
 
-They travel on the stream of a `docker exec`, so it works on any engine, and the tester's site
-never has to listen beyond loopback. As a program, this is the container's end.
+They travel on the stream of a `docker exec`, so it works on any engine, and nothing has to listen
+beyond loopback. As a program, this is the container's end: `listen PORT` or `dial PORT`.
 """
 
 import itertools
@@ -19,8 +19,12 @@ READY = b"ready\n"
 _HEADER = struct.Struct("!II")  # connection, length
 
 
+def in_background(work: Callable[..., None], *arguments: object) -> None:
+    threading.Thread(target=work, args=arguments, daemon=True).start()
+
+
 class Tunnel:
-    """One end. It dials `port` for the other end's connections, or offers its own through `carry`."""
+    """One end. It offers the connections of a listener, or dials `port` for those of the other end."""
 
     def __init__(self, send: Callable[[bytes], object], port: int) -> None:
         self._send, self._port = send, port
@@ -28,21 +32,24 @@ class Tunnel:
         self._sockets: dict[int, socket.socket] = {}
         self._seen: set[int] = set()
 
-    def carry(self, number: int, connection: socket.socket) -> None:
-        reader = connection.dup()
-        self._seen.add(number)
-        self._sockets[number] = connection
-        self._frame(number, b"")
-        threading.Thread(target=self._pump, args=(number, reader), daemon=True).start()
+    def offer(self, listener: socket.socket) -> None:
+        """Until the listener or the stream is shut."""
+        with suppress(OSError):
+            for number in itertools.count():
+                connection = listener.accept()[0]
+                self._seen.add(number)
+                reader = self._keep(number, connection)
+                self._frame(number, b"")
+                in_background(self._pump, number, reader)
 
     def receive(self, chunks: Iterable[bytes]) -> None:
         """Deliver what the other end sends, until it ends."""
-        with suppress(OSError):
+        with suppress(OSError, ValueError):  # ValueError: the stream was closed under us.
             for number, data in _frames(chunks):
                 if number not in self._seen:
                     self._dial(number)
                 elif not data:
-                    self._finish(number)
+                    self._finish(number, socket.SHUT_WR)
                 elif connection := self._sockets.get(number):
                     with suppress(OSError):
                         connection.sendall(data)
@@ -52,21 +59,27 @@ class Tunnel:
     def _dial(self, number: int) -> None:
         self._seen.add(number)
         try:
-            connection = self._sockets[number] = socket.create_connection(("localhost", self._port))
+            connection = socket.create_connection(("localhost", self._port))
         except OSError:
             self._frame(number, b"")
         else:
-            threading.Thread(target=self._pump, args=(number, connection.dup()), daemon=True).start()
+            in_background(self._pump, number, self._keep(number, connection))
+
+    def _keep(self, number: int, connection: socket.socket) -> socket.socket:
+        """Each direction closes a descriptor of its own, so the socket lives until both have finished."""
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        reader = connection.dup()
+        self._sockets[number] = connection
+        return reader
 
     def _pump(self, number: int, reader: socket.socket) -> None:
-        # Each direction closes its own descriptor, so the socket lives until both have finished.
         with suppress(OSError), reader:
             while data := reader.recv(65536):
                 self._frame(number, data)
         with suppress(OSError):
             self._frame(number, b"")
 
-    def _finish(self, number: int, how: int = socket.SHUT_WR) -> None:
+    def _finish(self, number: int, how: int) -> None:
         if connection := self._sockets.pop(number, None):
             with connection, suppress(OSError):
                 connection.shutdown(how)
@@ -89,24 +102,21 @@ def _frames(chunks: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
             del pending[:end]
 
 
-def _listen(port: int) -> None:
+def _containers_end(role: str, port: int) -> None:
     def send(data: bytes) -> None:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
 
-    def accept() -> None:
-        for number in itertools.count():
-            tunnel.carry(number, listener.accept()[0])
-
     try:
-        listener = socket.create_server(("127.0.0.1", port))
+        listener = socket.create_server(("127.0.0.1", port)) if role == "listen" else None
     except OSError as error:
         sys.exit(error.strerror)
     tunnel = Tunnel(send, port)
     send(READY)
-    threading.Thread(target=accept, daemon=True).start()
+    if listener:
+        in_background(tunnel.offer, listener)
     tunnel.receive(iter(lambda: os.read(0, 65536), b""))
 
 
 if __name__ == "__main__":
-    _listen(int(sys.argv[1]))
+    _containers_end(sys.argv[1], int(sys.argv[2]))
