@@ -1,4 +1,4 @@
-"""A skill's life through the real CLI, server and cells. The server is shared, so each test has its own names."""
+"""A skill's life through the real CLI and cells. The server is shared, so each test has its own names."""
 
 import re
 from pathlib import Path
@@ -11,6 +11,8 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell.rpc.library import add_skill, read_proposal
 from skillcell.sdk import sdk_file
 from skillcell.skills.folder import FolderLimits, read_folder
+from skillcell.skills.scaffold import scaffold
+from skillcell.skills.shelf import Shelf
 from skillcell.v1 import library_pb2 as pb
 from skillcell.v1.approval_pb2 import AnswerApprovalRequest, ListApprovalsRequest
 from skillcell.v1.approval_pb2_grpc import ApprovalServiceStub
@@ -218,3 +220,19 @@ def test_one_subject_cannot_bury_the_operator_in_proposals(service, operator, tm
         ids.append(propose(-1).proposal_id)
     for proposal_id in ids:
         answer(operator, proposal_id, False)
+
+
+def test_list_shows_the_last_check_until_the_skill_changes(user, make_site):
+    site = make_site({"/": "<h1>Live</h1>"})
+    skill = Shelf(user.cwd / ".skillcell/skills").install(
+        "watched", scaffold("watched", [site.origin], "python")
+    )
+    user("check", "watched").ok()
+    assert re.search(r"watched +project +\S+ +fine, .* ago", user("list").ok().out)
+
+    def last_check():
+        return next(row for row in user("list", "--json").json() if row["name"] == "watched")["last_check"]
+
+    assert last_check()["verdict"] == "fine"
+    (skill / "notes.txt").write_text("changed")
+    assert last_check() is None

@@ -1,16 +1,19 @@
 """List the skills of every tier.
 
 Of skills with one name, the first runs and the others are marked as shadowed. A broken skill is
-listed with its cause, and still shadows.
+listed with its cause, and still shadows. The last result of `check` is shown where there is one.
 """
 
+import time
 from argparse import ArgumentParser, Namespace
 
 from skillcell.cli.arguments import add_json
 from skillcell.cli.context import Context
 from skillcell.cli.library import own_skills, shortened
-from skillcell.cli.render import plain
+from skillcell.cli.render import plain, span, word
+from skillcell.rpc.authoring import last_checks
 from skillcell.skills.lookup import tier_name
+from skillcell.v1.authoring_pb2 import Check, Verdict
 from skillcell.v1.library_pb2 import ListSkillsRequest, SkillSummary
 from skillcell.v1.library_pb2_grpc import LibraryServiceStub
 
@@ -24,14 +27,30 @@ def configure(parser: ArgumentParser) -> None:
 
 def main(args: Namespace, context: Context) -> None:
     request = ListSkillsRequest(callers_skills=own_skills(context), host=args.host)
-    skills = context.agent().stub(LibraryServiceStub).ListSkills(request).skills
+    client = context.agent()
+    skills = client.stub(LibraryServiceStub).ListSkills(request).skills
+    checks = last_checks(client, skills, context.folder_limits)
+    listed = zip(skills, checks, strict=True)
     if args.json:
-        context.console.json([plain(skill) for skill in skills])
-    else:
-        context.console.table(("NAME", "TIER", "HOST", "DESCRIPTION"), map(_row, skills))
+        context.console.json(
+            [plain(skill) | {"last_check": check and _brief(check)} for skill, check in listed]
+        )
+        return
+    rows = [["NAME", "TIER", "HOST", "CHECKED", "DESCRIPTION"], *(_row(*pair) for pair in listed)]
+    if not any(checks):
+        rows = [[*row[:3], row[4]] for row in rows]
+    context.console.table(rows[0], rows[1:])
 
 
-def _row(skill: SkillSummary) -> tuple[str, ...]:
+def _brief(check: Check) -> dict[str, str]:
+    return {"verdict": word(Verdict, check.verdict), "checked_at": check.checked_at.ToJsonString()}
+
+
+def _row(skill: SkillSummary, check: Check | None) -> list[str]:
     text = f"BROKEN: {skill.broken.message}" if skill.HasField("broken") else shortened(skill.description, 80)
     tier = tier_name(skill.tier) + " (shadowed)" * skill.shadowed
-    return skill.name, tier, shortened(", ".join(skill.hosts), 40), text
+    checked = ""
+    if check:
+        age = span(max(time.time() - check.checked_at.seconds, 1))
+        checked = f"{word(Verdict, check.verdict).replace('_', ' ')}, {age} ago"
+    return [skill.name, tier, shortened(", ".join(skill.hosts), 40), checked, text]
