@@ -100,6 +100,22 @@ async def test_a_browse_is_the_connections_own_and_waits_for_a_person(cli, servi
     await asyncio.to_thread(eventually, lambda: cli("browse", "list", "--json").json() == [])
 
 
+async def test_a_closed_browse_becomes_a_skill_once_a_person_agrees(cli, make_site):
+    site = make_site({"/find": lambda request: f"<ul><li><b>{request.query['q']} 1</b></ul>"})
+    async with connect(cli) as agent:
+        assert (await agent.call("skillify", name="finder"))["error"]["reason"] == "NOT_FOUND"
+        await agent.done("browse_open", hosts=[site.host], read_only=True)
+        await agent.browse("goto", site.url("/find?q=kettle"))
+        await agent.browse("extract", "li", "name=b")
+        await agent.done("browse_close")
+        saved = await agent.done("skillify", name="finder", params={"q": "kettle"}, project=True)
+        assert "extract" in saved["script"]
+        cli.as_person("approve", saved["proposal_id"], SKILLCELL_TOKEN=None).ok()
+        assert (await agent.done("run_skill", name="finder", args={"q": "mug"}))["items"] == [
+            {"name": "mug 1"}
+        ]
+
+
 def test_it_refuses_an_operators_token(cli, service):
     done = cli("mcp", SKILLCELL_TOKEN=service.token("operator"))
     assert (done.code, done.out) == (3, "")

@@ -31,6 +31,7 @@ class BrowseTools:
         self._workspace = workspace
         self._jobs = jobs
         self._open: dict[str, AsyncBrowse] = {}
+        self._closed: list[str] = []
 
     async def browse_open(
         self,
@@ -97,7 +98,7 @@ class BrowseTools:
 
         async def work(_: Job) -> Answer:
             browse = await self._mine(browse_id)
-            del self._open[browse.id]
+            self._forget(browse.id)
             return Answer(text=f"Closed {await browse.close()}")
 
         return await self._jobs.start(work, ctx.report_progress)
@@ -108,6 +109,14 @@ class BrowseTools:
                 await asyncio.gather(
                     *(browse.close() for browse in self._open.values()), return_exceptions=True
                 )
+
+    async def open_or_closed(self, browse_id: str) -> str:
+        """The browse that a call means. With no id: the only open one, or else the last to close."""
+        if browse_id in self._closed:
+            return browse_id
+        if not browse_id and not self._open and self._closed:
+            return self._closed[-1]
+        return (await self._mine(browse_id)).id
 
     async def _mine(self, browse_id: str) -> AsyncBrowse:
         if not browse_id and len(self._open) > 1:
@@ -127,7 +136,11 @@ class BrowseTools:
         before = set(self._open)
         listed = await BrowseServiceStub(self._client.channel).ListBrowses(ListBrowsesRequest())
         for expired in before - {browse.id for browse in listed.browses}:
-            self._open.pop(expired, None)
+            self._forget(expired)
+
+    def _forget(self, browse_id: str) -> None:
+        if self._open.pop(browse_id, None):
+            self._closed.append(browse_id)
 
     def _answer(self, command: str, result: CommandResult) -> Answer:
         if command == "extract":

@@ -19,6 +19,7 @@ from skillcell.terminal import one_line
 PIECE_BYTES = 16_000  # sent twice, as text and as structure; clients refuse at about 25,000 tokens
 MAX_IMAGE_BYTES = 3 * 1024 * 1024
 MAX_KEPT_CHARACTERS = 64 * 1024 * 1024
+LOG_TAIL_BYTES = 4000
 MAX_NOTES = 20
 MAX_NOTE_CHARACTERS = 500
 

@@ -16,6 +16,7 @@ from pydantic import Field
 from skillcell import __version__
 from skillcell.aio import AsyncClient
 from skillcell.errors import Reason, SkillcellError
+from skillcell.mcp.authoring_tools import AuthoringTools
 from skillcell.mcp.browse_tools import BrowseTools
 from skillcell.mcp.jobs import WAIT_SECONDS, Jobs
 from skillcell.mcp.replies import Answer, Replies, ToolResult
@@ -66,7 +67,10 @@ async def serve(workspace: Workspace) -> None:
 
     async with AsyncClient.from_environment(workspace.environ, progress) as client:
         browses = BrowseTools(client, workspace, jobs)
-        server = _server(SkillTools(client, workspace, jobs), browses, FollowUpTools(jobs, replies))
+        authoring = AuthoringTools(client.endpoint, workspace, jobs, browses)
+        server = _server(
+            SkillTools(client, workspace, jobs), browses, authoring, FollowUpTools(jobs, replies)
+        )
         serving = asyncio.create_task(server.run_stdio_async())
         told_to_end = loop.create_future()
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
@@ -79,7 +83,9 @@ async def serve(workspace: Workspace) -> None:
             serving.result()
 
 
-def _server(skills: SkillTools, browses: BrowseTools, follow_up: FollowUpTools) -> MCPServer:
+def _server(
+    skills: SkillTools, browses: BrowseTools, authoring: AuthoringTools, follow_up: FollowUpTools
+) -> MCPServer:
     server = MCPServer("skillcell", version=__version__, instructions=INSTRUCTIONS, log_level="WARNING")
     looks = ToolAnnotations(read_only_hint=True, open_world_hint=False)
     keeps = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
@@ -91,7 +97,8 @@ def _server(skills: SkillTools, browses: BrowseTools, follow_up: FollowUpTools) 
         (browses.browse_open, keeps),
         (browses.browse, acts),
         (browses.browse_close, keeps),
-        (skills.propose_skill, keeps),
+        (authoring.skillify, keeps),
+        (authoring.propose_skill, keeps),
         (follow_up.resume, keeps),
         (follow_up.read_more, looks),
     ]

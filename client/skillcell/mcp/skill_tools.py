@@ -1,4 +1,4 @@
-"""Tools to find, read, run and propose skills. A method's docstring is what the model reads."""
+"""Tools to find, read and run skills. A method's docstring is what the model reads."""
 
 import asyncio
 from typing import Annotated, Any
@@ -9,23 +9,18 @@ from pydantic import Field
 from skillcell.agents.known import skills_on_disk
 from skillcell.aio import AsyncClient
 from skillcell.cli.render import plain
-from skillcell.client import Client, RunFailed
-from skillcell.errors import SkillcellError
+from skillcell.client import RunFailed
 from skillcell.mcp.jobs import Job, Jobs
-from skillcell.mcp.replies import Answer, ToolResult, parsed
+from skillcell.mcp.replies import LOG_TAIL_BYTES, Answer, ToolResult, parsed
 from skillcell.mcp.workspace import Workspace, images_among
-from skillcell.rpc.files import folder_limits, skill_ref
-from skillcell.rpc.library import add_skill
-from skillcell.skills.folder import SkillFolder, read_folder
+from skillcell.rpc.files import skill_ref
 from skillcell.skills.frontmatter import decode_text
 from skillcell.v1.common_pb2 import SkillRef
 from skillcell.v1.library_pb2 import GetSkillRequest, ListSkillsRequest, MatchSkillsRequest, SkillSummary
 from skillcell.v1.library_pb2_grpc import LibraryServiceStub
 
 SkillName = Annotated[str, Field(description="A skill's name, or the path of its folder, such as ./my-skill")]
-InProject = Annotated[bool, Field(description="For this project only, and not for all of the user's")]
 
-_LOG_TAIL_BYTES = 4000
 _BRIEF = ("name", "tier", "hosts", "description", "args", "access", "broken")
 
 
@@ -92,7 +87,7 @@ class SkillTools:
             log = bytearray()
 
             def keep_tail(data: bytes) -> None:
-                log[:] = (log + data)[-_LOG_TAIL_BYTES:]
+                log[:] = (log + data)[-LOG_TAIL_BYTES:]
 
             result = await self._client.run(
                 await self._reference(name),
@@ -116,48 +111,8 @@ class SkillTools:
 
         return await self._jobs.start(work, ctx.report_progress)
 
-    async def propose_skill(
-        self,
-        ctx: Context,
-        folder: Annotated[str, Field(description="The path of a folder with SKILL.md and a script")],
-        project: InProject = False,
-    ) -> ToolResult:
-        """Test a skill that you wrote, and propose it. It is installed only once your user approves."""
-        here = self._workspace
-
-        async def work(_: Job) -> Answer:
-            limits = folder_limits(here.settings)
-            found = await asyncio.to_thread(read_folder, here.cwd / folder, limits, links=False)
-            return await propose(self._client, here, found, project=project)
-
-        return await self._jobs.start(work, ctx.report_progress)
-
     async def _reference(self, name: str) -> SkillRef:
         return await asyncio.to_thread(skill_ref, name, self._workspace.cwd, self._workspace.environ)
-
-
-async def propose(client: AsyncClient, here: Workspace, folder: SkillFolder, *, project: bool) -> Answer:
-    def add() -> Answer:
-        report = bytearray()
-        try:
-            with Client.at(client.endpoint) as blocking:
-                added = add_skill(
-                    blocking, folder, here.project if project else None, on_stderr=report.extend
-                )
-        except SkillcellError as error:
-            return Answer(
-                text=report[-_LOG_TAIL_BYTES:].decode(errors="replace") or None, untrusted=True, error=error
-            )
-        return Answer(
-            data={
-                "name": added.review.skill.name,
-                "proposal_id": added.proposal_id,
-                "tested": added.review.tested,
-            },
-            notes=[f"It is not installed yet. Ask your user to run: skillcell approve {added.proposal_id}"],
-        )
-
-    return await asyncio.to_thread(add)
 
 
 def _in_brief(skill: SkillSummary) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from skillcell.cli import reuse
 from skillcell.cli.arguments import add_json, count
 from skillcell.cli.context import Context
 from skillcell.cli.render import local_time, plain, span, word
@@ -17,10 +18,14 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--skill", default="", metavar="NAME", help="only runs of this skill")
     parser.add_argument("--all", action="store_true", help="every subject's runs; for an operator")
     add_json(parser)
+    reuse.configure(parser)
 
 
 def main(args: Namespace, context: Context) -> None:
     client = context.operator("see every subject's runs") if args.all else context.agent()
+    if args.reuse or args.judge:
+        reuse.report(args, context, client)
+        return
     runs = client.stub(RunServiceStub).ListRuns(ListRunsRequest(limit=args.limit, skill=args.skill)).runs
     if args.json:
         context.console.json([plain(run) for run in runs])
