@@ -88,6 +88,7 @@ cgroupRoot: /$cgroup
 containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 makeIPTablesUtilChains: false
 failSwapOn: false
+volumePluginDir: $state/plugins
 evictionHard: {memory.available: 100Mi}
 imageGCHighThresholdPercent: 100
 END
@@ -106,6 +107,7 @@ python "$(dirname "$0")/images.py" "$work"
 
 await kubectl get --raw /readyz
 start kube-controller-manager --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0 \
+  --flex-volume-plugin-dir "$state/plugins" \
   --root-ca-file "$state/api.crt" --service-account-private-key-file "$state/api.key"
 start kube-scheduler --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0
 start kubelet --kubeconfig "$KUBECONFIG" --config "$state/kubelet.yaml" --root-dir "$state/kubelet" --node-ip $node

@@ -173,6 +173,7 @@ class DockerBackend(Backend):
             "WorkingDir": "/",
             "Labels": self._labels,
             "Healthcheck": {"Test": ["NONE"]},
+            "StopSignal": "SIGKILL",  # The guest hears no other, and a stopping engine would wait for it.
             "NetworkDisabled": True,  # With network mode "none" alone, a start takes twice as long.
             "AttachStdin": True,
             "AttachStdout": True,
