@@ -20,6 +20,9 @@ for setting in vm/overcommit_memory vm/panic_on_oom kernel/panic kernel/panic_on
   cat "/proc/sys/$setting" >"$state/${setting//\//.}"
   mount --bind "$state/${setting//\//.}" "/proc/sys/$setting"
 done
+# There is no name server here, and a look-up should fail at once.
+echo "nameserver 127.0.0.1" >"$state/resolv.conf"
+[[ -e /etc/resolv.conf ]] && mount --bind "$state/resolv.conf" /etc/resolv.conf
 mount --make-rshared /
 hostname localhost
 ip link set lo up
@@ -88,6 +91,7 @@ cgroupRoot: /$cgroup
 containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 makeIPTablesUtilChains: false
 failSwapOn: false
+resolvConf: $state/resolv.conf
 volumePluginDir: $state/plugins
 evictionHard: {memory.available: 100Mi}
 imageGCHighThresholdPercent: 100

@@ -29,6 +29,12 @@ def deployment(cluster_state, node):
         yield applied
 
 
+@pytest.fixture(autouse=True)
+def logs_for_a_failure(deployment):
+    yield
+    print(kubectl("events", *NAMESPACE), deployment.logs())
+
+
 @pytest.fixture
 def gate(make_site, node):
     """Starts runs that wait until `gate.open` is set."""
@@ -97,17 +103,7 @@ def test_a_replaced_replica_drains_and_a_rolling_restart_loses_nothing(deploymen
     old = deployment.replicas()
     token, runs = old[0].issue().token, [gate.begin(replica) for replica in old]
     kubectl("rollout", "restart", "deployment/skillcell", *NAMESPACE)
-    logs = (
-        "logs",
-        *NAMESPACE,
-        "--selector",
-        "app.kubernetes.io/name=skillcell",
-        "-c",
-        "server",
-        "--tail",
-        "-1",
-    )
-    eventually(lambda: "draining" in kubectl(*logs, "--ignore-errors"), 170)
+    eventually(lambda: "draining" in deployment.logs(), 240)
     gate.open.set()
     assert [ran.finish().json for ran in runs] == ["went", "went"]
 

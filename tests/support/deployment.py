@@ -56,12 +56,11 @@ class Deployment:
             ready = [one for one in states if (one["type"], one["status"]) == ("Ready", "True")]
             return len(pods) == len(ready) == 2 and pods
 
-        try:
-            return [Replica(pod, self.certificate) for pod in eventually(both_ready, 170)]
-        except AssertionError:
-            print(kubectl("events", *NAMESPACE))
-            print(kubectl("logs", *NAMESPACE, "deployment/skillcell", "--all-containers", "--all-pods"))
-            raise
+        return [Replica(pod, self.certificate) for pod in eventually(both_ready, 240)]
+
+    def logs(self):
+        everything = ("--all-containers", "--prefix", "--tail", "-1", "--ignore-errors")
+        return kubectl("logs", *NAMESPACE, "--selector", "app.kubernetes.io/name=skillcell", *everything)
 
 
 class PostgresForPods(Postgres):
