@@ -143,8 +143,7 @@ async def test_whatever_would_be_activated_waits_for_a_yes(shop, open_browser):
         browser.person = yes_and_nothing_yet
         await browser(*last)
         assert [held.causes for held in browser.asked] == [(cause,)], case
-        print(case)
-        assert len(await until(lambda: shop.hits("/act"), 8)) == 1, case
+        assert len(await until(lambda: shop.hits("/act"))) == 1, case
 
 
 async def test_a_no_leaves_the_site_untouched(shop, open_browser):
@@ -220,6 +219,24 @@ async def test_a_cancelled_wait_clicks_nothing_and_a_long_one_is_not_timed(shop,
         answered.clear()
 
 
+async def test_a_change_between_the_look_and_the_action_is_caught(shop, open_browser):
+    browser = await open_browser(shop)
+    aftermath = browser.session._bench.aftermath
+    begin = aftermath.begin
+    page = f"<input id=f><button id=t {DO}>Next</button><button id=d {DO}>Delete</button>"
+    for change, command in [("t.innerText = 'Pay'", CLICK), ("d.focus()", ("type", " "))]:
+        aftermath.begin = begin
+        await show(browser, shop, page, FILL)
+
+        async def change_first(*where, change=change):
+            await browser.page.evaluate(change)
+            await begin(*where)
+
+        aftermath.begin = change_first
+        assert (await browser.error(*command)).reason is Reason.APPROVAL_DENIED
+        assert not await acted(browser, shop)
+
+
 async def test_a_yes_covers_one_confirm(shop, open_browser):
     browser = await open_browser(shop)
     browser.person = browser.yes
@@ -265,6 +282,8 @@ async def test_every_change_is_held_on_a_sensitive_site_or_when_asked(shop, open
     await browser("type", "a b")
     assert [held.causes for held in browser.asked] == [(cause,)] * (len(changes) + 1)
     assert await browser.page.input_value("#f") == "a b"
+    await browser("type", "c\n")
+    assert len(browser.asked) == len(changes) + 3, "Enter is asked about by itself"
 
 
 async def test_a_replay_holds_nothing(shop, open_browser):

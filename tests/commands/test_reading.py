@@ -1,6 +1,8 @@
 import re
+import socket
 
 from skillcell.errors import Reason
+from skillcell_server.browser.handlers import navigation
 from tests.support.site import Response
 
 PIXEL = Response(
@@ -153,6 +155,22 @@ async def test_a_page_that_hangs_costs_only_its_tab(make_site, open_browser):
     await browser("js", "setTimeout(() => { for (;;) alert('again') })")
     assert await browser("closetab") == "Closed tab"
     await browser("goto", site.url())
+    assert await browser("text") == "fine"
+
+
+async def test_a_tab_works_again_after_a_page_that_failed_or_never_loaded(
+    make_site, open_browser, monkeypatch
+):
+    site = make_site({"/": "fine"})
+    site.pages["/never"] = site.hang
+    browser = await open_browser(site)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        error = await browser.error("goto", f"http://127.0.0.1:{closed.getsockname()[1]}/")
+    assert error.reason is Reason.SITE_UNREACHABLE
+    await browser("goto", site.url())
+    monkeypatch.setattr(navigation, "_NAVIGATION_MS", 300)
+    assert "Operation timed out: goto" in str(await browser.error("goto", site.url("/never")))
     assert await browser("text") == "fine"
 
 

@@ -56,7 +56,7 @@ async def test_marked_screenshots_leave_the_page_as_it_was(make_site, open_brows
     heat = await browser("snapshot", "-H", '{"@e1": "green"}', "-o", "/tmp/h.png")
     assert heat.endswith("[heatmap screenshot: /tmp/h.png]")
     assert len(set(browser.files.values())) == 3
-    assert (await browser("html")).replace(' style=""', "") == before
+    assert (await browser("html")) == before
 
 
 async def test_frames_that_never_load_do_not_hold_up_a_snapshot(make_site, open_browser):

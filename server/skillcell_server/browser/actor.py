@@ -29,7 +29,7 @@ Look = Callable[[bool], Awaitable[Aim]]
 _POLL_SECONDS = 0.05
 _MAX_ATTEMPTS = 5
 _VERDICT_TIMEOUT_MS = 5000
-# These hold for a whole command, so one yes covers all the keys of a `type`.
+# These hold for a whole command, so one yes covers all the letters of a `type`, though not its Enter.
 _AMBIENT_CAUSES: frozenset[str] = frozenset({Cause.SENSITIVE_SITE, Cause.ALERTDIALOG, Cause.CONFIRM_EACH})
 
 
@@ -65,12 +65,13 @@ class Actor:
     async def on_focus(
         self, tab: Tab, action: str, key: Key, act: Act, check: Callable[[Aim], None], settle: bool = True
     ) -> Aim:
-        async def look(_approved: bool) -> Aim:
-            aim = await self._focused(tab, key)
+        async def look(approved: bool) -> Aim:
+            aim = await self._focused(tab, key, approved)
             check(aim)
             return aim
 
-        return await self._perform(tab, action, look, act, changes=key.kind != "tab", settle=settle)
+        changes, writes_text = key.kind != "tab", key.character is not None and key.kind != "enter"
+        return await self._perform(tab, action, look, act, changes, writes_text, settle)
 
     async def on_page(self, tab: Tab, action: str, name: str, *causes: Cause) -> None:
         """For a command that has no element. Returns when it may go ahead."""
@@ -88,11 +89,13 @@ class Actor:
         look: Look,
         act: Act,
         changes: bool = True,
+        writes_text: bool = False,
         settle: bool = True,
     ) -> Aim:
         def causes(aim: Aim) -> tuple[str, ...]:
             found = self._gatekeeper.causes(aim.effect) if changes else ()
-            return () if _AMBIENT_CAUSES.intersection(self._gatekeeper.approved).issuperset(found) else found
+            covered = _AMBIENT_CAUSES.intersection(self._gatekeeper.approved).issuperset(found)
+            return () if covered and writes_text and not aim.effect.names else found
 
         for _ in range(_MAX_ATTEMPTS):
             aim = await look(False)
@@ -140,7 +143,7 @@ class Actor:
                 if not tab.page.is_closed():
                     raise
             await self._dialogs.answered()
-            if settle and await self._was_stopped(aim.frame):
+            if (settle or aim.guarded) and await self._was_stopped(aim.frame):
                 return False
             if settle:
                 await self._aftermath.settle()
@@ -172,12 +175,14 @@ class Actor:
             await asyncio.sleep(_POLL_SECONDS)
         raise element_missing(action, selector, self._seconds, obstacle)
 
-    async def _focused(self, tab: Tab, key: Key) -> Aim:
+    async def _focused(self, tab: Tab, key: Key, approved: bool) -> Aim:
         """Keys go where the focus is, whichever frame the session has entered."""
         frame: Frame | None = tab.page.main_frame
         while frame:
             require_own(frame, tab.sites)
-            aim = await take_aim(frame, frame, tab.sites, {"action": "key", "kind": key.kind})
+            aim = await take_aim(
+                frame, frame, tab.sites, {"action": "key", "kind": key.kind, "exact": approved}
+            )
             if not aim.is_frame:
                 return aim
             frame = await frame_inside(aim.element)

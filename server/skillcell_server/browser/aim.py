@@ -40,6 +40,8 @@ class Aim:
     obstacle: str | None
     """Why it cannot be acted on yet."""
     is_frame: bool
+    guarded: bool
+    """The page script will stop the action if the target changes before it lands."""
     point: Position | None
     option: tuple[int, str] | None
     """The index and label to choose, when `element` is a <select>."""
@@ -80,6 +82,7 @@ async def _aim(frame: Frame, seen: dict[str, Any]) -> Aim:
         fingerprint=seen["fingerprint"],
         obstacle=seen["obstacle"],
         is_frame=seen["isFrame"],
+        guarded=seen["guarded"],
         point=seen["point"],
         option=seen["option"] and tuple(seen["option"]),
         field=seen["field"] and TextField(*seen["field"]),

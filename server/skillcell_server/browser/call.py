@@ -1,6 +1,8 @@
 """What a command's handler works with."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from playwright.async_api import Frame, Locator
@@ -56,12 +58,19 @@ class Call:
 
     async def element(self, selector: str) -> Locator:
         """Exactly one element, waited for."""
-        element, seconds = await self.tab.locate(selector), self.bench.options.element_seconds
+        element = await self.tab.locate(selector)
+        with self.waiting_for(selector) as timeout_ms:
+            await element.wait_for(state="attached", timeout=timeout_ms)
+        return element
+
+    @contextmanager
+    def waiting_for(self, selector: str) -> Iterator[float]:
+        """Yields the timeout for a Playwright call that waits for the element by itself."""
+        seconds = self.bench.options.element_seconds
         try:
-            await element.wait_for(state="attached", timeout=seconds * 1000)
+            yield seconds * 1000
         except PlaywrightTimeout:
             raise element_missing(self.name, selector, seconds) from None
-        return element
 
     async def scope(self, selector: str | None) -> Frame | Locator:
         return self.tab.frame if selector is None else await self.element(selector)

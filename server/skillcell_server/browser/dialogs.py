@@ -76,7 +76,7 @@ class Dialogs:
         self.raised = True
         if dialog.type != "confirm" or self._accepting is False:
             self._reply(dialog, dialog.type == "beforeunload" or self._accepting is not False)
-        elif dialog.page is self._covered_page and time.monotonic() < self._covered_until:
+        elif dialog.page and dialog.page is self._covered_page and time.monotonic() < self._covered_until:
             self._covered_page = None
             self._reply(dialog, True)
         elif self._can_ask():

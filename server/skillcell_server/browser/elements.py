@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from typing import Any, cast
 
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame, Locator
@@ -23,9 +24,18 @@ _READS_ANY_PART = re.compile(r"@\s*(value|\*|node)|attribute\s*::|aria-template"
 
 @dataclass(frozen=True)
 class Ref:
-    locator: Locator
-    role: str
-    name: str
+    frame: Frame
+    pin: str
+    role: str = ""
+    name: str = ""
+
+    @property
+    def locator(self) -> Locator:
+        element = find(self.frame, "pinned", self.pin)
+        if not self.role:
+            return element
+        # The tree and the pins come from two looks at the page, so the role and name are checked too.
+        return element.and_(self.frame.get_by_role(cast(Any, self.role), name=self.name or None, exact=True))
 
     async def is_live(self) -> bool:
         try:

@@ -40,8 +40,8 @@ def find(scope: Frame | Locator, name: str, argument: object = None) -> Locator:
 
 def branch_out(roots: Locator, first: str, branches: Iterable[Sequence[str]]) -> Locator:
     """For each root in turn: the selector `first`, then each chain of selectors, all within one query."""
-    # A selector cannot start with a nested one, hence `:scope`.
-    chains = [f"internal:or={json.dumps(' >> '.join([':scope', *branch]))}" for branch in branches]
+    # A selector cannot start with a nested one, hence `self`.
+    chains = [f"internal:or={json.dumps(' >> '.join([finder('self'), *branch]))}" for branch in branches]
     return roots.locator(f"internal:chain={json.dumps(' >> '.join([first, *chains]))}")
 
 

@@ -82,7 +82,7 @@ class Session:
                 if self._steps and step:
                     await self._steps.report(step, call, reply)
                 return reply
-        except (PlaywrightError, TimeoutError, CellFileError) as error:
+        except (PlaywrightError, TimeoutError, CellFileError, RecursionError, UnicodeError) as error:
             raise self._explain(entry, error) from None
 
     async def _handle(self, entry: Entry, call: Call) -> str:
@@ -105,6 +105,10 @@ class Session:
             return refusal
         if isinstance(error, PlaywrightError):
             return explain(entry.name, error, self.redact(error.message))
+        if isinstance(error, RecursionError | UnicodeError):
+            return failed(
+                f"{entry.name}: the page's data is malformed, or nested too deeply", "read it with `html`"
+            )
         if isinstance(error, CellFileError):
             return failed(
                 error.message,

@@ -43,8 +43,10 @@ async def page_image(
     if call.bench.overrides.scale != 1:
         return await _scaled_image(call, kind, element, clip, whole)
     if element:
-        return await element.screenshot(type=kind, timeout=SCRIPT_TIMEOUT_MS)
-    return await page.screenshot(type=kind, clip=clip, full_page=whole, timeout=SCRIPT_TIMEOUT_MS)
+        return await element.screenshot(type=kind, caret="initial", timeout=SCRIPT_TIMEOUT_MS)
+    return await page.screenshot(
+        type=kind, clip=clip, full_page=whole, caret="initial", timeout=SCRIPT_TIMEOUT_MS
+    )
 
 
 async def _scaled_image(

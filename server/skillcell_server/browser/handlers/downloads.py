@@ -4,6 +4,7 @@ import base64
 import mimetypes
 import posixpath
 import re
+from contextlib import suppress
 from urllib.parse import unquote, urljoin, urlsplit
 
 from skillcell.errors import Reason, SkillcellError
@@ -70,7 +71,8 @@ async def scrape(call: Call) -> str:
     for kind in kinds:
         for item in media[kind]:
             if url := item["currentSrc"] or item["src"] or item.get("dataSrc"):
-                stems[urljoin(call.tab.frame.url, url)] = _STEMS[kind]
+                with suppress(ValueError):
+                    stems[urljoin(call.tab.frame.url, url)] = _STEMS[kind]
     wanted = list(stems.items())[:limit]
     folder = call.args.get("--dir") or "scraped"
     lines, sizes = [], []

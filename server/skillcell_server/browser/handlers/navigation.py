@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Final, Literal
 
 from playwright.async_api import Error as PlaywrightError
-from playwright.async_api import Frame, Page
+from playwright.async_api import Frame, Page, Response
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from skillcell.errors import Reason, SkillcellError
@@ -18,6 +18,7 @@ from skillcell_server.browser.engine.network import outside_sites
 from skillcell_server.browser.failures import element_missing, failed
 from skillcell_server.browser.frames import require_own
 from skillcell_server.browser.page_scripts import ask
+from skillcell_server.browser.tabs import Tab
 from skillcell_server.policy.gate import Cause
 from skillcell_server.policy.sites import Sites, web_target
 
@@ -55,8 +56,25 @@ async def goto(call: Call) -> str:
     # A refusal that the last page earned by itself is not this command's.
     call.bench.guarded.take_refusal()
     call.tab.enter(None)
-    response = await call.tab.page.goto(url, wait_until=_LOADED, timeout=_NAVIGATION_MS)
+    try:
+        response = await _navigate(call.tab, url)
+    except PlaywrightError as error:
+        # An earlier failure's error page can commit after that failure was reported.
+        if 'another navigation to "chrome-error:' not in error.message:
+            raise
+        response = await _navigate(call.tab, url)
     return f"Navigated to {url} ({response.status if response else 'unknown'})"
+
+
+async def _navigate(tab: Tab, url: str) -> Response | None:
+    before = tab.page.url
+    try:
+        return await tab.page.goto(url, wait_until=_LOADED, timeout=_NAVIGATION_MS)
+    except PlaywrightTimeout:
+        if tab.page.url == before:
+            # While a navigation is pending, the page that is still there answers no command.
+            await (await tab.devtools()).send("Page.stopLoading")
+        raise
 
 
 async def back(call: Call) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
+from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Locator
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
@@ -36,13 +37,24 @@ _MAX_FIELDS = 100
 
 
 async def html(call: Call) -> str:
-    if "SELECTOR" in call.args:
-        return await (await call.element(call.args["SELECTOR"])).inner_html()
-    return await call.tab.frame.content()
+    if (selector := call.args.get("SELECTOR")) is not None:
+        with call.waiting_for(selector) as timeout_ms:
+            return await (await call.tab.locate(selector)).inner_html(timeout=timeout_ms)
+    while True:
+        try:
+            return await call.tab.frame.content()
+        except PlaywrightError as error:
+            if "the page is navigating" not in error.message:
+                raise
+        # The page has sent itself somewhere else. The command's deadline ends a loop of that.
+        await call.tab.frame.wait_for_load_state("domcontentloaded")
 
 
 async def text(call: Call) -> str:
-    return str(await ask(await call.scope(call.args.get("SELECTOR")), "text"))
+    if (selector := call.args.get("SELECTOR")) is None:
+        return str(await ask(call.tab.frame, "text"))
+    with call.waiting_for(selector) as timeout_ms:
+        return str(await ask(await call.tab.locate(selector), "text", None, timeout_ms))
 
 
 async def links(call: Call) -> str:
@@ -140,5 +152,5 @@ async def extract(call: Call) -> str:
     values = []
     if await rows.count():
         read = branch_out(rows, finder("beginRow", extraction), readers)
-        values = await ask(read.first, "extracted", [extraction, len(names)])
+        values = await ask(read.or_(body_of(call.tab.frame)), "extracted", [extraction, len(names)])
     return as_json({"items": [dict(zip(names, row, strict=True)) for row in values], "count": len(values)})

@@ -3,14 +3,13 @@
 import difflib
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, cast
 
 from playwright.async_api import Frame, Locator
 
 from skillcell_server.browser.call import Call
 from skillcell_server.browser.elements import Ref, body_of
 from skillcell_server.browser.handlers.capture import page_image
-from skillcell_server.browser.page_scripts import SCRIPT_TIMEOUT_MS, ask, branch_out, find, finder
+from skillcell_server.browser.page_scripts import SCRIPT_TIMEOUT_MS, ask, branch_out, finder
 from skillcell_server.browser.snapshot_tree import Node, flatten, pair_up
 from skillcell_server.secrets.redaction import Redactor
 
@@ -61,25 +60,22 @@ async def _targets(frame: Frame, root: Locator, nodes: Sequence[Node]) -> list[R
     roles = {node.role for node in nodes} - {"text"}
     branches = [[_with_role(role), finder("gather", role)] for role in roles]
     found = await ask(branch_out(root, finder("beginGathering"), branches), "gathered")
-    whole = Ref(find(frame, "pinned", found["root"]), "", "")
+    whole = Ref(frame, found["root"])
     targets: list[Ref] = []
     for node, pin in zip(nodes, pair_up(nodes, found["elements"]), strict=True):
-        element = find(frame, "pinned", pin or found["root"])
         if node.role == "text":
             targets.append(whole if node.parent is None else targets[node.parent])
         elif node.role == "iframe" and pin:
-            targets.append(Ref(element, "", ""))
+            targets.append(Ref(frame, pin))
         else:
-            # The page may have changed between the two looks, so a ref also checks its role and name.
-            alike = frame.get_by_role(cast(Any, node.role), name=node.name or None, exact=True)
-            targets.append(Ref(element.and_(alike), node.role, node.name))
+            targets.append(Ref(frame, pin or whole.pin, node.role, node.name))
     return targets
 
 
 async def _cursor_interactive(frame: Frame, root: Locator, refs: dict[str, Ref]) -> list[str]:
     lines = []
     for number, (pin, reasons, name) in enumerate(await ask(root, "cursorInteractive"), 1):
-        refs[f"@c{number}"] = Ref(find(frame, "pinned", pin), "", "")
+        refs[f"@c{number}"] = Ref(frame, pin)
         lines.append(f"@c{number} [{', '.join(reasons)}] {json.dumps(name, ensure_ascii=False)}")
     return ["", "── cursor-interactive (not in ARIA tree) ──", *lines] if lines else []
 

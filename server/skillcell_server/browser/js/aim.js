@@ -103,22 +103,29 @@ function fingerprintOf(element, activation) {
   ]);
 }
 
-// Between our look and the click the page may change. The guard looks again as the button goes down.
+// Between our look and the action the page may change, as when a dialog opens and takes the focus.
+// The guard looks again as the button or key goes down.
+const GUARDED_EVENTS = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "keydown", "keypress", "keyup"];
 let guard = null;
-function onPointerEvent(event) {
+
+function onGuardedEvent(event) {
   if (!guard || !event.isTrusted || performance.now() > guard.expires) return;
-  if (event.type === "pointerdown") guard.stopped ||= !guard.allows(elementAt(event.clientX, event.clientY));
+  if (event.type === guard.checksAt) guard.stopped ??= !guard.allows(event);
   if (!guard.stopped) return;
   event.preventDefault();
   event.stopImmediatePropagation();
 }
 
-function arm(element, activation, exact) {
+function arm(element, activation, { action, kind, exact }) {
   // Until a person has said yes, a ticking number in a name is no change.
-  const summary = (now) => (exact ? fingerprintOf(element, now) : JSON.stringify(factsOf(element, now)).replace(/\d/g, ""));
+  const summary = (now) =>
+    exact ? fingerprintOf(element, now) : JSON.stringify(factsOf(element, now)).replace(/\d/g, "");
   const expected = summary(activation);
-  guard = { expires: performance.now() + 30_000, allows: (hit) => !!hit && summary(activationOf(hit)) === expected };
-  for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click"]) addEventListener(type, onPointerEvent, true);
+  const allowsClick = (event) => summary(activationOf(elementAt(event.clientX, event.clientY) ?? element)) === expected;
+  const allowsKey = () => focusedElement() === element && summary(keyActivation(element, kind)) === expected;
+  const [checksAt, allows] = action === "click" ? ["pointerdown", allowsClick] : ["keydown", allowsKey];
+  guard = { checksAt, allows, expires: performance.now() + 30_000 };
+  for (const type of GUARDED_EVENTS) addEventListener(type, onGuardedEvent, true);
 }
 
 questions.disarm = () => {
@@ -151,7 +158,7 @@ const isPassword = (element) =>
 questions.aim = (root, how) => {
   const { element, hit, activation = NOTHING, obstacle = null, point = null, option = null } = AIMS[how.action](root, how);
   guard = null;
-  if (how.action === "click" && point) arm(element, activation, how.exact);
+  if (how.action === "click" ? point : ["enter", "chord-enter", "space"].includes(how.kind)) arm(element, activation, how);
   const label = activation.names.length ? activation.names : [...fieldNames(element), attribute(element, "name")].filter(Boolean);
   const fieldName = attribute(element, "name") ?? attribute(element, "id") ?? "";
   return {
@@ -164,6 +171,7 @@ questions.aim = (root, how) => {
     isFrame: matches(element, FRAME),
     field: isTextField(element) ? [fieldName, isPassword(element), element.type === "password", secretFields.has(element), isTextInput(element)] : null,
     ticket: hit && how.action !== "hover" && !isTextField(hit) ? ticketFor(hit) : null,
+    guarded: guard !== null,
     obstacle,
     point,
     option,

@@ -80,5 +80,6 @@ finders.pinned = (_, id) => {
   if (!element || !isConnected(element)) throw new Error("The element has left the page");
   return [element];
 };
+finders.self = (root) => [root];
 finders.document = () => [document];
 finders.body = () => [document.body ?? document.documentElement].filter(Boolean);

@@ -13,7 +13,7 @@ function fieldValue(element, name) {
 finders.beginRow = (row, id) => {
   if (extraction.id !== id) extraction = { id, rows: new Map() };
   extraction.rows.set(row, (extraction.item = new Map()));
-  return [row];
+  return []; // Playwright would sort the row among its siblings, once for each field.
 };
 finders.takeField = (element, [index, name]) => {
   if (!extraction.item.has(index)) extraction.item.set(index, fieldValue(element, name));
