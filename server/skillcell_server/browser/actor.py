@@ -106,7 +106,7 @@ class Actor:
                 aim = await look(False)
             if held := causes(aim):
                 await self._gatekeeper.ask(
-                    action, aim.name, aim.frame.url, held, await picture(tab.page, aim.shown)
+                    action, aim.name, aim.frame.url, held, await picture(tab.page, aim.shown, aim.frame)
                 )
                 aim = await self._unchanged(action, aim, look)
             if await self._act(tab, aim, act, approved=bool(held), settle=settle):

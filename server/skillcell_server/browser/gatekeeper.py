@@ -3,16 +3,16 @@
 from contextlib import suppress
 
 from playwright.async_api import Error as PlaywrightError
-from playwright.async_api import Locator, Page
+from playwright.async_api import Frame, Locator, Page
 
 from skillcell_server.browser.deadline import Deadline
 from skillcell_server.browser.options import HeldAction, SessionOptions
+from skillcell_server.browser.page_scripts import ask
 from skillcell_server.policy.gate import Cause, Effect
 from skillcell_server.secrets.redaction import Redactor
 
 _MAX_NAME_LENGTH = 200
 _SCREENSHOT_TIMEOUT_MS = 10_000
-_MARK_COLOUR = "rgba(255, 0, 80, 0.35)"
 
 
 class Gatekeeper:
@@ -43,12 +43,15 @@ class Gatekeeper:
         self.approved += causes
 
 
-async def picture(page: Page, marked: Locator | None = None) -> bytes:
-    with suppress(PlaywrightError):
-        return await page.screenshot(
-            mask=[marked] if marked else [],
-            mask_color=_MARK_COLOUR,
-            caret="initial",
-            timeout=_SCREENSHOT_TIMEOUT_MS,
-        )
-    return b""
+async def picture(page: Page, marked: Locator | None = None, frame: Frame | None = None) -> bytes:
+    """The tab, with a ring around the element of that frame. Empty if the page cannot be drawn."""
+    try:
+        if marked:
+            await ask(marked, "spotlight", None, _SCREENSHOT_TIMEOUT_MS)
+        return await page.screenshot(caret="initial", timeout=_SCREENSHOT_TIMEOUT_MS)
+    except PlaywrightError:
+        return b""
+    finally:
+        if frame:
+            with suppress(PlaywrightError):
+                await ask(frame, "unmark", None, _SCREENSHOT_TIMEOUT_MS)

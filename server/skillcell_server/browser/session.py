@@ -19,6 +19,8 @@ from skillcell_server.browser.table import Entry, Trait, look_up
 __all__ = ["HeldAction", "Session", "SessionOptions", "Step"]
 
 _FAILURE_SCREENSHOT_MS = 3000
+_ERROR_PAGE_SECONDS = 3
+_EXPECTED = (SkillcellError, PlaywrightError, TimeoutError, CellFileError, RecursionError, UnicodeError)
 
 
 class Session:
@@ -46,6 +48,11 @@ class Session:
         """Takes out the session's secrets, and the passwords that it has typed so far."""
         return self._bench.redactor.text(text)
 
+    @property
+    def knows_secrets(self) -> bool:
+        """Whether `redact` has anything to look for."""
+        return bool(self._bench.redactor)
+
     async def failure_screenshot(self) -> bytes | None:
         """A PNG of the active tab, unless it is blank or cannot be drawn."""
         tab = self._bench.tabs.active
@@ -72,9 +79,12 @@ class Session:
     async def _run(self, entry: Entry, command: Command, files: Files) -> Reply:
         bench, args = self._bench, entry.syntax.parse(command.args)
         bench.gatekeeper.approved = []
+        tab = None
         try:
             async with bench.deadline.running():
-                call = Call(entry.name, args, files, await bench.tabs.get(command.tab_id), bench)
+                tab = await bench.tabs.get(command.tab_id)
+                tab.error_page_shown.clear()
+                call = Call(entry.name, args, files, tab, bench)
                 step = await self._steps.begin(entry, call, command.tab_id) if self._steps else None
                 reply = self._reply(entry, await self._handle(entry, call))
                 if refusal := self._guarded.take_refusal():
@@ -82,8 +92,13 @@ class Session:
                 if self._steps and step:
                     await self._steps.report(step, call, reply)
                 return reply
-        except (PlaywrightError, TimeoutError, CellFileError, RecursionError, UnicodeError) as error:
-            raise self._explain(entry, error) from None
+        except _EXPECTED as error:
+            failure = error if isinstance(error, SkillcellError) else self._explain(entry, error)
+        if tab and failure.reason is Reason.SITE_UNREACHABLE and entry.name not in ("download", "newtab"):
+            # Chromium's error page follows the failure, and would interrupt the next navigation.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(tab.error_page_shown.wait(), _ERROR_PAGE_SECONDS)
+        raise failure
 
     async def _handle(self, entry: Entry, call: Call) -> str:
         dialogs = self._bench.dialogs

@@ -42,6 +42,7 @@ class Tab:
         self.last_snapshot: str | None = None
         self.secret_frames: set[Frame] = set()
         self.entered: Frame | None = None
+        self.error_page_shown = asyncio.Event()
         self._devtools: CDPSession | None = None
 
     @property
@@ -138,6 +139,8 @@ class Tabs:
                 tab.enter(None)
             if frame.url.startswith("http"):
                 self._on_page(frame.url)
+            elif frame.url.startswith("chrome-error:"):
+                tab.error_page_shown.set()
 
     def _forget(self, page: Page) -> None:
         if self._open.pop(page, None) is self.active:

@@ -56,13 +56,7 @@ async def goto(call: Call) -> str:
     # A refusal that the last page earned by itself is not this command's.
     call.bench.guarded.take_refusal()
     call.tab.enter(None)
-    try:
-        response = await _navigate(call.tab, url)
-    except PlaywrightError as error:
-        # An earlier failure's error page can commit after that failure was reported.
-        if 'another navigation to "chrome-error:' not in error.message:
-            raise
-        response = await _navigate(call.tab, url)
+    response = await _navigate(call.tab, url)
     return f"Navigated to {url} ({response.status if response else 'unknown'})"
 
 

@@ -36,6 +36,20 @@ questions.mark = (element, [label, colour, filled]) => {
   tag.textContent = label;
   if (isVisible(element)) marks.push(document.documentElement.appendChild(mark));
 };
+
+// For a person who is asked: a ring clear of the element, and the rest dimmed. As a popover, it is
+// drawn above a modal dialog too.
+questions.spotlight = (element) => {
+  Element.prototype.scrollIntoViewIfNeeded.call(element);
+  const box = boxOf(element);
+  const ring = document.createElement("div");
+  ring.popover = "manual";
+  ring.style.cssText = `all: initial; position: fixed; pointer-events: none; border-radius: 6px;
+    left: ${box.left - 5}px; top: ${box.top - 5}px; width: ${box.width + 10}px; height: ${box.height + 10}px;
+    box-shadow: 0 0 0 4px #e6003c, 0 0 0 6px white, 0 0 0 100vmax rgb(0 0 0 / 0.3)`;
+  marks.push(document.documentElement.appendChild(ring));
+  ring.showPopover();
+};
 questions.unmark = () => {
   for (const mark of marks.splice(0)) mark.remove();
 };
