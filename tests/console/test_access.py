@@ -15,7 +15,7 @@ from tests.support.site import redirect
 
 def test_every_api_route_needs_a_session(console, service):
     key = console.sign_in()
-    for route in Api(None, None).routes():
+    for route in Api(None, None, None).routes():
         path = route.path.format(id="none")
         for credential in (None, "guess", service.token("operator"), console.ticket()):
             assert console.http(route.method, path, credential).status == 401, route
@@ -118,7 +118,8 @@ def test_a_skills_browser_cannot_reach_it_though_loopback_is_allowed(console, se
     script = f"""
         urls = {[site.url(), console.origin, f"http://localhost:{console.port}/", site.url("/away")]!r}
         replies = [call("goto", url) for url in urls]
-        print(json.dumps(["reached" if status == 200 else json.loads(body)["reason"] for status, body in replies]))
+        reasons = ["reached" if status == 200 else json.loads(body)["reason"] for status, body in replies]
+        print(json.dumps(reasons))
     """
     reasons = service.run(skill(script, host="[127.0.0.1, localhost]")).json
     assert reasons == ["reached", *["ADDRESS_NOT_ALLOWED"] * 3]

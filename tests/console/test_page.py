@@ -153,9 +153,9 @@ async def test_another_local_site_gets_nothing_from_a_signed_in_browser(
     assert not await page.frames[1].locator(".brand").count()
     taken = await page.evaluate(
         """async ([origin, id]) => {
-            const body = '{"answer": "approve"}', credentials = "include";
-            await fetch(`${origin}/api/approvals/${id}`, { method: "POST", mode: "no-cors", body, credentials })
-                .catch(() => null);
+            const credentials = "include";
+            const yes = { method: "POST", mode: "no-cors", body: '{"answer": "approve"}', credentials };
+            await fetch(`${origin}/api/approvals/${id}`, yes).catch(() => null);
             const read = await fetch(`${origin}/api/overview`, { credentials }).then(r => r.text(), () => "");
             return [read, document.cookie, sessionStorage.length, localStorage.length];
         }""",

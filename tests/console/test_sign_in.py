@@ -1,6 +1,7 @@
 """Signing in through the live view. The bank counts what it really received."""
 
 import asyncio
+import json
 
 import pytest
 from playwright.async_api import expect
@@ -34,14 +35,18 @@ def begin_login(service, bank, slot):
 
 
 async def shows_the_blue_page(screen):
-    corner = "canvas => canvas.getContext('2d').getImageData(canvas.width - 9, canvas.height - 9, 1, 1).data"
+    corner = """image => {
+        const pixels = new OffscreenCanvas(9, 9).getContext("2d");
+        pixels.drawImage(image, 0, 0);
+        return pixels.getImageData(4, 4, 1, 1).data;
+    }"""
     async with asyncio.timeout(60):
         while (pixel := await screen.evaluate(corner))[0] > 50 or pixel[2] < 200:  # noqa: ASYNC110
             await asyncio.sleep(0.05)
 
 
 async def sign_in_by_hand(page, bank):
-    screen = page.locator("canvas")
+    screen = page.get_by_role("img", name="The page")
     await expect(page.locator(".location")).to_have_text(bank.url("/login"))
     await shows_the_blue_page(screen)
     box = await screen.bounding_box()
@@ -68,6 +73,11 @@ async def test_login_opens_the_live_view_and_the_profile_shows_no_values(service
     try:
         link = read_until(login.stdout, r"(http://\S+)\n")[1]
         page = await open_tab(link, viewport={"width": 700, "height": 700})
+        too_soon = page.get_by_role("button", name="I have signed in")
+        await expect(too_soon).to_be_visible()
+        first_request = page.url
+        await too_soon.click()
+        await expect(page).not_to_have_url(first_request)
         await sign_in_by_hand(page, bank)
     except BaseException:
         login.kill()
@@ -100,8 +110,16 @@ def test_only_an_unlimited_operator_in_good_standing_sees_or_drives_a_view(conso
     console.stub.DriveView(reload, metadata=service.operator())
     assert refusal(lambda: list(frames)).reason == "BAD_TOKEN"
 
-    call.cancel()
+    ended = console.sign_in()
+    with console.open("GET", f"/api/approvals/{asked}/view", ended) as pictures:
+        assert json.loads(pictures.readline())["image"]
+        console.http("DELETE", "/api/session", ended)
+        console.stub.DriveView(reload, metadata=service.operator())
+        pictures.read()
     key = console.sign_in()
+    assert console.http("GET", f"/api/approvals/{asked}", key).json["state"] == "pending"
+
+    call.cancel()
     eventually(lambda: console.http("GET", f"/api/approvals/{asked}", key).json["state"] != "pending")
     assert refusal(lambda: console.stub.DriveView(reload, metadata=service.operator())).reason == "NOT_FOUND"
 

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 from skillcell.v1 import common_pb2, console_pb2, console_pb2_grpc
@@ -41,17 +42,18 @@ class WebConsole:
     def sign_in(self, token=None):
         return self.redeem(self.ticket(token)).json["key"]
 
-    def http(self, method, path, key=None, body=None, headers=()):
+    @contextmanager
+    def open(self, method, path, key=None, body=None, headers=()):
         sent = {"Content-Type": "application/json", **dict(headers)}
         if key:
             sent["Authorization"] = f"Bearer {key}"
-        link = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
-        try:
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as link:
             link.request(method, path, json.dumps(body) if isinstance(body, dict) else body, sent)
-            reply = link.getresponse()
+            yield link.getresponse()
+
+    def http(self, *request, **options):
+        with self.open(*request, **options) as reply:
             return Reply(reply.status, reply.headers, reply.read())
-        finally:
-            link.close()
 
 
 def clicker(url, name="clicker"):

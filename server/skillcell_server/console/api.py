@@ -15,6 +15,7 @@ from skillcell.cli.render import plain
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.console_pb2 import DriveViewRequest
 from skillcell_server.console.live import LiveViews, Operator
+from skillcell_server.console.sessions import Sessions
 from skillcell_server.parts import Parts
 from skillcell_server.policy.caller import Caller
 from skillcell_server.runs.outcome import run_info
@@ -27,6 +28,10 @@ _LISTED_LAPSES = 20
 _COMMANDS_A_PAGE = 500
 
 
+def session_key(request: web.Request) -> str:
+    return request.headers.get("Authorization", "").removeprefix("Bearer ")
+
+
 async def read_json(request: web.Request) -> dict[str, Any]:
     with suppress(ValueError, RecursionError):
         body = json.loads(await request.read())
@@ -36,8 +41,9 @@ async def read_json(request: web.Request) -> dict[str, Any]:
 
 
 class Api:
-    def __init__(self, parts: Parts, views: LiveViews) -> None:
+    def __init__(self, parts: Parts, sessions: Sessions, views: LiveViews) -> None:
         self._parts = parts
+        self._sessions = sessions
         self._views = views
 
     def routes(self) -> list[web.RouteDef]:
@@ -97,7 +103,7 @@ class Api:
             frame = await anext(frames, None)
             await response.prepare(request)
             with suppress(SkillcellError, ConnectionError):  # the page asks again, and is then told why
-                while frame is not None:
+                while frame is not None and self._sessions.is_open(session_key(request)):
                     await response.write(json.dumps(plain(frame)).encode() + b"\n")
                     frame = await anext(frames, None)
         return response

@@ -10,7 +10,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.console.api import OPERATOR, Api, read_json
+from skillcell_server.console.api import OPERATOR, Api, read_json, session_key
 from skillcell_server.console.live import LiveViews
 from skillcell_server.console.origin import PROTECTIVE_HEADERS, check_host, check_origin, link_host
 from skillcell_server.console.sessions import Sessions
@@ -52,7 +52,7 @@ class ConsoleServer:
                 web.get("/static/{name}", self._file, name="static"),
                 web.post("/api/session", self._sign_in, name="session"),
                 web.delete("/api/session", self._sign_out),
-                *Api(parts, self.views).routes(),
+                *Api(parts, self.sessions, self.views).routes(),
             ]
         )
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.5)
@@ -79,7 +79,7 @@ class ConsoleServer:
                 return await handler(request)
             check_origin(authority, request.headers.get("Origin"), request.headers.get("Sec-Fetch-Site"))
             if route != "session":
-                OPERATOR.set(await self.sessions.operator(_key(request)))
+                OPERATOR.set(await self.sessions.operator(session_key(request)))
             if "background" in request.query:  # a forgotten tab does not keep an idle server alive
                 return await handler(request)
             with self._activity.busy():
@@ -103,19 +103,15 @@ class ConsoleServer:
 
     async def _sign_in(self, request: web.Request) -> web.Response:
         ticket = str((await read_json(request)).get("ticket"))
-        return web.json_response({"key": await self.sessions.redeem(ticket, _key(request))})
+        return web.json_response({"key": await self.sessions.redeem(ticket, session_key(request))})
 
     async def _sign_out(self, request: web.Request) -> web.Response:
-        self.sessions.end(_key(request))
+        self.sessions.end(session_key(request))
         return web.json_response({})
 
 
 async def _protect(request: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(PROTECTIVE_HEADERS)
-
-
-def _key(request: web.Request) -> str:
-    return request.headers.get("Authorization", "").removeprefix("Bearer ")
 
 
 def _bind(address: str) -> socket.socket:

@@ -71,6 +71,9 @@ class Sessions:
         self._by_key_hash[_hashed(key)] = session
         return await self._verified(session.token)
 
+    def is_open(self, key: str) -> bool:
+        return _hashed(key) in self._by_key_hash
+
     def end(self, key: str) -> None:
         self._by_key_hash.pop(_hashed(key), None)
 

@@ -8,7 +8,7 @@ import { t, when } from "./words.js";
 export function question(asked) {
   const values = { skill: h("b", asked.skill), action: asked.action, name: h("q", asked.name) };
   switch (asked.kind) {
-    case "sign_in": return t("{skill} needs you to sign in", values);
+    case "sign_in": return asked.digest ? t("{skill} needs you to sign in", values) : t("Sign in for the profile {name}", values);
     case "profile": return t("{skill} wants to use your profile {name}", values);
     case "proposal": return t("Install the skill {skill}?", { skill: h("b", asked.name) });
     default: return asked.name
@@ -64,7 +64,7 @@ function waitingCard(asked) {
       h("h2", { id: `question-${asked.id}` }, question(asked)),
       facts(
         [t("Page"), asked.url && address(asked.url)],
-        [isProposal ? t("Asks for") : t("Held for"), causes(asked)],
+        [isProposal ? t("In brief") : t("Held for"), asked.kind === "sign_in" ? asked.causes.join("; ") : causes(asked)],
         [t("Caller"), asked.subject],
         [t("Version"), asked.digest && shortDigest(asked.digest)],
       ),

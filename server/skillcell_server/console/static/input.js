@@ -28,11 +28,12 @@ export function inputQueue(path) {
   };
 }
 
+/** The `width` and `height` attributes of `screen` give the size of the page that it shows. */
 export function relayPointer(screen, keyboard, send) {
   function relay(kind, event, more) {
     const box = screen.getBoundingClientRect();
-    const x = ((event.clientX - box.left) * screen.width) / box.width;
-    const y = ((event.clientY - box.top) * screen.height) / box.height;
+    const x = ((event.clientX - box.left) * screen.getAttribute("width")) / box.width;
+    const y = ((event.clientY - box.top) * screen.getAttribute("height")) / box.height;
     send({ pointer: { kind: `POINTER_KIND_${kind}`, x, y, ...more } });
   }
   const press = (kind) => (event) => {

@@ -10,7 +10,7 @@ import { t } from "./words.js";
 function remoteBrowser(id) {
   const path = `approvals/${id}/view`;
   const send = inputQueue(path);
-  const screen = h("canvas", { width: 1280, height: 720, role: "img", "aria-label": t("The page") });
+  const screen = h("img", { width: 1280, height: 720, alt: t("The page"), draggable: "false" });
   const keyboard = h("input.keyboard", {
     "aria-label": t("Type into the page. Esc leaves it."),
     autocomplete: "off", autocapitalize: "off", autocorrect: "off", spellcheck: "false",
@@ -34,12 +34,9 @@ function remoteBrowser(id) {
     try {
       for await (const frame of newestLines(path, closing.signal)) {
         const jpeg = Uint8Array.from(atob(frame.image), (byte) => byte.charCodeAt(0));
-        const picture = await createImageBitmap(new Blob([jpeg]));
-        if (screen.width !== frame.width || screen.height !== frame.height) {
-          Object.assign(screen, { width: frame.width, height: frame.height });
-        }
-        screen.getContext("2d").drawImage(picture, 0, 0, frame.width, frame.height);
-        picture.close();
+        const src = URL.createObjectURL(new Blob([jpeg], { type: "image/jpeg" }));
+        Object.assign(screen, { src, width: frame.width, height: frame.height });
+        await screen.decode().finally(() => URL.revokeObjectURL(src));
         showAddress({ url: frame.url });
       }
     } catch (error) {
@@ -79,7 +76,7 @@ export function liveView(id) {
     if (!over) {
       browser?.close();
       over = await get(`approvals/${id}`);
-      fill(body, empty(t("This sign-in is over"), t("The command that asked for it says how it went.")));
+      fill(body, empty(t("This sign-in is over"), t("The command that asked says how it went. If you are still signed out, the page comes back.")));
     }
     // When the check still finds it signed out, the same run asks again.
     const again = waiting.find((other) => other.kind === "sign_in" && other.owner_id === over.owner_id);
@@ -98,6 +95,7 @@ export function liveView(id) {
         ),
       ),
       browser.element,
+      asked.causes.map((cause) => h("p.aside.more", t("Signed out: {cause}", { cause }))),
     );
   }
   return { element: h("div", back("#approvals", t("Approvals")), body), update, close: () => browser?.close() };

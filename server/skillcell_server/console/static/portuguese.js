@@ -23,6 +23,7 @@ export const PORTUGUESE = {
   "{skill} wants to {action} {name}": "{skill} quer executar {action} em {name}",
   "{skill} wants to {action} an element with no name": "{skill} quer executar {action} em um elemento sem nome",
   "{skill} needs you to sign in": "{skill} precisa que você entre na sua conta",
+  "Sign in for the profile {name}": "Entre na sua conta para o perfil {name}",
   "{skill} wants to use your profile {name}": "{skill} quer usar o seu perfil {name}",
   "Install the skill {skill}?": "Instalar a skill {skill}?",
   "Action": "Ação",
@@ -32,6 +33,7 @@ export const PORTUGUESE = {
   "{time} left": "restam {time}",
   "Page": "Página",
   "Held for": "Motivo",
+  "In brief": "Em resumo",
   "Asks for": "Pede",
   "Caller": "Solicitante",
   "Version": "Versão",
@@ -89,7 +91,9 @@ export const PORTUGUESE = {
   "I have signed in": "Já entrei",
   "Checking the sign-in…": "Verificando o login…",
   "This sign-in is over": "Este login terminou",
-  "The command that asked for it says how it went.": "O comando que o pediu informa o resultado.",
+  "The command that asked says how it went. If you are still signed out, the page comes back.":
+    "O comando que o pediu informa o resultado. Se você ainda não tiver entrado, a página volta.",
+  "Signed out: {cause}": "Sem login: {cause}",
 
   // Runs
   "The newest 100. Output is never stored.": "As 100 mais recentes. A saída nunca é guardada.",
@@ -148,7 +152,6 @@ export const PORTUGUESE = {
   "Sign in with {command}.": "Entre com {command}.",
   "Slot {slot}": "Slot {slot}",
   "in use by {name}": "em uso por {name}",
-  "{name} has a copy": "{name} tem uma cópia",
   "Cookies": "Cookies",
   "Origins with storage": "Origens com dados",
   "Last used": "Último uso",

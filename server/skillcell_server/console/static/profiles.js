@@ -11,9 +11,7 @@ function expiry(site) {
   return site.first_expiry || !site.session_cookies ? when(site.first_expiry) : h("span.aside", t("session only"));
 }
 
-function user({ name, holds_lease }) {
-  return chip(holds_lease ? t("in use by {name}", { name }) : t("{name} has a copy", { name }), "busy");
-}
+const user = ({ name }) => chip(t("in use by {name}", { name }), "busy");
 
 function slots(profiles) {
   if (!profiles.length) {
@@ -23,7 +21,7 @@ function slots(profiles) {
     h("h2.section", t("Slot {slot}", { slot: h("q", profile.slot) }), " ", profile.users.map(user)),
     table([
       [t("Site"), (site) => site.domain, "wide"],
-      [t("Cookies"), (site) => site.cookies],
+      [t("Cookies"), (site) => site.cookies, "minor"],
       [t("Origins with storage"), (site) => site.storage_origins, "minor"],
       [t("Last used"), (site) => when(site.last_used_at)],
       [t("First expiry"), expiry],

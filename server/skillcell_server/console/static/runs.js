@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { fill, h, renderer } from "./dom.js";
-import { back, chip, empty, facts, heading, screenshot, shortDigest, table } from "./widgets.js";
+import { back, chip, empty, facts, heading, screenshot, shortDigest, table, withCode } from "./widgets.js";
 import { duration, t, when } from "./words.js";
 
 const OUTCOMES = {
@@ -25,7 +25,7 @@ function runsTable(runs) {
     [t("Mode"), (run) => run.mode, "minor"],
     [t("Caller"), (run) => run.subject, "minor"],
     [t("Started"), (run) => when(run.created_at)],
-    [t("Took"), (run) => (run.timings ? duration(run.timings.total_ms) : "–"), "end"],
+    [t("Took"), (run) => (run.timings ? duration(run.timings.total_ms) : "–"), "minor end"],
   ], runs);
 }
 
@@ -66,7 +66,7 @@ function summary(run) {
     h("div.panel.request",
       h("div.request-text",
         run.failure && h("div.failure",
-          h("code", run.failure.reason), h("p", run.failure.message), h("p.aside", run.failure.hint),
+          h("code", run.failure.reason), h("p", run.failure.message), h("p.aside", withCode(run.failure.hint)),
         ),
         facts(
           [t("Run"), h("code", run.id)],
@@ -82,12 +82,16 @@ function summary(run) {
   ];
 }
 
+function result({ status, reason }) {
+  return status < 400 ? chip("ok", "good") : [chip(status, "bad"), h("code.minor.aside", " ", reason)];
+}
+
 function commandsTable({ commands, began }) {
   if (!commands.length) return h("p.aside", t("It sent no browser commands."));
   return table([
     [t("At"), (command) => `+${duration(Math.max(0, command.at * 1000 - began))}`, "minor tight"],
     [t("Command"), (command) => h("code", command.line)],
-    [t("Result"), (command) => (command.status < 400 ? chip("ok", "good") : chip(command.reason || command.status, "bad"))],
+    [t("Result"), result, "tight"],
     [t("Took"), (command) => duration(command.duration_ms), "end"],
   ], commands);
 }

@@ -41,8 +41,12 @@ export function address(text) {
   return h("code.address", h("span", `${url.protocol}//`), h("b", url.host), h("span.path", path));
 }
 
+/** A hint of the server's, with what it has between backticks as code. */
+export const withCode = (hint) => hint.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? h("code", piece) : piece));
+
 export function explain(error) {
-  return error instanceof ApiError ? [error.message, error.hint && `. ${error.hint}`] : t("The server does not answer.");
+  if (!(error instanceof ApiError)) return t("The server does not answer.");
+  return [error.message, error.hint && [". ", withCode(error.hint)]];
 }
 
 export function notify(text, tone = "good") {
