@@ -25,11 +25,11 @@ def add_console_options(parser: ArgumentParser) -> None:
 
 def open_console(context: Context, args: Namespace, approval_id: str = "") -> None:
     """Print a link and, where there is a desktop, open another: each is good only once."""
-    link, seconds = _new_link(context, args.port, approval_id)
+    link, seconds = new_link(context, args.port, approval_id)
     context.console.print(link)
     words, minutes = context.person.words, seconds // 60
     opener = None if args.no_open else _opener(context.environ)
-    if opener and _start(opener, _new_link(context, args.port, approval_id)[0], context.environ):
+    if opener and _start(opener, new_link(context, args.port, approval_id)[0], context.environ):
         lead = words(
             "Opening your browser. If nothing shows, use this link",
             "Abrindo o navegador. Se nada aparecer, use este link",
@@ -43,7 +43,8 @@ def open_console(context: Context, args: Namespace, approval_id: str = "") -> No
     )
 
 
-def _new_link(context: Context, port: int | None, approval_id: str) -> tuple[str, int]:
+def new_link(context: Context, port: int | None, approval_id: str) -> tuple[str, int]:
+    """A one-time link, and the seconds for which it is good."""
     service = context.operator("open the console").stub(ConsoleServiceStub)
     issued = service.IssueConsoleTicket(IssueConsoleTicketRequest())
     host = "127.0.0.1" if port else issued.host
