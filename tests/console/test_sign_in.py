@@ -9,8 +9,8 @@ from playwright.async_api import expect
 from skillcell.v1 import console_pb2 as pb
 from skillcell.v1 import profile_pb2, profile_pb2_grpc, token_pb2, token_pb2_grpc
 from tests.support.cli import cli_for, finish, read_until
-from tests.support.console import REQUESTED, WebConsole
-from tests.support.service import eventually, free_port, refusal
+from tests.support.console import REQUESTED, WebConsole, until_asked
+from tests.support.service import eventually, free_port, refusal, skill
 from tests.support.site import redirect
 
 SIGN_IN = """<body style="background: #00f"><form method=post action=/session>
@@ -73,11 +73,6 @@ async def test_login_opens_the_live_view_and_the_profile_shows_no_values(service
     try:
         link = read_until(login.stdout, r"(http://\S+)\n")[1]
         page = await open_tab(link, viewport={"width": 700, "height": 700})
-        too_soon = page.get_by_role("button", name="I have signed in")
-        await expect(too_soon).to_be_visible()
-        first_request = page.url
-        await too_soon.click()
-        await expect(page).not_to_have_url(first_request)
         await sign_in_by_hand(page, bank)
     except BaseException:
         login.kill()
@@ -89,6 +84,21 @@ async def test_login_opens_the_live_view_and_the_profile_shows_no_values(service
     await expect(page.locator("h2:has-text('by-console') + .panel")).to_contain_text("bank.localhost")
     assert SESSION not in await (await profiles.value).text()
     assert "s3nha" not in service.log
+
+
+async def test_a_run_asks_again_after_a_yes_too_soon_and_then_goes_on(console, service, bank, open_tab):
+    account = bank.url("/account")
+    balance = skill(
+        f"do('goto', {account!r}); print(json.dumps(do('text')))", host=bank.host, front=f"login: {account}"
+    )
+    service.trust(balance)
+    ran, asked = until_asked(service, balance, slot="mid-run")
+    page = await open_tab(console.link())
+    await page.locator(f'[data-id="{asked}"]').get_by_role("link", name="Open the live view").click()
+    await page.get_by_role("button", name="I have signed in").click()
+    await expect(page).not_to_have_url(f"{console.origin}/#request/{asked}")
+    await sign_in_by_hand(page, bank)
+    assert "Your balance" in ran.finish().json
 
 
 def test_only_an_unlimited_operator_in_good_standing_sees_or_drives_a_view(console, service, bank):

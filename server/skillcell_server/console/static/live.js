@@ -76,7 +76,7 @@ export function liveView(id) {
     if (!over) {
       browser?.close();
       over = await get(`approvals/${id}`);
-      fill(body, empty(t("This sign-in is over"), t("The command that asked says how it went. If you are still signed out, the page comes back.")));
+      fill(body, empty(t("This sign-in is over"), t("The command that asked says how it went. If it asks again, the page comes back.")));
     }
     // When the check still finds it signed out, the same run asks again.
     const again = waiting.find((other) => other.kind === "sign_in" && other.owner_id === over.owner_id);

@@ -91,8 +91,8 @@ export const PORTUGUESE = {
   "I have signed in": "Já entrei",
   "Checking the sign-in…": "Verificando o login…",
   "This sign-in is over": "Este login terminou",
-  "The command that asked says how it went. If you are still signed out, the page comes back.":
-    "O comando que o pediu informa o resultado. Se você ainda não tiver entrado, a página volta.",
+  "The command that asked says how it went. If it asks again, the page comes back.":
+    "O comando que o pediu informa o resultado. Se ele pedir de novo, a página volta.",
   "Signed out: {cause}": "Sem login: {cause}",
 
   // Runs
