@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import finish, read_until, write_skill
+from tests.support.service import eventually, skill
+from tests.support.site import redirect
 
 ANSWER_WITH = r"skillcell approve (\w+)"
 
@@ -62,6 +64,28 @@ def test_an_answer_from_elsewhere_withdraws_the_question(cli, shop, payer):
         cli.as_person("deny", request).ok()
         assert "APPROVAL_DENIED" in terminal.finish().err
     assert not shop.hits("/pay")
+
+
+def test_ctrl_c_at_the_question_ends_the_run_and_pays_nothing(cli, shop, payer):
+    with cli.terminal("run", payer) as terminal:
+        request = terminal.expect(ANSWER_WITH)[1]
+        terminal.expect(r"Allow it\?")
+        terminal.type("\x03")
+        assert terminal.finish().code == 130
+    eventually(lambda: cli("approvals", request, "--json", TMPDIR=cli.cwd).json()["state"] == "lapsed")
+    assert not shop.hits("/pay")
+
+
+def test_a_sign_in_is_asked_with_a_link_to_the_console(cli, service, make_site):
+    site = make_site({"/account": redirect("/login"), "/login": "<input type=password>"})
+    front = f"login: {site.url('/account')}"
+    service.trust(skill("print(1)", front=front))
+    with cli.terminal("run", write_skill(cli, "print(1)", front=front), "--slot", "cli-sign-in") as terminal:
+        terminal.expect(r"(?s)http://127.0.0.1:\d+/#ticket=.*Signed in\?")
+        terminal.type("no\n")
+        refused = terminal.finish()
+    assert (refused.code, refused.out) == (3, "")
+    assert f"skillcell login {site.url('/account')}" in refused.err
 
 
 def test_an_agents_token_is_not_asked_even_at_a_terminal(cli, service, shop, payer):

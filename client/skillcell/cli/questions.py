@@ -5,6 +5,7 @@ import tempfile
 import threading
 from pathlib import Path
 
+from skillcell.cli.console_link import new_link
 from skillcell.cli.context import Context
 from skillcell.cli.library import finish_proposal
 from skillcell.cli.person import is_yes
@@ -56,6 +57,8 @@ class Question:
             bool(approval.digest) or approval.kind == approval_pb2.APPROVAL_KIND_PROFILE
         )
         if signing_in:
+            # This terminal is taken by the run, so `skillcell console` would need another.
+            self._context.console.say(f"  {'console:':<12}{new_link(self._context, None, self._id)[0]}")
             question = person.words("Signed in? [Y/n] ", "Já entrou? [S/n] ")
         elif lasting:
             question = person.words("Allow it? [yes/always/NO] ", "Permitir? [sim/sempre/NÃO] ")
