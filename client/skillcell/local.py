@@ -25,7 +25,6 @@ Progress = Callable[[str], None]
 _POLL_SECONDS = 0.02
 _PATIENCE_SECONDS = 2.0  # how long a wait may go unexplained
 _MAX_WAIT_SECONDS = 900.0  # a first start may build the cell image
-_MAX_LOG_BYTES = 10 * 1024 * 1024
 
 
 def module_command(module: str, *arguments: str) -> list[str]:
@@ -112,8 +111,6 @@ class LocalServer:
         self._progress(f"Starting a server in {self.home}")
         with suppress(FileNotFoundError):
             (self.home / "server.json").unlink()
-        if self.log.exists() and self.log.stat().st_size > _MAX_LOG_BYTES:
-            self.log.replace(self.home / "server.log.1")
         environment = {name: value for name, value in self._environ.items() if name != f"{PREFIX}TOKEN"}
         for key, value in self._settings.items():
             if PREFIX + key.upper() in environment or key == "home":

@@ -59,7 +59,11 @@ async def test_an_agent_finds_runs_and_proposes_skills(cli):
         (cli.cwd / ".skillcell/skills/padder").rename(cli.cwd / "padder")
         proposal = await agent.done("propose_skill", folder="./padder", project=True)
         assert (await agent.call("show_skill", name="padder"))["error"]["reason"] == "UNKNOWN_SKILL"
-        cli.as_person("approve", proposal["proposal_id"], SKILLCELL_TOKEN=None).ok()
+        for answer, code in (("no", 3), ("yes", 0)):
+            with cli.terminal("approve", proposal["proposal_id"], SKILLCELL_TOKEN=None) as terminal:
+                terminal.expect(r"(?s)127\.0\.0\.1.*Install padder\?")
+                terminal.type(f"{answer}\n")
+                assert terminal.finish().code == code
         assert (await agent.done("show_skill", name="padder"))["tier"] == "project"
 
 
@@ -110,7 +114,7 @@ async def test_a_closed_browse_becomes_a_skill_once_a_person_agrees(cli, make_si
         await agent.done("browse_close")
         saved = await agent.done("skillify", name="finder", params={"q": "kettle"}, project=True)
         assert "extract" in saved["script"]
-        cli.as_person("approve", saved["proposal_id"], SKILLCELL_TOKEN=None).ok()
+        cli.as_person("approve", saved["proposal_id"], "--yes", SKILLCELL_TOKEN=None).ok()
         assert (await agent.done("run_skill", name="finder", args={"q": "mug"}))["items"] == [
             {"name": "mug 1"}
         ]

@@ -83,10 +83,7 @@ def describe(approval: Approval, context: Context, screenshot: Path | None = Non
         *((words("why", "motivo"), cause) for cause in approval.causes),
         (words("screenshot", "captura"), screenshot.as_uri() if screenshot else ""),
     ]
-    if (
-        approval.kind == approval_pb2.APPROVAL_KIND_PROPOSAL
-        and approval.state == approval_pb2.APPROVAL_STATE_PENDING
-    ):
+    if _is_waiting_proposal(approval):
         facts.append((words("code", "código"), f"skillcell show --proposal {approval.id}"))
     return [f"{label + ':':<12}{one_line(value)}" for label, value in facts if value]
 
@@ -99,12 +96,20 @@ def save_screenshot(image: bytes, folder: Path) -> Path | None:
     return path
 
 
-def answer(context: Context, approval_id: str, *, approve: bool, always: bool = False) -> None:
+def answer(
+    context: Context, approval_id: str, *, approve: bool, always: bool = False, yes: bool = False
+) -> None:
     approvals = context.operator("answer a request").stub(ApprovalServiceStub)
-    answered = approvals.AnswerApproval(AnswerApprovalRequest(id=approval_id, approve=approve, always=always))
-    words, console = context.person.words, context.console
-    for line in describe(answered.approval, context):
+    person, console = context.person, context.console
+    words = person.words
+    approval = approvals.GetApproval(GetApprovalRequest(id=approval_id)).approval
+    for line in describe(approval, context):
         console.say(f"  {line}")
+    # An id is all that an agent need show its user, and this yes installs code and grants its requests.
+    if approve and person.at_terminal and _is_waiting_proposal(approval):
+        name = one_line(approval.skill)
+        person.confirm(f"Install {name}?", f"Instalar {name}?", yes=yes)
+    answered = approvals.AnswerApproval(AnswerApprovalRequest(id=approval_id, approve=approve, always=always))
     if answered.approval.state == approval_pb2.APPROVAL_STATE_LAPSED:
         console.note(words("It had lapsed, so nothing was done", "O pedido expirou, e nada foi feito"))
     else:
@@ -114,3 +119,8 @@ def answer(context: Context, approval_id: str, *, approve: bool, always: bool = 
     if grant := answered.grant.id:
         undo = f"`skillcell grants --revoke {grant}`"
         console.note(words(f"Allowed from now on, until {undo}", f"Permitido de agora em diante, até {undo}"))
+
+
+def _is_waiting_proposal(approval: Approval) -> bool:
+    is_proposal = approval.kind == approval_pb2.APPROVAL_KIND_PROPOSAL
+    return is_proposal and approval.state == approval_pb2.APPROVAL_STATE_PENDING

@@ -11,7 +11,13 @@ from skillcell.cli.arguments import add_json
 from skillcell.cli.context import Context
 from skillcell.cli.questions import describe, save_screenshot
 from skillcell.cli.render import plain, word
-from skillcell.v1.approval_pb2 import ApprovalKind, ApprovalState, GetApprovalRequest, ListApprovalsRequest
+from skillcell.v1.approval_pb2 import (
+    Approval,
+    ApprovalKind,
+    ApprovalState,
+    GetApprovalRequest,
+    ListApprovalsRequest,
+)
 from skillcell.v1.approval_pb2_grpc import ApprovalServiceStub
 
 GROUP = "Operator"
@@ -33,22 +39,14 @@ def _list(approvals: ApprovalServiceStub, args: Namespace, context: Context) -> 
     if args.json:
         context.console.json([plain(approval) for approval in found])
     elif found:
-        context.console.table(
-            ["ID", "STATE", "SKILL", "ACTION", "NAME", "URL"],
-            (
-                [
-                    a.id,
-                    word(ApprovalState, a.state),
-                    a.skill,
-                    a.action or word(ApprovalKind, a.kind),
-                    a.name,
-                    a.url,
-                ]
-                for a in found
-            ),
-        )
+        context.console.table(["ID", "STATE", "SKILL", "ACTION", "NAME", "WHY", "URL"], map(_row, found))
     else:
         context.console.note(context.person.words("Nothing waits for an answer", "Nada aguarda resposta"))
+
+
+def _row(item: Approval) -> list[str]:
+    state, action = word(ApprovalState, item.state), item.action or word(ApprovalKind, item.kind)
+    return [item.id, state, item.skill, action, item.name, ", ".join(item.causes), item.url]
 
 
 def _show(approvals: ApprovalServiceStub, args: Namespace, context: Context) -> None:
