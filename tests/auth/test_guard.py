@@ -107,7 +107,7 @@ def test_forged_tokens_are_refused(service):
 
 
 def test_a_token_expires(service):
-    token = service.issue(ttl_seconds=0.001).token
+    token = service.issue(ttl_seconds=1).token
     eventually(lambda: accepted(service, token) == "The token has expired")
 
 
@@ -135,6 +135,7 @@ def test_revoking_a_token_ends_its_runs(service):
     running = service.begin(skill("time.sleep(60)"), issued.token).until(lambda ran: ran.id)
     tokens(service).RevokeToken(token_pb2.RevokeTokenRequest(id=issued.info.id), metadata=service.operator())
     assert running.finish().ending == (3, "BAD_TOKEN")
+    assert accepted(service, issued.token) == "The token was revoked"
 
 
 def test_revocation_and_rotation_survive_a_restart(make_service):

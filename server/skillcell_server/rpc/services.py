@@ -44,7 +44,7 @@ def build_server(parts: Parts, console: ConsoleServer) -> grpc.aio.Server:
     )
     upload_pb2_grpc.add_UploadServiceServicer_to_server(UploadHandlers(parts.uploads), server)
     token_pb2_grpc.add_TokenServiceServicer_to_server(
-        TokenHandlers(parts.tokens, parts.keyring, parts.gate, parts.tokens_changed), server
+        TokenHandlers(parts.tokens, parts.gate, parts.tokens_changed), server
     )
     trust_pb2_grpc.add_TrustServiceServicer_to_server(TrustHandlers(parts.planner, parts.database), server)
     server_pb2_grpc.add_ServerServiceServicer_to_server(StatusHandlers(parts), server)

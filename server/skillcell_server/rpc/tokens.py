@@ -1,30 +1,29 @@
 """TokenService."""
 
+import asyncio
 import math
 import re
 import time
 from collections.abc import Awaitable, Callable, Iterable
+from typing import TypeVar
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1 import token_pb2, token_pb2_grpc
 from skillcell_server.auth.api_tokens import ApiTokens, new_token_id
-from skillcell_server.auth.keyring import Keyring
 from skillcell_server.policy.caller import SCOPES, Caller, Role
 from skillcell_server.policy.gate import GateRules
 from skillcell_server.rpc.access import Context, current_caller
 from skillcell_server.rpc.convert import checked_hosts, timestamp
 
+T = TypeVar("T")
 _ROLES = {token_pb2.ROLE_AGENT: Role.AGENT, token_pb2.ROLE_OPERATOR: Role.OPERATOR}
 _DEFAULT_TTL = 3600
 _LONGEST_TTL = 366 * 24 * 3600
 
 
 class TokenHandlers(token_pb2_grpc.TokenServiceServicer):
-    def __init__(
-        self, tokens: ApiTokens, keyring: Keyring, gate: GateRules, on_change: Callable[[], Awaitable[None]]
-    ) -> None:
+    def __init__(self, tokens: ApiTokens, gate: GateRules, on_change: Callable[[], Awaitable[None]]) -> None:
         self._tokens = tokens
-        self._keyring = keyring
         self._gate = gate
         self._on_change = on_change
 
@@ -45,16 +44,23 @@ class TokenHandlers(token_pb2_grpc.TokenServiceServicer):
     async def RevokeToken(
         self, request: token_pb2.RevokeTokenRequest, context: Context
     ) -> token_pb2.RevokeTokenResponse:
-        await self._tokens.revoke(request.id)
-        await self._on_change()
+        await self._change(self._tokens.revoke(request.id))
         return token_pb2.RevokeTokenResponse()
 
     async def RotateKey(
         self, request: token_pb2.RotateKeyRequest, context: Context
     ) -> token_pb2.RotateKeyResponse:
-        key_id = await self._keyring.rotate(retire_old=request.retire_old_keys)
-        await self._on_change()
+        key_id = await self._change(self._tokens.rotate_key(retire_old=request.retire_old_keys))
         return token_pb2.RotateKeyResponse(key_id=key_id)
+
+    async def _change(self, change: Awaitable[T]) -> T:
+        async def whole() -> T:
+            result = await change
+            await self._on_change()
+            return result
+
+        # A caller that hangs up must not leave a token revoked on disk and still in use.
+        return await asyncio.shield(whole())
 
 
 def _holder(request: token_pb2.IssueTokenRequest, gate: GateRules) -> Caller:

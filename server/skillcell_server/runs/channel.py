@@ -42,10 +42,10 @@ class Channel:
         return HttpReply(reply.status, reply.content_type, reply.body)
 
     async def stderr(self, data: bytes) -> None:
-        """Passes on whole lines, so that a password that two writes share is still recognised."""
+        """Once there is a password to hide, it passes on whole lines, as two writes may share one."""
         data = self._partial_line + data
         whole = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
-        if len(data) - whole > _LONGEST_HELD_LINE:
+        if len(data) - whole > _LONGEST_HELD_LINE or not (self._visit and self._visit.session.knows_secrets):
             whole = len(data)
         self._partial_line = data[whole:]
         self._log(data[:whole])

@@ -33,18 +33,16 @@ class FairQueue:
     def waiting(self) -> int:
         return sum(map(len, self._lines.values()))
 
-    def check_room(self, key: str) -> None:
-        if self.running >= self._places and self.waiting >= self._spots and self._longer_line(key) is None:
-            raise overloaded()
-
     def join(self, key: str) -> Ticket:
-        self.check_room(key)
         ticket: Ticket = asyncio.get_running_loop().create_future()
         if self.running < self._places:
             self._admit(ticket)
             return ticket
-        if self.waiting >= self._spots and (longer := self._longer_line(key)):
-            longer.pop().set_result(False)
+        if self.waiting >= self._spots:
+            longest = max(self._lines.values(), key=len, default=deque())
+            if len(longest) <= len(self._lines.get(key, ())) + 1:
+                raise overloaded()
+            longest.pop().set_result(False)
         self._lines.setdefault(key, deque()).append(ticket)
         return ticket
 
@@ -64,7 +62,3 @@ class FairQueue:
     def _admit(self, ticket: Ticket) -> None:
         self._holders.add(ticket)
         ticket.set_result(True)
-
-    def _longer_line(self, key: str) -> deque[Ticket] | None:
-        longest = max(self._lines.values(), key=len, default=deque())
-        return longest if len(longest) > len(self._lines.get(key, ())) + 1 else None

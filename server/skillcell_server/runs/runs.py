@@ -59,10 +59,14 @@ class Runs:
         self, caller: Caller, request: RunRequest, skill: Skill | None = None
     ) -> AsyncGenerator[RunResponse, None]:
         """Closing the stream early ends the run. `skill` stands in for the request's own."""
-        self.queue.check_room(caller.token_id)
-        plan = await self._planner.plan(caller, request, skill)
-        if self._draining:
-            raise stopping()
+        ticket = self.queue.join(caller.token_id)  # first, so that a burst is refused before any work
+        try:
+            plan = await self._planner.plan(caller, request, skill)
+            if self._draining:
+                raise stopping()
+        except BaseException:
+            self.queue.leave(caller.token_id, ticket)
+            raise
         record = RunRecord(
             id=secrets.token_hex(6),
             skill=plan.skill.manifest.name,
@@ -75,7 +79,7 @@ class Runs:
             created_at=time.time(),
         )
         run = Run(plan, record, self._parts)
-        self._active[record.id] = run, asyncio.create_task(self._live(run, self.queue.join(caller.token_id)))
+        self._active[record.id] = run, asyncio.create_task(self._live(run, ticket))
         try:
             async for message in run.outbox:
                 yield message
