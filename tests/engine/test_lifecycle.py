@@ -181,7 +181,7 @@ async def test_a_remote_browser_is_guarded_restarted_and_kept_secret(engine, mak
             await make_engine(browser=f"ws://{place}/wrong-path").check()
         assert "wrong-path" not in str(caught.value)
 
-        remote = make_engine(browser=f"ws://{place}/{SECRET}")
+        remote = make_engine(browser=f"ws://{place}/{SECRET}", recycle_after_contexts=1)
         guarded = await lease(site.host, on=remote, record=True)
         await guarded.page.goto(site.url())
         for url, reason in [(other.url(), "outside the allowed"), (f"http://{place}/json", "own listener")]:
@@ -194,6 +194,14 @@ async def test_a_remote_browser_is_guarded_restarted_and_kept_secret(engine, mak
 
         (await browser_process(guarded)).kill()
         await until(guarded.lost.is_set)
+        await host.stdout.readline()
+        guarded = await lease(site.host, on=remote)
+        assert (await guarded.page.goto(site.url())).ok
+
+        worn = await browser_process(guarded)
+        remote.start()
+        guarded.release()
+        await until(lambda: all_ended([worn]))
         await host.stdout.readline()
         assert (await (await lease(site.host, on=remote)).page.goto(site.url())).ok
         processes = psutil.Process(host.pid).children(recursive=True)

@@ -117,6 +117,16 @@ async def test_a_frame_cannot_download_from_another_site(lease, home, other):
     assert (await until(guarded.take_refusal)).reason is Reason.SITE_NOT_ALLOWED
 
 
+async def test_what_a_page_saves_by_itself_is_not_kept(engine, lease, home):
+    home.pages["/file"] = Response("canary", headers={"Content-Disposition": "attachment"})
+    guarded = await lease(home.host)
+    async with guarded.page.expect_download() as starting:
+        await guarded.page.evaluate("url => void (location = url)", home.url("/file"))
+    await (await starting.value).failure()
+    await until(lambda: not list(engine.options.work_dir.glob("*/*")))
+    assert len(home.hits("/file")) == 1
+
+
 async def test_each_context_has_its_own_rules_and_cookies(lease, home, other):
     home.pages["/"] = Response("home", headers={"Set-Cookie": "who=first"})
     first, second = await lease(home.host), await lease(other.host)

@@ -3,6 +3,7 @@
 import asyncio
 import io
 import socket
+import ssl
 from urllib.parse import urlsplit
 
 import pytest
@@ -15,6 +16,7 @@ from skillcell.hosts import normalize_host
 from skillcell_server.browser.engine.egress import Egress
 from skillcell_server.browser.engine.proxy import read_target
 from skillcell_server.policy.addresses import AddressRule
+from tests.support.certificates import self_signed
 from tests.support.engine import until
 
 CALL = """async port => {
@@ -64,6 +66,18 @@ async def test_a_site_that_is_down_is_named(lease):
         refusal = await refusal_of(await lease(), url)
     assert refusal.reason is Reason.SITE_UNREACHABLE
     assert refusal.message == f"{urlsplit(url).netloc} cannot be reached: Connection refused"
+
+
+async def test_a_live_run_checks_certificates(lease, make_site, tmp_path):
+    site, tls = make_site({"/": "hello"}, name="shop.localhost"), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(*self_signed(tmp_path, site.host))
+    site._server.socket = tls.wrap_socket(site._server.socket, server_side=True)
+    guarded, url = await lease(site.host), f"https://{site.host}:{site.port}/"
+    with pytest.raises(Error, match="ERR_CERT_AUTHORITY_INVALID"):
+        await guarded.page.goto(url)
+    with pytest.raises(SkillcellError, match="certificate verify failed"):
+        await guarded.fetch(url, 100)
+    assert site.requests == []
 
 
 async def test_a_name_is_resolved_once_and_only_its_allowed_addresses_are_used(monkeypatch, make_site):

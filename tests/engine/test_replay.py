@@ -98,6 +98,34 @@ async def test_a_replay_repeats_the_recording_with_no_network(lease, site):
     assert "with that body" in (await until(replay.take_refusal)).message
 
 
+async def test_files_that_a_page_saves_are_replayed(lease, site):
+    site.pages["/report"] = lambda request: Response(
+        f"rows of {request.method}", headers={"Content-Disposition": "attachment; filename=report.csv"}
+    )
+    site.pages["/"] = """<a id=link href=/report>1</a><a id=saving download=bytes.bin href=/file>2</a>
+        <form method=post action=/report><button id=form>3</button></form>
+        <a id=moved download href=/get>4</a>"""
+
+    async def save_all(guarded):
+        await guarded.page.goto(site.url())
+        names = []
+        for way in ("#link", "#saving", "#form", "#moved"):
+            async with guarded.page.expect_download() as starting:
+                await guarded.page.click(way)
+            names.append((await starting.value).suggested_filename)
+        return names
+
+    live = await lease(site.host, record=True)
+    names = await save_all(live)
+    recording = parse_har(await live.recording(unchanged), "files.har")
+    site.requests.clear()
+    replay = await lease(site.host, replay=recording)
+    assert await save_all(replay) == names
+    assert (await replay.fetch(site.url("/report"), 1000)).body == b"rows of GET"
+    assert (await replay.fetch(site.url("/get"), 1000)).body == bytes(range(256))
+    assert (replay.take_refusal(), replay.warned, site.requests) == (None, [], [])
+
+
 async def test_a_missing_page_fails_and_a_missing_sub_resource_warns(lease, site):
     page = f"<p>kept</p><img src={site.url('/dot')}><iframe src=/frame></iframe>"
     moved = entry("https://shop.example/moved", status=302, headers={"Location": "/absent"})

@@ -125,6 +125,14 @@ def test_an_identity_providers_pop_up_works_and_stays_out_of_the_runs_part(servi
     assert [site.domain for site in held(service, slot).sites] == [bank.host]
 
 
+def test_cookies_imported_meanwhile_let_a_waiting_run_go_on(service, bank, slot):
+    ran = service.begin(balance(service, bank), slot=slot)
+    person = asked(service, ran)
+    import_cookies(service, slot, bank.cookies_txt())
+    person.answers(yes=True)
+    assert ran.finish().json == "Balance: 42"
+
+
 def test_a_no_ends_the_run_and_frees_the_slot(service, bank, slot):
     ran = service.begin(balance(service, bank), slot=slot)
     asked(service, ran).answers(yes=False)

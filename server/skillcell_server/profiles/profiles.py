@@ -101,7 +101,7 @@ class ProfileUse:
 class Profiles:
     def __init__(self, database: Database, cipher: Cipher, replica: Replica, engine: Engine, desk: Desk):
         self.vault = Vault(database, cipher, replica)
-        self.sign_ins = SignIns(engine, desk)
+        self.sign_ins = SignIns(engine, desk, self.vault)
 
     async def attach(self, guarded: GuardedContext, visitor: Visitor, plan: VisitPlan) -> ProfileUse:
         """For a context that has opened no page. Call the result's `finish` before releasing it."""

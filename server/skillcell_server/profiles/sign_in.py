@@ -20,6 +20,7 @@ from skillcell_server.profiles.check import Proof, Verdict, check
 from skillcell_server.profiles.live_view import LiveView
 from skillcell_server.profiles.state import State
 from skillcell_server.profiles.transfer import capture, load, on_each_page
+from skillcell_server.profiles.vault import Vault
 
 T = TypeVar("T")
 
@@ -64,7 +65,8 @@ class Booth:
 
 
 class SignIns:
-    def __init__(self, engine: Engine, desk: Desk) -> None:
+    def __init__(self, engine: Engine, desk: Desk, vault: Vault) -> None:
+        self._vault = vault
         self._engine = engine
         self._desk = desk
         self.views: dict[str, LiveView] = {}  # By the id of the run or login that waits.
@@ -74,6 +76,7 @@ class SignIns:
 
     async def renew(self, visitor: Visitor, proof: Proof, verdict: Verdict) -> State:
         """A signed-in state in place of a signed-out one, or the refusal SIGN_IN_NEEDED."""
+        at_first = verdict.state
         if visitor.unattended:
             await self.ask(visitor, proof, verdict)
         async with self.booth(visitor, proof.url, verdict.state, window=True) as booth:
@@ -81,6 +84,10 @@ class SignIns:
                 if seen := await first(self.ask(visitor, proof, verdict), self.watch(visitor, proof, booth)):
                     return seen.state
                 verdict = await self.check(visitor, proof, await booth.state())
+                # They may have signed in some other way: by an import, a login or another run's question.
+                stored = await self._vault.read(visitor.slot, proof.rules.sites)
+                if verdict.signed_out and stored != at_first:
+                    verdict = await self.check(visitor, proof, stored)
                 if verdict.signed_out and booth.abandoned:
                     raise SkillcellError(
                         Reason.SIGN_IN_NEEDED,

@@ -36,21 +36,19 @@ class Vault:
 
     async def enter(self, slot: str, user_id: str, name: str, sites: Sites, *, lease: bool = True) -> Opened:
         """Count as using the slot until `leave`, which must follow even if this fails."""
-        own_domains = {registrable_domain(host) for host in sites.hosts}
 
         def enter(db: Connection) -> Opened:
             stored.lock_slot(db, slot)
             holder = next((user for user in self._living(db, slot) if user.holds_lease), None)
             me = User(user_id, slot, name, self._replica.id, lease and holder is None, time.time())
             stored.add_user(db, me)
-            wanted = [
-                each for each in stored.domains(db, slot) if each in own_domains or sites.covers_name(each)
-            ]
-            items = {key: item for each in wanted for key, item in self._read(db, slot, each).items.items()}
-            return Opened(State(items).part_for(sites), me if me.holds_lease else holder)
+            return Opened(self._part(db, slot, sites), me if me.holds_lease else holder)
 
         self._present.add(user_id)
         return await self._database.call(enter)
+
+    async def read(self, slot: str, sites: Sites) -> State:
+        return await self._database.call(lambda db: self._part(db, slot, sites))
 
     async def leave(self, user_id: str) -> None:
         self._present.discard(user_id)
@@ -139,6 +137,12 @@ class Vault:
         }
         stored.remove_users(db, dead)
         return [user for user in users if user.id not in dead]
+
+    def _part(self, db: Connection, slot: str, sites: Sites) -> State:
+        own = {registrable_domain(host) for host in sites.hosts}
+        wanted = [each for each in stored.domains(db, slot) if each in own or sites.covers_name(each)]
+        items = {key: item for each in wanted for key, item in self._read(db, slot, each).items.items()}
+        return State(items).part_for(sites)
 
     def _read(self, db: Connection, slot: str, domain: str) -> State:
         sealed = stored.read_site(db, slot, domain)

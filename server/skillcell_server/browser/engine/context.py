@@ -82,10 +82,13 @@ class GuardedContext:
             self._network.page_arrived(frame.url)
 
     async def _check_download(self, download: Download) -> None:
-        """A frame from another site is allowed, and only its answer shows that it is a download."""
+        """No command reads what a page saves by itself, and a page could fill the disk that way."""
         self._network.page_arrived(download.url)
+        # A frame from another site is allowed, and only its answer shows that it is a download.
         if web_target(download.url) and not self.sites.covers(download.url):
             self._network.refusal = outside_sites(download.url, self.sites)
-            with suppress(Error):
-                await download.cancel()
-                await download.delete()
+        elif self._recorder and web_target(download.url):
+            await self._recorder.keep_download(download, list(self._network.redirects))
+        with suppress(Error):
+            await download.cancel()
+            await download.delete()

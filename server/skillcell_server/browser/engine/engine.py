@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import shutil
+import time
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -110,17 +111,19 @@ class Engine:
         return await asyncio.shield(self._launching)
 
     async def _launch(self) -> Instance:
-        old, patience = self._current, 0.0
+        old, deadline = self._current, 0.0
         if old and old.lost.is_set():
             self._current = None
             if old.remote:
                 # One browser obeys one page rule, so the old connection must end first.
                 await old.aclose(restart_remote=True)
-                patience = _REMOTE_RESTART_SECONDS
+                deadline = time.monotonic() + _REMOTE_RESTART_SECONDS
             else:
                 self._retire(old)
         try:
-            new = await Instance.open(self.options, self._egress, patience)
+            new = await Instance.open(
+                self.options, self._egress, lambda: not self._closed and time.monotonic() < deadline
+            )
         except (Error, OSError) as error:
             cause = str(error).partition("\n")[0]
             raise SkillcellError(

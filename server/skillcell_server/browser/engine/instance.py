@@ -69,7 +69,7 @@ class Instance:
         session.on("close", lambda _: self.give_up())
 
     @classmethod
-    async def open(cls, options: EngineOptions, egress: Egress, patience: float) -> Self:
+    async def open(cls, options: EngineOptions, egress: Egress, keep_trying: Callable[[], bool]) -> Self:
         browser = find_browser(options.browser)
         async with AsyncExitStack() as cleanup:
             options.work_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -78,7 +78,7 @@ class Instance:
             playwright = await start_driver()
             cleanup.push_async_callback(playwright.stop)
             await register_page_scripts(playwright)
-            launched = await launch(playwright, browser, options, folder, patience)
+            launched = await launch(playwright, browser, options, folder, keep_trying)
             session = await launched.browser.new_browser_cdp_session()
             proxy_address = (await egress.lookup(options.proxy_host))[0]
             if is_endpoint(browser):

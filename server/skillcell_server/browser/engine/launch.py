@@ -62,11 +62,15 @@ def on_driver_exit(playwright: Playwright, callback: Callable[[], None]) -> None
 
 
 async def launch(
-    playwright: Playwright, browser: str, options: EngineOptions, folder: Path, patience: float
+    playwright: Playwright,
+    browser: str,
+    options: EngineOptions,
+    folder: Path,
+    keep_trying: Callable[[], bool],
 ) -> Launched:
-    """`patience` is how many seconds a remote browser may take to come back."""
+    """`keep_trying` says whether to go on waiting for a remote browser that does not answer."""
     if is_endpoint(browser):
-        return await _connect(playwright, browser, patience)
+        return await _connect(playwright, browser, keep_trying)
 
     async def start(waiver: str = "") -> Launched:
         started = await playwright.chromium.launch(
@@ -120,17 +124,15 @@ def launch_failure(browser: str, log: str) -> SkillcellError:
     )
 
 
-async def _connect(playwright: Playwright, endpoint: str, patience: float) -> Launched:
+async def _connect(playwright: Playwright, endpoint: str, keep_trying: Callable[[], bool]) -> Launched:
     parts = urlsplit(endpoint)
     place = parts.netloc.rpartition("@")[2]
-    loop = asyncio.get_running_loop()
-    deadline = loop.time() + patience
     while True:
         try:
             browser = await playwright.chromium.connect(endpoint, timeout=_CONNECT_TIMEOUT_MS)
             return Launched(browser, f"Chromium {browser.version} (remote, at {place})")
         except Error as error:
-            if loop.time() >= deadline:
+            if not keep_trying():
                 # The path is the endpoint's password, so neither the message nor a trace may hold it.
                 cause = error.message.partition("\nCall log")[0].removeprefix("BrowserType.connect: ")
                 cause = re.sub(r"wss?://\S+", place, " ".join(cause.split()))

@@ -1,6 +1,7 @@
 """One run's network: what it may reach, and why something was stopped."""
 
 import socket
+from collections import deque
 from collections.abc import Callable
 from urllib.parse import urldefrag
 
@@ -43,15 +44,19 @@ class RunNetwork:
         self._replay = ReplayServer(self.playback, self._not_recorded) if self.playback else None
         self._tell = warn
         self._warned: set[str] = set()
+        self._told = 0
+        self.redirects: deque[tuple[str, str]] = deque(maxlen=_MAX_AWAITED_PAGES)  # The latest, from and to.
         # Each tab's request that has not yet become a page. Only its failure is more than a warning.
         self._awaited: dict[str, str] = {}
 
-    def judge_page(self, tab: str, url: str) -> bool:
+    def judge_page(self, tab: str, url: str, redirected: bool) -> bool:
         if not self.rules.sites.covers(url):
             self.refusal = outside_sites(url, self.rules.sites)
             return False
         if len(self._awaited) >= _MAX_AWAITED_PAGES:
             del self._awaited[next(iter(self._awaited))]
+        if redirected and tab in self._awaited:
+            self.redirects.append((self._awaited[tab], url))
         self._awaited[tab] = url
         return True
 
@@ -72,20 +77,22 @@ class RunNetwork:
 
     def warn(self, message: str) -> None:
         """Each once, and only so many: a page chooses how many it causes."""
-        if message in self._warned or len(self._warned) > _MAX_WARNINGS:
+        if message in self._warned or self._told > _MAX_WARNINGS:
             return
         self._warned.add(message)
-        self._tell(message if len(self._warned) <= _MAX_WARNINGS else "further network warnings are left out")
+        self._told += 1
+        self._tell(message if self._told <= _MAX_WARNINGS else "further network warnings are left out")
 
     async def _connect(self, name: str, port: int) -> socket.socket | None:
         try:
             return await self.egress.connect(name, port)
         except SkillcellError as error:
-            # A browser opens spare connections, so a page's failure may come by more than once.
-            if any(web_target(awaited) == (name, port) for awaited in self._awaited.values()):
+            warning = f"a sub-resource was blocked: {error.message}"
+            if self._stop_awaiting(lambda awaited: web_target(awaited) == (name, port)):
                 self.refusal = error
+                self._warned.add(warning)  # The browser's spare connections fail too.
             elif error.reason is Reason.ADDRESS_NOT_ALLOWED:
-                self.warn(f"a sub-resource was blocked: {error.message}")
+                self.warn(warning)
             return None
 
     def _not_recorded(self, url: str, error: SkillcellError) -> bool:

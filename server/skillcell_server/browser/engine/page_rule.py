@@ -10,8 +10,8 @@ from typing import Any
 
 from playwright.async_api import CDPSession, Error
 
-# Given a tab's target id and a URL, says whether the request may go.
-Judge = Callable[[str, str], bool]
+# Given a tab's target id, a URL and whether a redirect led there, says whether the request may go.
+Judge = Callable[[str, str, bool], bool]
 
 # Downloads count as documents. "Other" is here for the scripts of service workers.
 _PATTERNS = [{"resourceType": "Document"}, {"resourceType": "Other"}]
@@ -64,4 +64,4 @@ class PageRule:
                 return True
             context_id = target.get("browserContextId", "")
         judge = self._judges.get(context_id)
-        return judge is not None and judge(frame, request["url"])
+        return judge is not None and judge(frame, request["url"], "redirectedRequestId" in event)

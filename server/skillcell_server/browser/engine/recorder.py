@@ -1,12 +1,16 @@
 """Recording a context's traffic. Playwright's own recorder can be read only once its context has closed."""
 
 import asyncio
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
-from playwright.async_api import BrowserContext, Error, Page, Request, Response
+from playwright.async_api import BrowserContext, Download, Error, Page, Request, Response
 
 from skillcell_server.browser.engine.har_writer import write_har
 from skillcell_server.browser.engine.recording import REDIRECTS, Exchange, shown_url
@@ -16,6 +20,7 @@ MAX_BODY_BYTES = 32 * 2**20
 MAX_TOTAL_BYTES = 64 * 2**20  # As base64, this still fits the limit on files that a run is given.
 MAX_REQUESTS = 10_000
 _READ_SECONDS = 10
+_MOST_CREDENTIALS = 200  # Each is searched for in every body.
 
 
 @dataclass
@@ -32,6 +37,7 @@ class Recorder:
         self._open: dict[Request, _Entry] = {}
         self._reads: set[asyncio.Task[None]] = set()
         self._credentials: set[str] = set()
+        self._unread: dict[str, Exchange] = {}  # Heads of navigations, any of which may turn into a download.
         self._bytes = 0
 
     async def start(self, first_tab: Page) -> None:
@@ -69,7 +75,7 @@ class Recorder:
             self._open[request] = entry = _Entry()
             self._entries.append(entry)
             for name, value in request.headers.items():
-                if CREDENTIAL_HEADER.search(name):
+                if CREDENTIAL_HEADER.search(name) and len(self._credentials) < _MOST_CREDENTIALS:
                     self._credentials.add(value.rpartition(" ")[2])
 
     def _answered(self, response: Response) -> None:
@@ -86,13 +92,40 @@ class Recorder:
                 request.headers.get("content-type", ""),
                 sent,
             )
+            if request.is_navigation_request():
+                self._unread[request.url] = entry.exchange
 
     def _ended(self, request: Request) -> None:
         entry = self._open.pop(request, None)
         if entry and entry.exchange and entry.exchange.status not in REDIRECTS:
-            read = asyncio.create_task(self._read_body(request, entry, entry.exchange))
-            self._reads.add(read)
-            read.add_done_callback(self._reads.discard)
+            self._read(self._read_body(request, entry, entry.exchange))
+
+    async def keep_download(self, download: Download, redirects: list[tuple[str, str]]) -> None:
+        """A file that a page saves has no body among the network's events, and often no request."""
+        await self._read(self._read_download(download, redirects))
+
+    def _read(self, reading: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(reading)
+        self._reads.add(task)
+        task.add_done_callback(self._reads.discard)
+        return task
+
+    async def _read_download(self, download: Download, redirects: list[tuple[str, str]]) -> None:
+        url = download.url
+        if (head := self._unread.pop(url, None)) is None:
+            named = f"attachment; filename*=UTF-8''{quote(download.suggested_filename)}"
+            head = Exchange("GET", url, 200, "OK", (("content-disposition", named),), b"")
+            for source, target in reversed(redirects):
+                if target == url:
+                    self.add(Exchange("GET", source, 302, "Found", (("location", target),), b""))
+                    url = source
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                await asyncio.wait_for(download.save_as(file := Path(folder, "download")), _READ_SECONDS)
+                if self._has_room(head.url, file.stat().st_size):
+                    self._entries.append(_Entry(exchange=replace(head, body=file.read_bytes())))
+        except (Error, OSError):
+            self._warn(f"the recording lacks {shown_url(head.url)}: its download did not finish")
 
     async def _read_body(self, request: Request, entry: _Entry, head: Exchange) -> None:
         if head.method == "HEAD" or head.status in (204, 205, 304) or head.header("content-length") == "0":

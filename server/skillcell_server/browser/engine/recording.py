@@ -100,18 +100,19 @@ class Recording:
     def __init__(self, name: str, exchanges: Iterable[Exchange]) -> None:
         self.name = name
         self.exchanges = tuple(exchanges)
-        self._by_place: dict[_Place, list[tuple[int, Fields]]] = defaultdict(list)
+        self._by_place: dict[_Place, list[tuple[int, Fields, Fields | None]]] = defaultdict(list)
         for index, exchange in enumerate(self.exchanges):
             place, query = _place_and_query(exchange.method, exchange.url)
-            self._by_place[place].append((index, query))
+            body = None if exchange.sent is None else _body_fields(exchange.sent_type, exchange.sent)
+            self._by_place[place].append((index, query, body))
 
     def matches(self, method: str, url: str, sent_type: str, sent: bytes) -> tuple[int, ...]:
         """The places in `exchanges` of all that answer this request. Raises when there is none."""
         place, query = _place_and_query(method, url)
         same_path = self._by_place.get(place, [])
-        same_url = [index for index, recorded in same_path if _fits(recorded, query)]
+        same_url = [(index, body) for index, recorded, body in same_path if _fits(recorded, query)]
         fields = _body_fields(sent_type, sent)
-        if found := tuple(index for index in same_url if self._sent(self.exchanges[index], fields)):
+        if found := tuple(index for index, body in same_url if body is None or _fits(body, fields)):
             return found
         nearly = " with that body" if same_url else " with that query" if same_path else ""
         raise SkillcellError(
@@ -119,10 +120,6 @@ class Recording:
             f"{self.name} has no {method} {shown_url(url)}{nearly}",
             "use the arguments that it was recorded with, or record again with --record",
         )
-
-    @staticmethod
-    def _sent(exchange: Exchange, fields: Fields) -> bool:
-        return exchange.sent is None or _fits(_body_fields(exchange.sent_type, exchange.sent), fields)
 
 
 class Playback:
