@@ -117,8 +117,8 @@ class Settings(BaseModel):
     )
 
     console_listen: Address = _default("127.0.0.1:0", "The console's address; port 0 picks a free one")
-    console_link_port: Annotated[int, Field(ge=1, le=65535)] | None = _default(
-        None, "The port that console links name, where another one is forwarded to it"
+    console_link_port: Annotated[int, Field(ge=0, le=65535)] = _default(
+        0, "The port that console links name, if it is forwarded; 0 is its own"
     )
     metrics_listen: Address | None = _default(None, "Serve Prometheus metrics here")
     log_level: Literal["debug", "info", "warning", "error"] = _default("info", "The least level logged")

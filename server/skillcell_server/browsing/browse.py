@@ -21,7 +21,7 @@ from skillcell_server.store import browses as stored
 from skillcell_server.store.database import Database
 from skillcell_server.store.schema import storable
 
-_MOST_STEPS = 2000
+MOST_STEPS = 2000
 
 
 class Browse:
@@ -55,7 +55,7 @@ class Browse:
         return self._turn.locked()
 
     def note_step(self, step: Step) -> None:
-        if len(self._steps) < _MOST_STEPS:
+        if len(self._steps) < MOST_STEPS:
             self._steps.append(asdict(step))
 
     async def perform(self, command: Command, files: Files) -> AsyncGenerator[Event | Reply, None]:

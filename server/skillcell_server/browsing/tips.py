@@ -39,9 +39,8 @@ class Tips:
     async def after_command(self) -> list[Event]:
         arrivals, self._arrivals, tips = self._arrivals, {}, []
         if arrivals:
-            by_name: dict[str, Skill] = {
-                skill.name: skill for skill in (*await asyncio.to_thread(self._servers), *self._callers)
-            }
+            known: list[Skill] = [*await asyncio.to_thread(self._servers), *self._callers]
+            by_name = {skill.name: skill for skill in known}
         for host, url in arrivals.items():
             skills = self.visited[host] = [skill for skill in by_name.values() if _covers(skill, url)][
                 :_MOST_SKILLS
