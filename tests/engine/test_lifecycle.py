@@ -14,13 +14,13 @@ from playwright.async_api import Error
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine import find_browser, launch
 from skillcell_server.browser.engine.launch import require_flags
-from tests.support.engine import until
+from tests.support.engine import engine_options, until
 
 SERVER = """
 import asyncio, pathlib, sys
 from skillcell_server.browser.engine import Engine, EngineOptions
 async def main():
-    await Engine(EngineOptions(None, pathlib.Path(sys.argv[1]), allow_unsandboxed=True)).check()
+    await Engine(EngineOptions(sys.argv[2], pathlib.Path(sys.argv[1]), allow_unsandboxed=True)).check()
     print("ready", flush=True)
     await asyncio.Event().wait()
 asyncio.run(main())
@@ -118,7 +118,7 @@ async def test_a_grown_browser_is_replaced_without_harm_to_its_runs(make_engine,
 
 
 async def test_the_browser_has_no_secret_of_the_server_and_dies_with_it(engine, tmp_path):
-    async with python("-c", SERVER, str(tmp_path), SKILLCELL_TOKEN="canary") as (server, line):
+    async with python("-c", SERVER, str(tmp_path), "", SKILLCELL_TOKEN="canary") as (server, line):
         assert line == "ready\n"
         assert psutil.Process(server.pid).environ()["SKILLCELL_TOKEN"] == "canary"
         processes = psutil.Process(server.pid).children(recursive=True)
@@ -172,7 +172,8 @@ def test_finding_a_browser(tmp_path, monkeypatch):
     assert find_browser(None) == str(download)
 
 
-async def test_a_remote_browser_is_guarded_restarted_and_kept_secret(engine, make_engine, lease, make_site):
+async def test_a_remote_browser_is_guarded_restarted_and_kept_secret(make_engine, lease, make_site, tmp_path):
+    engine_options(tmp_path)  # Skips where there is no Chromium.
     site, other = make_site({"/": "hello"}), make_site(name="other.localhost")
     command = ["-m", "skillcell_server.browser.engine.remote", "--port", str(free_port())]
     async with python(*command, SKILLCELL_BROWSER_SECRET=SECRET) as (host, line):
@@ -181,7 +182,13 @@ async def test_a_remote_browser_is_guarded_restarted_and_kept_secret(engine, mak
             await make_engine(browser=f"ws://{place}/wrong-path").check()
         assert "wrong-path" not in str(caught.value)
 
-        remote = make_engine(browser=f"ws://{place}/{SECRET}", recycle_after_contexts=1)
+        endpoint = f"ws://{place}/{SECRET}"
+        async with python("-c", SERVER, str(tmp_path), endpoint) as (earlier_server, said):
+            assert said == "ready\n"
+            earlier_server.kill()
+            await earlier_server.wait()
+
+        remote = make_engine(browser=endpoint, recycle_after_contexts=1)
         guarded = await lease(site.host, on=remote, record=True)
         await guarded.page.goto(site.url())
         for url, reason in [(other.url(), "outside the allowed"), (f"http://{place}/json", "own listener")]:
@@ -194,7 +201,6 @@ async def test_a_remote_browser_is_guarded_restarted_and_kept_secret(engine, mak
 
         (await browser_process(guarded)).kill()
         await until(guarded.lost.is_set)
-        await host.stdout.readline()
         guarded = await lease(site.host, on=remote)
         assert (await guarded.page.goto(site.url())).ok
 
@@ -202,7 +208,6 @@ async def test_a_remote_browser_is_guarded_restarted_and_kept_secret(engine, mak
         remote.start()
         guarded.release()
         await until(lambda: all_ended([worn]))
-        await host.stdout.readline()
         assert (await (await lease(site.host, on=remote)).page.goto(site.url())).ok
         processes = psutil.Process(host.pid).children(recursive=True)
     await until(lambda: all_ended(processes))

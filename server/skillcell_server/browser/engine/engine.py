@@ -15,6 +15,7 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine.context import GuardedContext
 from skillcell_server.browser.engine.egress import Egress
 from skillcell_server.browser.engine.instance import Instance
+from skillcell_server.browser.engine.launch import REMOTE_RESTART_SECONDS
 from skillcell_server.browser.engine.locate import browser_for_a_window
 from skillcell_server.browser.engine.options import EngineOptions, NetworkRules
 from skillcell_server.policy.addresses import AddressRule
@@ -24,7 +25,6 @@ log = logging.getLogger(__name__)
 _PATROL_SECONDS = 2.0
 _FIRST_BACKOFF_SECONDS = 0.5
 _LONGEST_BACKOFF_SECONDS = 30.0
-_REMOTE_RESTART_SECONDS = 15.0
 
 
 class Engine:
@@ -116,8 +116,8 @@ class Engine:
             self._current = None
             if old.remote:
                 # One browser obeys one page rule, so the old connection must end first.
-                await old.aclose(restart_remote=True)
-                deadline = time.monotonic() + _REMOTE_RESTART_SECONDS
+                await old.aclose()
+                deadline = time.monotonic() + REMOTE_RESTART_SECONDS
             else:
                 self._retire(old)
         try:

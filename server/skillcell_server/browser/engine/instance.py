@@ -22,7 +22,6 @@ from skillcell_server.browser.engine.launch import (
     Launched,
     launch,
     on_driver_exit,
-    require_flags,
     start_driver,
 )
 from skillcell_server.browser.engine.locate import find_browser, is_endpoint
@@ -82,7 +81,6 @@ class Instance:
             session = await launched.browser.new_browser_cdp_session()
             proxy_address = (await egress.lookup(options.proxy_host))[0]
             if is_endpoint(browser):
-                await require_flags(session)
                 place = urlsplit(browser)
                 peers = await egress.lookup(place.hostname or "")
                 port = place.port or (443 if place.scheme == "wss" else 80)
@@ -161,13 +159,10 @@ class Instance:
     async def stop_refilling(self) -> None:
         await self._pool.aclose()
 
-    async def aclose(self, *, restart_remote: bool = False) -> None:
+    async def aclose(self) -> None:
         self.give_up()
         pools = asyncio.gather(self._pool.aclose(), self._replay_pool.aclose())
         await asyncio.wait([pools], timeout=_CLOSE_SECONDS)
-        if restart_remote:
-            with suppress(Error, TimeoutError):  # Its entry point starts another.
-                await asyncio.wait_for(self._session.send("Browser.close"), _CLOSE_SECONDS)
         # Stopping the driver ends even a hung browser, and with it every call that the pools wait for.
         await self._cleanup.aclose()
         await pools

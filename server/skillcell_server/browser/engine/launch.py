@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +24,8 @@ from skillcell_server.browser.engine.locate import is_endpoint
 from skillcell_server.browser.engine.options import EngineOptions
 
 _LAUNCH_TIMEOUT_MS = 60_000
-_CONNECT_TIMEOUT_MS = 10_000
+_CONNECT_SECONDS = 30
+REMOTE_RESTART_SECONDS = 30
 _RECONNECT_PAUSE_SECONDS = 0.25
 _NO_SANDBOX = re.compile(r"no usable sandbox|sandboxing failed|SUID sandbox|new namespace", re.IGNORECASE)
 _REMOTE_COMMAND = "`python -m skillcell_server.browser.engine.remote`"
@@ -125,23 +127,43 @@ def launch_failure(browser: str, log: str) -> SkillcellError:
 
 
 async def _connect(playwright: Playwright, endpoint: str, keep_trying: Callable[[], bool]) -> Launched:
-    parts = urlsplit(endpoint)
-    place = parts.netloc.rpartition("@")[2]
+    place = urlsplit(endpoint).netloc.rpartition("@")[2]
+    back_by = None  # Set once we have had it restart.
     while True:
         try:
-            browser = await playwright.chromium.connect(endpoint, timeout=_CONNECT_TIMEOUT_MS)
-            return Launched(browser, f"Chromium {browser.version} (remote, at {place})")
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                browser = await playwright.chromium.connect(endpoint, timeout=0)
+                session = await browser.new_browser_cdp_session()
+                await require_flags(session)
+                if await _claim(session):
+                    return Launched(browser, f"Chromium {browser.version} (remote, at {place})")
+                back_by = back_by or time.monotonic() + REMOTE_RESTART_SECONDS
+                await session.send("Browser.close")  # Its entry point starts another.
+            cause = "another server keeps taking it, and each needs one of its own"
+        except TimeoutError:
+            cause = f"no answer in {_CONNECT_SECONDS} s"
         except Error as error:
-            if not keep_trying():
-                # The path is the endpoint's password, so neither the message nor a trace may hold it.
-                cause = error.message.partition("\nCall log")[0].removeprefix("BrowserType.connect: ")
-                cause = re.sub(r"wss?://\S+", place, " ".join(cause.split()))
-                raise SkillcellError(
-                    Reason.BROWSER_UNAVAILABLE,
-                    f"The remote browser at {place} cannot be reached: {cause[:500]}",
-                    f"check that {_REMOTE_COMMAND} runs there, and SKILLCELL_BROWSER's secret path",
-                ) from None
+            # The path is the endpoint's password, so neither the message nor a trace may hold it.
+            cause = error.message.partition("\nCall log")[0].removeprefix("BrowserType.connect: ")
+            cause = re.sub(r"wss?://\S+", place, " ".join(cause.split()))
+        if not (keep_trying() or (back_by and time.monotonic() < back_by)):
+            raise SkillcellError(
+                Reason.BROWSER_UNAVAILABLE,
+                f"The remote browser at {place} cannot be reached: {cause[:500]}",
+                f"check that {_REMOTE_COMMAND} runs there, and SKILLCELL_BROWSER's secret path",
+            )
         await asyncio.sleep(_RECONNECT_PAUSE_SECONDS)
+
+
+async def _claim(session: CDPSession) -> bool:
+    """Leave an empty context as a mark, unless an earlier server has.
+
+    That server's page rule outlives its connection, and would hold every page for ever.
+    """
+    if (await session.send("Target.getBrowserContexts"))["browserContextIds"]:
+        return False
+    await session.send("Target.createBrowserContext", {"disposeOnDetach": False})
+    return True
 
 
 async def require_flags(session: CDPSession) -> None:
