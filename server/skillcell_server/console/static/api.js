@@ -13,9 +13,16 @@ export class ApiError extends Error {
 export async function request(path, { method = "GET", body, signal } = {}) {
   const headers = { Authorization: `Bearer ${sessionStorage.getItem(KEY) ?? ""}` };
   if (body) headers["Content-Type"] = "application/json";
-  const response = await fetch(`/api/${path}`, { method, headers, signal, body: body && JSON.stringify(body) });
+  const response = await fetch(`/api/${path}`, {
+    method,
+    headers,
+    signal,
+    body: body && JSON.stringify(body),
+  });
   if (response.ok) return response;
-  throw new ApiError(await response.json().catch(() => ({ reason: "INTERNAL", message: response.statusText })));
+  throw new ApiError(
+    await response.json().catch(() => ({ reason: "INTERNAL", message: response.statusText })),
+  );
 }
 
 export const get = async (path) => (await request(path)).json();

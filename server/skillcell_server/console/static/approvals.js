@@ -2,18 +2,36 @@
 
 import { get, post, remove } from "./api.js";
 import { fill, h, keepInStep, renderer } from "./dom.js";
-import { action, address, chip, empty, facts, heading, notify, screenshot, settle, shortDigest, table } from "./widgets.js";
+import {
+  action,
+  address,
+  chip,
+  empty,
+  facts,
+  heading,
+  notify,
+  screenshot,
+  settle,
+  shortDigest,
+  table,
+} from "./widgets.js";
 import { t, when } from "./words.js";
 
 export function question(asked) {
   const values = { skill: h("b", asked.skill), action: asked.action, name: h("q", asked.name) };
   switch (asked.kind) {
-    case "sign_in": return asked.digest ? t("{skill} needs you to sign in", values) : t("Sign in for the profile {name}", values);
-    case "profile": return t("{skill} wants to use your profile {name}", values);
-    case "proposal": return t("Install the skill {skill}?", { skill: h("b", asked.name) });
-    default: return asked.name
-      ? t("{skill} wants to {action} {name}", values)
-      : t("{skill} wants to {action} an element with no name", values);
+    case "sign_in":
+      return asked.digest
+        ? t("{skill} needs you to sign in", values)
+        : t("Sign in for the profile {name}", values);
+    case "profile":
+      return t("{skill} wants to use your profile {name}", values);
+    case "proposal":
+      return t("Install the skill {skill}?", { skill: h("b", asked.name) });
+    default:
+      return asked.name
+        ? t("{skill} wants to {action} {name}", values)
+        : t("{skill} wants to {action} an element with no name", values);
   }
 }
 
@@ -40,9 +58,15 @@ function answers(asked) {
   const deny = (label) => answerButton("button.danger", label, asked.id, "deny");
   switch (asked.kind) {
     case "sign_in":
-      return [h("a.button.primary", { href: `#request/${asked.id}` }, t("Open the live view")), deny(t("Give up"))];
+      return [
+        h("a.button.primary", { href: `#request/${asked.id}` }, t("Open the live view")),
+        deny(t("Give up")),
+      ];
     case "proposal":
-      return [h("a.button.primary", { href: `#proposal/${asked.id}` }, t("Read and decide")), deny(t("Deny"))];
+      return [
+        h("a.button.primary", { href: `#proposal/${asked.id}` }, t("Read and decide")),
+        deny(t("Deny")),
+      ];
     default:
       return [
         answerButton("button.primary", t("Approve once"), asked.id, "approve"),
@@ -53,18 +77,35 @@ function answers(asked) {
 }
 
 const causes = (asked) => asked.causes.length > 0 && asked.causes.map((cause) => chip(cause, "warn"));
-const markedScreenshot = (asked) => screenshot(`approvals/${asked.id}/screenshot`, t("The page, with the element marked"));
+const markedScreenshot = (asked) =>
+  screenshot(`approvals/${asked.id}/screenshot`, t("The page, with the element marked"));
 
 function waitingCard(asked) {
-  const kinds = { action: t("Action"), sign_in: t("Sign-in"), profile: t("Profile"), proposal: t("Proposal") };
+  const kinds = {
+    action: t("Action"),
+    sign_in: t("Sign-in"),
+    profile: t("Profile"),
+    proposal: t("Proposal"),
+  };
   const isProposal = asked.kind === "proposal";
-  return h("article.panel.request", { "aria-labelledby": `question-${asked.id}` },
-    h("div.request-text",
-      h("p.eyebrow", h("span.kind", kinds[asked.kind]), h("code", asked.id), isProposal ? when(asked.created_at) : h("span.left")),
+  return h(
+    "article.panel.request",
+    { "aria-labelledby": `question-${asked.id}` },
+    h(
+      "div.request-text",
+      h(
+        "p.eyebrow",
+        h("span.kind", kinds[asked.kind]),
+        h("code", asked.id),
+        isProposal ? when(asked.created_at) : h("span.left"),
+      ),
       h("h2", { id: `question-${asked.id}` }, question(asked)),
       facts(
         [t("Page"), asked.url && address(asked.url)],
-        [isProposal ? t("In brief") : t("Held for"), asked.kind === "sign_in" ? asked.causes.join("; ") : causes(asked)],
+        [
+          isProposal ? t("In brief") : t("Held for"),
+          asked.kind === "sign_in" ? asked.causes.join("; ") : causes(asked),
+        ],
         [t("Caller"), asked.subject],
         [t("Version"), asked.digest && shortDigest(asked.digest)],
       ),
@@ -76,11 +117,16 @@ function waitingCard(asked) {
 
 function lapsedRow(asked) {
   const picture = h("div");
-  const ontoggle = () => asked.kind === "action" && !picture.firstChild && fill(picture, markedScreenshot(asked));
-  return h("details.lapse", { ontoggle },
+  const ontoggle = () =>
+    asked.kind === "action" && !picture.firstChild && fill(picture, markedScreenshot(asked));
+  return h(
+    "details.lapse",
+    { ontoggle },
     h("summary", h("span.question", question(asked)), when(asked.created_at)),
-    h("div.request",
-      h("div.request-text",
+    h(
+      "div.request",
+      h(
+        "div.request-text",
         facts([t("Page"), address(asked.url)], [t("Held for"), causes(asked)]),
         h("div.buttons", answerButton("button", t("Allow from now on"), asked.id, "always")),
       ),
@@ -90,38 +136,60 @@ function lapsedRow(asked) {
 }
 
 function grantsTable(grants) {
-  const revoke = (grant) => action("button.quiet.danger", t("Revoke"), async () => {
-    await remove(`grants/${grant.id}`);
-    notify(t("Revoked."));
-  });
-  return grants.length > 0 && [
-    h("h2.section", t("Granted")),
-    table([
-      [t("Skill"), (grant) => grant.skill],
-      [t("May"), (grant) => grant.kind === "profile"
-        ? t("use the profile {name}", { name: h("q", grant.name) })
-        : [grant.action, " ", h("q", grant.name)]],
-      [t("Site"), (grant) => h("code", grant.site)],
-      [t("Since"), (grant) => when(grant.created_at), "minor"],
-      ["", revoke, "end"],
-    ], grants),
-  ];
+  const revoke = (grant) =>
+    action("button.quiet.danger", t("Revoke"), async () => {
+      await remove(`grants/${grant.id}`);
+      notify(t("Revoked."));
+    });
+  return (
+    grants.length > 0 && [
+      h("h2.section", t("Granted")),
+      table(
+        [
+          [t("Skill"), (grant) => grant.skill],
+          [
+            t("May"),
+            (grant) =>
+              grant.kind === "profile"
+                ? t("use the profile {name}", { name: h("q", grant.name) })
+                : [grant.action, " ", h("q", grant.name)],
+          ],
+          [t("Site"), (grant) => h("code", grant.site)],
+          [t("Since"), (grant) => when(grant.created_at), "minor"],
+          ["", revoke, "end"],
+        ],
+        grants,
+      ),
+    ]
+  );
 }
 
 export function approvalsView() {
-  const nothing = empty(t("Nothing waits for you"), t("Held actions, sign-ins and proposed skills appear here."));
+  const nothing = empty(
+    t("Nothing waits for you"),
+    t("Held actions, sign-ins and proposed skills appear here."),
+  );
   const cards = h("div.stack");
   const lapses = h("div.panel");
-  const lapsed = h("section", { hidden: true },
+  const lapsed = h(
+    "section",
+    { hidden: true },
     h("h2.section", t("Lapsed")),
     h("p.aside", t("Nobody answered, so nothing was done. You can allow these for next time.")),
     lapses,
   );
   const granted = h("section");
   const showGrants = renderer(granted, grantsTable);
-  const element = h("div",
-    heading(t("Approvals"), t("A yes is for that element, once. “Always” covers that version of the skill, on that site.")),
-    nothing, cards, lapsed, granted,
+  const element = h(
+    "div",
+    heading(
+      t("Approvals"),
+      t("A yes is for that element, once. “Always” covers that version of the skill, on that site."),
+    ),
+    nothing,
+    cards,
+    lapsed,
+    granted,
   );
   nothing.hidden = true;
 

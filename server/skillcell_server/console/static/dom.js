@@ -9,11 +9,14 @@ const UNSEEN = new RegExp(
 );
 
 function textNodes(text) {
-  return text.replaceAll("\r\n", "\n").split(UNSEEN).map((piece, index) => {
-    if (index % 2 === 0) return document.createTextNode(piece);
-    const codes = [...piece].map((unseen) => unseen.codePointAt(0).toString(16).toUpperCase());
-    return h("span.unseen", codes.map((code) => `U+${code.padStart(4, "0")}`).join(" "));
-  });
+  return text
+    .replaceAll("\r\n", "\n")
+    .split(UNSEEN)
+    .map((piece, index) => {
+      if (index % 2 === 0) return document.createTextNode(piece);
+      const codes = [...piece].map((unseen) => unseen.codePointAt(0).toString(16).toUpperCase());
+      return h("span.unseen", codes.map((code) => `U+${code.padStart(4, "0")}`).join(" "));
+    });
 }
 
 /** Replace an element's children. Arrays are flattened, and null, false and "" are left out. */
@@ -49,7 +52,8 @@ export function renderer(element, render) {
     shown = json;
     const focused = element.contains(document.activeElement) && document.activeElement.dataset.focus;
     fill(element, render(data));
-    if (focused) element.querySelector(`[data-focus="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+    if (focused)
+      element.querySelector(`[data-focus="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
   };
 }
 

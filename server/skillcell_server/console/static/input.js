@@ -47,12 +47,16 @@ export function relayPointer(screen, keyboard, send) {
   screen.addEventListener("mouseup", press("UP"));
   screen.addEventListener("mousemove", (event) => relay("MOVE", event));
   screen.addEventListener("contextmenu", (event) => event.preventDefault());
-  screen.addEventListener("wheel", (event) => {
-    if (document.activeElement !== keyboard || event.ctrlKey) return;
-    event.preventDefault();
-    const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : LINE_PIXELS;
-    relay("WHEEL", event, { delta_x: event.deltaX * unit, delta_y: event.deltaY * unit });
-  }, { passive: false });
+  screen.addEventListener(
+    "wheel",
+    (event) => {
+      if (document.activeElement !== keyboard || event.ctrlKey) return;
+      event.preventDefault();
+      const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : LINE_PIXELS;
+      relay("WHEEL", event, { delta_x: event.deltaX * unit, delta_y: event.deltaY * unit });
+    },
+    { passive: false },
+  );
 }
 
 /** Text is taken from a real field, so dead keys, input methods, on-screen keyboards and pasting all work. */
@@ -70,6 +74,8 @@ export function relayKeyboard(field, send) {
     const command = (event.ctrlKey || event.metaKey) && !event.altKey; // with Alt, it is AltGr
     if (!NAMED_KEYS.test(event.key) && !(command && EDITING_KEYS.test(event.key))) return;
     event.preventDefault();
-    send({ key: [command && "ControlOrMeta", event.shiftKey && "Shift", event.key].filter(Boolean).join("+") });
+    send({
+      key: [command && "ControlOrMeta", event.shiftKey && "Shift", event.key].filter(Boolean).join("+"),
+    });
   });
 }

@@ -13,16 +13,31 @@ function remoteBrowser(id) {
   const screen = h("img", { width: 1280, height: 720, alt: t("The page"), draggable: "false" });
   const keyboard = h("input.keyboard", {
     "aria-label": t("Type into the page. Esc leaves it."),
-    autocomplete: "off", autocapitalize: "off", autocorrect: "off", spellcheck: "false",
+    autocomplete: "off",
+    autocapitalize: "off",
+    autocorrect: "off",
+    spellcheck: "false",
   });
   const stage = h("div.stage", keyboard, screen);
   const where = h("div.location", t("Connecting…"));
   const showAddress = renderer(where, (shown) => (shown.url ? address(shown.url) : shown.problem));
   const step = (symbol, label, history) =>
-    h("button.quiet", { type: "button", title: label, "aria-label": label, onclick: () => send({ history }) }, symbol);
-  const zoom = h("button.quiet", { type: "button", "aria-pressed": "false", onclick() {
-    zoom.setAttribute("aria-pressed", stage.classList.toggle("actual-size"));
-  } }, t("Actual size"));
+    h(
+      "button.quiet",
+      { type: "button", title: label, "aria-label": label, onclick: () => send({ history }) },
+      symbol,
+    );
+  const zoom = h(
+    "button.quiet",
+    {
+      type: "button",
+      "aria-pressed": "false",
+      onclick() {
+        zoom.setAttribute("aria-pressed", stage.classList.toggle("actual-size"));
+      },
+    },
+    t("Actual size"),
+  );
   relayPointer(screen, keyboard, send);
   relayKeyboard(keyboard, send);
 
@@ -45,8 +60,10 @@ function remoteBrowser(id) {
     watching = false;
   }
 
-  const element = h("div.panel.browser",
-    h("div.toolbar",
+  const element = h(
+    "div.panel.browser",
+    h(
+      "div.toolbar",
       step("←", t("Back"), "HISTORY_STEP_BACK"),
       step("→", t("Forward"), "HISTORY_STEP_FORWARD"),
       step("↻", t("Reload"), "HISTORY_STEP_RELOAD"),
@@ -76,7 +93,13 @@ export function liveView(id) {
     if (!over) {
       browser?.close();
       over = await get(`approvals/${id}`);
-      fill(body, empty(t("This sign-in is over"), t("The command that asked says how it went. If it asks again, the page comes back.")));
+      fill(
+        body,
+        empty(
+          t("This sign-in is over"),
+          t("The command that asked says how it went. If it asks again, the page comes back."),
+        ),
+      );
     }
     // When the check still finds it signed out, the same run asks again.
     const again = waiting.find((other) => other.kind === "sign_in" && other.owner_id === over.owner_id);
@@ -85,10 +108,16 @@ export function liveView(id) {
 
   function start(asked) {
     browser = remoteBrowser(id);
-    fill(body,
-      h("div.heading-row",
-        heading(question(asked), t("Click the page and type. Esc gives the keyboard back. The skill sees none of this.")),
-        h("div.buttons",
+    fill(
+      body,
+      h(
+        "div.heading-row",
+        heading(
+          question(asked),
+          t("Click the page and type. Esc gives the keyboard back. The skill sees none of this."),
+        ),
+        h(
+          "div.buttons",
           left,
           answerButton("button.primary", t("I have signed in"), id, "approve"),
           answerButton("button.danger", t("Give up"), id, "deny"),
@@ -98,5 +127,9 @@ export function liveView(id) {
       asked.causes.map((cause) => h("p.aside.more", t("Signed out: {cause}", { cause }))),
     );
   }
-  return { element: h("div", back("#approvals", t("Approvals")), body), update, close: () => browser?.close() };
+  return {
+    element: h("div", back("#approvals", t("Approvals")), body),
+    update,
+    close: () => browser?.close(),
+  };
 }

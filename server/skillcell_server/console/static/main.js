@@ -31,22 +31,35 @@ let tab = "";
 let timer;
 let refreshing = Promise.resolve();
 
-const showTabs = renderer(document.querySelector("nav"), (state) => state && Object.entries(TABS).map(([name, title]) =>
-  h("a", { href: `#${name}`, "data-focus": name, "aria-current": name === state.tab && "page" },
-    title,
-    name === "approvals" && state.waiting > 0 && h("span.count", state.waiting),
-  ),
-));
+const showTabs = renderer(
+  document.querySelector("nav"),
+  (state) =>
+    state &&
+    Object.entries(TABS).map(([name, title]) =>
+      h(
+        "a",
+        { href: `#${name}`, "data-focus": name, "aria-current": name === state.tab && "page" },
+        title,
+        name === "approvals" && state.waiting > 0 && h("span.count", state.waiting),
+      ),
+    ),
+);
 
-const showSession = renderer(document.getElementById("session"), (server) => server && [
-  h("span.server", [server.version, server.sandbox, server.subject].filter(Boolean).join(" · ")),
-  action("button.quiet", t("Sign out"), async () => {
-    await remove("session");
-    signedOut();
-  }),
-]);
+const showSession = renderer(
+  document.getElementById("session"),
+  (server) =>
+    server && [
+      h("span.server", [server.version, server.sandbox, server.subject].filter(Boolean).join(" · ")),
+      action("button.quiet", t("Sign out"), async () => {
+        await remove("session");
+        signedOut();
+      }),
+    ],
+);
 
-const showProblems = renderer(document.getElementById("problems"), (lines) => lines.map((line) => h("p", line)));
+const showProblems = renderer(document.getElementById("problems"), (lines) =>
+  lines.map((line) => h("p", line)),
+);
 
 function show(next) {
   view?.close?.();
@@ -61,8 +74,12 @@ function signedOut(error) {
   showSession(null);
   showProblems([]);
   document.title = "skillcell";
-  fill(main,
-    empty(t("This tab is signed out"), t("Run {command} for a new link.", { command: h("code", "skillcell console") })),
+  fill(
+    main,
+    empty(
+      t("This tab is signed out"),
+      t("Run {command} for a new link.", { command: h("code", "skillcell console") }),
+    ),
     error && h("p.aside", error.message),
   );
 }
@@ -82,7 +99,8 @@ async function refreshNow() {
   } catch (error) {
     if (current !== view) return;
     if (error.reason === "BAD_TOKEN") signedOut(error);
-    else if (error.reason === "NOT_FOUND") show({ element: empty(t("Not found"), error.message), update() {} });
+    else if (error.reason === "NOT_FOUND")
+      show({ element: empty(t("Not found"), error.message), update() {} });
     else showProblems([explain(error)]);
     if (!(error instanceof ApiError)) console.error(error);
   }

@@ -28,17 +28,27 @@ function fileText(bytes) {
 function fileBrowser(id, files) {
   const reader = h("div.file-text");
   const buttons = files.map((file, index) =>
-    h("button", { type: "button", onclick: () => open(index) }, h("bdi", file.path), h("small", size(file.size))),
+    h(
+      "button",
+      { type: "button", onclick: () => open(index) },
+      h("bdi", file.path),
+      h("small", size(file.size)),
+    ),
   );
   async function open(index) {
-    buttons.forEach((button, other) => button.setAttribute("aria-current", other === index));
+    for (const button of buttons) button.setAttribute("aria-current", button === buttons[index]);
     fill(reader);
     const content = await request(`proposals/${id}/file?${new URLSearchParams({ path: files[index].path })}`)
       .then(async (response) => fileText(await response.arrayBuffer()))
       .catch((error) => h("p.aside", explain(error)));
     if (buttons[index].getAttribute("aria-current") === "true") fill(reader, content);
   }
-  open(Math.max(0, files.findIndex((file) => /^script\.(py|ts)$/.test(file.path))));
+  open(
+    Math.max(
+      0,
+      files.findIndex((file) => /^script\.(py|ts)$/.test(file.path)),
+    ),
+  );
   return h("div.panel.files", h("div.file-list", buttons), reader);
 }
 
@@ -46,21 +56,31 @@ function review({ id, subject, review: { skill, digest, requests, tested, shadow
   const leave = () => location.assign("#approvals");
   return [
     heading(t("Install the skill {skill}?", { skill: skill.name })),
-    h("div.panel.request-text",
+    h(
+      "div.panel.request-text",
       facts(
         [t("Says it does"), skill.description],
         [t("Sites"), skill.hosts.map((host) => chip(host))],
         [t("Access"), skill.access],
-        [t("Asks for"), requests.length ? requests.map((asked) => chip(asked, "warn")) : t("Only a signed-out browser")],
+        [
+          t("Asks for"),
+          requests.length ? requests.map((asked) => chip(asked, "warn")) : t("Only a signed-out browser"),
+        ],
         [t("Tests"), tested ? chip(t("passed"), "good") : chip(t("it has none"), "warn")],
-        [t("Goes to"), [
-          project ? t("The project at {path}", { path: h("code", project) }) : t("The server's global skills"),
-          shadows && [" ", chip(t("shadows a skill of that name"), "warn")],
-        ]],
+        [
+          t("Goes to"),
+          [
+            project
+              ? t("The project at {path}", { path: h("code", project) })
+              : t("The server's global skills"),
+            shadows && [" ", chip(t("shadows a skill of that name"), "warn")],
+          ],
+        ],
         [t("Caller"), subject],
         [t("Version"), h("code", digest)],
       ),
-      h("div.buttons",
+      h(
+        "div.buttons",
         answerButton("button.primary", t("Approve"), id, "approve", leave),
         answerButton("button.danger", t("Deny"), id, "deny", leave),
       ),

@@ -18,15 +18,22 @@ const OUTCOMES = {
 const outcome = (run) => chip(...(OUTCOMES[run.outcome] ?? [t("running"), "busy"]));
 
 function runsTable(runs) {
-  if (!runs.length) return empty(t("No runs yet"), t("Start one with {command}.", { command: h("code", "skillcell run NAME") }));
-  return table([
-    [t("Skill"), (run) => h("a.row-link", { href: `#run/${run.id}`, "data-focus": run.id }, run.skill)],
-    [t("Outcome"), (run) => [outcome(run), run.failure && h("code.minor.aside", " ", run.failure.reason)]],
-    [t("Mode"), (run) => run.mode, "minor"],
-    [t("Caller"), (run) => run.subject, "minor"],
-    [t("Started"), (run) => when(run.created_at)],
-    [t("Took"), (run) => (run.timings ? duration(run.timings.total_ms) : "–"), "minor end"],
-  ], runs);
+  if (!runs.length)
+    return empty(
+      t("No runs yet"),
+      t("Start one with {command}.", { command: h("code", "skillcell run NAME") }),
+    );
+  return table(
+    [
+      [t("Skill"), (run) => h("a.row-link", { href: `#run/${run.id}`, "data-focus": run.id }, run.skill)],
+      [t("Outcome"), (run) => [outcome(run), run.failure && h("code.minor.aside", " ", run.failure.reason)]],
+      [t("Mode"), (run) => run.mode, "minor"],
+      [t("Caller"), (run) => run.subject, "minor"],
+      [t("Started"), (run) => when(run.created_at)],
+      [t("Took"), (run) => (run.timings ? duration(run.timings.total_ms) : "–"), "minor end"],
+    ],
+    runs,
+  );
 }
 
 export function runsView(skill) {
@@ -34,7 +41,12 @@ export function runsView(skill) {
   const show = renderer(body, runsTable);
   const title = skill ? t("Runs of {skill}", { skill }) : t("Runs");
   return {
-    element: h("div", skill && back("#runs", t("All runs")), heading(title, t("The newest 100. Output is never stored.")), body),
+    element: h(
+      "div",
+      skill && back("#runs", t("All runs")),
+      heading(title, t("The newest 100. Output is never stored.")),
+      body,
+    ),
     update: async () => show(await get(`runs?skill=${skill}`)),
   };
 }
@@ -51,10 +63,14 @@ function timings({ queue_ms, start_ms, script_ms, browser_ms, total_ms }) {
     element.style.flexGrow = milliseconds;
     return element;
   };
-  return h("div.timings",
+  return h(
+    "div.timings",
     h("div.phases", { "aria-hidden": "true" }, phases.map(segment)),
-    h("ul.legend",
-      phases.map(([name, label, milliseconds]) => h("li", h(`span.phase.${name}`), label, " ", h("b", duration(milliseconds)))),
+    h(
+      "ul.legend",
+      phases.map(([name, label, milliseconds]) =>
+        h("li", h(`span.phase.${name}`), label, " ", h("b", duration(milliseconds))),
+      ),
       h("li", t("Total"), " ", h("b", duration(total_ms))),
     ),
   );
@@ -63,11 +79,17 @@ function timings({ queue_ms, start_ms, script_ms, browser_ms, total_ms }) {
 function summary(run) {
   return [
     h("header.heading", h("h1", run.skill, " ", outcome(run))),
-    h("div.panel.request",
-      h("div.request-text",
-        run.failure && h("div.failure",
-          h("code", run.failure.reason), h("p", run.failure.message), h("p.aside", withCode(run.failure.hint)),
-        ),
+    h(
+      "div.panel.request",
+      h(
+        "div.request-text",
+        run.failure &&
+          h(
+            "div.failure",
+            h("code", run.failure.reason),
+            h("p", run.failure.message),
+            h("p.aside", withCode(run.failure.hint)),
+          ),
         facts(
           [t("Run"), h("code", run.id)],
           [t("Started"), when(run.created_at)],
@@ -88,23 +110,34 @@ function result({ status, reason }) {
 
 function commandsTable({ commands, began }) {
   if (!commands.length) return h("p.aside", t("It sent no browser commands."));
-  return table([
-    [t("At"), (command) => `+${duration(Math.max(0, command.at * 1000 - began))}`, "minor tight"],
-    [t("Command"), (command) => h("code", command.line)],
-    [t("Result"), result, "tight"],
-    [t("Took"), (command) => duration(command.duration_ms), "end"],
-  ], commands);
+  return table(
+    [
+      [t("At"), (command) => `+${duration(Math.max(0, command.at * 1000 - began))}`, "minor tight"],
+      [t("Command"), (command) => h("code", command.line)],
+      [t("Result"), result, "tight"],
+      [t("Took"), (command) => duration(command.duration_ms), "end"],
+    ],
+    commands,
+  );
 }
 
 export function runView(id) {
   const [top, middle, bottom] = [h("div"), h("div"), h("div")];
   const showSummary = renderer(top, summary);
   const showCommands = renderer(middle, commandsTable);
-  const more = h("button.more", { type: "button", hidden: true, onclick() {
-    pages += 1;
-    complete = false;
-    document.dispatchEvent(new Event("stale"));
-  } }, t("Show more commands"));
+  const more = h(
+    "button.more",
+    {
+      type: "button",
+      hidden: true,
+      onclick() {
+        pages += 1;
+        complete = false;
+        document.dispatchEvent(new Event("stale"));
+      },
+    },
+    t("Show more commands"),
+  );
   let pages = 1;
   let complete = false;
 
@@ -124,5 +157,8 @@ export function runView(id) {
     more.hidden = !skip;
     complete = run.outcome !== null && wanted === pages;
   }
-  return { element: h("div", back("#runs", t("Runs")), top, h("h2.section", t("Commands")), middle, more, bottom), update };
+  return {
+    element: h("div", back("#runs", t("Runs")), top, h("h2.section", t("Commands")), middle, more, bottom),
+    update,
+  };
 }

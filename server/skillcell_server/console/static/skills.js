@@ -14,7 +14,8 @@ const VERDICTS = {
   unreachable: [t("unreachable"), "warn"],
 };
 
-const runsLink = (name, place) => h("a", { href: `#runs/${name}`, title: t("Its runs"), "data-focus": `${place}/${name}` }, name);
+const runsLink = (name, place) =>
+  h("a", { href: `#runs/${name}`, title: t("Its runs"), "data-focus": `${place}/${name}` }, name);
 
 function lastCheck(check) {
   if (!check) return h("span.aside", "–");
@@ -38,20 +39,30 @@ function about(skill) {
 
 /** `checks` come newest first. */
 function tables({ skills, checks }) {
-  const checkOf = (skill) => !skill.shadowed && checks.find((check) => check.held_by_server && check.skill === skill.name);
+  const checkOf = (skill) =>
+    !skill.shadowed && checks.find((check) => check.held_by_server && check.skill === skill.name);
   const callers = checks.filter((check) => !check.held_by_server);
   const newest = callers.filter((check) => check === callers.find((other) => other.skill === check.skill));
   return [
-    table([
-      [t("Skill"), about],
-      [t("Sites"), (skill) => skill.hosts.map((host) => h("p", h("code", host))), "minor sites"],
-      [t("Access"), (skill) => skill.access, "minor tight"],
-      [t("Tier"), (skill) => skill.tier, "minor tight"],
-      [t("Last check"), (skill) => lastCheck(checkOf(skill)), "wide"],
-    ], skills),
+    table(
+      [
+        [t("Skill"), about],
+        [t("Sites"), (skill) => skill.hosts.map((host) => h("p", h("code", host))), "minor sites"],
+        [t("Access"), (skill) => skill.access, "minor tight"],
+        [t("Tier"), (skill) => skill.tier, "minor tight"],
+        [t("Last check"), (skill) => lastCheck(checkOf(skill)), "wide"],
+      ],
+      skills,
+    ),
     newest.length > 0 && [
       h("h2.section", t("Checked from projects")),
-      table([[t("Skill"), (check) => runsLink(check.skill, "project")], [t("Last check"), lastCheck, "wide"]], newest),
+      table(
+        [
+          [t("Skill"), (check) => runsLink(check.skill, "project")],
+          [t("Last check"), lastCheck, "wide"],
+        ],
+        newest,
+      ),
     ],
   ];
 }
@@ -59,6 +70,11 @@ function tables({ skills, checks }) {
 export function skillsView() {
   const body = h("div");
   const show = renderer(body, tables);
-  const scope = t("Those that the server holds. For a project's own, run {command} in it.", { command: h("code", "skillcell list") });
-  return { element: h("div", heading(t("Skills"), scope), body), update: async () => show(await get("skills")) };
+  const scope = t("Those that the server holds. For a project's own, run {command} in it.", {
+    command: h("code", "skillcell list"),
+  });
+  return {
+    element: h("div", heading(t("Skills"), scope), body),
+    update: async () => show(await get("skills")),
+  };
 }

@@ -16,16 +16,37 @@ export const heading = (title, text) => h("header.heading", h("h1", title), text
 
 /** Terms with their values. Those without a value are left out. */
 export function facts(...rows) {
-  return h("dl.facts", rows.filter(([, value]) => value).map(([term, value]) => [h("dt", term), h("dd", value)]));
+  return h(
+    "dl.facts",
+    rows.filter(([, value]) => value).map(([term, value]) => [h("dt", term), h("dd", value)]),
+  );
 }
 
 /** A column is [title, cell(row), class]. In a narrow window, those of class "minor" go. */
 export function table(columns, rows) {
   const cells = (tag, content) => columns.map((column) => h(tag, { class: column[2] }, content(column)));
-  return h("div.panel", h("table",
-    h("thead", h("tr", cells("th", ([title]) => title))),
-    h("tbody", rows.map((row) => h("tr", cells("td", ([, cell]) => cell(row))))),
-  ));
+  return h(
+    "div.panel",
+    h(
+      "table",
+      h(
+        "thead",
+        h(
+          "tr",
+          cells("th", ([title]) => title),
+        ),
+      ),
+      h(
+        "tbody",
+        rows.map((row) =>
+          h(
+            "tr",
+            cells("td", ([, cell]) => cell(row)),
+          ),
+        ),
+      ),
+    ),
+  );
 }
 
 /** A URL as text, never as a link, with the host that it really leads to set off. */
@@ -42,7 +63,8 @@ export function address(text) {
 }
 
 /** A hint of the server's, with what it has between backticks as code. */
-export const withCode = (hint) => hint.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? h("code", piece) : piece));
+export const withCode = (hint) =>
+  hint.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? h("code", piece) : piece));
 
 export function explain(error) {
   if (!(error instanceof ApiError)) return t("The server does not answer.");
@@ -74,23 +96,25 @@ export function action(selector, label, perform) {
 
 /** Hold every yes for a moment after things moved, so that a click meant for one cannot land on another. */
 export function settle(container) {
-  const turn = (container.settling = Symbol());
+  clearTimeout(container.settling);
   const hold = (held) => {
     for (const button of container.querySelectorAll("button.yes")) button.setAttribute("aria-disabled", held);
   };
   hold(true);
-  setTimeout(() => container.settling === turn && hold(false), SETTLE_MS);
+  container.settling = setTimeout(hold, SETTLE_MS, false);
 }
 
 /** A picture that opens at full size. Its box is there at once, so that nothing moves when it arrives. */
 export function screenshot(path, description) {
   const figure = h("figure.shot");
-  request(path).then(async (response) => {
-    if (response.status === 204) return fill(figure, h("figcaption", t("No screenshot")));
-    const blob = await response.blob();
-    const onclick = () => enlarge(picture(blob, description));
-    fill(figure, h("button", { type: "button", title: t("Enlarge"), onclick }, picture(blob, description)));
-  }).catch((error) => fill(figure, h("figcaption", explain(error))));
+  request(path)
+    .then(async (response) => {
+      if (response.status === 204) return fill(figure, h("figcaption", t("No screenshot")));
+      const blob = await response.blob();
+      const onclick = () => enlarge(picture(blob, description));
+      fill(figure, h("button", { type: "button", title: t("Enlarge"), onclick }, picture(blob, description)));
+    })
+    .catch((error) => fill(figure, h("figcaption", explain(error))));
   return figure;
 }
 
@@ -100,7 +124,9 @@ function picture(blob, alt) {
 }
 
 function enlarge(image) {
-  const dialog = h("dialog", { "aria-label": image.alt, onclick: () => dialog.close(), onclose: () => dialog.remove() },
+  const dialog = h(
+    "dialog",
+    { "aria-label": image.alt, onclick: () => dialog.close(), onclose: () => dialog.remove() },
     h("button", { type: "button" }, t("Close")),
     image,
   );

@@ -17,7 +17,9 @@ const number = (value, digits = 0) => value.toLocaleString(locale, { maximumFrac
 
 export function duration(milliseconds) {
   if (milliseconds < 1000) return `${number(milliseconds, milliseconds < 10 ? 1 : 0)} ms`;
-  return milliseconds < 120_000 ? `${number(milliseconds / 1000, 1)} s` : `${number(milliseconds / 60_000)} min`;
+  return milliseconds < 120_000
+    ? `${number(milliseconds / 1000, 1)} s`
+    : `${number(milliseconds / 60_000)} min`;
 }
 
 export function size(bytes) {
