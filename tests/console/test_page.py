@@ -175,7 +175,7 @@ async def test_a_tab_is_signed_out_by_revocation_or_its_button(console, service,
     page = await open_tab(console.link(issued.token))
     await page.get_by_role("link", name="Skills").click()
     await page.reload()
-    await expect(page.get_by_role("link", name="hackernews-frontpage")).to_be_visible()
+    await expect(page.get_by_role("link", name="hackernews-frontpage").first).to_be_visible()
     token_pb2_grpc.TokenServiceStub(service.channel).RevokeToken(
         token_pb2.RevokeTokenRequest(id=issued.info.id), metadata=service.operator()
     )

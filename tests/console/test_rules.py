@@ -84,6 +84,6 @@ def test_each_phrase_has_its_portuguese_with_the_same_blanks():
     pairs = re.findall(rf"({quoted}):\s+({quoted})", (STATIC / "portuguese.js").read_text())
     portuguese = {json.loads(english): json.loads(phrase) for english, phrase in pairs}
     scripts = "".join(file.read_text() for file in STATIC.iterdir() if file.name.endswith(".js"))
-    assert set(portuguese) == set(map(json.loads, re.findall(rf"\bt\(({quoted})", scripts)))
+    assert set(portuguese) == set(map(json.loads, re.findall(rf"\bt\(\s*({quoted})", scripts)))
     for english, phrase in portuguese.items():
         assert sorted(re.findall(r"{\w+}", english)) == sorted(re.findall(r"{\w+}", phrase))
