@@ -121,7 +121,7 @@ def test_an_agents_skill_waits_for_an_operator(user, service, agent, operator):
 
     write_skill(source, script='print("2")')
     assert 'print("1")' in user("show", "--proposal", proposal_id).ok().out
-    user.as_person("approve", proposal_id).ok()
+    user.as_person("approve", proposal_id, "--yes").ok()
     assert service.run("proposed").json == 1, "what was proposed runs, with what it asked for"
     refused(Reason.NOT_FOUND, answer, operator, proposal_id, True)
 
@@ -148,7 +148,7 @@ def test_a_project_proposal_is_installed_by_a_client(user, agent, operator):
     assert tree(user.cwd / ".skillcell/skills/large") == tree(large)
 
     small = write_skill(user.cwd / "small")
-    user.as_person("approve", add_skill(agent, read_folder(small), user.cwd).proposal_id).ok()
+    user.as_person("approve", add_skill(agent, read_folder(small, "--yes"), user.cwd).proposal_id).ok()
     assert tree(user.cwd / ".skillcell/skills/small") == tree(small)
 
 
