@@ -120,10 +120,11 @@ async def test_a_frame_cannot_download_from_another_site(lease, home, other):
 async def test_what_a_page_saves_by_itself_is_not_kept(engine, lease, home):
     home.pages["/file"] = Response("canary", headers={"Content-Disposition": "attachment"})
     guarded = await lease(home.host)
+    before = set(engine.options.work_dir.glob("*/*"))
     async with guarded.page.expect_download() as starting:
         await guarded.page.evaluate("url => void (location = url)", home.url("/file"))
     await (await starting.value).failure()
-    await until(lambda: not list(engine.options.work_dir.glob("*/*")))
+    await until(lambda: set(engine.options.work_dir.glob("*/*")) <= before)
     assert len(home.hits("/file")) == 1
 
 
