@@ -146,6 +146,22 @@ async def test_whatever_would_be_activated_waits_for_a_yes(shop, open_browser):
         assert len(await until(lambda: shop.hits("/act"))) == 1, case
 
 
+async def test_a_frame_from_another_of_the_runs_sites_is_judged_too(shop, make_site, open_browser):
+    bank = make_site({"/": shadow("closed", f"<button {DO}>Sacar</button>")}, name="bank.localhost")
+    browser = await open_browser(shop, bank, gate=GateRules({"sensitive_sites": [bank.host]}))
+    await show(
+        browser, shop, f"<div role=alertdialog><iframe src={bank.url()}></iframe>", ("frame", "iframe")
+    )
+    assert (await browser.error(*CLICK)).reason is Reason.APPROVAL_DENIED
+    assert [(held.url, held.causes) for held in browser.asked] == [
+        (bank.url(), ("sacar", "sensitive-site", "alertdialog"))
+    ]
+    assert not bank.hits("/act")
+    browser.person = browser.yes
+    await browser(*CLICK)
+    await until(lambda: bank.hits("/act"))
+
+
 async def test_a_no_leaves_the_site_untouched(shop, open_browser):
     browser = await open_browser(shop)
     for case in ("button", "newline", "on hover", "confirm"):

@@ -1,10 +1,12 @@
 """Shows closed shadow roots to our page scripts. No script can find them; the DevTools protocol can."""
 
+import asyncio
 from typing import Any
 
 from playwright.async_api import CDPSession, Frame
 from playwright.async_api import Error as PlaywrightError
 
+from skillcell_server.browser.failures import failed
 from skillcell_server.browser.frames import lineage
 from skillcell_server.browser.page_scripts import script
 
@@ -16,11 +18,10 @@ async def reveal_closed_roots(frame: Frame, ticket: str) -> bool:
         worlds: list[dict[str, Any]] = []
         devtools.on("Runtime.executionContextCreated", lambda event: worlds.append(event["context"]))
         await devtools.send("Runtime.enable")
-        found = False
         for world in [world["id"] for world in worlds if not world["auxData"]["isDefault"]]:
-            for suspect in await _suspects(devtools, world, ticket):
-                found |= await _reveal(devtools, world, suspect)
-        return found
+            if suspects := await _suspects(devtools, world, ticket):
+                return any(await asyncio.gather(*(_reveal(devtools, world, one) for one in suspects)))
+        raise failed("The page changed while its element was examined, so nothing was done", "try again")
     finally:
         await devtools.detach()
 
@@ -43,7 +44,10 @@ async def _call(devtools: CDPSession, world: int, *arguments: dict[str, str]) ->
 
 
 async def _suspects(devtools: CDPSession, world: int, ticket: str) -> list[str]:
-    listed = await _call(devtools, world, {"value": "suspects"}, {"value": ticket})
+    try:
+        listed = await _call(devtools, world, {"value": "suspects"}, {"value": ticket})
+    except PlaywrightError:
+        return []  # The world's frame has gone.
     if "objectId" not in listed:
         return []
     reply = await devtools.send(

@@ -135,7 +135,7 @@ async def archive(call: Call) -> str:
     captured = await (await tab.devtools()).send("Page.captureSnapshot", {"format": "mhtml"})
     message = email.message_from_bytes(captured["data"].encode(), policy=email.policy.compat32)
     has_foreign = any(foreign_url(frame, tab.sites) for frame in tab.page.frames)
-    kept: list[Message] = []
+    kept: list[Message | str] = []
     for part in list(message.walk())[1:]:
         location = part.get("Content-Location", "")
         # A frame with no URL of its own may be one that a foreign frame wrote.

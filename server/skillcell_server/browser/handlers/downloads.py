@@ -26,8 +26,11 @@ async def _fetch(call: Call, url: str, max_bytes: int) -> tuple[str, bytes]:
     bench = call.bench
     bench.deadline.restart(_DOWNLOAD_SECONDS)
     if url.startswith(("blob:", "data:")):
-        content_type, encoded = await call.tab.frame.evaluate(script("read_blob"), [url, max_bytes])
-        body = base64.b64decode(encoded)
+        answer = await call.tab.frame.evaluate(script("read_blob"), [url, max_bytes])
+        try:
+            content_type, body = answer[0], base64.b64decode(answer[1])
+        except (ValueError, TypeError, LookupError):
+            raise failed("Download failed: the page did not hand over the file") from None
     else:
         agent = {"user-agent": bench.overrides.user_agent} if bench.overrides.user_agent else {}
         fetched = await bench.guarded.fetch(

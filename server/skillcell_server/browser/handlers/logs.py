@@ -2,7 +2,6 @@
 
 import json
 import re
-from urllib.parse import urlsplit
 
 from playwright.async_api import Request
 
@@ -10,6 +9,7 @@ from skillcell_server.browser.call import Call
 from skillcell_server.browser.dialogs import timestamp
 from skillcell_server.browser.frames import foreign_url
 from skillcell_server.browser.handlers.capture import kilobytes
+from skillcell_server.policy.sites import web_target
 
 _PATTERN_SYNTAX = re.compile(r"(?<!\\)[\^$*+?()\[\]{}]|\\\w")
 
@@ -19,13 +19,13 @@ async def console(call: Call) -> str:
     if "--clear" in call.args:
         await page.clear_console_messages()
         return "Console buffer cleared."
-    foreign = {urlsplit(url).netloc for frame in page.frames if (url := foreign_url(frame, call.tab.sites))}
+    foreign = {web_target(url) for frame in page.frames if (url := foreign_url(frame, call.tab.sites))}
     only_errors = "--errors" in call.args
     lines = [
         f"[{timestamp(message.timestamp / 1000)}] [{message.type}] {message.text}"
         for message in await page.console_messages(filter="all")
         if (not only_errors or message.type in ("error", "warning"))
-        and urlsplit(message.location["url"]).netloc not in foreign
+        and web_target(message.location["url"]) not in foreign - {None}
     ]
     return "\n".join(lines) or f"(no console {'errors' if only_errors else 'messages'})"
 

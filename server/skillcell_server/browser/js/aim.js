@@ -1,7 +1,8 @@
 // Finds what an action would reach and describes it for the gate. aim.py is the other half.
 
 const FRAME = "iframe, frame, embed, object, fencedframe";
-const MAY_HOST_SHADOW = /-|^(article|aside|blockquote|body|div|footer|h[1-6]|header|main|nav|p|section|span)$/;
+const MAY_HOST_SHADOW =
+  /-|^(article|aside|blockquote|body|div|footer|h[1-6]|header|main|nav|p|section|span)$/;
 const secretFields = new Set();
 
 function descend(element, step) {
@@ -13,13 +14,19 @@ function descend(element, step) {
 }
 
 const elementAt = (x, y) => descend(document.elementFromPoint(x, y), (root) => root.elementFromPoint(x, y));
-const focusedElement = () => descend(document.activeElement, (root) => root.activeElement) ?? document.documentElement;
-const controlFor = (element) => (isTextField(element) || matches(element, "input, select") ? element : (element.closest?.("label")?.control ?? element));
-const isDisabled = (element) => matches(element, ":disabled") || pathOf(element).some((one) => matches(one, "[aria-disabled=true]"));
+const focusedElement = () =>
+  descend(document.activeElement, (root) => root.activeElement) ?? document.documentElement;
+const controlFor = (element) =>
+  isTextField(element) || matches(element, "input, select")
+    ? element
+    : (element.closest?.("label")?.control ?? element);
+const isDisabled = (element) =>
+  matches(element, ":disabled") || pathOf(element).some((one) => matches(one, "[aria-disabled=true]"));
 
 // A point at which the pointer meets the element, and what lies on top there.
 function reach(element) {
-  const owner = pathOf(element).find((one) => matches(one, "button, a, [role=button], [role=link]")) ?? element;
+  const owner =
+    pathOf(element).find((one) => matches(one, "button, a, [role=button], [role=link]")) ?? element;
   for (const box of Element.prototype.getClientRects.call(element)) {
     const [left, right] = [Math.max(box.left, 0), Math.min(box.right, innerWidth)];
     const [top, bottom] = [Math.max(box.top, 0), Math.min(box.bottom, innerHeight)];
@@ -28,7 +35,13 @@ function reach(element) {
     const hit = elementAt(x, y);
     if (!hit || !pathOf(hit).includes(owner)) continue;
     const [outer, style] = [boxOf(element), getComputedStyle(element)];
-    return { hit, point: { x: x - outer.left - parseInt(style.borderLeftWidth), y: y - outer.top - parseInt(style.borderTopWidth) } };
+    return {
+      hit,
+      point: {
+        x: x - outer.left - parseInt(style.borderLeftWidth),
+        y: y - outer.top - parseInt(style.borderTopWidth),
+      },
+    };
   }
   return null;
 }
@@ -57,7 +70,8 @@ function aimOption(select, option) {
 
 function aimField(element) {
   if (!isVisible(element)) return { element, obstacle: "nothing visible matches" };
-  if (isDisabled(element) || element.readOnly === true) return { element, obstacle: "only a disabled element matches" };
+  if (isDisabled(element) || element.readOnly === true)
+    return { element, obstacle: "only a disabled element matches" };
   return { element };
 }
 
@@ -71,7 +85,11 @@ const AIMS = {
     const select = controlFor(element);
     if (!(select instanceof HTMLSelectElement)) throw new Error("The element is not a <select>");
     const options = [...select.options];
-    return aimOption(select, options.find((one) => one.value === value) ?? options.find((one) => squeeze(one.label) === squeeze(value)));
+    return aimOption(
+      select,
+      options.find((one) => one.value === value) ??
+        options.find((one) => squeeze(one.label) === squeeze(value)),
+    );
   },
   fill: (element) => aimField(controlFor(element)),
   upload: (element) => ({ element: controlFor(element) }),
@@ -86,7 +104,10 @@ const factsOf = (element, { names, submitter, fields, shown }) => ({
   names,
   submitterNames: submitter ? namesOf(submitter) : null,
   fields: fields.flatMap((field) =>
-    ["name", "id", ...(tagOf(field) === "iframe" ? ["title"] : [])].map((key) => [attribute(field, key) ?? "", attribute(field, "autocomplete") ?? ""]),
+    ["name", "id", ...(tagOf(field) === "iframe" ? ["title"] : [])].map((key) => [
+      attribute(field, key) ?? "",
+      attribute(field, "autocomplete") ?? "",
+    ]),
   ),
   inAlertdialog: inAlertdialog(element) || (!!shown && inAlertdialog(shown)),
 });
@@ -98,14 +119,28 @@ function fingerprintOf(element, activation) {
   return JSON.stringify([
     factsOf(element, activation),
     [pin(element), pin(shown), location.href, attribute(shown, "href"), attribute(shown, "formaction")],
-    form && [attribute(form, "action"), fieldsIn(form).filter(isVisible).map((field) => [field.value, field.checked])],
+    form && [
+      attribute(form, "action"),
+      fieldsIn(form)
+        .filter(isVisible)
+        .map((field) => [field.value, field.checked]),
+    ],
     row && textOf(row),
   ]);
 }
 
 // Between our look and the action the page may change, as when a dialog opens and takes the focus.
 // The guard looks again as the button or key goes down.
-const GUARDED_EVENTS = ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "keydown", "keypress", "keyup"];
+const GUARDED_EVENTS = [
+  "pointerdown",
+  "mousedown",
+  "pointerup",
+  "mouseup",
+  "click",
+  "keydown",
+  "keypress",
+  "keyup",
+];
 let guard = null;
 
 function onGuardedEvent(event) {
@@ -121,7 +156,8 @@ function arm(element, activation, { action, kind, exact }) {
   const summary = (now) =>
     exact ? fingerprintOf(element, now) : JSON.stringify(factsOf(element, now)).replace(/\d/g, "");
   const expected = summary(activation);
-  const allowsClick = (event) => summary(activationOf(elementAt(event.clientX, event.clientY) ?? element)) === expected;
+  const allowsClick = (event) =>
+    summary(activationOf(elementAt(event.clientX, event.clientY) ?? element)) === expected;
   const allowsKey = () => focusedElement() === element && summary(keyActivation(element, kind)) === expected;
   const [checksAt, allows] = action === "click" ? ["pointerdown", allowsClick] : ["keydown", allowsKey];
   guard = { checksAt, allows, expires: performance.now() + 30_000 };
@@ -146,20 +182,34 @@ function ticketFor(hit) {
   const below = path.some(isControl) ? path.slice(0, path.findIndex(isControl)) : path;
   const inPlainControl = path.length > below.length && hit.textContent;
   const elements = below.filter(
-    (one, at) => !shadowOf(one) && MAY_HOST_SHADOW.test(tagOf(one)) && (tagOf(one).includes("-") || (at < 3 && !inPlainControl)),
+    (one, at) =>
+      !shadowOf(one) &&
+      MAY_HOST_SHADOW.test(tagOf(one)) &&
+      (tagOf(one).includes("-") || (at < 3 && !inPlainControl)),
   );
   suspects = { ticket: elements.length ? `${pin(hit)}-${performance.now()}` : null, elements };
   return suspects.ticket;
 }
 
 const isPassword = (element) =>
-  element instanceof HTMLInputElement && (element.type === "password" || /-password\b/.test(element.autocomplete));
+  element instanceof HTMLInputElement &&
+  (element.type === "password" || /-password\b/.test(element.autocomplete));
 
 questions.aim = (root, how) => {
-  const { element, hit, activation = NOTHING, obstacle = null, point = null, option = null } = AIMS[how.action](root, how);
+  const {
+    element,
+    hit,
+    activation = NOTHING,
+    obstacle = null,
+    point = null,
+    option = null,
+  } = AIMS[how.action](root, how);
   guard = null;
-  if (how.action === "click" ? point : ["enter", "chord-enter", "space"].includes(how.kind)) arm(element, activation, how);
-  const label = activation.names.length ? activation.names : [...fieldNames(element), attribute(element, "name")].filter(Boolean);
+  if (how.action === "click" ? point : ["enter", "chord-enter", "space"].includes(how.kind))
+    arm(element, activation, how);
+  const label = activation.names.length
+    ? activation.names
+    : [...fieldNames(element), attribute(element, "name")].filter(Boolean);
   const fieldName = attribute(element, "name") ?? attribute(element, "id") ?? "";
   return {
     ...factsOf(element, activation),
@@ -169,7 +219,15 @@ questions.aim = (root, how) => {
     name: [...new Set(label)].slice(0, 3).join(" / ") || `<${tagOf(activation.shown ?? element)}>`,
     origin,
     isFrame: matches(element, FRAME),
-    field: isTextField(element) ? [fieldName, isPassword(element), element.type === "password", secretFields.has(element), isTextInput(element)] : null,
+    field: isTextField(element)
+      ? [
+          fieldName,
+          isPassword(element),
+          element.type === "password",
+          secretFields.has(element),
+          isTextInput(element),
+        ]
+      : null,
     ticket: hit && how.action !== "hover" && !isTextField(hit) ? ticketFor(hit) : null,
     guarded: guard !== null,
     obstacle,
@@ -207,4 +265,6 @@ questions.forgetSecret = (field) => {
 };
 questions.holdsSecret = () => [...secretFields].some(isConnected);
 questions.passwords = () =>
-  [...findAll(document, "input").filter(isPassword), ...secretFields].map((field) => field.value).filter(Boolean);
+  [...findAll(document, "input").filter(isPassword), ...secretFields]
+    .map((field) => field.value)
+    .filter(Boolean);

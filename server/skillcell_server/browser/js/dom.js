@@ -49,7 +49,9 @@ function pathOf(element) {
 function findAll(root, selector, found = []) {
   const isElement = root instanceof Element;
   if (isElement && shadowOf(root)) findAll(shadowOf(root), selector, found);
-  for (const element of isElement ? Element.prototype.querySelectorAll.call(root, "*") : root.querySelectorAll("*")) {
+  for (const element of isElement
+    ? Element.prototype.querySelectorAll.call(root, "*")
+    : root.querySelectorAll("*")) {
     if (matches(element, selector)) found.push(element);
     if (shadowOf(element)) findAll(shadowOf(element), selector, found);
   }

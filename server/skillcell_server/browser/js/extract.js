@@ -4,9 +4,14 @@ let extraction = { rows: new Map() };
 
 function fieldValue(element, name) {
   if (isPassword(element) && [null, "value"].includes(name)) return "[redacted]";
-  if (name === null) return matches(element, "input, textarea, select") ? element.value : squeeze(isVisible(element) ? textOf(element) : element.textContent);
+  if (name === null)
+    return matches(element, "input, textarea, select")
+      ? element.value
+      : squeeze(isVisible(element) ? textOf(element) : element.textContent);
   const value = attribute(element, name);
-  return value !== null && ["href", "src"].includes(name) ? (URL.parse(value, document.baseURI)?.href ?? value) : value;
+  return value !== null && ["href", "src"].includes(name)
+    ? (URL.parse(value, document.baseURI)?.href ?? value)
+    : value;
 }
 
 // All rows and fields are read within one query, so a page that redraws itself cannot mix them up.

@@ -1,7 +1,10 @@
 // The answers of the commands that read a page.
 
 const elementOf = (root) => (root instanceof Document ? (root.body ?? root.documentElement) : root);
-const within = (root, selector) => [...(root instanceof Element && matches(root, selector) ? [root] : []), ...findAll(root, selector)];
+const within = (root, selector) => [
+  ...(root instanceof Element && matches(root, selector) ? [root] : []),
+  ...findAll(root, selector),
+];
 const withoutEmpty = (object) => Object.fromEntries(Object.entries(object).filter(([, value]) => value));
 const SECRET_NAME = /csrf|xsrf|token|secret|passw|senha|credential|session|api.?key/i;
 
@@ -9,11 +12,15 @@ questions.text = (root) => (elementOf(root) ? visibleLines(elementOf(root)) : ""
 
 questions.links = () =>
   findAll(document, "a[href], area[href]")
-    .map((link) => [squeeze(link.textContent) || (namesOf(link)[0] ?? ""), URL.parse(attribute(link, "href"), document.baseURI)?.href])
+    .map((link) => [
+      squeeze(link.textContent) || (namesOf(link)[0] ?? ""),
+      URL.parse(attribute(link, "href"), document.baseURI)?.href,
+    ])
     .filter(([text, url]) => text && url);
 
 function describeField(field) {
-  const concealed = isPassword(field) || secretFields.has(field) || SECRET_NAME.test(`${field.name} ${field.id}`);
+  const concealed =
+    isPassword(field) || secretFields.has(field) || SECRET_NAME.test(`${field.name} ${field.id}`);
   return withoutEmpty({
     tag: tagOf(field),
     type: field.type,
@@ -22,7 +29,8 @@ function describeField(field) {
     placeholder: field.placeholder,
     required: field.required,
     value: concealed ? "[redacted]" : field.value,
-    options: field.options && [...field.options].map((option) => ({ value: option.value, text: option.text })),
+    options:
+      field.options && [...field.options].map((option) => ({ value: option.value, text: option.text })),
   });
 }
 
@@ -34,12 +42,17 @@ questions.forms = () =>
       method: getter(HTMLFormElement, "method")(form),
       id: attribute(form, "id"),
     }),
-    fields: [...fieldsOf(form)].filter((field) => matches(field, "input, select, textarea")).map(describeField),
+    fields: [...fieldsOf(form)]
+      .filter((field) => matches(field, "input, select, textarea"))
+      .map(describeField),
   }));
 
 questions.attributes = (element) =>
   Object.fromEntries(
-    [...attributesOf(element)].map(({ name, value }) => [name, name === "value" && isPassword(element) ? "[redacted]" : value]),
+    [...attributesOf(element)].map(({ name, value }) => [
+      name,
+      name === "value" && isPassword(element) ? "[redacted]" : value,
+    ]),
   );
 
 questions.css = (element, property) => getComputedStyle(element).getPropertyValue(property);
@@ -66,13 +79,20 @@ const describePlayer = (player, index) => ({
   currentSrc: player.currentSrc,
   duration: Number.isFinite(player.duration) ? player.duration : 0,
   sources: [...player.querySelectorAll("source")].map(({ src, type }) => ({ src, type })),
-  ...(player instanceof HTMLVideoElement && { poster: player.poster, width: player.videoWidth, height: player.videoHeight }),
+  ...(player instanceof HTMLVideoElement && {
+    poster: player.poster,
+    width: player.videoWidth,
+    height: player.videoHeight,
+  }),
 });
 
 const backgroundsIn = (root) =>
   within(root, "*")
     .flatMap((element) =>
-      [...getComputedStyle(element).backgroundImage.matchAll(/url\("(?!data:)(.*?)"\)/g)].map(([, url]) => ({ url, element: tagOf(element) })),
+      [...getComputedStyle(element).backgroundImage.matchAll(/url\("(?!data:)(.*?)"\)/g)].map(([, url]) => ({
+        url,
+        element: tagOf(element),
+      })),
     )
     .map((background, index) => ({ index, ...background }));
 
@@ -88,11 +108,22 @@ questions.media = (root, kinds) => {
 };
 
 questions.mediaSource = (element) =>
-  element.currentSrc || element.src || (typeof element.href === "string" && element.href) || element.querySelector?.("source")?.src;
+  element.currentSrc ||
+  element.src ||
+  (typeof element.href === "string" && element.href) ||
+  element.querySelector?.("source")?.src;
 
 questions.data = () => {
-  const metas = [...document.querySelectorAll("meta[content]")].map((meta) => [attribute(meta, "property") ?? meta.name, meta.content]);
-  const prefixed = (prefix) => Object.fromEntries(metas.filter(([key]) => key.startsWith(prefix)).map(([key, value]) => [key.slice(prefix.length), value]));
+  const metas = [...document.querySelectorAll("meta[content]")].map((meta) => [
+    attribute(meta, "property") ?? meta.name,
+    meta.content,
+  ]);
+  const prefixed = (prefix) =>
+    Object.fromEntries(
+      metas
+        .filter(([key]) => key.startsWith(prefix))
+        .map(([key, value]) => [key.slice(prefix.length), value]),
+    );
   const parse = (script) => {
     try {
       return [JSON.parse(script.textContent)];
@@ -114,17 +145,19 @@ questions.data = () => {
 
 questions.timings = () => {
   const [load] = performance.getEntriesByType("navigation");
-  return load && {
-    dns: load.domainLookupEnd - load.domainLookupStart,
-    tcp: load.connectEnd - load.connectStart,
-    ssl: load.secureConnectionStart && load.connectEnd - load.secureConnectionStart,
-    ttfb: load.responseStart - load.requestStart,
-    download: load.responseEnd - load.responseStart,
-    domParse: load.domInteractive - load.responseEnd,
-    domReady: load.domContentLoadedEventEnd,
-    load: load.loadEventEnd,
-    total: load.loadEventEnd || load.domContentLoadedEventEnd,
-  };
+  return (
+    load && {
+      dns: load.domainLookupEnd - load.domainLookupStart,
+      tcp: load.connectEnd - load.connectStart,
+      ssl: load.secureConnectionStart && load.connectEnd - load.secureConnectionStart,
+      ttfb: load.responseStart - load.requestStart,
+      download: load.responseEnd - load.responseStart,
+      domParse: load.domInteractive - load.responseEnd,
+      domReady: load.domContentLoadedEventEnd,
+      load: load.loadEventEnd,
+      total: load.loadEventEnd || load.domContentLoadedEventEnd,
+    }
+  );
 };
 
 function matchedRules(element) {
@@ -137,31 +170,40 @@ function matchedRules(element) {
   };
   const applies = (rule) => !(rule instanceof CSSMediaRule) || matchMedia(rule.conditionText).matches;
   const search = (holder) =>
-    rulesOf(holder).filter(applies).flatMap((rule) => {
-      if (rule instanceof CSSStyleRule) return matches(element, rule.selectorText) ? [rule.cssText] : [];
-      return rule instanceof CSSGroupingRule ? search(rule) : [];
-    });
+    rulesOf(holder)
+      .filter(applies)
+      .flatMap((rule) => {
+        if (rule instanceof CSSStyleRule) return matches(element, rule.selectorText) ? [rule.cssText] : [];
+        return rule instanceof CSSGroupingRule ? search(rule) : [];
+      });
   const inline = attribute(element, "style");
   return [...[...treeOf(element).styleSheets].flatMap(search), ...(inline ? [`[style] { ${inline} }`] : [])];
 }
 
 questions.inspect = (element, properties) => {
   const style = getComputedStyle(element);
-  const sides = (pattern) => ["top", "right", "bottom", "left"].map((side) => style.getPropertyValue(pattern.replace("*", side))).join(" ");
+  const sides = (pattern) =>
+    ["top", "right", "bottom", "left"]
+      .map((side) => style.getPropertyValue(pattern.replace("*", side)))
+      .join(" ");
   const { width, height } = boxOf(element);
   return {
     tag: tagOf(element),
     size: [width, height].map(Math.round),
     box: { margin: sides("margin-*"), border: sides("border-*-width"), padding: sides("padding-*") },
     rules: matchedRules(element),
-    styles: Object.fromEntries((properties ?? [...style]).map((name) => [name, style.getPropertyValue(name)])),
+    styles: Object.fromEntries(
+      (properties ?? [...style]).map((name) => [name, style.getPropertyValue(name)]),
+    ),
   };
 };
 
 questions.scroll = (root) => {
-  if (root instanceof Element) Element.prototype.scrollIntoView.call(root, { block: "end", behavior: "instant" });
+  if (root instanceof Element)
+    Element.prototype.scrollIntoView.call(root, { block: "end", behavior: "instant" });
   const scroller = root instanceof Element ? root : root.scrollingElement;
-  if (scroller) Element.prototype.scrollTo.call(scroller, { top: scroller.scrollHeight, behavior: "instant" });
+  if (scroller)
+    Element.prototype.scrollTo.call(scroller, { top: scroller.scrollHeight, behavior: "instant" });
 };
 
 questions.storage = () => ({

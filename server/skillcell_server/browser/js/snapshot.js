@@ -12,7 +12,10 @@ questions.gathered = (root) => ({ root: pin(root), elements: gathered.splice(0) 
 
 questions.cursorInteractive = (root) =>
   within(elementOf(root), "*")
-    .filter((element) => !matches(element, "html, body, [role]") && !pathOf(element).some(isControl) && isVisible(element))
+    .filter(
+      (element) =>
+        !matches(element, "html, body, [role]") && !pathOf(element).some(isControl) && isVisible(element),
+    )
     .flatMap((element) => {
       const pointer = (one) => one && getComputedStyle(one).cursor === "pointer";
       const reasons = [
@@ -58,15 +61,23 @@ function positionalSelector(element) {
   const steps = [];
   for (let node = element; node; ) {
     const parent = parentNodeOf(node);
-    const twins = [...childNodesOf(parent)].filter((one) => one instanceof Element && tagOf(one) === tagOf(node));
-    steps.unshift(CSS.escape(tagOf(node)) + (twins.length > 1 ? `:nth-of-type(${twins.indexOf(node) + 1})` : ""));
+    const twins = [...childNodesOf(parent)].filter(
+      (one) => one instanceof Element && tagOf(one) === tagOf(node),
+    );
+    steps.unshift(
+      CSS.escape(tagOf(node)) + (twins.length > 1 ? `:nth-of-type(${twins.indexOf(node) + 1})` : ""),
+    );
     node = parent instanceof ShadowRoot ? parent.host : parent instanceof Element ? parent : null;
   }
   return steps.join(" > ");
 }
 
 function landmarksOf(element) {
-  const holders = pathOf(element).slice(1).filter((one) => matches(one, "tr, li, article, section, fieldset, form, dialog, nav, [id], [data-testid]"));
+  const holders = pathOf(element)
+    .slice(1)
+    .filter((one) =>
+      matches(one, "tr, li, article, section, fieldset, form, dialog, nav, [id], [data-testid]"),
+    );
   return holders.slice(0, 4).map((holder) => ({
     tag: CSS.escape(tagOf(holder)),
     attributes: questions.attributes(holder),

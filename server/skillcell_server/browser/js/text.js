@@ -1,7 +1,8 @@
 // Text as a person sees it, and the names that an element goes by.
 
 const BUTTON_INPUT = "input[type=submit i], input[type=button i], input[type=reset i], input[type=image i]";
-const NO_TEXT_INSIDE = "script, style, noscript, template, select, textarea, iframe, object, video, audio, canvas";
+const NO_TEXT_INSIDE =
+  "script, style, noscript, template, select, textarea, iframe, object, video, audio, canvas";
 
 // Drawn, but so that nobody sees it: a place to hide words that are meant for a model.
 function isConcealed(element, style) {
@@ -9,21 +10,26 @@ function isConcealed(element, style) {
   if (style.position === "static") return false;
   const box = boxOf(element);
   const offPage = box.right + scrollX < 0 || box.bottom + scrollY < 0;
-  const placed = style.position !== "relative" || parseFloat(style.left) < -999 || parseFloat(style.top) < -999;
+  const placed =
+    style.position !== "relative" || parseFloat(style.left) < -999 || parseFloat(style.top) < -999;
   const clipped = style.clip === "rect(0px, 0px, 0px, 0px)" || /^inset\((50|100)%\)$/.test(style.clipPath);
   // An element that a scrolling box has moved out of view has no negative offset of its own.
   return clipped || (offPage && placed && (parseFloat(style.left) < 0 || parseFloat(style.top) < 0));
 }
 
 const isLegible = (style) =>
-  style.visibility === "visible" && parseFloat(style.fontSize) >= 1 && style.color !== style.backgroundColor;
+  style.visibility === "visible" &&
+  parseFloat(style.fontSize) >= 1 &&
+  (style.color !== style.backgroundColor || style.backgroundClip === "text");
 
 function separatorOf(element, style) {
   if (tagOf(element) === "br") return "\n";
   if (style.display === "table-cell") return "\t";
   if (style.display === "contents") return "";
   if (!/^(inline|ruby)/.test(style.display)) return "\n";
-  const spaced = [style.marginLeft, style.marginRight, style.paddingLeft, style.paddingRight].some(parseFloat);
+  const spaced = [style.marginLeft, style.marginRight, style.paddingLeft, style.paddingRight].some(
+    parseFloat,
+  );
   return spaced || style.display !== "inline" ? " " : "";
 }
 
@@ -39,7 +45,7 @@ function textOf(root, { asName = false, skip = () => false } = {}) {
   const visit = (element) => {
     const style = getComputedStyle(element);
     if (style.display === "none" || (element !== root && skip(element))) return;
-    if (!asName && isConcealed(element, style)) return;
+    if (!asName && element !== root && isConcealed(element, style)) return;
     const separator = separatorOf(element, style);
     pieces.push(separator);
     if (asName) {
@@ -92,6 +98,11 @@ const labelsOf = (element) => (element.labels instanceof NodeList ? [...element.
 // More than the one accessible name: a page can give "Continue" to a screen reader and "Pay" to the eye.
 function namesOf(element, skip) {
   const labels = labelsOf(element).map((label) => textOf(label, { asName: true }));
-  const names = [textOf(element, { skip }), ...ownLabels(element), ...labels, textOf(element, { asName: true, skip })];
+  const names = [
+    textOf(element, { skip }),
+    ...ownLabels(element),
+    ...labels,
+    textOf(element, { asName: true, skip }),
+  ];
   return [...new Set(names.map(squeeze).filter(Boolean))];
 }
