@@ -148,7 +148,7 @@ def test_a_project_proposal_is_installed_by_a_client(user, agent, operator):
     assert tree(user.cwd / ".skillcell/skills/large") == tree(large)
 
     small = write_skill(user.cwd / "small")
-    user.as_person("approve", add_skill(agent, read_folder(small, "--yes"), user.cwd).proposal_id).ok()
+    user.as_person("approve", add_skill(agent, read_folder(small), user.cwd).proposal_id, "--yes").ok()
     assert tree(user.cwd / ".skillcell/skills/small") == tree(small)
 
 

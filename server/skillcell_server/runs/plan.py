@@ -130,7 +130,9 @@ class Planner:
         longest = self._settings.max_timeout
         if math.isnan(seconds) or not 0 <= seconds <= longest:
             raise SkillcellError(
-                Reason.BAD_USAGE, f"A timeout is between 0 and {longest:g} s, not {seconds:g} s"
+                Reason.BAD_USAGE,
+                f"A timeout is between 0 and {longest:g} s, not {seconds:g} s",
+                "Give a shorter one",
             )
         return seconds or self._settings.timeout
 
