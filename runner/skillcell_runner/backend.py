@@ -36,6 +36,8 @@ class Backend(ABC):
 
     def __init__(self, limits: CellLimits) -> None:
         self.limits = limits
+        # Python that many skills carry, by its path in their folder. A waiting cell compiles it ahead.
+        self.expected_modules: dict[str, str] = {}
         self._guest = guest_bundle()
         self._cells: set[Cell] = set()
         self._chores: set[asyncio.Task[object]] = set()
@@ -62,7 +64,7 @@ class Backend(ABC):
         try:
             cell = await asyncio.shield(launching)
             async with asyncio.timeout(BOOT_SECONDS):
-                await cell.boot(self._guest)
+                await cell.boot(self._guest, self.expected_modules)
             await self.admit(cell)
         except BaseException as error:
             self._keep(asyncio.create_task(_destroy_when_launched(launching)))

@@ -49,8 +49,9 @@ class Cell:
             return False
         return self._idle_read is None or (not self._idle_read.done() and self._sandbox.fresh)
 
-    async def boot(self, guest: bytes) -> None:
-        await self.send(guest + encode(Kind.SETUP, 0, json.dumps(self._sandbox.setup).encode()))
+    async def boot(self, guest: bytes, expected: Mapping[str, str]) -> None:
+        setup = json.dumps({**self._sandbox.setup, "expected": dict(expected)})
+        await self.send(guest + encode(Kind.SETUP, 0, setup.encode()))
         frame = await self.receive()
         if frame.kind != Kind.READY:
             raise malformed(f"it began with a {frame.kind.name} frame")

@@ -142,7 +142,7 @@ async def test_destroying_a_bubblewrap_cell_waits_for_all_its_processes(bubblewr
     cell = await bubblewrap_cells.backend.start()
     processes = processes_of(cell)
     await cell.destroy()
-    assert [process.is_running() for process in processes] == [False, False]
+    assert [process.is_running() for process in processes] == [False] * 3  # bwrap, the guest and its fork
 
 
 async def test_the_locks_hold_on_a_kernel_without_landlock(bubblewrap_cells, tmp_path):

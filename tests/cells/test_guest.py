@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from skillcell_runner import boot
 from skillcell_runner.errors import OutOfMemory
 from skillcell_runner.guest.requests import BadRequest, take_head
-from tests.support.cells import JOB, Host, job_of, opened, options_for
+from tests.support.cells import JOB, Cells, Host, job_of, opened, options_for
 
 CASE = "import unittest\nclass Case(unittest.TestCase):\n    def test_case(self): assert {}\n"
 
@@ -97,6 +97,20 @@ async def test_a_failing_script_reads_as_it_would_under_python(bubblewrap_cells,
     host = Host()
     assert (await bubblewrap_cells.run(job_of(source), host)).status == 1
     assert host.log.decode().startswith(log)
+
+
+async def test_a_module_compiled_ahead_never_stands_in_for_an_edited_one():
+    async with opened(options_for("bubblewrap")) as backend:
+        backend.expected_modules["sdk.py"] = "WORD = 'expected'"
+        source = """
+            compiled = []
+            sys.addaudithook(lambda event, details: event == "compile" and compiled.append(details[1]))
+            import sdk
+            say([sdk.WORD, len(compiled)])
+        """
+        for word, compilations in (("expected", 0), ("edited", 1)):
+            job = job_of(source, {"sdk.py": f"WORD = '{word}'".encode()})
+            assert await Cells(backend, None, None).said(job) == [word, compilations]
 
 
 async def test_empty_files_count_as_memory_where_no_control_group_counts_them(bubblewrap_cells):

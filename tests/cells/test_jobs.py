@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from skillcell_runner.errors import CellFileError, OutputTooLarge
+from skillcell_runner.errors import CellFileError, OutOfMemory, OutputTooLarge
 from skillcell_runner.execution import HttpReply, HttpRequest
 from tests.support.cells import JOB, Host, job_of
 from tests.support.machine import lacking
@@ -216,3 +216,10 @@ async def test_bun_test_reports_on_stderr(cells_with_bun):
     finished = await cells_with_bun.run(job, host)
     assert (finished.status, finished.stdout) == (1, b"")
     assert all(words in host.log for words in (b"printed", b"1 pass", b"1 fail"))
+
+
+async def test_bun_is_held_to_the_memory_limit(cells_with_bun):
+    script = b"const kept = []; while (kept.length < 64) kept.push(Buffer.alloc(8 << 20, 1));"
+    script += b"await Bun.sleep(1e6);"
+    with pytest.raises(OutOfMemory):
+        await cells_with_bun.run(replace(JOB, files={"script.ts": script}, language="typescript"))

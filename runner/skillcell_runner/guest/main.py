@@ -48,17 +48,22 @@ class Guest:
         self._relay = Relay(self._loop, listener)
 
     def serve(self) -> None:
-        self._report_ready()
-        job = self._receive_job()
+        facts = self._find_facts()  # Before the fork, which inherits the cut network.
+        gc.freeze()  # The collector would otherwise touch, and so copy, every page in the fork.
+        gc.enable()
+        script = Script(self._setup, self._landlock, self._port)
         wake, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
-        script = Script(self._setup, job, self._landlock, self._port)
         outputs = {script.stdout: Kind.STDOUT, script.stderr: Kind.STDERR}
         for pipe, kind in outputs.items():
             self._watch_output(pipe, kind)
         self._loop.watch(wake, lambda: self._reap(wake, script.pid))
         self._loop.watch(stream.INCOMING, self._obey)
+        stream.send_text(Kind.READY, 0, json.dumps(facts))
+
+        job = self._receive_job()
+        script.start(job)
         if limit := self._setup.get("memory_bytes"):
             _thread.start_new_thread(processes.watch_memory, (limit, lambda: self._stop_for_memory(script)))
         while self._status is None:
@@ -80,15 +85,13 @@ class Guest:
             stream.send_text(Kind.OUT_ERROR, 0, str(error))
         stream.send_text(Kind.EXIT, 0, json.dumps({"status": self._status, "out_of_memory": out_of_memory}))
 
-    def _report_ready(self) -> None:
+    def _find_facts(self) -> dict[str, bool]:
         setup = self._setup
         folders = setup["environment"]["PATH"].split(":")
         facts = {"bun": any(os.access(f"{folder}/bun", os.X_OK) for folder in folders)}
         facts["network_cut"] = bool(setup.get("cut_network")) and network.cut(self._port)
         facts["reached_canary"] = "canary" in setup and network.reaches(*setup["canary"])
-        gc.freeze()  # The collector would otherwise touch, and so copy, every page in the fork.
-        gc.enable()
-        stream.send_text(Kind.READY, 0, json.dumps(facts))
+        return facts
 
     def _receive_job(self) -> dict[str, Any]:
         while (frame := stream.receive())[0] == Kind.PLACE:

@@ -3,6 +3,7 @@
 import atexit
 import builtins
 import gc
+import importlib.machinery
 import io
 import os
 import signal
@@ -13,6 +14,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from types import FunctionType, ModuleType
+from typing import Any
 
 from .files import SKILL
 
@@ -30,6 +32,22 @@ def preload() -> None:
             __import__(name)
     del sys.modules["ssl"]
     vars(stand_in)["__getattr__"] = lambda name: getattr(__import__("ssl"), name)
+
+
+def compile_ahead(expected: dict[str, str]) -> None:
+    """Compile modules that a skill is likely to carry. One is used only for the very same path and bytes."""
+    compiled = {}
+    for name, source in expected.items():
+        path = f"{SKILL}/{name}"
+        compiled[source.encode(), path] = compile(source, path, "exec", dont_inherit=True)
+    loader: Any = importlib.machinery.SourceFileLoader
+    compile_now = loader.source_to_code
+
+    def source_to_code(self: object, data: object, path: str, *more: object, **options: object) -> object:
+        ahead = compiled.pop((data, path), None) if isinstance(data, bytes) else None
+        return ahead or compile_now(self, data, path, *more, **options)
+
+    loader.source_to_code = source_to_code
 
 
 def run(test: bool, argv: list[str], environment: dict[str, str], out_of_memory: Callable[[], None]) -> int:

@@ -1,33 +1,45 @@
 """Starting the skill's script: a fork of the guest, under further locks."""
 
+import marshal
 import math
 import mmap
 import os
 import resource
 import signal
+import socket
 from contextlib import suppress
 from typing import Any, NoReturn
 
 from . import kernel, python, seccomp
 from .files import IN, OUT, SCRATCH, SKILL
+from .frames import CHUNK_BYTES
 
 MAX_DESCRIPTORS = 1024
 CANNOT_START = 126
 
 
 class Script:
-    """`setup` and `job` are the SETUP and START frames."""
+    """Forks and locks itself in ahead of the job, so that a run waits for neither."""
 
-    def __init__(self, setup: dict[str, Any], job: dict[str, Any], landlock: int | None, port: int) -> None:
-        self._setup, self._job, self._landlock, self._port = setup, job, landlock, port
+    def __init__(self, setup: dict[str, Any], landlock: int | None, port: int) -> None:
+        self._setup, self._landlock, self._port = setup, landlock, port
         self._memory_flag = mmap.mmap(-1, 1)  # Shared with the fork.
         self.stdout, stdout = os.pipe()
         self.stderr, stderr = os.pipe()
+        self._link, link = socket.socketpair()
         self.pid = os.fork()
         if self.pid == 0:
-            self._run(stderr if job["test"] else stdout, stderr)
-        os.close(stdout)
-        os.close(stderr)
+            self._link.close()
+            self._run(link.detach(), stdout, stderr)
+        for descriptor in (link.detach(), stdout, stderr):
+            os.close(descriptor)
+        if not self._link.recv(1):
+            os.waitpid(self.pid, 0)
+            raise OSError(f"the script cannot be locked in: {os.read(self.stderr, 4096).decode()}")
+
+    def start(self, job: dict[str, Any]) -> None:
+        with self._link:
+            self._link.sendall(marshal.dumps(job))
 
     @property
     def out_of_memory(self) -> bool:
@@ -36,24 +48,32 @@ class Script:
     def note_out_of_memory(self) -> None:
         self._memory_flag[0] = 1
 
-    def _run(self, stdout: int, stderr: int) -> NoReturn:
+    def _run(self, link: int, stdout: int, stderr: int) -> NoReturn:
         status = CANNOT_START
         try:
-            for number, descriptor in enumerate((os.open(os.devnull, os.O_RDONLY), stdout, stderr)):
+            for number, descriptor in enumerate((link, stdout, stderr)):
                 os.dup2(descriptor, number)
             self._lock_in()
-            job = self._job
+            python.compile_ahead(self._setup["expected"])
+            os.write(0, b".")
+            job = marshal.loads(b"".join(iter(lambda: os.read(0, CHUNK_BYTES), b"")))
+            empty = os.open(os.devnull, os.O_RDONLY)
+            os.dup2(empty, 0)
+            os.close(empty)
+            if job["test"]:
+                os.dup2(2, 1)
             if job["language"] == "typescript":
-                self._become_bun()
-            status = python.run(job["test"], job["argv"], self._environment(), self.note_out_of_memory)
+                self._become_bun(job)
+            # Only for Python: Bun reserves gigabytes that it never touches, so the guest's watch bounds it.
+            if memory := self._setup.get("memory_bytes"):
+                _limit(resource.RLIMIT_DATA, memory)
+            status = python.run(job["test"], job["argv"], self._environment(job), self.note_out_of_memory)
         except BaseException:
             python.report_crash()
         finally:
             os._exit(status)
 
     def _lock_in(self) -> None:
-        signal.set_wakeup_fd(-1)
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         os.setsid()
         os.chdir(SKILL)
         ruleset = self._landlock
@@ -74,16 +94,10 @@ class Script:
             os.close(ruleset)
 
     def _apply_limits(self) -> None:
-        limits = {resource.RLIMIT_CORE: 0, resource.RLIMIT_NOFILE: MAX_DESCRIPTORS}
+        _limit(resource.RLIMIT_CORE, 0)
+        _limit(resource.RLIMIT_NOFILE, MAX_DESCRIPTORS)
         if tasks := self._setup.get("tasks"):
-            limits[resource.RLIMIT_NPROC] = tasks
-        # Bun reserves gigabytes that it never touches, so only the guest's watch can bound it.
-        if (memory := self._setup.get("memory_bytes")) and self._job["language"] == "python":
-            limits[resource.RLIMIT_DATA] = memory
-        for name, value in limits.items():
-            ceiling = resource.getrlimit(name)[1]
-            lowest = value if ceiling == resource.RLIM_INFINITY else min(value, ceiling)
-            resource.setrlimit(name, (lowest, lowest))
+            _limit(resource.RLIMIT_NPROC, tasks)
         if cpus := self._setup.get("cpus"):
             cores = sorted(os.sched_getaffinity(0))
             current = kernel.call("sched_getcpu")
@@ -91,19 +105,25 @@ class Script:
             os.sched_setaffinity(0, cores[: math.ceil(cpus)])
             seccomp.install(seccomp.fixed_cores())
 
-    def _environment(self) -> dict[str, str]:
+    def _environment(self, job: dict[str, Any]) -> dict[str, str]:
         return {
-            **self._job["environment"],
+            **job["environment"],
             **self._setup["environment"],
             "HOME": SCRATCH,
             "GSTACK_PORT": str(self._port),
-            "GSTACK_SKILL_TOKEN": self._job["token"],
+            "GSTACK_SKILL_TOKEN": job["token"],
             "SKILLCELL_OUT": OUT,
             "SKILLCELL_IN": IN,
         }
 
-    def _become_bun(self) -> NoReturn:
+    def _become_bun(self, job: dict[str, Any]) -> NoReturn:
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored_by_python, signal.SIG_DFL)
-        action = ["test", "./script.test.ts"] if self._job["test"] else ["--no-install", "./script.ts"]
-        os.execvpe("bun", ["bun", *action, *self._job["argv"]], self._environment())
+        action = ["test", "./script.test.ts"] if job["test"] else ["--no-install", "./script.ts"]
+        os.execvpe("bun", ["bun", *action, *job["argv"]], self._environment(job))
+
+
+def _limit(name: int, value: int) -> None:
+    ceiling = resource.getrlimit(name)[1]
+    lowest = value if ceiling == resource.RLIM_INFINITY else min(value, ceiling)
+    resource.setrlimit(name, (lowest, lowest))
