@@ -19,7 +19,7 @@ class _Agent:
         return re.search(rf'(@e\d+) \[{role}\] "{name}"', self.browse("snapshot", "-i"))[1]
 
     def approve(self, approval_id):
-        self.cli.as_person("approve", approval_id).ok()
+        self.cli.as_person("approve", approval_id, "--yes").ok()
 
 
 class CliAgent(_Agent):

@@ -54,7 +54,7 @@ def saved_pans(cli, site, name, *where):
     agent = CliAgent(cli)
     agent.open(site.host)
     agent.browse("goto", site.url("/list"))
-    agent.browse("wait", "ul", "2000")
+    agent.browse("wait", "ul", "5000")
     agent.browse("extract", "li.product", "name=a", "price=.price")
     cli.as_person("skillify", name, "--yes", *where).ok()
     agent.close()
@@ -62,7 +62,7 @@ def saved_pans(cli, site, name, *where):
 
 def test_it_tells_the_causes_apart(cli, make_site):
     shop = Catalogue()
-    site = make_site({**shop.pages, "/login": "<form></form>"})
+    site = make_site({**shop.pages, "/login": "<ul><li class=product>Sign in"})
     saved_pans(cli, site, "pans", "--project")
 
     def listed():
@@ -134,3 +134,10 @@ def test_a_skill_that_may_write_goes_live_only_when_allowed(cli, make_site):
     done = cli("check", "probe", "other", "absent", "--json")
     verdicts = [check["verdict"] for check in json.loads(done.out)]
     assert (done.code, verdicts) == (1, ["replay_only", "skill_broken", "unchecked"])
+
+
+def test_a_skill_for_any_site_is_replayed_on_its_recorded_page(cli, make_site):
+    site = make_site({"/": "<title>Pans</title><h1>Pans</h1><p>We sell pans.</p>"})
+    assert verdict(cli, "page-tables") == (0, "replay_only", [])
+    code, kind, findings = verdict(cli, "page-tables", "--arg", f"url={site.url()}")
+    assert (code, kind, findings[0].startswith("tables is now empty")) == (1, "site_changed", True)

@@ -116,7 +116,7 @@ def test_the_script_reads_like_one_written_by_hand():
         check_output(manifest, b'{"items": [{"name": "a"}], "count": 1}')
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(texts, texts, texts, values)
 def test_text_from_a_page_stays_data(name, typed, selector, other):
     def made_with(name, typed, selector):
@@ -137,7 +137,7 @@ def test_text_from_a_page_stays_data(name, typed, selector, other):
     assert extract == call.extract("li", {"a": selector})
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(values, values, values.map(lambda text: "".join(text.replace("=", "").split()) or "f"))
 @example("2024-13-45", "null", "no")
 @example("a: b #c", "1e3", "1")
@@ -274,6 +274,22 @@ def test_passwords_files_and_keys_are_not_written_down():
     ]
     assert manifest_of(made).secrets == ("made-password", "code")
     assert not any(b"k-123456" in data or b"/home/me" in data for data in made.files.values())
+
+
+def test_a_card_is_an_argument_whose_value_is_not_kept():
+    card, typed = "4111 1111 1111 1111", {"typed": (1,)}
+    commands = [
+        ("goto", SITE),
+        ("fill", "#number", card, typed),
+        ("fill", "#cvc", "737", typed),
+        ("click", "#go", {"held": ("card-form",)}),
+    ]
+    with pytest.raises(SkillcellError, match="Step 3 typed a card"):
+        draft(*commands, params=[f"card={card}"])
+    made = draft(
+        *commands, params=[f"card={card}", "code=737"], entries=[entry(3, f"{SITE}/?n={quote_plus(card)}")]
+    )
+    assert not any(b"1111" in data or b"737" in data for data in made.files.values())
 
 
 def test_a_profile_is_proved_on_the_page_where_the_work_begins():

@@ -65,6 +65,34 @@ def test_a_password_becomes_a_secret(cli, make_site):
     assert cli("check", "bills", "--allow-write").out.startswith("bills: signed out")
 
 
+def test_tabs_frames_files_and_a_row_chosen_by_its_text(cli, make_site):
+    rows = (f'<tr><td>{n}<td><a href="/user?n={n}" target="_blank">Open</a>' for n in ("Ana", "Rui"))
+    files = make_site(
+        {"/r.csv": Response("a,b", headers={"Content-Type": "text/csv"})}, name="files.localhost"
+    )
+    site = make_site(
+        {
+            "/": f'<input type="file"><table>{"".join(rows)}</table><a href="{files.url("/r.csv")}">CSV</a>',
+            "/user": lambda request: f'<iframe src="/card?n={request.query["n"]}"></iframe>',
+            "/card": lambda request: f"<p>Card of {request.query['n']}</p>",
+        }
+    )
+    (cli.cwd / "up.txt").write_text("hello")
+    agent = CliAgent(cli)
+    cli("browse", "open", "--host", site.host, "--host", files.host).ok()
+    agent.browse("goto", site.url())
+    agent.browse("upload", "input", "up.txt")
+    agent.browse("download", agent.ref("link", "CSV"), "first.csv")
+    agent.browse("click", agent.ref("link", "Open"))
+    agent.browse("tab", "2")
+    agent.browse("frame", "iframe")
+    agent.browse("extract", "p", "text=")
+    cli("skillify", "cards", "--param", "who=Ana", "--out", ".").ok()
+    agent.close()
+    output = cli("run", "./cards", "--arg", "who=Rui", "--input", "up.txt", "--out", "out").json()
+    assert (output["items"], (cli.cwd / "out/first.csv").read_text()) == ([{"text": "Card of Rui"}], "a,b")
+
+
 def test_a_detour_stays_when_the_answer_depends_on_it(cli, make_site):
     site = make_site(
         {

@@ -15,9 +15,13 @@ from skillcell_server.browser.engine.recording import REDACTED, Exchange
 from skillcell_server.browser.engine.redaction import CREDENTIAL_HEADER, Redactor
 from skillcell_server.browser.options import Step
 from skillcell_server.browser.table import look_up
+from skillcell_server.policy.gate import Cause
 from skillcell_server.secrets.secret import MENTION
 
 _TYPES_TEXT = frozenset({"fill", "type", "select", "dialog-accept"})
+_MAKE_IT_AN_ARGUMENT = "Make it an argument with --param; its value is then kept out of the skill"
+_CARD_NUMBER = re.compile(r"[2-6](?:[ -]?[0-9]){12,18}")
+_CARD_CODE_FIELD = re.compile(r"cv[vc]|csc|security.?code|c[oó]digo de seguran", re.IGNORECASE)
 # So short a value turns up by chance, so only its surest sightings count.
 _SHORT_VALUE = 2
 
@@ -126,7 +130,7 @@ def program_for(name: str, flow: Flow, params: Sequence[Param]) -> Program:
                 "Give it exactly as the browse had it. A password needs no --param: it becomes a secret",
             )
     urls = (place.text for place in places if place.kind is _Kind.URL)
-    return Program(actions, tuple(params), frozenset(_credentials(urls, params)))
+    return Program(actions, tuple(params), frozenset([*_credentials(urls, params), *_cards(flow, params)]))
 
 
 def _refuse_unrepeatable(number: int, step: Step) -> None:
@@ -205,5 +209,21 @@ def _credentials(urls: Iterable[str], params: Sequence[Param]) -> Iterator[Param
                 raise SkillcellError(
                     Reason.BAD_USAGE,
                     f"A URL of the browse has {name[:40]!r}, which looks like a credential",
-                    "Make it an argument with --param; its value is then kept out of the skill",
+                    _MAKE_IT_AN_ARGUMENT,
                 )
+
+
+def _cards(flow: Flow, params: Sequence[Param]) -> Iterator[Param]:
+    """Likewise for a card's number and code."""
+    if not any(Cause.CARD_FORM in step.held for _, step in flow.steps):
+        return
+    by_value = {param.value: param for param in params}
+    for number, step in flow.steps:
+        typed = " ".join(step.args[position] for position in step.typed)
+        is_code = typed.isdigit() and _CARD_CODE_FIELD.search(step.args[0])
+        if not (is_code or _CARD_NUMBER.fullmatch(typed)):
+            continue
+        if typed not in by_value:
+            message = f"Step {number} typed a card's number or code, which would stand in the script"
+            raise SkillcellError(Reason.BAD_USAGE, message, _MAKE_IT_AN_ARGUMENT)
+        yield by_value[typed]

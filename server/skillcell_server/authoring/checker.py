@@ -1,6 +1,7 @@
 """`check`: the recording first, then the live site, and if asked a new recording."""
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from skillcell.errors import ExitCode, Reason, SkillcellError
@@ -15,6 +16,7 @@ from skillcell.v1.common_pb2 import TIER_BUNDLED, File
 from skillcell.v1.run_pb2 import RunRequest
 from skillcell_server.authoring import drift
 from skillcell_server.authoring.baseline import BASELINE, Baseline, read_baseline
+from skillcell_server.authoring.traffic import without_values
 from skillcell_server.authoring.trials import Trial, Trials
 from skillcell_server.browser.engine import parse_har
 from skillcell_server.browser.engine.recording import REDACTED, Exchange
@@ -49,6 +51,10 @@ class _Case:
     def har_path(self) -> str | None:
         has_one = any(path.lower().endswith(".har") for path in self.skill.folder.files)
         return replay_har(self.skill.folder)[0] if has_one else None
+
+    @property
+    def har(self) -> bytes:
+        return self.skill.folder.files.get(self.har_path or "", b"")
 
 
 class Checker:
@@ -121,7 +127,7 @@ class Checker:
         request, case.baseline = case.request, read_baseline(case.skill.folder)
         har_path, expected = case.har_path, case.baseline.output
         if har_path:
-            replay = await self._replay(case, case.skill, case.baseline)
+            replay = await self._replay_own(case)
             broken = drift.judge_replay(replay, expected)
             if broken and not request.update:
                 return broken
@@ -131,9 +137,7 @@ class Checker:
                 raise SkillcellError(Reason.BAD_USAGE, "It has to run live for this", cause)
             return drift.verdict(pb.VERDICT_REPLAY_ONLY, hint=cause)
 
-        live = await self._run(
-            case, case.skill, case.live_args, RunRequest(record=True, inputs=as_files(case.inputs))
-        )
+        live = await self._run(case, case.live_args, RunRequest(record=True, inputs=as_files(case.inputs)))
         evidence = await asyncio.to_thread(_evidence, case, live)
         check = drift.judge_live(live, None if request.update and request.force else expected, evidence)
         if check.verdict == pb.VERDICT_SITE_CHANGED and not har_path:
@@ -159,9 +163,12 @@ class Checker:
             merged = {**before.folder.files, **files}.items()
             return replace(before, folder=folder_from_files(before.folder.name, merged, limits))
 
-        files = {case.har_path or REPLAY_HAR: live.recording}
+        recording = without_values(
+            live.recording, (case.live_args[k] for k, v in args.items() if v == REDACTED)
+        )
+        files = {case.har_path or REPLAY_HAR: recording}
         # Its approval is the old bytes', and only a recording differs.
-        replay = await self._replay(case, before, baseline, live.recording)
+        replay = await self._replay(case, baseline, recording)
         if broken := drift.judge_replay(replay, live.output):
             broken.hint = "It works live, but not on a recording of that run, so the old one was kept"
             return broken
@@ -182,16 +189,31 @@ class Checker:
             )
         return check
 
-    async def _replay(self, case: _Case, skill: Skill, baseline: Baseline, har: bytes | None = None) -> Trial:
+    async def _replay_own(self, case: _Case) -> Trial:
+        """Without a baseline, the arguments that the recording was made with are a guess."""
+        skill = case.skill
+        if BASELINE in skill.folder.files:
+            return await self._replay(case, case.baseline)
+        pages = [each.url for each in await asyncio.to_thread(_exchanges, case.har)][:1]
+        urls = [a.name for a in skill.manifest.args if a.type == "url" and a.required][:1]
+        guess = {**case.live_args, **dict(zip(urls, pages, strict=False))}
+        replay = await self._replay(case, Baseline(guess))
+        missed = (
+            replay.failure if replay.failure and replay.failure.reason is Reason.NOT_IN_RECORDING else None
+        )
+        if missed and case.live_args.keys() - urls and not case.request.update:
+            hint = "Give the arguments that it was recorded with, or record again with --update"
+            raise SkillcellError(Reason.BAD_ARGUMENT, missed.message, hint)
+        return replay
+
+    async def _replay(self, case: _Case, baseline: Baseline, har: bytes | None = None) -> Trial:
         inputs = as_files({**dict.fromkeys(baseline.inputs, b""), **case.inputs})
         request = RunRequest(replay=True, inputs=inputs)
         if har is not None:
             request.har.CopyFrom(File(path="the new recording", content=har))
-        # Without a baseline, only the caller knows what the recording was made with.
-        known = har is not None or BASELINE in skill.folder.files
-        return await self._run(case, skill, dict(baseline.args) if known else case.live_args, request)
+        return await self._run(case, baseline.args, request)
 
-    async def _run(self, case: _Case, skill: Skill, args: dict[str, str], request: RunRequest) -> Trial:
+    async def _run(self, case: _Case, args: Mapping[str, str], request: RunRequest) -> Trial:
         given = case.request.run
         request.args.extend(f"{name}={value}" for name, value in args.items())
         request.environment.update(given.environment)
@@ -204,7 +226,7 @@ class Checker:
             given.slot,
             given.profile,
         )
-        trial = await self._trials.run(case.caller, request, skill)
+        trial = await self._trials.run(case.caller, request, case.skill)
         case.run_ids.append(trial.run_id)
         if trial.failure and trial.failure.reason.exit_code in (ExitCode.UNAVAILABLE, ExitCode.CANCELLED):
             raise trial.failure
@@ -225,24 +247,26 @@ def _check_may_update(caller: Caller, skill: Skill) -> None:
 def _why_not_live(case: _Case) -> str:
     if (access := case.skill.manifest.access) != "read" and not case.request.allow_write:
         return f"It has `access: {access}`, so it runs live only with --allow-write"
-    if lacking := [name for name, value in case.live_args.items() if value == REDACTED]:
+    needed = {a.name: REDACTED for a in case.skill.manifest.args if a.required and a.default is None}
+    if lacking := [name for name, value in (needed | case.live_args).items() if value == REDACTED]:
         return f"To run it live, give --arg {lacking[0]}=VALUE"
     if lacking := [name for name in case.baseline.inputs if name not in case.inputs]:
         return f"To run it live, give --input {lacking[0]}"
     return ""
 
 
-def _evidence(case: _Case, live: Trial) -> drift.Evidence:
-    def exchanges(har: bytes) -> tuple[Exchange, ...]:
-        try:
-            return parse_har(har, "the recording").exchanges
-        except SkillcellError:  # none, or an empty one
-            return ()
+def _exchanges(har: bytes) -> tuple[Exchange, ...]:
+    try:
+        return parse_har(har, "the recording").exchanges
+    except SkillcellError:  # there is none, or its replay says what is wrong with it
+        return ()
 
+
+def _evidence(case: _Case, live: Trial) -> drift.Evidence:
     manifest = case.skill.manifest
-    now = exchanges(live.recording)
+    now = _exchanges(live.recording)
     return drift.Evidence(
-        recorded=exchanges(case.skill.folder.files.get(case.har_path or "", b"")),
+        recorded=_exchanges(case.har),
         live=now,
         sites=Sites.of(manifest.hosts or [normalize_host(each.url) for each in now[:1]]),
         signs_in=bool(manifest.login or manifest.secrets or case.request.run.profile),

@@ -12,10 +12,10 @@ from skillcell.skills.values import url_host
 from skillcell.v1.authoring_pb2 import DraftSkillRequest
 from skillcell_server.authoring.actions import Program, program_for
 from skillcell_server.authoring.baseline import Baseline
-from skillcell_server.authoring.flow import SAVES_FILES, Flow, whole_flow, without_detours
+from skillcell_server.authoring.flow import Flow, whole_flow, without_detours
 from skillcell_server.authoring.params import Param
 from skillcell_server.authoring.skill_files import DONE, Facts, skill_files
-from skillcell_server.authoring.traffic import Traffic
+from skillcell_server.authoring.traffic import Traffic, without_values
 from skillcell_server.browser.command import Scope
 from skillcell_server.browser.options import Step
 from skillcell_server.policy.sites import Sites
@@ -55,15 +55,18 @@ def drafts(
             irreversible=flow.needed_approval,
         )
         kept = frozenset(number for number, _ in flow.steps)
-        files = skill_files(facts, program, baseline, traffic.fixture(steps, kept, flow.first_page))
-        return Draft(files, baseline, kept, tuple(_notes(facts, flow, program, baseline)))
+        fixture = without_values(
+            traffic.fixture(steps, kept, flow.first_page), (p.value for p in program.private)
+        )
+        files = skill_files(facts, program, baseline, fixture)
+        return Draft(files, baseline, kept, (*_notes(facts, flow, program, baseline), *_paging(steps, flow)))
 
     if not request.keep_detours and short != whole and _takes(request.name, short, params):
         yield draft(short, _hosts(short, traffic, browse))
     hosts = _hosts(whole, traffic, browse)
     yield draft(whole, hosts)
-    # A page may have passed through another host by itself, between two steps.
-    if (every := _narrowest([*hosts, *map(normalize_host, browse.visited)])) != hosts:
+    # A frame or a file may be on another host, or a page may have passed through one between two steps.
+    if (every := _distinct([*hosts, *map(normalize_host, browse.visited), *browse.hosts])) != hosts:
         yield draft(whole, every)
 
 
@@ -99,18 +102,18 @@ def _hosts(flow: Flow, traffic: Traffic, browse: BrowseRecord) -> list[str]:
         hop for url in dict.fromkeys(urls) if re.match("(?i)https?://", url) for hop in traffic.hops_to(url)
     )
     hosts = [normalize_host(urlsplit(hop).netloc.rpartition("@")[2]) for hop in hops]
-    if any(step.command == "frame" or step.command in SAVES_FILES for _, step in flow.steps):
-        hosts += browse.hosts  # a frame or a file may be on any of them
+    if any(step.command == "scrape" for _, step in flow.steps):
+        hosts += browse.hosts  # it skips a file that it may not fetch, so a replay would not notice
     if not hosts:
         raise SkillcellError(Reason.BAD_USAGE, "The browse opened no page", "Begin with `browse goto URL`")
-    return _narrowest(hosts)
+    return _distinct(hosts)
 
 
-def _narrowest(hosts: Sequence[str]) -> list[str]:
+def _distinct(hosts: Sequence[str]) -> list[str]:
     kept: list[str] = []
     for host in hosts:
         if not Sites.of(kept).includes(host):
-            kept.append(host)
+            kept = [*(other for other in kept if not Sites.of([host]).includes(other)), host]
     return kept
 
 
@@ -162,3 +165,10 @@ def _notes(facts: Facts, flow: Flow, program: Program, baseline: Baseline) -> It
         items = baseline.output["items"]
         for name in (name for name in items[0] if all(item[name] is None for item in items)):
             yield f"The field {name} was null in every row; its selector may be wrong"
+
+
+def _paging(steps: Sequence[Step], flow: Flow) -> Iterator[str]:
+    last = flow.extract
+    pages = {step.url for step in steps if last and (step.command, step.args) == ("extract", last.args)}
+    if len(pages) > 1:
+        yield f"The browse extracted from {len(pages)} pages, and the skill prints only the last one's rows"

@@ -27,7 +27,7 @@ _EXIT_CODES = {
 _HELD_BACK = frozenset(
     {Reason.APPROVAL_NEEDED, Reason.ADDRESS_NOT_ALLOWED, Reason.SECRET_NOT_ALLOWED, Reason.OUTSIDE_TOKEN}
 )
-_NO_ANSWER = (Reason.TIMED_OUT, Reason.CANCELLED, Reason.COMMAND_FAILED)
+_NO_ANSWER = (Reason.TIMED_OUT, Reason.COMMAND_FAILED)
 
 
 @dataclass(frozen=True)

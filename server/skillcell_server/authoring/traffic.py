@@ -2,18 +2,20 @@
 
 import json
 from bisect import bisect_right
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any
-from urllib.parse import urldefrag, urljoin
+from urllib.parse import quote, quote_plus, urldefrag, urljoin
 
 from skillcell_server.authoring.flow import SAVES_FILES
+from skillcell_server.browser.engine.recording import REDACTED
 from skillcell_server.browser.options import Step
 
 Entry = dict[str, Any]
 
 _DECORATION = ("image/", "font/", "video/", "audio/")
 
+_SHORTEST_TELLING_VALUE = 12
 _LARGEST_DECORATION = 16 * 1024
 
 
@@ -42,7 +44,7 @@ class Traffic:
 
     def fixture(self, steps: Sequence[Step], numbers: Collection[int], first_page: str | None) -> bytes:
         """What the steps of these numbers loaded. `first_page` stands for the steps before them."""
-        moves = [(step.began_at, n) for n, step in enumerate(steps, 1) if is_move(step)]
+        moves = [(step.began_at, n) for n, step in enumerate(steps, 1) if _is_move(step)]
         starts = [start for start, _ in moves]
 
         def number_of(entry: Entry) -> int:
@@ -69,7 +71,16 @@ class Traffic:
         return f"{text}\n".encode(errors="backslashreplace")
 
 
-def is_move(step: Step) -> bool:
+def without_values(har: bytes, values: Iterable[str]) -> bytes:
+    """The recorder knows a credential by its field's name, and so misses it where a page repeats it."""
+    for value in values:
+        for spelt in {json.dumps(value, ensure_ascii=False)[1:-1], quote_plus(value), quote(value, safe="")}:
+            if len(value) >= _SHORTEST_TELLING_VALUE:
+                har = har.replace(spelt.encode(), REDACTED.encode())
+    return har
+
+
+def _is_move(step: Step) -> bool:
     """Whether it can be what made the browser load something."""
     return not step.looks_only and step.command != "wait"
 
