@@ -18,6 +18,7 @@ from skillcell_server.authoring.trials import Trials
 from skillcell_server.browser.command import Command, Scope
 from skillcell_server.browser.options import Step
 from skillcell_server.browser.table import audit_line
+from skillcell_server.browsing.browse import MOST_STEPS
 from skillcell_server.browsing.transcripts import Transcripts
 from skillcell_server.browsing.visitor import checked_slot
 from skillcell_server.library.library import Library
@@ -101,6 +102,9 @@ class Skillifier:
         if transcript is None:
             message = f"The browse {browse.id} has no successful step on record"
             raise SkillcellError(Reason.NOT_FOUND, message, _EXPLORE_FIRST)
+        if len(transcript.steps) >= MOST_STEPS:
+            message = f"The browse reached {MOST_STEPS:,} steps, so its end is not on record"
+            raise SkillcellError(Reason.TOO_LARGE, message, "Do only the task, in a new browse")
         steps = [Step(**{**step, "scope": Scope(step["scope"])}) for step in transcript.steps]
         return browse, steps, transcript.har
 
