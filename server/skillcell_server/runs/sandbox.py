@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 
+from skillcell.sdk import sdk_file
 from skillcell_runner.backend import Backend, Cell
 from skillcell_runner.choose import SandboxOptions, open_backend
 from skillcell_runner.pool import WarmPool
@@ -35,6 +36,8 @@ class Sandbox:
                 except BaseException:
                     await backend.aclose()
                     raise
+                sdk_path, sdk = sdk_file("python")
+                backend.expected_modules[sdk_path] = sdk.decode()  # so that a waiting cell compiles it
                 pool = WarmPool(
                     backend.start, lambda cell: cell.destroy(), lambda cell: cell.alive, self._warm_cells
                 )
