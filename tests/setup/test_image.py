@@ -163,6 +163,13 @@ def test_with_nothing_to_pull_the_missing_program_is_named(prepare, packages_onl
     assert engine.pulls == pulls
 
 
+def test_an_mmdebstrap_without_its_helpers_counts_as_missing(prepare, tmp_path):
+    (tmp_path / "mmdebstrap").write_text("#!/bin/sh\necho 'E: unable to pick chroot mode'\nexit 25\n")
+    (tmp_path / "mmdebstrap").chmod(0o755)
+    with pytest.raises(bases.BootstrapMissing, match="fakechroot"):
+        prepare(Engine([], registry=False), SETUP_FROM_PACKAGES="1")
+
+
 def test_the_users_own_ca_bundle_comes_before_the_systems(tmp_path):
     bundle = tmp_path / "company.pem"
     bundle.touch()

@@ -27,7 +27,7 @@ BOOTSTRAP_PACKAGES = ("mmdebstrap", "uidmap", "fakechroot", "fakeroot")
 
 
 class BootstrapMissing(SandboxUnavailable):
-    """No base image can be pulled, and mmdebstrap, which would make one, is not installed."""
+    """No base image can be pulled, and the programs that would make one are not installed."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,13 @@ def _make_base(client: DockerClient, progress: Progress, environ: Mapping[str, s
             command.append(f"--customize-hook=upload {shlex.quote(str(bundle))} {path}")
     with tempfile.TemporaryDirectory(prefix="skillcell-base-") as folder:
         root = Path(folder, "root.tar")
-        run_program([*command, DEBIAN_RELEASE, str(root)])
+        try:
+            run_program([*command, DEBIAN_RELEASE, str(root)])
+        except SandboxUnavailable as error:
+            if "unable to pick chroot mode" not in error.message:
+                raise
+            message = "Without root, mmdebstrap needs uidmap or fakechroot to make a base image."
+            raise BootstrapMissing(message, "Run `skillcell doctor --fix`.") from error
         _import(client, root, LOCAL_BASE)
     return LOCAL_BASE
 
