@@ -102,6 +102,14 @@ def test_up_gives_a_healthy_service_on_loopback(stack, tmp_path):
     assert "remote, at browser:3000" in stack("exec", "-T", "server", "skillcell", "doctor").ok().out
 
 
+def test_the_console_opens_from_the_host(stack):
+    operator = stack("exec", "-T", "server", "cat", "/data/operator.token").ok().out.strip()
+    done = stack("exec", "-T", "-e", f"SKILLCELL_TOKEN={operator}", "server", "skillcell", "console").ok()
+    assert re.search(r"http://(127\.0\.0\.1|localhost):7412/", done.out + done.err)
+    with urlopen(f"http://{stack.address(7412)}/") as page:
+        assert b"<title>" in page.read()
+
+
 def test_the_hosts_cli_runs_a_project_skill_against_a_site_on_the_host(stack, project, make_site):
     site = make_site(
         {"/": "on the host", "/heavy": HEAVY_PAGE}, name="host.docker.internal", address=stack.host_address

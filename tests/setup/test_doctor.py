@@ -1,10 +1,12 @@
 import json
 import signal
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import docker
 import pytest
 
+from skillcell.config import socket_path
 from skillcell.errors import SkillcellError
 from skillcell_runner.backends import OWNER_LABEL
 from skillcell_server.doctor.checks import check_home
@@ -84,6 +86,7 @@ def test_a_home_is_judged_by_what_can_be_written(tmp_path):
 def test_reset_removes_this_homes_leftovers_and_nothing_else(cli, docker_client, cell_image, tmp_path):
     home, other, outside = tmp_path / "home", tmp_path / "other", tmp_path / "outside"
     leftovers = ["server.json", "server.sock", "browser/chromium-1/x", "uploads/a/b.upload", ".id.abcd1234"]
+    leftovers.append("skills/.staging-1/x/SKILL.md")
     kept = ["master.key", "skillcell.db", "agent.token", "skills/x/SKILL.md", "uploads/mine.txt", "notes"]
     files = [folder / name for folder in (home, other) for name in leftovers + kept] + [outside / "c.upload"]
     for file in files:
@@ -100,7 +103,7 @@ def test_reset_removes_this_homes_leftovers_and_nothing_else(cli, docker_client,
         for folder in labels:
             container = docker_client.containers.create(cell_image, labels={OWNER_LABEL: home_id(folder)})
             stack.callback(remove, container)
-        assert "containers 1, files and folders 5" in cli("reset").ok().err
+        assert "containers 1, files and folders 6" in cli("reset").ok().err
         assert [len(containers_of(docker_client, label)) for label in labels.values()] == [0, 1]
     assert [file for file in files if not file.exists()] == [home / name for name in leftovers]
 
@@ -121,9 +124,11 @@ def test_reset_refuses_while_the_home_is_held(tmp_path):
 
 def test_a_killed_servers_home_works_after_reset(cli, make_service):
     service = make_service()
+    sockets = [socket_path(service.home), Path(service.facts["debug_socket"])]
     service.stop(signal.SIGKILL)
-    assert (service.home / "server.json").exists()
+    assert all(socket.exists() for socket in sockets)
     cli("reset", SKILLCELL_HOME=service.home).ok()
-    assert not [path for name in ("*.sock", "server.json", "browser/*") for path in service.home.glob(name)]
+    assert not [path for name in ("server.json", "browser/*") for path in service.home.glob(name)]
+    assert not any(socket.exists() for socket in sockets)
     token = service.token()
     assert service.start().run("hackernews-frontpage", token, replay=True).json["count"] == 30

@@ -19,8 +19,8 @@ from skillcell_server.settings import Settings
 _HALF_WRITTEN = ("id", "master.key", "server.json", "agent.token", "operator.token")
 _LEFTOVERS = (
     "server.json",
-    "debug.sock",
     "browser/chromium-*",
+    "skills/.staging-*",
     "uploads/*/*.upload",
     *(f".{name}.????????" for name in _HALF_WRITTEN),
 )
@@ -34,7 +34,8 @@ def reset(settings: Settings, progress: Progress) -> None:
     with hold_home(home):
         containers = _remove_containers(home_id(home), settings, progress)
         found = [path for pattern in _LEFTOVERS for path in home.glob(pattern) if _is_inside(path, home)]
-        files = sum(map(_remove, [*found, socket_path(home)]))
+        socket = socket_path(home)
+        files = sum(map(_remove, [*found, socket, socket.with_suffix(".dbg")]))
     progress(f"leftovers of {home} removed: containers {containers}, files and folders {files}")
 
 
