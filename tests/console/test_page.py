@@ -6,6 +6,7 @@ import json
 from playwright.async_api import expect
 
 from skillcell.v1 import common_pb2, library_pb2, library_pb2_grpc, token_pb2, token_pb2_grpc
+from tests.support.cli import cli_for
 from tests.support.console import clicker, until_asked
 from tests.support.service import skill
 
@@ -113,7 +114,7 @@ async def test_a_failed_run_shows_all_it_did_as_text(console, service, make_site
     await expect(page.locator("main img")).to_have_count(1)
 
 
-async def test_a_proposal_is_read_then_installed_and_listed(console, service, open_tab):
+async def test_a_proposal_is_read_installed_and_listed_with_its_check(console, service, open_tab, tmp_path):
     proposed = skill(
         "print('{}')  # \u2066hidden\u2069",
         name="console-proposal",
@@ -134,9 +135,12 @@ async def test_a_proposal_is_read_then_installed_and_listed(console, service, op
     await page.get_by_role("button", name="Approve").click()
     await expect(page.get_by_role("heading", name="Approvals")).to_be_visible()
     await page.get_by_role("link", name="Skills").click()
-    await expect(page.get_by_role("row").filter(has_text="console-proposal")).to_contain_text(MARKUP)
+    row = page.get_by_role("row").filter(has_text="console-proposal")
+    await expect(row).to_contain_text(MARKUP)
     await expect(page.locator("main img")).to_have_count(0)
     assert service.run("console-proposal").result.run.tier == common_pb2.TIER_GLOBAL
+    cli_for(service, tmp_path)("check", "console-proposal", "--allow-write").ok()
+    await expect(row.locator(".chip")).to_have_text("fine")
     library.RemoveSkill(library_pb2.RemoveSkillRequest(name="console-proposal"), metadata=service.operator())
 
 
