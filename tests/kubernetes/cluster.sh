@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # cluster.sh WORK CGROUP KUBERNETES_BIN COMMAND...: bring up one node, and run COMMAND beside it.
-# WORK holds images.tar and images.json. scripts/test-kubernetes starts this in new namespaces.
+# The images come on stdin, and WORK/images.json names them.
+# scripts/test-kubernetes starts this in new namespaces.
 set -euo pipefail
 work=$1 cgroup=$2 programs=$3
 shift 3
@@ -106,7 +107,7 @@ start kube-apiserver --etcd-servers http://127.0.0.1:2379 --secure-port 443 --ad
   --kubelet-preferred-address-types Hostname
 
 await ctr version
-ctr -n k8s.io images import "$work/images.tar" >/dev/null
+ctr -n k8s.io images import - >/dev/null
 python "$(dirname "$0")/images.py" "$work"
 
 await kubectl get --raw /readyz
