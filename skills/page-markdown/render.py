@@ -74,7 +74,9 @@ class Renderer:
         rows = [[*row.iter()] for group in node.iter() for row in group.iter() if row.tag == "tr"]
         rows = [[cell for cell in row if cell.tag in ("td", "th")] for row in rows]
         cells = [cell for row in rows for cell in row]
-        if len(cells) < 2 or any(cell.css_first("table, h1, h2, pre") for cell in cells):
+        has_heads = any(cell.tag == "th" for cell in cells)
+        lays_out_a_page = not has_heads and any(cell.css_first("table, h1, h2, pre") for cell in cells)
+        if len(cells) < 2 or lays_out_a_page:
             return [block for cell in cells for block in self.blocks(cell.iter(include_text=True))]
         grid: list[dict[int, str]] = [{} for _ in rows]
         for top, row in enumerate(rows):
@@ -113,7 +115,7 @@ class Renderer:
             return around(text, MARKS[node.tag], MARKS[node.tag])
         if node.tag == "a" and (address := self.address(node.attributes.get("href"))):
             return around(text, "[", f"]({address})")
-        return f" {text} " if node.tag in BLOCKS else text
+        return f" {text} " if node.tag in BLOCKS or node.tag in ("td", "th") else text
 
     def address(self, reference: str | None) -> str:
         """An absolute URL that is safe within Markdown's parentheses, or nothing."""

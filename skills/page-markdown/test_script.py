@@ -32,6 +32,7 @@ def test_elements():
         ("<a href=/p><h2>Card</h2><p>text</p></a>", "## [Card](https://example.com/p)\n\ntext"),
         ("<table><tr><td rowspan=2>a|b<td>c<tr><td>d</table>", "| a\\|b | c |\n| --- | --- |\n|  | d |"),
         ("<table><tr><td><h1>Layout</h1><td>text</table>", "# Layout\n\ntext"),
+        ("<table><tr><th>N<tr><td><table><td>a<td>b</table></table>", "| N |\n| --- |\n| a b |"),
     ]:
         assert markdown(html) == expected, html
 

@@ -196,7 +196,7 @@ async def test_files_go_to_the_cell(make_site, open_browser):
         "  [2/2] FAILED: Download failed: HTTP 404 Not Found\n\n"
         "Summary: 1 succeeded, 1 failed, 0KB total"
     )
-    await browser("network", "--capture", "--filter", "api|other")
+    await browser("network", "--capture", "--filter", r"^http.*/(a\w+|other)")
     await browser("click", "button")
     await browser("wait", "#done")
     assert "Captured 1 responses" in await browser("network", "--capture", "stop")

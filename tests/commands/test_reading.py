@@ -114,8 +114,8 @@ async def test_bad_input_names_its_cause(make_site, open_browser):
         ("newtab", "javascript:void(0)"): (Reason.SITE_NOT_ALLOWED, "only http"),
         ("wait", "500"): (Reason.BAD_USAGE, "sleeps by itself"),
         ("wait", "#no", "1"): (Reason.COMMAND_FAILED, "Operation timed out: wait"),
-        ("html", "p"): (Reason.COMMAND_FAILED, "Selector matched multiple elements."),
-        ("click", "p"): (Reason.COMMAND_FAILED, "Selector matched multiple elements."),
+        ("html", "p"): (Reason.COMMAND_FAILED, "Selector matched multiple elements. It matched"),
+        ("click", "p"): (Reason.COMMAND_FAILED, "Selector matched multiple elements. It matched"),
         ("html", "p[["): (Reason.BAD_USAGE, "Invalid selector"),
         ("click", "nope=1"): (Reason.BAD_USAGE, "Invalid selector"),
         ("click", ""): (Reason.BAD_USAGE, "A selector has"),
@@ -124,7 +124,7 @@ async def test_bad_input_names_its_cause(make_site, open_browser):
         ("tab", "9"): (Reason.NOT_FOUND, "Tab 9 not found"),
         ("viewport", "99999x1"): (Reason.BAD_USAGE, "8192"),
         ("upload", "p", "/absent"): (Reason.COMMAND_FAILED, "not in the cell"),
-        ("network", "--capture", "--filter", "(a+)+"): (Reason.BAD_USAGE, "plain parts"),
+        ("network", "--capture", "--filter", "(a)\\1"): (Reason.BAD_USAGE, "back-reference"),
         ("extract", "p", "a=b", "a=i"): (Reason.BAD_USAGE, "different fields"),
     }.items():
         error = await browser.error(*command)

@@ -215,6 +215,7 @@ def test_broken_files(data, cause):
 
 def test_what_may_be_a_slip_gets_a_warning():
     assert "did you mean `access`" in manifest("acess: read").warnings[0]
+    assert "did you mean `required`" in manifest("args: [{name: q, requried: true}]").warnings[0]
     assert "unquoted `true`" in manifest("trusted: yes").warnings[0]
     assert manifest("license: MIT\ntrusted: 'false'").warnings == ()
 

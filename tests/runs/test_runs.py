@@ -209,6 +209,25 @@ def test_tests_run_in_a_cell_with_no_browser(service):
     assert service.run(skill("", **{"test_script.py": tests % 200}), test=True).ending == (1, "TESTS_FAILED")
 
 
+def test_a_skill_with_no_tests_is_told_so(service):
+    assert refusal(lambda: service.run(HELLO, test=True)).details["hint"] == "Add test_script.py"
+
+
+def test_a_download_that_a_click_starts_can_be_kept(service, make_site):
+    export = "a = document.createElement('a'); a.href = URL.createObjectURL(new Blob(['1,2']));"
+    export += "a.download = 'b.csv'; a.click()"
+    attachment = Response(
+        "a,b", headers={"Content-Disposition": 'attachment; filename="a.csv"', "Content-Type": "text/csv"}
+    )
+    site = make_site({"/": f'<a href=/a>Get</a><button onclick="{export}">Export</button>', "/a": attachment})
+    start = f"do('goto', {site.url()!r}); do('click', 'a'); "
+    kept = service.run(
+        skill(start + "do('save-download'); do('click', 'button'); do('save-download'); print(1)")
+    )
+    assert {path: data for (_, path), data in kept.files.items()} == {"a.csv": b"a,b", "b.csv": b"1,2"}
+    assert kept.said(common_pb2.EVENT_KIND_WARNING) == []
+
+
 @pytest.mark.parametrize(
     ("fields", "reason"),
     [

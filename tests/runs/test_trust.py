@@ -44,8 +44,10 @@ def test_only_an_approved_trusted_skill_gets_the_environment(service):
 def test_admin_needs_an_approval_of_these_very_bytes(service):
     admin = skill("print(do('js', '6 * 7'))", front="access: admin")
     changed = skill("print(do('js', '6 * 8'))", front="access: admin")
+    admin.path = "./my skills/probe"
     failure = refusal(lambda: service.run(admin))
-    assert (failure.reason, "skillcell trust" in failure.details["hint"]) == ("NOT_TRUSTED", True)
+    assert failure.reason == "NOT_TRUSTED"
+    assert "skillcell trust './my skills/probe'" in failure.details["hint"]
     service.trust(admin)
     assert service.run(admin).json == 42
     assert refusal(lambda: service.run(changed)).reason == "NOT_TRUSTED"

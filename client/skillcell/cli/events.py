@@ -11,12 +11,16 @@ if TYPE_CHECKING:
     from skillcell.cli.questions import Question
 
 
+_LAST_WORDS_BYTES = 2000
+
+
 class Reporter:
     def __init__(self, context: Context, *, quiet: bool = False) -> None:
         self._context = context
         self._quiet = quiet
         self._question: Question | None = None
         self._held_log = bytearray()
+        self._last_words = b""
 
     def event(self, event: common_pb2.Event) -> None:
         console = self._context.console
@@ -41,11 +45,15 @@ class Reporter:
 
     def stderr(self, data: bytes) -> None:
         if self._quiet:
-            return
-        if self._question:  # a script must not scroll away what a person is deciding on
+            self._last_words = (self._last_words + data)[-_LAST_WORDS_BYTES:]
+        elif self._question:  # a script must not scroll away what a person is deciding on
             self._held_log += data
         else:
             self._context.console.skill_log(data)
+
+    def show_last_words(self) -> None:
+        """What `quiet` hid may be the only account of a failure."""
+        self._context.console.skill_log(self._last_words)
 
     def _withdraw_question(self) -> None:
         if self._question:

@@ -58,7 +58,10 @@ def install(context: Context, folder: SkillFolder, *, project: bool, yes: bool) 
 
 def finish_proposal(context: Context, approval: Approval) -> None:
     """After a yes to any request. The server never writes to a project, so a project skill falls to us."""
-    if approval.kind != APPROVAL_KIND_PROPOSAL or "--project" not in approval.action:
+    if approval.kind != APPROVAL_KIND_PROPOSAL:
+        return
+    if "--project" not in approval.action:
+        context.console.print(f"{approval.skill}: installed (global)")
         return
     proposal, folder = read_proposal(context.operator("add a skill"), approval.id, context.folder_limits)
     if (root := Path(proposal.review.project)).is_dir():

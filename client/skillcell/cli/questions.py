@@ -75,17 +75,19 @@ class Question:
 def describe(approval: Approval, context: Context, screenshot: Path | None = None) -> list[str]:
     """What a person needs in order to decide, one fact a line."""
     words = context.person.words
+    about = words("about", "sobre") if _is_waiting_proposal(approval) else words("why", "motivo")
     facts = [
         ("skill", approval.skill),
         (words("action", "ação"), approval.action),
         (words("name", "nome"), approval.name),
         ("URL", approval.url),
-        *((words("why", "motivo"), cause) for cause in approval.causes),
+        *(("" if index else about, cause) for index, cause in enumerate(approval.causes)),
         (words("screenshot", "captura"), screenshot.as_uri() if screenshot else ""),
     ]
     if _is_waiting_proposal(approval):
+        facts.append(("digest", approval.digest))
         facts.append((words("code", "código"), f"skillcell show --proposal {approval.id}"))
-    return [f"{label + ':':<12}{one_line(value)}" for label, value in facts if value]
+    return [f"{label and label + ':':<12}{one_line(value)}" for label, value in facts if value]
 
 
 def save_screenshot(image: bytes, folder: Path) -> Path | None:

@@ -13,7 +13,7 @@ from skillcell.config import load_settings, size_setting, user_home
 from skillcell.errors import Reason, SkillcellError
 from skillcell.skills.folder import DEFAULT_LIMITS, FolderLimits, read_folder
 from skillcell.skills.lookup import find_callers_skill
-from skillcell.v1.common_pb2 import File, SkillRef
+from skillcell.v1.common_pb2 import TIER_DIRECTORY, File, SkillRef
 
 MAX_TRANSFER_BYTES = 100 * 1024 * 1024
 MAX_REQUEST_BYTES = 4 * 1024 * 1024 - 256 * 1024  # gRPC's limit, less room for the upload ids
@@ -34,7 +34,8 @@ def skill_ref(
         return SkillRef(name=text)
     path, tier = found
     folder = read_folder(path, folder_limits(settings))
-    return SkillRef(name=folder.name, files=as_files(folder.files), tier=tier)
+    given = text.encode(errors="replace").decode() if tier == TIER_DIRECTORY else ""
+    return SkillRef(name=folder.name, files=as_files(folder.files), tier=tier, path=given)
 
 
 def folder_limits(settings: Mapping[str, str]) -> FolderLimits:

@@ -289,6 +289,10 @@ class Browser:
     def pdf(self, *words: Word) -> str:
         return self.command("pdf", *words)
 
+    def save_download(self, path: str | Path | None = None) -> str:
+        """Keep a download that the page started, as after a click on Export."""
+        return self.command("save-download", path)
+
     def scrape(self, kind: str, *flags: Word) -> str:
         return self.command("scrape", kind, *flags)
 

@@ -154,7 +154,7 @@ def replay_har(folder: SkillFolder) -> tuple[str, bytes]:
         message = f"Skill {folder.name} has several HAR files: {', '.join(hars[:5])}"
         raise SkillcellError(Reason.BAD_FILE, message, f"Name one {REPLAY_HAR}, or choose with --har FILE")
     message = f"Skill {folder.name} has no HAR file to replay"
-    raise SkillcellError(Reason.BAD_FILE, message, f"Record one into its folder with --record {REPLAY_HAR}")
+    raise SkillcellError(Reason.BAD_FILE, message, f"Record one with --record FOLDER/{REPLAY_HAR}")
 
 
 class _Budget:

@@ -23,6 +23,7 @@ FIELDS = (
     *("name", "host", "description", "triggers", "version", "source", "args", "trusted"),
     *("access", "network", "login", "login_marker", "secrets", "output"),
 )
+_ARGUMENT_FIELDS = ("name", "description", "type", "required", "default")
 _ACCESS: Mapping[str, Access] = {"read": "read", "write": "write", "admin": "admin"}
 _YES_OR_NO = {"true": True, "yes": True, "false": False, "no": False}
 _MAX_HOSTS = 100
@@ -160,6 +161,7 @@ class _Reader:
         spec = (
             {k.lower(): v for k, v in node.value.items()} if isinstance(node.value, dict) else {"name": node}
         )
+        self._warn_of_typos(spec, _ARGUMENT_FIELDS)
         name = _word(spec.get("name"), "name")
         if not re.fullmatch(r"[^\s=\x00-\x1f]{1,64}", name):
             hint = "Begin it with `- name: NAME`, with no space or = in the name"
@@ -209,13 +211,15 @@ class _Reader:
         return None if node is None or node.is_null else checked_schema(node)
 
     def _unknown(self) -> dict[str, Any]:
-        unknown = {key: node for key, node in self._fields.items() if key not in FIELDS}
-        for key, node in list(unknown.items())[:20]:
+        self._warn_of_typos(self._fields, FIELDS)
+        return {key: node.as_json() for key, node in self._fields.items() if key not in FIELDS}
+
+    def _warn_of_typos(self, given: Mapping[str, Node], known: tuple[str, ...]) -> None:
+        for key in [key for key in given if key not in known][:20]:
             from difflib import get_close_matches
 
-            for meant in get_close_matches(key[:40].lower(), set(FIELDS) - set(self._fields), 1, 0.82):
-                self._warn(node.line, f"`{key[:40]}` is ignored; did you mean `{meant}`?")
-        return {key: node.as_json() for key, node in unknown.items()}
+            for meant in get_close_matches(key[:40].lower(), set(known) - set(given), 1, 0.82):
+                self._warn(given[key].line, f"`{key[:40]}` is ignored; did you mean `{meant}`?")
 
     def _check_from_args(self, manifest: Manifest) -> None:
         line = self._fields["host"].line

@@ -140,12 +140,15 @@ class SkillRef(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
     TIER_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name to look up. With files, the name of their folder."""
     tier: Global___Tier.ValueType
     """Where the caller found the files; unspecified means a directory. Files of the global
     tier yield to a global skill of that name on the server.
     """
+    path: _builtins.str
+    """For a directory, its path as the caller gave it. It is only quoted in hints, never opened."""
     @_builtins.property
     def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___File]:
         """The caller's own copy of the folder. Empty means a skill that the server holds."""
@@ -156,10 +159,11 @@ class SkillRef(_message.Message):
         name: _builtins.str = ...,
         files: _abc.Iterable[Global___File] | None = ...,
         tier: Global___Tier.ValueType = ...,
+        path: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "name", b"name", "tier", b"tier"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "name", b"name", "path", b"path", "tier", b"tier"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -9,7 +9,7 @@ from skillcell_server.browser.options import Step
 
 Numbered = tuple[int, Step]
 
-SAVES_FILES = frozenset({"download", "scrape", "pdf", "archive"})
+SAVES_FILES = frozenset({"download", "save-download", "scrape", "pdf", "archive"})
 _OPENS_A_PAGE = frozenset({"goto", "back", "forward"})
 _LINGERS = frozenset({"wait", "scroll", "hover"})
 _PREPARES = frozenset({"viewport", "useragent", "header", "dialog-accept", "dialog-dismiss"})

@@ -16,6 +16,7 @@ _METHODS = {
     **{name: (name, 99) for name in ("pdf", "upload")},
     **{name: (name, 1) for name in ("js", "useragent", "tab")},
     "wait": ("wait", 2),
+    "save-download": ("save_download", 1),
     "newtab": ("new_tab", 1),
     "closetab": ("close_tab", 1),
     "dialog-accept": ("dialog_accept", 1),

@@ -19,6 +19,7 @@ from skillcell_server.browser.gatekeeper import Gatekeeper
 from skillcell_server.browser.options import SessionOptions
 from skillcell_server.browser.overrides import Overrides
 from skillcell_server.browser.page_scripts import ask
+from skillcell_server.browser.started_downloads import StartedDownloads
 from skillcell_server.browser.syntax import Arguments
 from skillcell_server.browser.tabs import Tab, Tabs
 from skillcell_server.browser.traffic import Traffic
@@ -39,6 +40,7 @@ class Workbench:
         self.dialogs = Dialogs(context, self.gatekeeper, options.may_write)
         self.aftermath = Aftermath(guarded)
         self.actor = Actor(self.gatekeeper, self.dialogs, self.aftermath, options.element_seconds)
+        self.downloads = StartedDownloads(guarded)
         self.overrides = Overrides(guarded.sites)
         self.traffic = Traffic(context, guarded.sites, options.max_reply_bytes)
 

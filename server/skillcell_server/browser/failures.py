@@ -39,8 +39,9 @@ def explain(command: str, error: PlaywrightError, message: str) -> SkillcellErro
     # The lines after the first are Playwright's call log, which quotes typed values.
     cause = re.sub(r"^\w+\.\w+: (Error: )?", "", message.partition("\n")[0])
     if "strict mode violation" in cause:
+        count = re.search(r"resolved to (\d+) elements", cause)
         return failed(
-            "Selector matched multiple elements.",
+            "Selector matched multiple elements." + (f" It matched {count[1]}." if count else ""),
             "narrow it, add ` >> nth=0` for the first, or use a ref from `snapshot`",
         )
     cause = cause[:_MAX_CAUSE_LENGTH]

@@ -53,6 +53,10 @@ class Session:
         """Whether `redact` has anything to look for."""
         return bool(self._bench.redactor)
 
+    @property
+    def unsaved_downloads(self) -> int:
+        return len(self._bench.downloads)
+
     async def failure_screenshot(self) -> bytes | None:
         """A PNG of the active tab, unless it is blank or cannot be drawn."""
         tab = self._bench.tabs.active

@@ -1,7 +1,7 @@
 """Reads a command's arguments by its usage line, so the docs and the parser cannot differ.
 
 In a usage line `NAME` is required, `[NAME]` optional, `NAME...` takes the rest, `[--flag]` is a
-switch and `[--flag VALUE]` takes a value.
+switch and `[--flag VALUE]` takes a value. `[-f|--flag]` has two spellings, and goes by the first.
 """
 
 import re
@@ -52,14 +52,15 @@ class Syntax:
     def __init__(self, usage: str) -> None:
         self.usage = usage
         self.name, *items = _USAGE_ITEM.findall(usage)
-        self._takes_value: dict[str, bool] = {}
+        self._flags: dict[str, tuple[str, bool]] = {}  # By spelling: its name, and whether it takes a value.
         self._slots: list[str] = []
         self._required = 0
         self._open_ended = False
         for item in items:
             name, _, value = item.strip("[]").partition(" ")
             if name.startswith("-"):
-                self._takes_value[name] = bool(value)
+                spellings = name.split("|")
+                self._flags |= dict.fromkeys(spellings, (spellings[0], bool(value)))
                 continue
             self._slots.append(name.removesuffix("..."))
             self._open_ended = name.endswith("...")
@@ -82,14 +83,15 @@ class Syntax:
         plain = []
         remaining = iter(enumerate(arguments.given))
         for position, word in remaining:
-            if word not in self._takes_value:
-                if self._takes_value and _LOOKS_LIKE_FLAG.fullmatch(word):
+            name, takes_value = self._flags.get(word, ("", False))
+            if not name:
+                if self._flags and _LOOKS_LIKE_FLAG.fullmatch(word):
                     raise arguments.misuse(f"there is no flag {word[:40]}")
                 plain.append(position)
-            elif not self._takes_value[word]:
-                arguments.positions[word] = []
+            elif not takes_value:
+                arguments.positions[name] = []
             elif value := next(remaining, None):
-                arguments.positions[word] = [value[0]]
+                arguments.positions[name] = [value[0]]
             else:
                 raise arguments.misuse(f"{word} needs a value")
         return plain

@@ -97,7 +97,8 @@ TABLE = (
           "The document, or the inner HTML of one element", _CONTENT),
     Entry(_READ, "extract ROW_SELECTOR FIELD=SELECTOR...", reading.extract,
           '`{"items": […], "count": N}`: an item for each row; see [extract](#extract)', _CONTENT),
-    Entry(_READ, "snapshot [-i] [-c] [-C] [-d DEPTH] [-s SELECTOR] [-D] [-a] [-H JSON] [-o PATH]",
+    Entry(_READ, "snapshot [-i|--interactive] [-c|--compact] [-C|--cursor-interactive] [-d|--depth DEPTH] "
+          "[-s|--selector SELECTOR] [-D|--diff] [-a|--annotate] [-H|--heatmap JSON] [-o|--output PATH]",
           snapshot.snapshot,
           "The page as a tree with refs; see [snapshot](#snapshot)", _CONTENT),
     Entry(_READ, "accessibility", reading.accessibility,
@@ -125,10 +126,10 @@ TABLE = (
           "The tab's latest 200 console messages", _CONTENT),
     Entry(_READ, "dialog [--clear]", logs.dialog,
           "The latest 200 dialogs, and how each was answered", _CONTENT),
-    Entry(_READ, "network [--clear] [--capture] [stop] [--filter PARTS] [--bodies] [--export PATH]",
+    Entry(_READ, "network [--clear] [--capture] [stop] [--filter REGEX] [--bodies] [--export PATH]",
           logs.network,
           "The tab's latest 100 requests. `--capture` keeps the bodies that the run's sites answer with, "
-          "if the URL has one of the `|`-separated parts; `--bodies` lists them and `--export` saves them"
+          "if the filter (RE2) is found in the URL; `--bodies` lists them and `--export` saves them"
           " as JSON lines", _LOOK),
 
     Entry(_READ,
@@ -145,6 +146,9 @@ TABLE = (
     Entry(_READ, "download URL|SELECTOR [PATH] [--base64] [--navigate]", downloads.download,
           "Fetches up to 100 MiB from the run's sites, with their cookies: `Downloaded: PATH (2KB, "
           "text/csv)`. `--navigate` changes nothing"),
+    Entry(_READ, "save-download [PATH]", downloads.save_download,
+          "Saves the next download that the page started, as after a `click` on Export. It waits 15 s for "
+          "one to begin, and replies as `download` does"),
     Entry(_READ, "scrape KIND [--selector SELECTOR] [--dir PATH] [--limit N]", downloads.scrape,
           "Downloads the page's `images`, `videos` or `media`: 50 unless told, 200 at most",
           Trait.QUOTES_PAGE),

@@ -2,7 +2,7 @@
 
 import asyncio
 import base64
-from collections.abc import Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -25,7 +25,7 @@ class Traffic:
         self._sites = sites
         self._max_bytes = max_bytes
         self._cleared: dict[Page, set[Request]] = {}
-        self._wanted: Sequence[str] | None = None
+        self._wanted: Callable[[str], object] | None = None
         self._captured: list[tuple[Response, bytes]] = []
         self._captured_bytes = 0
         self._reading: set[asyncio.Task[None]] = set()
@@ -39,9 +39,9 @@ class Traffic:
     async def clear(self, page: Page) -> None:
         self._cleared[page] = set(await page.requests())
 
-    def start_capture(self, url_parts: Sequence[str]) -> None:
+    def start_capture(self, wanted: Callable[[str], object]) -> None:
         self.stop_capture()
-        self._wanted, self._captured, self._captured_bytes = url_parts, [], 0
+        self._wanted, self._captured, self._captured_bytes = wanted, [], 0
         self._context.on("response", self._arrived)
 
     def stop_capture(self) -> None:
@@ -59,7 +59,7 @@ class Traffic:
         return frame is not None and not foreign_url(frame, self._sites)
 
     def _arrived(self, response: Response) -> None:
-        wanted = any(part in response.url for part in self._wanted or ())
+        wanted = self._wanted and self._wanted(response.url)
         # What another site answers is not the run's to read, though its page may load it.
         if (
             wanted

@@ -8,7 +8,8 @@ from skillcell_server.policy.domains import registrable_domain
 
 
 class Announcer:
-    def __init__(self, emit: Callable[[Event], None]) -> None:
+    def __init__(self, emit: Callable[[Event], None], *, replay: bool) -> None:
+        self._aside = " (from the recording)" if replay else ""
         self._emit = emit
         self._site = ""
 
@@ -23,5 +24,9 @@ class Announcer:
             # The query and the user part may hold credentials.
             shown = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
             self._emit(
-                Event(kind=EVENT_KIND_NAVIGATED, message=message, details={"site": site, "url": shown})
+                Event(
+                    kind=EVENT_KIND_NAVIGATED,
+                    message=message + self._aside,
+                    details={"site": site, "url": shown},
+                )
             )

@@ -43,6 +43,7 @@ class Visit:
         self.session = session
         self.browser_seconds = 0.0
         self.commands = 0
+        self.latest_line = ""  # of a command that is still under way
         self._visitor = visitor
         self._history = history
         self._on_refusal = on_refusal
@@ -54,7 +55,7 @@ class Visit:
             raise SkillcellError(Reason.CELL_MISBEHAVED, f"Over {MOST_COMMANDS:,} browser commands were sent")
         position, at, began = self.commands, time.time(), time.perf_counter()
         self.commands += 1
-        error = None
+        error, self.latest_line = None, audit_line(command)
         try:
             return await self.session.execute(command, files)
         except asyncio.CancelledError:
@@ -67,7 +68,7 @@ class Visit:
         finally:
             seconds = time.perf_counter() - began
             self.browser_seconds += seconds
-            line = self.session.redact(audit_line(command))
+            line, self.latest_line = self.session.redact(audit_line(command)), ""
             status, reason = (http_status(error), error.reason.name) if error else (200, "")
             self._history.audit(
                 AuditLine(self._visitor.id, position, at, line, status, reason, seconds * 1000)
@@ -77,4 +78,6 @@ class Visit:
         return await self.guarded.recording(self.session.redact)
 
     async def close(self) -> None:
+        if self.session.unsaved_downloads:
+            self._visitor.warn("A page started a download that was not kept. `save-download` keeps one")
         await self._held.aclose()

@@ -61,7 +61,7 @@ class Visits:
             )
 
     def _options(self, visitor: Visitor, plan: VisitPlan, secrets: Mapping[str, Secret]) -> SessionOptions:
-        announcer = Announcer(visitor.emit)
+        announcer = Announcer(visitor.emit, replay=plan.rules.replay is not None)
 
         def on_page(url: str) -> None:
             announcer.arrived(url)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import dataclass
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.skills.folder import SCRIPTS
@@ -11,31 +12,57 @@ from skillcell_server.policy.sign_in import is_sign_in_url
 _VARIABLE = re.compile(
     rb"""(?:\benv\.|\b(?:env|environ)\[["']|\b(?:environ\.get|getenv)\(["'])([A-Z][A-Z0-9_]{1,63})\b"""
 )
+_DESTRUCTURED = re.compile(rb"\{([^{}]{1,500})\}\s*=\s*(?:process|Bun)\.env\b")
 _SET_BY_THE_CELL = re.compile(r"(GSTACK|SKILLCELL)_.*|PATH|HOME|TMPDIR")
 _SKILLS_OWN_FAULTS = (Reason.SCRIPT_FAILED, Reason.COMMAND_FAILED, Reason.SITE_NOT_ALLOWED)
+# What Python and Bun say when they meet one of the cell's walls.
+_WALLS = {
+    "Network is unreachable|name resolution|Connection refused|ConnectionRefused|able to access the url"
+    "|FailedToOpenSocket|ENOTFOUND": "A cell has no network: fetch through the browser, with `download`",
+    "ModuleNotFoundError|Cannot find (package|module)": "Nothing is installed: put it in the skill's folder",
+    "No space left on device|ENOSPC": "The cell's scratch space is full: see SKILLCELL_CELL_SCRATCH_BYTES",
+    "Permission denied|Read-only file system|EACCES|EROFS": "Only $SKILLCELL_OUT and /tmp are writable",
+}
 
 
-def with_porting_hint(
-    error: SkillcellError, skill: Skill, *, variables: Collection[str], last_url: str | None
-) -> SkillcellError:
-    """`variables` are those that the script got; `last_url` is None for a run that had a profile."""
+@dataclass(frozen=True)
+class Circumstances:
+    called: str  # how the caller names the skill, quoted for a shell
+    variables: Collection[str]  # those that the script got
+    last_url: str | None  # None for a run that had a profile
+    stderr: str
+
+
+def with_porting_hint(error: SkillcellError, skill: Skill, run: Circumstances) -> SkillcellError:
     if error.reason not in _SKILLS_OWN_FAULTS:
         return error
-    hints = [_about_sign_in(skill, error, last_url)]
+    hints = [_about_hosts(skill, error) or error.hint, _about_sign_in(skill, error, run)]
     if error.reason is Reason.SCRIPT_FAILED:
-        hints.append(_about_variables(skill, variables))
-    hint = ". ".join(filter(None, [error.hint, *hints]))
-    return SkillcellError(error.reason, error.message, hint, error.details)
+        hints += [hint for words, hint in _WALLS.items() if re.search(words, run.stderr[-2000:])]
+        hints.append(_about_variables(skill, run))
+    return SkillcellError(error.reason, error.message, ". ".join(filter(None, hints)), error.details)
 
 
-def _about_sign_in(skill: Skill, error: SkillcellError, last_url: str | None) -> str:
+def _about_hosts(skill: Skill, error: SkillcellError) -> str:
+    if error.reason is not Reason.SITE_NOT_ALLOWED or "host" not in error.details:
+        return ""
+    if skill.manifest.hosts_from_args:
+        return "This skill stays on the hosts of its arguments: pass the URL that it was led to"
+    return f"Add {error.details['host']} to `host` in SKILL.md"
+
+
+def _about_sign_in(skill: Skill, error: SkillcellError, run: Circumstances) -> str:
     # A sign-in page on another site is refused, so the browser never arrives there.
     refused = error.message.split()[:1] if error.reason is Reason.SITE_NOT_ALLOWED else []
-    if last_url is None or skill.manifest.hosts_from_args or not any(map(_is_sign_in, [last_url, *refused])):
+    if (
+        run.last_url is None
+        or skill.manifest.hosts_from_args
+        or not any(map(_is_sign_in, [run.last_url, *refused]))
+    ):
         return ""
     return (
         "It came to a sign-in page, and a run starts signed out: put `login: URL` (a private page) in"
-        f" SKILL.md, and have your user run `skillcell trust {skill.manifest.name}` and `skillcell login URL`"
+        f" SKILL.md, and have your user run `skillcell trust {run.called}` and `skillcell login URL`"
     )
 
 
@@ -46,19 +73,23 @@ def _is_sign_in(url: str) -> bool:
         return False
 
 
-def _about_variables(skill: Skill, variables: Collection[str]) -> str:
+def _about_variables(skill: Skill, run: Circumstances) -> str:
     script = skill.folder.files[SCRIPTS[skill.folder.language]][:200_000]
-    read = dict.fromkeys(name.decode() for name in _VARIABLE.findall(script))
+    names = _VARIABLE.findall(script) + re.findall(
+        rb"\b[A-Z][A-Z0-9_]{1,63}\b", b" ".join(_DESTRUCTURED.findall(script))
+    )
+    read = dict.fromkeys(name.decode() for name in names)
     missing = ", ".join(
-        [name for name in read if name not in variables and not _SET_BY_THE_CELL.fullmatch(name)][:5]
+        [name for name in read if name not in run.variables and not _SET_BY_THE_CELL.fullmatch(name)][:5]
     )
     if not missing:
         return ""
-    manifest = skill.manifest
     change = (
-        "set it, and" if manifest.trusted else "pass it with --arg, or put `trusted: true` in SKILL.md and"
+        "set it, and"
+        if skill.manifest.trusted
+        else "pass it with --arg, or put `trusted: true` in SKILL.md and"
     )
     return (
         f"The script reads {missing}, which its environment lacks:"
-        f" {change} have your user approve the skill with `skillcell trust {manifest.name}`"
+        f" {change} have your user approve the skill with `skillcell trust {run.called}`"
     )

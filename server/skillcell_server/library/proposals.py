@@ -80,6 +80,13 @@ def accept(
     if review.requests:
         trust.approve(db, review.digest, review.skill.name, operator.subject)
     if not review.project:
+        for other in stored.waiting(db):  # the same request, which this answers too
+            if (other.review.skill.name, other.review.digest, other.review.project) == (
+                review.skill.name,
+                review.digest,
+                "",
+            ):
+                stored.delete(db, other.id)
         shelf.install(review.skill.name, files)
 
 

@@ -50,6 +50,7 @@ def decide(
     manifest: Manifest,
     caller: Caller,
     *,
+    called: str,
     url_hosts: Sequence[str],
     approved: bool,
     profile: bool,
@@ -69,7 +70,7 @@ def decide(
         raise SkillcellError(
             Reason.NOT_TRUSTED,
             f"{manifest.name} asks for {' and '.join(asked)}, and this version of it is not approved",
-            f"Ask your user to read it and run `skillcell trust {manifest.name}` at a terminal",
+            f"Ask your user to read it and run `skillcell trust {called}` at a terminal",
         )
     if manifest.secrets and not replay and not caller.allows_scope("secrets"):
         raise outside_token(f"lacks the scope `secrets`, which {manifest.name} needs")
@@ -78,7 +79,7 @@ def decide(
         raise SkillcellError(Reason.BAD_ARGUMENT, f"{manifest.name} needs a URL argument to know its site")
     scrubbed = (
         f"{manifest.name} has `trusted: true` but is not approved, so it runs without your environment."
-        f" To approve it: skillcell trust {manifest.name}"
+        f" To approve it: skillcell trust {called}"
     )
     return Rights(
         scopes=frozenset(filter(caller.allows_scope, _SCOPES_BY_ACCESS[manifest.access])),

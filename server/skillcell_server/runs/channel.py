@@ -26,6 +26,7 @@ class Channel:
         self._outbox = outbox
         self._end = end
         self._partial_line = b""
+        self._unheard: SkillcellError | None = None
 
     async def request(self, request: HttpRequest, files: CellFiles) -> HttpReply:
         visit = self._visit
@@ -50,6 +51,12 @@ class Channel:
         self._partial_line = data[whole:]
         self._log(data[:whole])
 
+    def tell_unheard(self, ending: SkillcellError | None = None) -> None:
+        """A script may swallow a refusal. Its caller must hear of it, unless the run's ending says it."""
+        if self._unheard and not (ending and ending.message == self._unheard.message):
+            self._outbox.warn(self._unheard.message)
+        self._unheard = None
+
     def close(self) -> None:
         self._token.revoke()
         self._log(self._partial_line)
@@ -63,6 +70,7 @@ class Channel:
             self._outbox.stderr(data)
 
     async def _perform(self, visit: Visit, command: Command, files: CellFiles) -> Reply:
+        self.tell_unheard()
         self.last_failure = None
         try:
             return await visit.perform(command, files)
@@ -72,6 +80,6 @@ class Channel:
             if error.reason in _ENDS_THE_RUN:
                 self._end(error)
             elif error.reason.exit_code is ExitCode.REFUSED or error.reason is Reason.NOT_IN_RECORDING:
-                # The script may swallow the error; its caller must still hear of it.
-                self._outbox.warn(error.message)
+                self.tell_unheard()
+                self._unheard = error
             raise

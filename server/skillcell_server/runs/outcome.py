@@ -34,14 +34,14 @@ def script_failure(
     if cause := last or next(quoted, None):
         # Bad usage of a command is the skill's fault, not its caller's.
         reason = Reason.COMMAND_FAILED if cause.reason.exit_code is ExitCode.BAD_USAGE else cause.reason
-        return SkillcellError(reason, cause.message, cause.hint)
+        return SkillcellError(reason, cause.message, cause.hint, cause.details)
     if status < 0:
         how = (
             f"was killed by signal {-status} ({signal.strsignal(-status) if -status < signal.NSIG else '?'})"
         )
     else:
         how = f"exited with status {status}"
-    return SkillcellError(Reason.SCRIPT_FAILED, f"The script {how}", "Its stderr should say why")
+    return SkillcellError(Reason.SCRIPT_FAILED, f"The script {how}")
 
 
 def run_info(record: RunRecord) -> RunInfo:

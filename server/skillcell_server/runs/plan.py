@@ -2,13 +2,14 @@
 
 import asyncio
 import math
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.skills.arguments import check_arguments
-from skillcell.skills.folder import replay_har, safe_relative_path
+from skillcell.skills.folder import TESTS, replay_har, safe_relative_path
 from skillcell.v1.common_pb2 import TIER_BUNDLED, File, SkillRef
 from skillcell.v1.run_pb2 import RunRequest
 from skillcell_server.browser.engine import NetworkRules, parse_har
@@ -21,14 +22,11 @@ from skillcell_server.settings import Settings
 from skillcell_server.store import trust as approvals
 from skillcell_server.store.database import Database
 
-# Linux refuses a longer single argument.
-_LONGEST_ARGUMENT = 100_000
-_MOST_ARGUMENT_BYTES = 1_000_000
-
 
 @dataclass(frozen=True)
 class RunPlan:
     skill: Skill
+    called: str  # how the caller names the skill, quoted for a shell
     caller: Caller
     mode: str
     timeout: float
@@ -58,7 +56,9 @@ class Planner:
         if not caller.allows_skill(
             skill.manifest.name, skill.folder.digest, held_by_server=skill.held_by_server
         ):
-            raise outside_token(f"is for {', '.join(caller.skills)}, not for this {skill.manifest.name}")
+            raise outside_token(
+                f"is for {', '.join(caller.skills)}, not for the skill {skill.manifest.name} that was given"
+            )
         return skill
 
     async def is_approved(self, skill: Skill) -> bool:
@@ -69,18 +69,23 @@ class Planner:
     async def plan(self, caller: Caller, request: RunRequest, skill: Skill | None = None) -> RunPlan:
         """`skill` stands in for the request's own, for callers inside the server."""
         skill = skill or await self.resolve(caller, request.skill)
-        mode = _mode(request)
+        mode, called = _mode(request), shlex.quote(request.skill.path[:500] or skill.manifest.name)
         self._check_inputs(caller, request.inputs)
         argv: Sequence[str] = ()
         warnings: list[str] = []
         visit, whole_environment = None, False
-        if mode != "test":
-            _check_argument_sizes(request.args)
+        if mode == "test":
+            if (tests := TESTS[skill.folder.language]) not in skill.folder.files:
+                raise SkillcellError(
+                    Reason.TESTS_FAILED, f"{skill.manifest.name} has no tests", f"Add {tests}"
+                )
+        else:
             arguments = check_arguments(skill.manifest, list(request.args))
             matters = request.profile or trust.requests(skill.manifest)
             rights = trust.decide(
                 skill.manifest,
                 caller,
+                called=called,
                 url_hosts=arguments.url_hosts,
                 approved=bool(matters) and await self.is_approved(skill),
                 profile=request.profile,
@@ -91,6 +96,7 @@ class Planner:
             visit = await self._plan_visit(caller, request, skill, rights)
         return RunPlan(
             skill=skill,
+            called=called,
             caller=caller,
             mode=mode,
             timeout=self._timeout(request.timeout_seconds),
@@ -157,16 +163,6 @@ def _mode(request: RunRequest) -> str:
     if request.replay or request.HasField("har"):
         return "replay"
     return "test" if request.test else "record" if request.record else "live"
-
-
-def _check_argument_sizes(args: Sequence[str]) -> None:
-    sizes = [len(argument.encode()) for argument in args]
-    if max(sizes, default=0) > _LONGEST_ARGUMENT or sum(sizes) + 32 * len(sizes) > _MOST_ARGUMENT_BYTES:
-        raise SkillcellError(
-            Reason.TOO_LARGE,
-            f"An argument is at most {_LONGEST_ARGUMENT:,} bytes, and all of them {_MOST_ARGUMENT_BYTES:,}",
-            "Pass large data as a file, with --input",
-        )
 
 
 def _environment_is_for(request: RunRequest, skill: Skill) -> bool:

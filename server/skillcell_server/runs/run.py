@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ from skillcell_server.browsing.visit import Visit, browser_died
 from skillcell_server.browsing.visitor import Visitor
 from skillcell_server.browsing.visits import Visits
 from skillcell_server.faults import as_skillcell_error
-from skillcell_server.library.porting import with_porting_hint
+from skillcell_server.library.porting import Circumstances, with_porting_hint
 from skillcell_server.runs.channel import Channel
 from skillcell_server.runs.clock import Clock
 from skillcell_server.runs.history import History
@@ -56,6 +56,7 @@ class Run:
         self._parts = parts
         self._clock = Clock()
         self._visit: Visit | None = None
+        self._channel: Channel | None = None
         self._ending: SkillcellError | None = None
         self._work: asyncio.Task[str] | None = None
 
@@ -94,12 +95,7 @@ class Run:
         async with AsyncExitStack() as held:
             held.callback(self._clock.stop)
             with self._timed("start_ms"):
-                slow = SkillcellError(
-                    Reason.SANDBOX_UNAVAILABLE,
-                    f"No cell and browser within {_START_SECONDS} s",
-                    "Run `skillcell doctor`",
-                )
-                self._start_clock(_START_SECONDS, slow)
+                self._start_clock(_START_SECONDS, _never_started)
                 cell = await self._parts.sandbox.take()
                 held.callback(self._parts.sandbox.discard, cell)
                 self._announce()
@@ -136,13 +132,8 @@ class Run:
             max_output_bytes=settings.max_output_bytes,
             max_transfer_bytes=settings.max_transfer_bytes,
         )
-        late = SkillcellError(
-            Reason.TIMED_OUT,
-            f"{self.record.skill} timed out after {plan.timeout:g} s",
-            "Allow more with --timeout",
-        )
-        self._start_clock(plan.timeout, late)
-        channel = Channel(token, self._visit, self.outbox, self.end)
+        self._start_clock(plan.timeout, self._timed_out)
+        channel = self._channel = Channel(token, self._visit, self.outbox, self.end)
         try:
             return await execute(cell, job, channel), channel
         finally:
@@ -156,22 +147,26 @@ class Run:
                 raise SkillcellError(Reason.TESTS_FAILED, f"The tests of {self.record.skill} failed")
             return ""
         if finished.status:
-            error = script_failure(
-                finished.status, channel.last_failure, channel.failures, self.outbox.stderr_tail
-            )
-            signed_out = self.plan.visit and not self.plan.visit.profile
-            last_url = self._visit.guarded.page.url if self._visit and signed_out else None
-            raise with_porting_hint(
-                error, self.plan.skill, variables=self.plan.environment, last_url=last_url
-            )
+            raise self._script_failure(finished.status, channel)
         manifest = self.plan.skill.manifest
         if manifest.output is None and len(finished.stdout) < _SMALL_OUTPUT:
             return check_output(manifest, finished.stdout)
         return await asyncio.to_thread(check_output, manifest, finished.stdout)
 
+    def _script_failure(self, status: int, channel: Channel) -> SkillcellError:
+        plan, stderr = self.plan, self.outbox.stderr_tail
+        error = script_failure(status, channel.last_failure, channel.failures, stderr)
+        signed_out = plan.visit and not plan.visit.profile
+        last_url = self._visit.guarded.page.url if self._visit and signed_out else None
+        return with_porting_hint(
+            error, plan.skill, Circumstances(plan.called, plan.environment, last_url, stderr)
+        )
+
     async def _report(self, output: str, error: SkillcellError | None, screenshot: bytes | None) -> None:
         record, history = self.record, self._parts.history
         redact = self._visit.session.redact if self._visit else str
+        if self._channel:
+            self._channel.tell_unheard(error)
         record.outcome = outcome_of(error)
         if error:
             record.reason = error.reason.name
@@ -224,8 +219,13 @@ class Run:
         may_ask = self.plan.mode in ("live", "record") and not self.plan.unattended
         return self._parts.settings.approval_wait if may_ask else 0
 
-    def _start_clock(self, seconds: float, error: SkillcellError) -> None:
-        self._clock.start(seconds, lambda: self.end(error), patience=self._patience)
+    def _start_clock(self, seconds: float, cause: Callable[[], SkillcellError]) -> None:
+        self._clock.start(seconds, lambda: self.end(cause()), patience=self._patience)
+
+    def _timed_out(self) -> SkillcellError:
+        during = f", during `{self._visit.latest_line}`" if self._visit and self._visit.latest_line else ""
+        message = f"{self.record.skill} timed out after {self.plan.timeout:g} s{during}"
+        return SkillcellError(Reason.TIMED_OUT, message, "Allow more with --timeout")
 
     async def _watch_browser(self, visit: Visit) -> None:
         await visit.guarded.lost.wait()
@@ -249,3 +249,8 @@ class Run:
             yield
         finally:
             self.record.timings[stage] = (time.perf_counter() - began) * 1000
+
+
+def _never_started() -> SkillcellError:
+    message = f"No cell and browser context within {_START_SECONDS} s"
+    return SkillcellError(Reason.SANDBOX_UNAVAILABLE, message, "Run `skillcell doctor`")

@@ -28,7 +28,13 @@ class Database:
     def open(cls, url: str | None, home: Path) -> "Database":
         """Connect, and bring the schema up to date. With no URL, use SQLite in the home."""
         database = cls(_create_engine(url, home))
-        database.call_blocking(migrate)
+        try:
+            database.call_blocking(migrate)
+        except SkillcellError as error:
+            database.close()
+            if isinstance(error.__cause__, DBAPIError):
+                error.hint = "Check the disk and SKILLCELL_DATABASE_URL. Restore a damaged file from a backup"
+            raise
         return database
 
     async def call(self, query: Callable[[Connection], T]) -> T:

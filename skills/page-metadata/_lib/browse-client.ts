@@ -258,6 +258,7 @@ export class Browser {
   download = (urlOrRef: string, ...words: Word[]) => this.command("download", urlOrRef, ...words);
   screenshot = (...words: Word[]) => this.command("screenshot", ...words);
   pdf = (...words: Word[]) => this.command("pdf", ...words);
+  saveDownload = (path?: string) => this.command("save-download", path);
   scrape = (kind: string, ...flags: Word[]) => this.command("scrape", kind, ...flags);
   archive = (path?: string) => this.command("archive", path);
 

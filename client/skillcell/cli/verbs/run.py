@@ -74,6 +74,8 @@ def main(args: Namespace, context: Context) -> int:
             on_stderr=reporter.stderr,
             check=False,
         )
+        if not result.ok:
+            reporter.show_last_words()
     # Files first, as stdout may be a closed pipe; a file that fails costs neither the others nor the output.
     unsaved = _save_files(result, args, context)
     _print_result(result, args, context)

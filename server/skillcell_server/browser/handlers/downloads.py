@@ -13,9 +13,11 @@ from skillcell_server.browser.failures import failed
 from skillcell_server.browser.handlers.capture import data_url, kilobytes
 from skillcell_server.browser.handlers.navigation import page_url
 from skillcell_server.browser.page_scripts import ask, script
+from skillcell_server.browser.started_downloads import content_of
 
 _MAX_DOWNLOAD_BYTES = 100 * 1024 * 1024
 _DOWNLOAD_SECONDS = 120
+_START_SECONDS = 15
 _URL = re.compile(r"\w+://|(blob|data|file|about|javascript):|/[^/]", re.IGNORECASE)
 _SCRAPED = {"images": ["images"], "videos": ["videos"], "media": ["images", "videos", "audio"]}
 _STEMS = {"images": "image", "videos": "video", "audio": "audio"}
@@ -51,14 +53,30 @@ async def download(call: Call) -> str:
     url, inline = call.args["URL|SELECTOR"], "--base64" in call.args
     if not _URL.match(url):
         if not (source := await ask(await call.element(url), "mediaSource")):
-            raise failed(f"{url} has nothing to download", "give a whole URL, or a link, an image or a video")
+            raise failed(
+                f"{url} has nothing to download",
+                "give a URL, a link or media; for a button, `click` it, then `save-download`",
+            )
         url = source
     content_type, body = await _fetch(
         call, url, call.bench.options.max_reply_bytes if inline else _MAX_DOWNLOAD_BYTES
     )
     if inline:
         return data_url(content_type, body)
-    name = unquote(posixpath.basename(urlsplit(url).path))
+    return await _save(call, unquote(posixpath.basename(urlsplit(url).path)), content_type, body)
+
+
+async def save_download(call: Call) -> str:
+    bench = call.bench
+    bench.deadline.restart(_DOWNLOAD_SECONDS)
+    started = await bench.downloads.next(_START_SECONDS)
+    body = bench.redactor.data(await content_of(started, _MAX_DOWNLOAD_BYTES))
+    name = started.suggested_filename
+    return await _save(call, name, mimetypes.guess_type(name)[0] or "application/octet-stream", body)
+
+
+async def _save(call: Call, name: str, content_type: str, body: bytes) -> str:
+    """`name` is the site's suggestion."""
     if not re.fullmatch(r"\w[\w .-]{0,100}\.\w{1,8}", name):
         name = "download" + _extension(content_type)
     path = await call.save(call.args.get("PATH") or call.bench.redactor.text(name), body)

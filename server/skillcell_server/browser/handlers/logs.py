@@ -1,7 +1,7 @@
 """What a tab has logged: its console, dialogs and requests."""
 
 import json
-import re
+from collections.abc import Callable
 
 from playwright.async_api import Request
 
@@ -11,7 +11,8 @@ from skillcell_server.browser.frames import foreign_url
 from skillcell_server.browser.handlers.capture import kilobytes
 from skillcell_server.policy.sites import web_target
 
-_PATTERN_SYNTAX = re.compile(r"(?<!\\)[\^$*+?()\[\]{}]|\\\w")
+_LONGEST_FILTER = 500
+_FILTERED_URL_LENGTH = 8192
 
 
 async def console(call: Call) -> str:
@@ -45,7 +46,7 @@ async def network(call: Call) -> str:
         await traffic.clear(call.tab.page)
         return "Network buffer cleared."
     if "--capture" in args and "stop" not in args:
-        traffic.start_capture(_url_parts(call))
+        traffic.start_capture(_url_filter(call))
         return "Network capture started" + (f" (filter: {args['--filter']})" if "--filter" in args else "")
     if not ("stop" in args or "--export" in args or "--bodies" in args):
         return "\n".join(map(_request_line, await traffic.requests(call.tab.page))) or "(no network requests)"
@@ -63,12 +64,21 @@ async def network(call: Call) -> str:
     )
 
 
-def _url_parts(call: Call) -> list[str]:
-    """Not a whole regular expression: one from a skill could stall the server for every run."""
-    pattern = call.args["--filter"].removeprefix(".*").removesuffix(".*")
-    if _PATTERN_SYNTAX.search(pattern):
-        raise call.args.misuse("--filter takes plain parts of a URL, with | between alternatives")
-    return pattern.replace("\\", "").split("|")
+def _url_filter(call: Call) -> Callable[[str], object]:
+    """RE2 takes linear time. With a backtracking engine, a skill's pattern could stall every run."""
+    import re2  # Few runs need it, so an idle server does not hold it.
+
+    options = re2.Options()
+    options.log_errors = False
+    if len(pattern := call.args["--filter"]) > _LONGEST_FILTER:
+        raise call.args.misuse(f"--filter is at most {_LONGEST_FILTER} characters")
+    try:
+        compiled = re2.compile(pattern.encode(errors="replace"), options)
+    except re2.error:
+        raise call.args.misuse(
+            "--filter is a regular expression, with no look-around or back-reference"
+        ) from None
+    return lambda url: compiled.search(url[:_FILTERED_URL_LENGTH].encode(errors="replace"))
 
 
 def _request_line(request: Request) -> str:
