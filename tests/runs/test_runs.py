@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import zlib
 from contextlib import closing
 
 import grpc
@@ -224,8 +225,25 @@ def test_a_download_that_a_click_starts_can_be_kept(service, make_site):
     kept = service.run(
         skill(start + "do('save-download'); do('click', 'button'); do('save-download'); print(1)")
     )
+    assert kept.json == 1
     assert {path: data for (_, path), data in kept.files.items()} == {"a.csv": b"a,b", "b.csv": b"1,2"}
     assert kept.said(common_pb2.EVENT_KIND_WARNING) == []
+
+    both = (
+        start + "do('click', 'button'); do('click', 'a'); do('save-download'); do('save-download'); print(1)"
+    )
+    recorded = service.run(skill(both), record=True)
+    har = File(content=recorded.files[run_pb2.FILE_KIND_RECORDING, ""])
+    assert service.run(skill(both), har=har).files[run_pb2.FILE_KIND_OUT, "a.csv"] == b"a,b"
+
+
+def test_a_download_that_inflates_past_the_limit_is_cut_off(service, make_site):
+    headers = {"Content-Disposition": "attachment", "Content-Encoding": "gzip", "Content-Type": "text/csv"}
+    packer = zlib.compressobj(1, wbits=31)
+    bomb = b"".join(packer.compress(bytes(MIB)) for _ in range(400)) + packer.flush()
+    site = make_site({"/": "<a href=/big>Get</a>", "/big": Response(bomb, headers=headers)})
+    ran = service.run(skill(f"do('goto', {site.url()!r}); do('click', 'a'); do('save-download')"))
+    assert "was cut off" in ran.result.run.failure.message
 
 
 @pytest.mark.parametrize(

@@ -4,51 +4,55 @@ import asyncio
 import tempfile
 from pathlib import Path
 
-from playwright.async_api import Download, Page
+from playwright.async_api import Download
 
 from skillcell_server.browser.engine import GuardedContext
+from skillcell_server.browser.engine.downloads import DOWNLOAD_SECONDS, MAX_DOWNLOAD_BYTES, discard
 from skillcell_server.browser.failures import failed
 from skillcell_server.browser.frames import foreign_url
 
-_MOST_WAITING = 100
+_MOST_WAITING = 4
 
 
 class StartedDownloads:
     def __init__(self, guarded: GuardedContext) -> None:
         self._sites = guarded.sites
-        self._waiting: asyncio.Queue[Download] = asyncio.Queue()
-        self._watch(guarded.page)
-        guarded.context.on("page", self._watch)
+        self._waiting: asyncio.Queue[tuple[Download, asyncio.Task[None]]] = asyncio.Queue()
+        guarded.claim_download = self._claim
 
     def __len__(self) -> int:
         return self._waiting.qsize()
 
-    async def next(self, seconds: float) -> Download:
+    async def take(self, seconds: float) -> tuple[str, bytes]:
+        """The next one's suggested name and content. It has `seconds` to begin."""
         try:
-            return await asyncio.wait_for(self._waiting.get(), seconds)
+            download, finishing = await asyncio.wait_for(self._waiting.get(), seconds)
         except TimeoutError:
-            raise failed(
-                f"Operation timed out: save-download: no download began in {seconds:g} s",
-                "`click` what starts it first",
-            ) from None
+            message = f"Operation timed out: save-download: no download began in {seconds:g} s"
+            raise failed(message, "`click` what starts it first") from None
+        try:
+            await asyncio.shield(finishing)
+            return download.suggested_filename, await _content_of(download)
+        finally:
+            await discard(download)
 
-    def _watch(self, page: Page) -> None:
-        page.on("download", self._began)
-
-    def _began(self, download: Download) -> None:
+    def _claim(self, download: Download, finishing: asyncio.Task[None]) -> bool:
         if download.url.startswith("data:"):  # It has no site, so any frame could have made it.
             own = not any(foreign_url(frame, self._sites) for frame in download.page.frames)
         else:
             own = self._sites.covers(download.url.removeprefix("blob:"))
-        if own and len(self) < _MOST_WAITING:
-            self._waiting.put_nowait(download)
+        if claimed := own and len(self) < _MOST_WAITING:
+            self._waiting.put_nowait((download, finishing))
+        return claimed
 
 
-async def content_of(download: Download, max_bytes: int) -> bytes:
+async def _content_of(download: Download) -> bytes:
+    limits = f"a download is at most {MAX_DOWNLOAD_BYTES:,} bytes and {DOWNLOAD_SECONDS} s"
+    if await download.failure():
+        raise failed("The download broke off, or was cut off", limits)
     with tempfile.TemporaryDirectory(prefix="skillcell-download-") as folder:
         copy = Path(folder, "download")
         await download.save_as(copy)  # Unlike `path`, this works with a remote browser too.
-        await download.delete()
-        if (size := copy.stat().st_size) > max_bytes:
-            raise failed(f"The download is {size:,} bytes, over the limit of {max_bytes:,}")
+        if copy.stat().st_size > MAX_DOWNLOAD_BYTES:
+            raise failed("The download is too large", limits)
         return await asyncio.to_thread(copy.read_bytes)

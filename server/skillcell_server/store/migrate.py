@@ -23,7 +23,7 @@ def migrate(connection: Connection) -> None:
         # Replicas start together.
         connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
     try:
-        command.upgrade(alembic_config(connection), "heads")
+        command.upgrade(alembic_config(connection), "head")
     except CommandError as error:
         raise SkillcellError(
             Reason.STORE_UNAVAILABLE,

@@ -75,7 +75,10 @@ def domains(connection: Connection, slot: str) -> list[str]:
 
 
 def read_site(connection: Connection, slot: str, domain: str) -> bytes | None:
-    return connection.scalar(select(profile_sites.c.sealed).filter_by(slot=slot, domain=domain))
+    sealed: bytes | None = connection.scalar(
+        select(profile_sites.c.sealed).filter_by(slot=slot, domain=domain)
+    )
+    return sealed
 
 
 def write_site(connection: Connection, slot: str, domain: str, sealed: bytes | None) -> None:

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from pathlib import Path
 
-from playwright.async_api import BrowserContext, Download, Error, Frame, Page
+from playwright.async_api import BrowserContext, Download, Frame, Page
 
 from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.engine.downloads import discard, finish_within_bounds
 from skillcell_server.browser.engine.fetch import Fetched, Fetcher
 from skillcell_server.browser.engine.network import RunNetwork, outside_sites
 from skillcell_server.browser.engine.proxy import Proxy
@@ -32,13 +33,17 @@ class GuardedContext:
         user_agent: str,
         lost: asyncio.Event,
         on_release: Callable[[], None],
+        work_dir: Path,
     ) -> None:
         self.context = bare.context
         self.page = bare.page  # The first tab.
         self.sites = network.rules.sites
         self.lost = lost  # Set when the browser dies.
+        # Given a download and the task that sees it to its end; true takes it over.
+        self.claim_download: Callable[[Download, asyncio.Task[None]], bool] = lambda *_: False
         self._network = network
         self._on_release = on_release
+        self._work_dir = work_dir
         self._released = False
         self._recorder = Recorder(bare.context, network.warn) if network.rules.record else None
         self._fetcher = Fetcher(bare.context, network, self._recorder, user_agent)
@@ -82,13 +87,20 @@ class GuardedContext:
             self._network.page_arrived(frame.url)
 
     async def _check_download(self, download: Download) -> None:
-        """No command reads what a page saves by itself, and a page could fill the disk that way."""
+        """A page could fill the disk with what it saves by itself, so only a claimed download goes on."""
         self._network.page_arrived(download.url)
         # A frame from another site is allowed, and only its answer shows that it is a download.
         if web_target(download.url) and not self.sites.covers(download.url):
             self._network.refusal = outside_sites(download.url, self.sites)
-        elif self._recorder and web_target(download.url):
-            await self._recorder.keep_download(download, list(self._network.redirects))
-        with suppress(Error):
-            await download.cancel()
-            await download.delete()
+            await discard(download)
+            return
+        recorded = None
+        if self._recorder and web_target(download.url):
+            recorded = self._recorder.keep_download(download, list(self._network.redirects))
+        finishing = asyncio.create_task(finish_within_bounds(download, self._work_dir, recorded))
+        claimed = self.claim_download(download, finishing)
+        if claimed or recorded:
+            await finishing
+        if not claimed:
+            finishing.cancel()
+            await discard(download)

@@ -145,7 +145,7 @@ class Instance:
             self._count_use(-1)
 
         network = RunNetwork(rules, self._egress, warn)
-        guarded = GuardedContext(bare, network, self._user_agent, self.lost, release)
+        guarded = GuardedContext(bare, network, self._user_agent, self.lost, release, self._options.work_dir)
         if not self.lost.is_set():
             self._page_rule.watch(bare.context_id, bare.tab_id, network.judge_page)
             bare.proxy.open(network.tunnel)

@@ -100,9 +100,9 @@ class Recorder:
         if entry and entry.exchange and entry.exchange.status not in REDIRECTS:
             self._read(self._read_body(request, entry, entry.exchange))
 
-    async def keep_download(self, download: Download, redirects: list[tuple[str, str]]) -> None:
+    def keep_download(self, download: Download, redirects: list[tuple[str, str]]) -> asyncio.Task[None]:
         """A file that a page saves has no body among the network's events, and often no request."""
-        await self._read(self._read_download(download, redirects))
+        return self._read(self._read_download(download, redirects))
 
     def _read(self, reading: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(reading)

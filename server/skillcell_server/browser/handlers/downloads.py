@@ -9,14 +9,12 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.call import Call
+from skillcell_server.browser.engine.downloads import DOWNLOAD_SECONDS, MAX_DOWNLOAD_BYTES
 from skillcell_server.browser.failures import failed
 from skillcell_server.browser.handlers.capture import data_url, kilobytes
 from skillcell_server.browser.handlers.navigation import page_url
 from skillcell_server.browser.page_scripts import ask, script
-from skillcell_server.browser.started_downloads import content_of
 
-_MAX_DOWNLOAD_BYTES = 100 * 1024 * 1024
-_DOWNLOAD_SECONDS = 120
 _START_SECONDS = 15
 _URL = re.compile(r"\w+://|(blob|data|file|about|javascript):|/[^/]", re.IGNORECASE)
 _SCRAPED = {"images": ["images"], "videos": ["videos"], "media": ["images", "videos", "audio"]}
@@ -26,7 +24,7 @@ _STEMS = {"images": "image", "videos": "video", "audio": "audio"}
 async def _fetch(call: Call, url: str, max_bytes: int) -> tuple[str, bytes]:
     """Returns the media type and the body."""
     bench = call.bench
-    bench.deadline.restart(_DOWNLOAD_SECONDS)
+    bench.deadline.restart(DOWNLOAD_SECONDS)
     if url.startswith(("blob:", "data:")):
         answer = await call.tab.frame.evaluate(script("read_blob"), [url, max_bytes])
         try:
@@ -59,7 +57,7 @@ async def download(call: Call) -> str:
             )
         url = source
     content_type, body = await _fetch(
-        call, url, call.bench.options.max_reply_bytes if inline else _MAX_DOWNLOAD_BYTES
+        call, url, call.bench.options.max_reply_bytes if inline else MAX_DOWNLOAD_BYTES
     )
     if inline:
         return data_url(content_type, body)
@@ -68,11 +66,10 @@ async def download(call: Call) -> str:
 
 async def save_download(call: Call) -> str:
     bench = call.bench
-    bench.deadline.restart(_DOWNLOAD_SECONDS)
-    started = await bench.downloads.next(_START_SECONDS)
-    body = bench.redactor.data(await content_of(started, _MAX_DOWNLOAD_BYTES))
-    name = started.suggested_filename
-    return await _save(call, name, mimetypes.guess_type(name)[0] or "application/octet-stream", body)
+    bench.deadline.restart(DOWNLOAD_SECONDS)
+    name, body = await bench.downloads.take(_START_SECONDS)
+    content_type = mimetypes.guess_type(name)[0] or "application/octet-stream"
+    return await _save(call, name, content_type, bench.redactor.data(body))
 
 
 async def _save(call: Call, name: str, content_type: str, body: bytes) -> str:
@@ -99,7 +96,7 @@ async def scrape(call: Call) -> str:
     lines, sizes = [], []
     for number, (url, stem) in enumerate(wanted, 1):
         try:
-            content_type, body = await _fetch(call, url, _MAX_DOWNLOAD_BYTES)
+            content_type, body = await _fetch(call, url, MAX_DOWNLOAD_BYTES)
         except SkillcellError as error:
             if error.reason is Reason.BROWSER_UNAVAILABLE:
                 raise

@@ -53,6 +53,16 @@ def upgrade() -> None:
     op.create_index(op.f("ix_browses_created_at"), "browses", ["created_at"], unique=False)
     op.create_index(op.f("ix_browses_open"), "browses", ["open"], unique=False)
     op.create_table(
+        "checks",
+        sa.Column("skill", sa.String(), nullable=False),
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.Column("verdict", sa.Integer(), nullable=False),
+        sa.Column("finding", sa.Text(), nullable=False),
+        sa.Column("checked_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("skill", "digest", "subject", name=op.f("pk_checks")),
+    )
+    op.create_table(
         "commands",
         sa.Column("owner", sa.String(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
@@ -62,6 +72,13 @@ def upgrade() -> None:
         sa.Column("reason", sa.String(), nullable=False),
         sa.Column("duration_ms", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("owner", "position", name=op.f("pk_commands")),
+    )
+    op.create_table(
+        "console_tickets",
+        sa.Column("hash", sa.String(), nullable=False),
+        sa.Column("sealed_token", sa.LargeBinary(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("hash", name=op.f("pk_console_tickets")),
     )
     op.create_table(
         "grants",
@@ -75,6 +92,43 @@ def upgrade() -> None:
         sa.Column("granted_by", sa.String(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_grants")),
+    )
+    op.create_table(
+        "profile_sites",
+        sa.Column("slot", sa.String(), nullable=False),
+        sa.Column("domain", sa.String(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("slot", "domain", name=op.f("pk_profile_sites")),
+    )
+    op.create_table(
+        "profile_users",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("slot", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("replica", sa.String(), nullable=False),
+        sa.Column("holds_lease", sa.Boolean(), nullable=False),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_profile_users")),
+    )
+    op.create_table(
+        "profile_uses",
+        sa.Column("slot", sa.String(), nullable=False),
+        sa.Column("domain", sa.String(), nullable=False),
+        sa.Column("used_by", sa.String(), nullable=False),
+        sa.Column("times", sa.Integer(), nullable=False),
+        sa.Column("last_used_at", sa.Double(), nullable=False),
+        sa.Column("last_id", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("slot", "domain", "used_by", name=op.f("pk_profile_uses")),
+    )
+    op.create_table(
+        "proposals",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("approved", sa.Boolean(), nullable=False),
+        sa.Column("proposal", sa.LargeBinary(), nullable=False),
+        sa.Column("skill", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_proposals")),
     )
     op.create_table(
         "replicas",
@@ -106,6 +160,15 @@ def upgrade() -> None:
     op.create_index(op.f("ix_runs_created_at"), "runs", ["created_at"], unique=False)
     op.create_index(op.f("ix_runs_outcome"), "runs", ["outcome"], unique=False)
     op.create_index(op.f("ix_runs_subject_created_at"), "runs", ["subject", "created_at"], unique=False)
+    op.create_table(
+        "secrets",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("hosts", sa.JSON(), nullable=False),
+        sa.Column("any_field", sa.Boolean(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.Column("updated_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_secrets")),
+    )
     op.create_table(
         "signing_keys",
         sa.Column("id", sa.String(), nullable=False),
