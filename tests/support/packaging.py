@@ -8,7 +8,7 @@ from pathlib import Path
 import docker
 
 from tests.support.cli import Done, clean_environment
-from tests.support.machine import lacking
+from tests.support.machine import lacking, need_docker
 
 ROOT = Path(__file__).parents[2]
 GIT = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
@@ -39,12 +39,8 @@ def path_with(folder, *names):
 
 
 def docker_engine():
-    try:
-        client = docker.from_env()
-        client.ping()
-    except (docker.errors.DockerException, OSError) as error:
-        lacking(f"no Docker engine answers: {error}")
-    return client
+    need_docker()
+    return docker.from_env()
 
 
 def containers_of(engine, label):
