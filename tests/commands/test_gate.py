@@ -35,6 +35,8 @@ LATE = f"""<button id=t disabled {DO}>Wait</button>
 HELD = {
     "button": (PAY, [CLICK], "pay"),
     "child": (f"<button {DO}>Excluir <i id=t>✕</i></button>", [CLICK], "excluir"),
+    "icon font": (f"<button id=t {DO}><i class=material-icons>lock</i>Pay</button>", [CLICK], "pay"),
+    "hidden icon": (f"<a id=t href=# {DO}>Buy<span aria-hidden=true>cart</span></a>", [CLICK], "buy"),
     "wrapper": (f"<p id=t style='width:fit-content'><button aria-label=Buy {DO}>+</button>", [CLICK], "buy"),
     "visible text": (f"<button id=t aria-label=Next {DO}>Pay</button>", [CLICK], "pay"),
     "labelledby": (f"<button id=t aria-labelledby=l {DO}>x</button><p id=l hidden>Send", [CLICK], "send"),
@@ -216,6 +218,18 @@ async def test_a_yes_is_for_that_element_as_it_was_and_only_once(shop, open_brow
     assert (await browser.error("reload")).reason is Reason.APPROVAL_DENIED
     assert browser.asked[-1].causes == ("resubmit",)
     assert await acted(browser, shop) == 1
+
+
+async def test_a_yes_is_void_when_the_total_changes_but_not_when_a_countdown_does(shop, open_browser):
+    browser = await open_browser(shop)
+    page = f"<div>Total <b id=sum>10</b>, held for <b id=left>4:59</b><p><button id=t {DO}>Pay</button></div>"
+    await show(browser, shop, page)
+    browser.person = lambda: browser.page.evaluate("sum.innerText = '9999'")
+    assert (await browser.error(*CLICK)).reason is Reason.TARGET_CHANGED
+    assert not await acted(browser, shop)
+    browser.person = lambda: browser.page.evaluate("left.innerText = '4:12'")
+    await browser(*CLICK)
+    await until(lambda: shop.hits("/act"))
 
 
 async def test_a_cancelled_wait_clicks_nothing_and_a_long_one_is_not_timed(shop, open_browser):

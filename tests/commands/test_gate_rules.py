@@ -32,6 +32,8 @@ def test_a_trigger_is_found_whatever_the_case_accents_spacing_or_invisible_chara
             for name in ("Postal code", "Payload", "Post\u00adal", "Sender", "Deleted items", "Cancel", "")
         ),
         ("TORNAR PUBLICO", ("tornar público",)),
+        ("Cancel my subscription", ("cancel subscription",)),
+        ("Cancelar a minha assinatura", ("cancelar assinatura",)),
         ("Unsubscribe", ("unsubscribe",)),
         ("Pay$5", ("pay",)),
         ("Ｐａｙ", ("pay",)),

@@ -1,5 +1,6 @@
 import re
 import socket
+import time
 
 from skillcell.errors import Reason
 from skillcell_server.browser.handlers import navigation
@@ -172,6 +173,21 @@ async def test_a_tab_works_again_after_a_page_that_failed_or_never_loaded(
     monkeypatch.setattr(navigation, "_NAVIGATION_MS", 300)
     assert "Operation timed out: goto" in str(await browser.error("goto", site.url("/never")))
     assert await browser("text") == "fine"
+
+
+async def test_extract_gives_neither_stale_rows_nor_an_outage_as_data(make_site, open_browser):
+    find = "fetch('/find').then((reply) => reply.text()).then((text) => (row.innerText = text))"
+    pages = {
+        "/": f'<li id=row>old</li><button onclick="{find}">Find</button>',
+        "/find": lambda _: time.sleep(3) or "new",
+        "/down": Response("Sorry", 503),
+    }
+    site = make_site(pages)
+    browser = await open_browser(site, element_seconds=2)
+    await browser("click", "button")
+    assert (await browser.json("extract", "li", "text="))["items"] == [{"text": "new"}]
+    await browser("goto", site.url("/down"))
+    assert (await browser.error("extract", "li", "text=")).reason is Reason.SITE_UNREACHABLE
 
 
 async def test_extract_gives_an_item_for_each_row(make_site, open_browser):

@@ -17,7 +17,7 @@ from tests.support.bank import BUTTON, CODE, MARKER, PASSWORD, PROVIDER_BUTTON
 from tests.support.cli import Cli, finish, read_until
 from tests.support.machine import lacking
 from tests.support.service import eventually, refusal, skill
-from tests.support.site import Response
+from tests.support.site import Response, redirect
 
 
 class Person:
@@ -146,6 +146,18 @@ def test_being_signed_out_in_mid_run_never_yields_the_form(service, bank, slot):
     then = f"do('goto', '{bank.url('/expire')}'); do('goto', '{bank.url('/account')}')"
     ran = service.run(balance(service, bank, then=then), slot=slot)
     assert (*ran.ending, ran.result.output) == (3, "SIGN_IN_NEEDED", "")
+
+
+def test_no_step_of_a_sign_in_is_data_unless_the_skill_went_there_itself(service, bank, slot):
+    import_cookies(service, slot, bank.cookies_txt())
+    bank.site.pages |= {"/away": redirect("/auth/start"), "/auth/start": "Please sign in"}
+    endings = [
+        service.run(
+            balance(service, bank, then=f"do('goto', '{bank.url(path)}'); do('text')"), slot=slot
+        ).ending
+        for path in ("/away", "/auth/start")
+    ]
+    assert endings == [(3, "SIGN_IN_NEEDED"), (0, "")]
 
 
 def test_the_holder_writes_back_and_a_second_user_gets_a_copy(service, bank, slot):

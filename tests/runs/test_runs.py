@@ -215,7 +215,7 @@ def test_a_skill_with_no_tests_is_told_so(service):
 
 
 def test_a_download_that_a_click_starts_can_be_kept(service, make_site):
-    export = "a = document.createElement('a'); a.href = URL.createObjectURL(new Blob(['1,2']));"
+    export = "a = document.createElement('a'); a.href = window.URL.createObjectURL(new Blob(['1,2']));"
     export += "a.download = 'b.csv'; a.click()"
     attachment = Response(
         "a,b", headers={"Content-Disposition": 'attachment; filename="a.csv"', "Content-Type": "text/csv"}

@@ -5,6 +5,7 @@ import secrets
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from sqlalchemy import Connection
 
@@ -54,6 +55,12 @@ class Desk:
             refusal = wording.refusal(how)
             visitor.turned_down(refusal)
             raise refusal
+
+    async def note_signed_in(self, visitor: Visitor) -> None:
+        """The server saw a sign-in work, so its question needs no answer and is about to be withdrawn."""
+        for request in await self.listed(visitor.caller):
+            if (request.owner, request.kind) == (visitor.id, "sign_in"):
+                await self._database.call(partial(stored.settle, request_id=request.id, state="approved"))
 
     async def listed(self, caller: Caller, *, include_lapsed: bool = False) -> list[Request]:
         states = ["pending", "lapsed"] if include_lapsed else ["pending"]

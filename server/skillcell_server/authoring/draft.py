@@ -46,11 +46,11 @@ def drafts(
         facts = Facts(
             name=request.name,
             description=" ".join((request.description or browse.intent).split())
-            or _described(baseline, hosts),
+            or _described(flow, baseline, hosts),
             triggers=[" ".join(trigger.split()) for trigger in request.triggers if trigger.strip()],
             hosts=hosts,
             access=flow.access.value,
-            login=_login(request, browse, flow, program),
+            login=_login(request, browse, flow, program, traffic),
             login_marker=request.login_marker,
             irreversible=flow.needed_approval,
         )
@@ -117,13 +117,17 @@ def _distinct(hosts: Sequence[str]) -> list[str]:
     return kept
 
 
-def _described(baseline: Baseline, hosts: Sequence[str]) -> str:
+def _described(flow: Flow, baseline: Baseline, hosts: Sequence[str]) -> str:
+    if causes := dict.fromkeys(cause for _, step in flow.steps for cause in step.held):
+        return f"Repeats a flow on {hosts[0]} that needs approval: {', '.join(causes)}"
     if baseline.output == DONE:
         return f"Repeats a recorded flow on {hosts[0]}"
     return f"Lists {', '.join(baseline.output['items'][0])} from {hosts[0]}"
 
 
-def _login(request: DraftSkillRequest, browse: BrowseRecord, flow: Flow, program: Program) -> str:
+def _login(
+    request: DraftSkillRequest, browse: BrowseRecord, flow: Flow, program: Program, traffic: Traffic
+) -> str:
     if request.login:
         try:
             url_host(request.login)
@@ -135,7 +139,7 @@ def _login(request: DraftSkillRequest, browse: BrowseRecord, flow: Flow, program
         return ""
     pages = [flow.first_page] if flow.first_page else []
     for _, step in flow.steps:
-        if step.scope is not Scope.READ and pages and _is_work(step):
+        if step.scope is not Scope.READ and pages and _is_work(step, traffic):
             break
         if step.command in ("goto", "newtab", "click") and step.url.startswith("http"):
             pages.append(step.url)
@@ -143,9 +147,13 @@ def _login(request: DraftSkillRequest, browse: BrowseRecord, flow: Flow, program
     return page.partition("?")[0] if program.private else page
 
 
-def _is_work(step: Step) -> bool:
+def _is_work(step: Step, traffic: Traffic) -> bool:
     """More than following a link: the page that it leads to may not bear being opened again."""
-    return bool(step.held) or step.command != "click" or "role=link" not in step.args[0]
+    if step.held or step.command != "click":
+        return True
+    return "role=link" not in step.args[0] and (
+        step.url == step.url_before or not traffic.is_plain_page(step.url)
+    )
 
 
 def _notes(facts: Facts, flow: Flow, program: Program, baseline: Baseline) -> Iterator[str]:
@@ -154,6 +162,8 @@ def _notes(facts: Facts, flow: Flow, program: Program, baseline: Baseline) -> It
         if pages and name.startswith(f"{facts.name[:50]}-password"):
             command = f"skillcell secret set {name} --host {urlsplit(pages[0]).netloc}"
             yield f"The password is not kept. To store it, the user runs: {command}"
+    if facts.login:
+        yield f"Its sign-in is checked at {facts.login}. If strangers see that page too, give --login URL"
     for name in program.inputs:
         yield f"It uploads a file that each run must bring: --input {name}"
     for number, step in flow.steps:

@@ -105,8 +105,9 @@ class Actor:
                     await aim.element.hover(position=aim.point, timeout=self.timeout_ms)
                 aim = await look(False)
             if held := causes(aim):
+                url = aim.frame.url if aim.frame.url.startswith("http") else tab.page.url
                 await self._gatekeeper.ask(
-                    action, aim.name, aim.frame.url, held, await picture(tab.page, aim.shown, aim.frame)
+                    action, aim.name, url, held, await picture(tab.page, aim.shown, aim.frame)
                 )
                 aim = await self._unchanged(action, aim, look)
             if await self._act(tab, aim, act, approved=bool(held), settle=settle):

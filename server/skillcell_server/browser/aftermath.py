@@ -15,6 +15,7 @@ from skillcell_server.browser.tabs import Tab
 NAVIGATION_SECONDS = 15
 _LOAD_SECONDS = 5
 _REQUEST_SECONDS = 2
+_SLOW_REQUEST_SECONDS = 15
 _LOOKS_PER_SECOND = 20
 
 
@@ -30,6 +31,7 @@ class Aftermath:
         self._acting_in: list[Frame] = []
         self._posted_urls: set[str] = set()
         self._requests: set[Request] = set()
+        self._outstanding: set[Request] = set()
         self._navigation: Request | None = None
         self._pop_ups_due = 0
         self._request_due = False
@@ -63,10 +65,16 @@ class Aftermath:
                 raise refusal
             await self._until(lambda: not (self._pop_ups_due or self._request_due), 1 / _LOOKS_PER_SECOND)
         await self._until(lambda: bool(self.navigated) or not self._requests, _REQUEST_SECONDS)
+        self._outstanding = set() if self.navigated else set(self._requests)
         if frame := self.navigated:
             await self._until(lambda: not self._navigation, NAVIGATION_SECONDS)
             with suppress(PlaywrightError):
                 await frame.wait_for_load_state("domcontentloaded", timeout=_LOAD_SECONDS * 1000)
+
+    async def catch_up(self) -> None:
+        """Wait, once, for requests that outlasted the latest action. Until then the page shows old data."""
+        outstanding, self._outstanding = self._outstanding, set()
+        await self._until(lambda: not outstanding & self._requests, _SLOW_REQUEST_SECONDS)
 
     async def came_by_post(self, tab: Tab) -> bool:
         """Reloading such a page sends its form again. A script may have rewritten the URL since."""

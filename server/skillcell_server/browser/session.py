@@ -54,6 +54,11 @@ class Session:
         return bool(self._bench.redactor)
 
     @property
+    def url(self) -> str:
+        """The active tab's."""
+        return tab.page.url if (tab := self._bench.tabs.active) else ""
+
+    @property
     def unsaved_downloads(self) -> int:
         return len(self._bench.downloads)
 

@@ -46,9 +46,7 @@ class Tips:
                 :_MOST_SKILLS
             ]
             if names := sorted(skill.name for skill in skills):
-                message = (
-                    f"{host} has skills: {', '.join(names)}. One may do the job: skillcell show {names[0]}"
-                )
+                message = f"{host} has skills: {', '.join(names)}. One may do the job: skillcell show NAME"
                 tips.append(
                     Event(
                         kind=EVENT_KIND_TIP,

@@ -13,6 +13,7 @@ from skillcell_server.browser.table import audit_line
 from skillcell_server.browser.wire import http_status
 from skillcell_server.browsing.visitor import Visitor
 from skillcell_server.faults import as_skillcell_error
+from skillcell_server.profiles.profiles import ProfileUse
 from skillcell_server.runs.history import History
 from skillcell_server.store.runs import AuditLine
 
@@ -37,6 +38,7 @@ class Visit:
         *,
         history: History,
         on_refusal: Callable[[Reason], None],
+        profile: ProfileUse | None,
         held: AsyncExitStack,
     ) -> None:
         self.guarded = guarded
@@ -47,7 +49,9 @@ class Visit:
         self._visitor = visitor
         self._history = history
         self._on_refusal = on_refusal
+        self._profile = profile
         self._held = held
+        self._asked_for = ""  # the latest page that the visitor named itself
 
     async def perform(self, command: Command, files: Files) -> Reply:
         self._history.check_room()
@@ -57,7 +61,7 @@ class Visit:
         self.commands += 1
         error, self.latest_line = None, audit_line(command)
         try:
-            return await self.session.execute(command, files)
+            return await self._execute(command, files)
         except asyncio.CancelledError:
             error = SkillcellError(Reason.CANCELLED, "cancelled")
             raise
@@ -73,6 +77,21 @@ class Visit:
             self._history.audit(
                 AuditLine(self._visitor.id, position, at, line, status, reason, seconds * 1000)
             )
+
+    async def _execute(self, command: Command, files: Files) -> Reply:
+        if self._profile is None:
+            return await self.session.execute(command, files)
+        try:
+            reply = await self.session.execute(command, files)
+        except SkillcellError as error:
+            if error.reason is Reason.COMMAND_FAILED:  # as when a sign-in page lacks the element
+                self._profile.check_read(self.session.url, self._asked_for)
+            raise
+        if command.name in ("goto", "newtab") and command.args:
+            self._asked_for = command.args[0]
+        if reply.untrusted:
+            self._profile.check_read(self.session.url, self._asked_for)
+        return reply
 
     async def recording(self) -> bytes:
         return await self.guarded.recording(self.session.redact)

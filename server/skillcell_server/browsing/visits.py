@@ -48,8 +48,9 @@ class Visits:
             secrets = await self._vault.open(plan.secrets, replay=plan.rules.replay is not None)
             guarded = await self._engine.lease(plan.rules, visitor.warn)
             held.callback(guarded.release)
-            if plan.profile:
-                held.push_async_callback((await self._profiles.attach(guarded, visitor, plan)).finish)
+            profile = await self._profiles.attach(guarded, visitor, plan) if plan.profile else None
+            if profile:
+                held.push_async_callback(profile.finish)
             session = Session(guarded, self._options(visitor, plan, secrets))
             return Visit(
                 visitor,
@@ -57,6 +58,7 @@ class Visits:
                 session,
                 history=self._history,
                 on_refusal=self._on_refusal,
+                profile=profile,
                 held=held.pop_all(),
             )
 

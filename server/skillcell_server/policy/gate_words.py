@@ -12,6 +12,8 @@ _LOOK_ALIKES = str.maketrans(
     "АВСЕНКМОРТХУЅІасеорхуѕіԁΑΒΕΗΙΚΜΝΟΡΤΥοı", "ABCEHKMOPTXYSIaceopxysidABEHIKMNOPTYoi"
 )
 _LETTER = r"[^\W\d_]"
+# "Cancel my subscription" is "cancel subscription".
+_BETWEEN_WORDS = "(?: (?:my|your|the|this|it|[ao]|minha|meu|sua|seu|est[ae])){0,2} ?"
 
 
 def fold(text: str) -> str:
@@ -36,7 +38,7 @@ class Phrases:
 
 
 def _pattern(phrase: str) -> re.Pattern[str]:
-    letters = fold(phrase).replace(" ", "")
-    if not letters:
+    words = [" ?".join(map(re.escape, word)) for word in fold(phrase).split()]
+    if not words:
         raise ValueError(f"{phrase!r} has no letters")
-    return re.compile(f"(?<!{_LETTER}){' ?'.join(map(re.escape, letters))}(?!{_LETTER})")
+    return re.compile(f"(?<!{_LETTER}){_BETWEEN_WORDS.join(words)}(?!{_LETTER})")

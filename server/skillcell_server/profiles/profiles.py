@@ -29,6 +29,7 @@ class ProfileUse:
         self._state = State()  # What the context was given.
         self._holds_lease = False
         self._loaded = False
+        self._login: str | None = None
         self._notes: dict[str, asyncio.Task[None]] = {}
         self._finishing: asyncio.Task[None] | None = None
 
@@ -46,8 +47,8 @@ class ProfileUse:
             rules = NetworkRules(plan.rules.sites, strict=plan.rules.strict)
             await self._ensure_signed_in(Proof(plan.login, plan.login_marker, rules), sign_ins)
         await load(self._guarded.context, self._state, visitor.warn)
-        self._loaded = True
-        on_each_page(self._guarded.context, lambda url: self._arrived(url, plan.login))
+        self._loaded, self._login = True, plan.login
+        on_each_page(self._guarded.context, self._arrived)
 
     async def finish(self) -> None:
         """Write back what changed and free the slot. Never fails, and goes on if its caller is cancelled."""
@@ -65,18 +66,31 @@ class ProfileUse:
             await self._vault.save(visitor.slot, visitor.id, self._state, state, overrule=by_a_person)
         self._state = state
 
-    def _arrived(self, url: str, login: str | None) -> None:
+    def _arrived(self, url: str) -> None:
         self._note(url)
+        login = self._login
         if login and is_sign_in_form(url) and not same_page(url, login):
-            slot = self._visitor.slot
-            command = ["skillcell", "login", login, *([] if slot == "default" else ["--slot", slot])]
-            self._visitor.turned_down(
-                SkillcellError(
-                    Reason.SIGN_IN_NEEDED,
-                    f"The site signed the profile out during the run, and showed {shown_url(url)}",
-                    f"check what was done, then ask your user to run `{shlex.join(command)}`",
-                )
-            )
+            self._signed_out(url, login)
+
+    def check_read(self, url: str, asked_for: str) -> None:
+        """Refuse to give a page of a sign-in as data. A browser may pass through one, or be sent to one."""
+        login = self._login
+        unasked = (
+            login and url.startswith("http") and not any(same_page(url, own) for own in (login, asked_for))
+        )
+        if login and unasked and is_sign_in_url(url):
+            raise self._signed_out(url, login)
+
+    def _signed_out(self, url: str, login: str) -> SkillcellError:
+        slot = self._visitor.slot
+        command = ["skillcell", "login", login, *([] if slot == "default" else ["--slot", slot])]
+        refusal = SkillcellError(
+            Reason.SIGN_IN_NEEDED,
+            f"The site asked for a sign-in during the run, and showed {shown_url(url)}",
+            f"check what was done, then ask your user to run `{shlex.join(command)}`",
+        )
+        self._visitor.turned_down(refusal)
+        return refusal
 
     def _note(self, url: str) -> None:
         domain, visitor = registrable_domain(url), self._visitor

@@ -116,6 +116,7 @@ class SignIns:
                 with suppress(SkillcellError):  # The person's "done" checks again, and shows the cause.
                     verdict = await self.check(visitor, proof, await booth.state())
                     if not verdict.signed_out:
+                        await self._desk.note_signed_in(visitor)
                         return verdict
         return None
 

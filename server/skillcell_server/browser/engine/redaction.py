@@ -12,7 +12,7 @@ _TOKEN = r"(access|refresh|id|auth|session|bearer)_?token|client_?secret|api_?ke
 _CREDENTIAL_KEY = re.compile(_TOKEN, re.IGNORECASE)
 # What a request sends is matched loosely, since a redacted value still replays.
 _CREDENTIAL_FIELD = re.compile(
-    rf"{_TOKEN}|passw|passphrase|senha|secret|csrf|xsrf|authenticity|session_?id|card_?number|cc_?num"
+    rf"{_TOKEN}|passw|passphrase|senha|secret|csrf|xsrf|authenticity|verificationtoken|^_token$|session_?id|card_?number|cc_?num"
     r"|(?<![a-z])(pass|pwd|pin|t?otp|cvv|cvc)(?![a-z])",
     re.IGNORECASE,
 )
@@ -20,6 +20,14 @@ CREDENTIAL_HEADER = re.compile(
     r"cookie|authorization|authenticat|token|secret|session|api-?key|[cx]srf", re.I
 )
 _JSON_TEXT = re.compile(r'"([\w-]{2,40})"(\s*:\s*)"(?:[^"\\]|\\.)*+"')
+_VALUE_TAG = re.compile(r"<(?:meta|input)\b[^<>]{1,2000}>", re.IGNORECASE)
+# "csrf-param" and "csrf-header" hold the name of the token's field, which the page needs.
+_NAMES_A_TOKEN = re.compile(
+    r"""\sname\s*=\s*["']?(?![\w-]*(?:param|header))"""
+    r"(?:_token\b|[\w-]*(?:[cx]srf|authenticity|verificationtoken))",
+    re.IGNORECASE,
+)
+_TAG_VALUE = re.compile(r"""(\s(?:content|value)\s*=\s*)(?:"[^"]*"|'[^']*'|[^\s>]+)""", re.IGNORECASE)
 _FORM_PART = re.compile(r'(; name="([^"]*)"\r\n\r\n)(.*?)(?=\r\n--|\Z)', re.DOTALL)
 _MIN_CREDENTIAL_LENGTH = 16  # Anything shorter could be an ordinary word of the page.
 
@@ -57,7 +65,12 @@ class Redactor:
             hidden = _CREDENTIAL_KEY.fullmatch(found[1].replace("-", "_"))
             return f'"{found[1]}"{found[2]}"{REDACTED}"' if hidden else found[0]
 
-        return _JSON_TEXT.sub(member, self._text(text))
+        def tag(found: re.Match[str]) -> str:
+            if not _NAMES_A_TOKEN.search(found[0]):
+                return found[0]
+            return _TAG_VALUE.sub(rf'\1"{REDACTED}"', found[0])
+
+        return _VALUE_TAG.sub(tag, _JSON_TEXT.sub(member, self._text(text)))
 
     def _is_private(self, name: str, value: str) -> bool:
         return bool(_CREDENTIAL_FIELD.search(name.replace("-", "_"))) or self._text(value) != value

@@ -11,6 +11,7 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Locator
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
+from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.call import Call, as_json
 from skillcell_server.browser.elements import body_of, nested
 from skillcell_server.browser.page_scripts import SCRIPT_TIMEOUT_MS, ask, branch_out, finder
@@ -146,6 +147,7 @@ async def extract(call: Call) -> str:
         way = [nested(field[2])] if field[2].strip() else []
         await call.tab.check_selector(field[2])
         readers.append([*way, finder("takeField", [index, field[3]])])
+    await call.bench.aftermath.catch_up()
     rows = await call.tab.locate(call.args["ROW_SELECTOR"])
     with suppress(PlaywrightTimeout):
         await rows.first.wait_for(state="attached", timeout=call.bench.actor.timeout_ms)
@@ -153,4 +155,7 @@ async def extract(call: Call) -> str:
     if await rows.count():
         read = branch_out(rows, finder("beginRow", extraction), readers)
         values = await ask(read.or_(body_of(call.tab.frame)), "extracted", [extraction, len(names)])
+    elif (status := await ask(call.tab.frame, "loadedStatus")) >= 500 or status == 429:
+        message = f"There are no rows, since the page answered HTTP {status}"
+        raise SkillcellError(Reason.SITE_UNREACHABLE, message, "try again when the site is up")
     return as_json({"items": [dict(zip(names, row, strict=True)) for row in values], "count": len(values)})

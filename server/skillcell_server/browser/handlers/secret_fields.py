@@ -19,8 +19,8 @@ async def fill_secret(call: Call, selector: str, name: str) -> None:
     if secret is None:
         raise _refused(
             f"The secret {name[:64]} is not granted here",
-            "list it under `secrets` in SKILL.md, "
-            "and ask your user to run `skillcell secret set` and `skillcell trust`",
+            "your user stores it with `skillcell secret set`. A skill lists it under `secrets` and needs "
+            "`skillcell trust`; a browse needs a token with the scope `secrets`",
         )
 
     def check(aim: Aim) -> None:

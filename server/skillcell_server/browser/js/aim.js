@@ -112,10 +112,25 @@ const factsOf = (element, { names, submitter, fields, shown }) => ({
   inAlertdialog: inAlertdialog(element) || (!!shown && inAlertdialog(shown)),
 });
 
-// That, and what else a person who says yes relies on: where it leads, what is sent, which row it is in.
+const MAX_SURROUNDINGS = 2000;
+const RUNNING_TIME = /\d+(:\d\d)+|\d+ ?(s|sec(ond)?s?|seg(undo)?s?|min(ut[eo])?s?)\b/gi;
+
+// The words around an element, such as the total beside "Pay". A countdown among them is no change.
+function surroundingsOf(element) {
+  const path = pathOf(element).filter((one) => !matches(one, "html, body, main"));
+  const row = path.find((one) => matches(one, "tr, li, [role=row], [role=listitem]"));
+  const sourceOf = (one) => squeeze(Reflect.get(Node.prototype, "textContent", one));
+  const boxes = path.filter((one) => {
+    const text = sourceOf(one);
+    return text !== sourceOf(element) && text.length <= MAX_SURROUNDINGS;
+  });
+  const box = row ?? boxes.find((one) => matches(one, "form, dialog, [role$=dialog]")) ?? boxes[0];
+  return box ? textOf(box).replace(RUNNING_TIME, "") : "";
+}
+
+// That, and what else a person who says yes relies on: where it leads, what is sent, what is around it.
 function fingerprintOf(element, activation) {
   const { shown = element, form } = activation;
-  const row = pathOf(shown).find((one) => matches(one, "tr, li, [role=row], [role=listitem]"));
   return JSON.stringify([
     factsOf(element, activation),
     [pin(element), pin(shown), location.href, attribute(shown, "href"), attribute(shown, "formaction")],
@@ -125,7 +140,7 @@ function fingerprintOf(element, activation) {
         .filter(isVisible)
         .map((field) => [field.value, field.checked]),
     ],
-    row && textOf(row),
+    surroundingsOf(shown),
   ]);
 }
 
@@ -191,6 +206,18 @@ function ticketFor(hit) {
   return suspects.ticket;
 }
 
+// The names that say something new, for a person to read.
+function distinct(names) {
+  const [shown, words] = [[], new Set()];
+  const joined = (name) => name.replaceAll(" ", "");
+  for (const name of names) {
+    const known = name.split(" ").every((word) => words.has(word));
+    if (!known && !shown.map(joined).includes(joined(name))) shown.push(name);
+    for (const word of name.split(" ")) words.add(word);
+  }
+  return shown;
+}
+
 const isPassword = (element) =>
   element instanceof HTMLInputElement &&
   (element.type === "password" || /-password\b/.test(element.autocomplete));
@@ -216,7 +243,7 @@ questions.aim = (root, how) => {
     fingerprint: fingerprintOf(element, activation),
     pin: pin(element),
     shownPin: pin(activation.shown && isVisible(activation.shown) ? activation.shown : element),
-    name: [...new Set(label)].slice(0, 3).join(" / ") || `<${tagOf(activation.shown ?? element)}>`,
+    name: distinct(label).slice(0, 3).join(" / ") || `<${tagOf(activation.shown ?? element)}>`,
     origin,
     isFrame: matches(element, FRAME),
     field: isTextField(element)
@@ -237,6 +264,7 @@ questions.aim = (root, how) => {
 };
 
 questions.framesInAlertdialogs = () => findAll(document, "iframe").filter(inAlertdialog).map(pin);
+questions.loadedStatus = () => performance.getEntriesByType("navigation")[0]?.responseStatus ?? 0;
 questions.loadedUrl = () => performance.getEntriesByType("navigation")[0]?.name.split("#")[0];
 
 // Typed text goes to whatever has the focus, so it must be this field.

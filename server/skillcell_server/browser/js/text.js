@@ -33,6 +33,10 @@ function separatorOf(element, style) {
   return spaced || style.display !== "inline" ? " " : "";
 }
 
+// An icon font draws a word such as "lock" as a picture, which is no part of the word beside it.
+const isIcon = (element) =>
+  matches(element, "i, [aria-hidden=true], [role=img], [class*=icon i], [class*=symbol i]");
+
 function generatedText(element, pseudo) {
   const quoted = getComputedStyle(element, pseudo).content.match(/"(?:[^"\\]|\\.)*"/g) ?? [];
   return quoted.map((text) => text.slice(1, -1)).join("");
@@ -46,7 +50,7 @@ function textOf(root, { asName = false, skip = () => false } = {}) {
     const style = getComputedStyle(element);
     if (style.display === "none" || (element !== root && skip(element))) return;
     if (!asName && element !== root && isConcealed(element, style)) return;
-    const separator = separatorOf(element, style);
+    const separator = separatorOf(element, style) || (asName && isIcon(element) ? " " : "");
     pieces.push(separator);
     if (asName) {
       if (element !== root) pieces.push(...ownLabels(element).map((label) => ` ${label} `));
