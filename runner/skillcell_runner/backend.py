@@ -81,7 +81,7 @@ class Backend(ABC):
         await asyncio.gather(*(cell.destroy() for cell in self._cells), return_exceptions=True)
 
     async def _launch_cell(self) -> Cell:
-        cell = Cell(await self.launch(), self._cells.discard)
+        cell = Cell(await self.launch(), self.limits.memory_bytes, self._cells.discard)
         self._cells.add(cell)
         return cell
 
@@ -90,9 +90,10 @@ class Backend(ABC):
         chore.add_done_callback(self._chores.discard)
 
 
-def out_of_memory() -> OutOfMemory:
+def out_of_memory(limit: int) -> OutOfMemory:
     return OutOfMemory(
-        "The skill ran out of memory.", "Make it hold less at once, or raise the cell's memory limit."
+        f"The skill ran out of memory at the cell's limit of {limit / MIB:g} MiB.",
+        "Make it hold less at once, or raise SKILLCELL_CELL_MEMORY_BYTES.",
     )
 
 

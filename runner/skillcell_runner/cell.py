@@ -34,8 +34,8 @@ class Sandbox(Protocol):
 
 
 class Cell:
-    def __init__(self, sandbox: Sandbox, on_destroyed: Callable[["Cell"], None]) -> None:
-        self.id = sandbox.id
+    def __init__(self, sandbox: Sandbox, memory_bytes: int, on_destroyed: Callable[["Cell"], None]) -> None:
+        self.id, self.memory_bytes = sandbox.id, memory_bytes
         self.facts: Mapping[str, bool] = {}  # What the guest found, before any skill could sway it.
         self._sandbox, self._on_destroyed = sandbox, on_destroyed
         self._decoder = FrameDecoder()

@@ -132,7 +132,7 @@ class _Execution:
         if not -255 <= ending["status"] <= 255:
             raise malformed("its exit status is out of range")
         if ending["out_of_memory"]:
-            raise out_of_memory()
+            raise out_of_memory(self._cell.memory_bytes)
         _check_no_file_is_a_folder(self._out_files)
         return Finished(ending["status"], bytes(self._stdout), self._out_files)
 

@@ -46,7 +46,7 @@ class Recited:
 
 async def hear(output, **changes):
     job = replace(JOB, **{"max_output_bytes": 100, "max_transfer_bytes": 100, **changes})
-    return await execute(Cell(Recited(output), print), job, Host())
+    return await execute(Cell(Recited(output), 0, print), job, Host())
 
 
 def request(number):

@@ -69,7 +69,14 @@ async def test_the_guest_starts_from_source_on_another_python(monkeypatch):
     [
         (CASE.format(True) + "from script import VALUE\ndef test_plain(): assert VALUE", 0, "Ran 2 tests"),
         (CASE.format(False), 1, "FAILED"),
-        ("def test_plain(): assert False", 1, "test_plain"),
+        ("def test_plain(): assert False", 1, "test_plain ... FAIL"),
+        ("def test_fine(): pass\ndef testOther(): assert False", 1, "testOther ... FAIL"),
+        ("def test_fine(): pass\nclass TestA:\n def test_x(self): assert False", 1, "TestA.test_x ... FAIL"),
+        (
+            "class TestA:\n def setup_method(self): self.x = 1\n def test_x(self): assert self.x",
+            0,
+            "x ... ok",
+        ),
         ("async def test_later(): assert False", 1, "AssertionError"),
         ("def test_lazy(): yield", 1, "must not yield"),
         ("def helper(): pass", 1, "has no tests"),

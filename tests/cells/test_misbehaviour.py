@@ -15,7 +15,7 @@ BAD_SKILLS = {
     "one byte too much": ("sys.stdout.write('x' * ((1 << 20) + 1))", OutputTooLarge, "stdout"),
     "endless stderr": ("while True: os.write(2, bytes(65536))", CellMisbehaved, "flooded stderr"),
     "endless requests": ("while True: post('/command')", CellMisbehaved, "flooded its channel"),
-    "memory": ("kept = [b'x' * (8 << 20) for _ in range(64)]", OutOfMemory, "out of memory"),
+    "memory": ("kept = [b'x' * (8 << 20) for _ in range(64)]", OutOfMemory, "limit of 192 MiB"),
     "memory across processes": (
         """
         for _ in range(5):

@@ -232,7 +232,7 @@ class _Sandbox:
     async def why_ended(self) -> RunnerError:
         try:
             if await self._backend.ran_out_of_memory(self.id, self._started):
-                return out_of_memory()
+                return out_of_memory(self._backend.limits.memory_bytes)
         except SandboxUnavailable as error:
             return error
         return SandboxUnavailable(

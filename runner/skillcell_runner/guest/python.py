@@ -13,7 +13,8 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from types import FunctionType, ModuleType
+from functools import partial
+from types import AsyncGeneratorType, CoroutineType, FunctionType, GeneratorType, ModuleType
 from typing import Any
 
 from .files import SKILL
@@ -114,33 +115,60 @@ def _finish(main: ModuleType) -> None:
 def _run_tests() -> int:
     import unittest
 
+    class Named(unittest.FunctionTestCase):
+        def __str__(self) -> str:
+            return self.id()
+
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     module = __import__("test_script")
     suite = unittest.defaultTestLoader.loadTestsFromModule(module)
-    for name, function in vars(module).items():
-        if name.startswith("test_") and isinstance(function, FunctionType):
-            suite.addTest(unittest.FunctionTestCase(_to_the_end(function)))
+    for name, value in vars(module).items():
+        if name.startswith("test") and isinstance(value, FunctionType):
+            suite.addTest(Named(_plain_test(name, value)))
+        elif name.startswith("Test") and isinstance(value, type) and not issubclass(value, unittest.TestCase):
+            for method in dir(value):
+                if method.startswith("test") and callable(getattr(value, method)):
+                    suite.addTest(
+                        Named(_plain_test(f"{name}.{method}", partial(_call_method, value, method)))
+                    )
     if not suite.countTestCases():
         print("test_script.py has no tests. Add a test_* function or a unittest case.", file=sys.stderr)
         return 1
     return 0 if unittest.TextTestRunner(verbosity=2).run(suite).wasSuccessful() else 1
 
 
-def _to_the_end(function: FunctionType) -> Callable[[], None]:
-    """Calling a coroutine or generator function runs none of it, which must not count as a pass."""
-    import inspect
-
+def _plain_test(name: str, function: Callable[[], object]) -> Callable[[], None]:
     def test() -> None:
-        result = function()
-        if inspect.iscoroutine(result):
-            import asyncio
+        _see_through(function())
 
-            asyncio.run(result)
-        elif inspect.isgenerator(result) or inspect.isasyncgen(result):
-            raise TypeError("a test must not yield")
-
-    test.__name__ = function.__name__
+    test.__name__ = name
     return test
+
+
+def _call_method(kind: type, name: str) -> None:
+    """As pytest does: on a new instance, between its set-up and tear-down."""
+    instance = kind()
+    method = getattr(instance, name)
+
+    def call_hook(hook_name: str) -> None:
+        if hook := getattr(instance, hook_name, None):
+            hook(*[method][: hook.__code__.co_argcount - 1])
+
+    call_hook("setup_method")
+    try:
+        _see_through(method())
+    finally:
+        call_hook("teardown_method")
+
+
+def _see_through(result: object) -> None:
+    """Calling a coroutine or generator function runs none of it, which must not count as a pass."""
+    if isinstance(result, CoroutineType):
+        import asyncio
+
+        asyncio.run(result)
+    elif isinstance(result, GeneratorType | AsyncGeneratorType):
+        raise TypeError("a test must not yield")
 
 
 def report_crash() -> None:

@@ -72,7 +72,9 @@ class KubernetesBackend(Backend):
             "cut_network": options.cut_network,
             "canary": self.canary,
         }
-        return PodSandbox(self._cluster, name, session, setup, stale_at, self._remove)
+        return PodSandbox(
+            self._cluster, name, session, setup, self.limits.memory_bytes, stale_at, self._remove
+        )
 
     async def admit(self, cell: Cell) -> None:
         self._open_network = None

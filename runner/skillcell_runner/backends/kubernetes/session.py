@@ -29,11 +29,13 @@ class PodSandbox:
         name: str,
         session: aiohttp.ClientWebSocketResponse,
         setup: Mapping[str, object],
+        memory_bytes: int,
         stale_at: float,
         remove: Callable[[str], Awaitable[None]],
     ) -> None:
         self.id, self.setup = name, setup
         self._cluster, self._session, self._stale_at, self._remove = cluster, session, stale_at, remove
+        self._memory_bytes = memory_bytes
         self._writing = asyncio.Lock()
         self._stderr = b""
 
@@ -63,7 +65,7 @@ class PodSandbox:
                     status = pod["status"]
                     ended = status.get("containerStatuses", [{}])[0].get("state", {}).get("terminated", {})
                     if ended.get("reason") == "OOMKilled":
-                        return out_of_memory()
+                        return out_of_memory(self._memory_bytes)
                     if ended or status.get("reason"):
                         cause = status.get("message") or f"it exited with status {ended.get('exitCode')}"
                         break
