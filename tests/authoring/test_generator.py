@@ -49,6 +49,7 @@ def steps_of(*commands):
         item = {field.partition("=")[0]: "x" for field in args[1:]}
         output = json.dumps({"items": [item], "count": 1}) if name == "extract" else ""
         facts = {"url": url, "output": output, "changed_cookies": False, "began_at": second, **extra}
+        facts["clicked_link"] = name == "click" and "role=link" in args[0]
         steps.append(Step(name, tuple(args), entry.scope, Trait.LOOKS_ONLY in entry.traits, before, **facts))
     return steps
 

@@ -227,6 +227,7 @@ async def test_a_yes_is_void_when_the_total_changes_but_not_when_a_countdown_doe
     browser.person = lambda: browser.page.evaluate("sum.innerText = '9999'")
     assert (await browser.error(*CLICK)).reason is Reason.TARGET_CHANGED
     assert not await acted(browser, shop)
+    await show(browser, shop, page)
     browser.person = lambda: browser.page.evaluate("left.innerText = '4:12'")
     await browser(*CLICK)
     await until(lambda: shop.hits("/act"))

@@ -184,7 +184,7 @@ class Checker:
         if (trust.requests(before.manifest) or case.request.run.profile) and await self._planner.is_approved(
             before
         ):
-            check.hint = f"New bytes void its approval. The user must `skillcell trust` it again"
+            check.hint = "New bytes void its approval. The user must `skillcell trust` it again"
         return check
 
     async def _replay_own(self, case: _Case) -> Trial:

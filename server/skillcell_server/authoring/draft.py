@@ -50,7 +50,7 @@ def drafts(
             triggers=[" ".join(trigger.split()) for trigger in request.triggers if trigger.strip()],
             hosts=hosts,
             access=flow.access.value,
-            login=_login(request, browse, flow, program, traffic),
+            login=_login(request, browse, flow, program),
             login_marker=request.login_marker,
             irreversible=flow.needed_approval,
         )
@@ -125,9 +125,7 @@ def _described(flow: Flow, baseline: Baseline, hosts: Sequence[str]) -> str:
     return f"Lists {', '.join(baseline.output['items'][0])} from {hosts[0]}"
 
 
-def _login(
-    request: DraftSkillRequest, browse: BrowseRecord, flow: Flow, program: Program, traffic: Traffic
-) -> str:
+def _login(request: DraftSkillRequest, browse: BrowseRecord, flow: Flow, program: Program) -> str:
     if request.login:
         try:
             url_host(request.login)
@@ -139,7 +137,7 @@ def _login(
         return ""
     pages = [flow.first_page] if flow.first_page else []
     for _, step in flow.steps:
-        if step.scope is not Scope.READ and pages and _is_work(step, traffic):
+        if step.scope is not Scope.READ and pages and _is_work(step):
             break
         if step.command in ("goto", "newtab", "click") and step.url.startswith("http"):
             pages.append(step.url)
@@ -147,13 +145,9 @@ def _login(
     return page.partition("?")[0] if program.private else page
 
 
-def _is_work(step: Step, traffic: Traffic) -> bool:
+def _is_work(step: Step) -> bool:
     """More than following a link: the page that it leads to may not bear being opened again."""
-    if step.held or step.command != "click":
-        return True
-    return "role=link" not in step.args[0] and (
-        step.url == step.url_before or not traffic.is_plain_page(step.url)
-    )
+    return bool(step.held) or not step.clicked_link
 
 
 def _notes(facts: Facts, flow: Flow, program: Program, baseline: Baseline) -> Iterator[str]:

@@ -61,7 +61,7 @@ def without_detours(flow: Flow, leaves_no_trace: Callable[[Step], bool]) -> Flow
     """Less the pages that were opened and left again. `leaves_no_trace` judges the step to one."""
 
     def wanders(step: Step) -> bool:
-        follows_link = step.command == "click" and "role=link" in step.args[0] and step.url != step.url_before
+        follows_link = step.clicked_link and step.url != step.url_before
         moves = follows_link or step.command in _OPENS_A_PAGE
         return moves and not step.held and not step.changed_cookies and leaves_no_trace(step)
 

@@ -40,6 +40,7 @@ class Aim:
     obstacle: str | None
     """Why it cannot be acted on yet."""
     is_frame: bool
+    is_link: bool
     guarded: bool
     """The page script will stop the action if the target changes before it lands."""
     point: Position | None
@@ -82,6 +83,7 @@ async def _aim(frame: Frame, seen: dict[str, Any]) -> Aim:
         fingerprint=seen["fingerprint"],
         obstacle=seen["obstacle"],
         is_frame=seen["isFrame"],
+        is_link=seen["isLink"],
         guarded=seen["guarded"],
         point=seen["point"],
         option=seen["option"] and tuple(seen["option"]),

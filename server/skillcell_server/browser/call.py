@@ -55,6 +55,7 @@ class Call:
     files: Files
     tab: Tab
     bench: Workbench
+    clicked_link: bool = False
     password_field: str | None = None
     """Set by a handler that typed a password: the field's name."""
 

@@ -47,6 +47,7 @@ class Step:
     """The reply of `extract`."""
     began_at: float = 0
     """In seconds since the epoch."""
+    clicked_link: bool = False
     changed_cookies: bool = True
     """Whether the cookies differ from those after the last step that did more than look."""
 

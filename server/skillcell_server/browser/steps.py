@@ -56,6 +56,7 @@ class Steps:
                 password_field=call.password_field,
                 held=tuple(dict.fromkeys(self._bench.gatekeeper.approved)),
                 output=reply.text if step.command == "extract" else "",
+                clicked_link=call.clicked_link,
                 changed_cookies=self._cookies != before,
             )
         )

@@ -36,7 +36,8 @@ async def click(call: Call) -> str:
             await aim.element.click(position=aim.point, timeout=call.bench.actor.timeout_ms)
 
     selector = call.args["SELECTOR"]
-    option = (await call.bench.actor.on_element(call.tab, "click", selector, act)).option
+    aim = await call.bench.actor.on_element(call.tab, "click", selector, act)
+    option, call.clicked_link = aim.option, aim.is_link
     done = f'Selected "{option[1]}" (auto-routed from click on <option>)' if option else f"Clicked {selector}"
     return f"{done} → now at {call.tab.page.url}"
 

@@ -245,6 +245,7 @@ questions.aim = (root, how) => {
     shownPin: pin(activation.shown && isVisible(activation.shown) ? activation.shown : element),
     name: distinct(label).slice(0, 3).join(" / ") || `<${tagOf(activation.shown ?? element)}>`,
     origin,
+    isLink: matches(activation.shown ?? element, "a[href], [role=link]"),
     isFrame: matches(element, FRAME),
     field: isTextField(element)
       ? [
