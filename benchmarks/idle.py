@@ -9,8 +9,9 @@ from benchmarks import skills
 from benchmarks.figures import row
 from benchmarks.latency import loader
 from benchmarks.server import pss_mib, running_server
+from skillcell_runner.pool import DEMAND_MEMORY_SECONDS
 
-_SETTLING_SECONDS = 10
+_SETTLING_SECONDS = DEMAND_MEMORY_SECONDS + 5  # until the pools are back at their idle size
 
 
 def _cpu_seconds(processes: list[psutil.Process]) -> float:

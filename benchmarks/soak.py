@@ -130,7 +130,7 @@ def _at_rest(server: Server) -> dict[str, float]:
     while time.monotonic() < deadline:
         status = server.client.status()
         on_record = len(history.ListRuns(ListRunsRequest(limit=1000)).runs)
-        if (status.running, status.warm_cells, status.warm_contexts, on_record) == (0, 2, 2, _KEPT_RUNS):
+        if (status.running, status.warm_cells, status.warm_contexts, on_record) == (0, 1, 1, _KEPT_RUNS):
             break
         time.sleep(0.5)
     time.sleep(2)

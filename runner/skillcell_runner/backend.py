@@ -1,6 +1,7 @@
 """The seam between the server and whatever makes sandboxes."""
 
 import asyncio
+import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
@@ -38,6 +39,7 @@ class Backend(ABC):
         self.limits = limits
         # Python that many skills carry, by its path in their folder. A waiting cell compiles it ahead.
         self.expected_modules: dict[str, str] = {}
+        self.expects_bun_until = 0.0  # By the monotonic clock. Till then, new cells get Bun ready too.
         self._guest = guest_bundle()
         self._cells: set[Cell] = set()
         self._chores: set[asyncio.Task[object]] = set()
@@ -64,7 +66,7 @@ class Backend(ABC):
         try:
             cell = await asyncio.shield(launching)
             async with asyncio.timeout(BOOT_SECONDS):
-                await cell.boot(self._guest, self.expected_modules)
+                await cell.boot(self._guest, self.expected_modules, time.monotonic() < self.expects_bun_until)
             await self.admit(cell)
         except BaseException as error:
             self._keep(asyncio.create_task(_destroy_when_launched(launching)))

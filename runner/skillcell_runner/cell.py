@@ -49,8 +49,8 @@ class Cell:
             return False
         return self._idle_read is None or (not self._idle_read.done() and self._sandbox.fresh)
 
-    async def boot(self, guest: bytes, expected: Mapping[str, str]) -> None:
-        setup = json.dumps({**self._sandbox.setup, "expected": dict(expected)})
+    async def boot(self, guest: bytes, expected: Mapping[str, str], expects_bun: bool) -> None:
+        setup = json.dumps({**self._sandbox.setup, "expected": dict(expected), "expects_bun": expects_bun})
         await self.send(guest + encode(Kind.SETUP, 0, setup.encode()))
         frame = await self.receive()
         if frame.kind != Kind.READY:

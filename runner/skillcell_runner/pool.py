@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
@@ -13,9 +14,10 @@ from skillcell_runner.errors import RunnerError
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
-GROWTH = 4  # Under load the pool holds up to this many times its size.
+GROWTH = 8  # Under load the pool holds up to this many times its size.
 DEMAND_MEMORY_SECONDS = 30.0
 COURTESY_SECONDS = 0.5  # How long a refill that is not urgent gives way to a use that has just begun.
+FAREWELL_SECONDS = 0.03  # Destroying and refilling take every core, so a use's result leaves first.
 PATROL_SECONDS = 2.0
 FIRST_BACKOFF_SECONDS = 0.25
 LONGEST_BACKOFF_SECONDS = 10.0
@@ -38,7 +40,8 @@ class WarmPool(Generic[T]):
         self._chores: set[asyncio.Task[None]] = set()
         self._changed = asyncio.Event()
         self._in_use = 0
-        self._last_take = 0.0
+        self._last_take = -math.inf
+        self._just_woken = False  # The latest take was the first in a long while.
         self._peak, self._peak_time = 0, 0.0
         self._closed = False
 
@@ -55,6 +58,7 @@ class WarmPool(Generic[T]):
         if self._closed:
             raise RunnerError("The server is stopping.", "Try again once it has restarted.")
         self._in_use += 1
+        self._just_woken = self._is_idle()
         self._last_take = time.monotonic()
         if self._in_use >= self._peak:
             self._peak, self._peak_time = self._in_use, self._last_take
@@ -72,9 +76,7 @@ class WarmPool(Generic[T]):
 
     def discard(self, item: T) -> None:
         """End a use. The item is destroyed in the background."""
-        self._in_use = max(0, self._in_use - 1)
-        self._in_background(self._destroy_quietly(item))
-        self._changed.set()
+        self._in_background(self._destroy_used(item))
 
     async def aclose(self) -> None:
         """Destroy what is warm, being made or discarded. Items in use are their takers' to discard."""
@@ -97,7 +99,7 @@ class WarmPool(Generic[T]):
                 self._in_background(self._destroy_quietly(self._ready.popleft()))
             elif len(self._ready) == target:
                 await self._rest(PATROL_SECONDS)
-            elif self._ready and self._in_use and courtesy > 0:
+            elif (self._ready or self._just_woken) and self._in_use and courtesy > 0:
                 await self._rest(courtesy)
             elif await self._refill():
                 backoff = FIRST_BACKOFF_SECONDS
@@ -108,7 +110,12 @@ class WarmPool(Generic[T]):
     def _target(self) -> int:
         if time.monotonic() - self._peak_time > DEMAND_MEMORY_SECONDS:
             self._peak = self._in_use
-        return max(self._size, min(self._peak, self._size * GROWTH))
+        # One to spare while in demand, so that a refill can wait for the end of a use.
+        least = self._size if self._is_idle() else max(self._size, 2)
+        return max(least, min(self._peak, self._size * GROWTH))
+
+    def _is_idle(self) -> bool:
+        return time.monotonic() - self._last_take > DEMAND_MEMORY_SECONDS
 
     async def _refill(self) -> bool:
         self._unclaimed = making = self._begin_making()
@@ -151,6 +158,12 @@ class WarmPool(Generic[T]):
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._changed.wait()
+
+    async def _destroy_used(self, item: T) -> None:
+        await asyncio.sleep(FAREWELL_SECONDS)
+        self._in_use = max(0, self._in_use - 1)
+        self._changed.set()
+        await self._destroy_quietly(item)
 
     async def _destroy_quietly(self, item: T) -> None:
         try:

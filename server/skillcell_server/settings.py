@@ -74,7 +74,9 @@ class Settings(BaseModel):
     kubernetes_cut_network: bool = _default(
         True, "A pod's guest cuts its own network; if false, the NetworkPolicy alone must"
     )
-    warm_cells: Annotated[int, Field(ge=0)] = _default(2, "Cells that wait for a run")
+    warm_cells: Annotated[int, Field(ge=0)] = _default(
+        1, "Idle cells; up to eight times as many wait under load"
+    )
 
     browser: str | None = _default(
         None, "A Chromium path, or a remote browser's `ws://` endpoint; else found"
@@ -83,7 +85,7 @@ class Settings(BaseModel):
     allow_private: Names = _default((), "Non-public networks or hosts that pages may reach, comma-separated")
     proxy_host: str = _default("127.0.0.1", "The address that the egress proxy binds")
     proxy_advertised_host: str | None = _default(None, "The proxy's host as a remote browser reaches it")
-    warm_contexts: Annotated[int, Field(ge=0)] = _default(2, "Browser contexts that wait for a run")
+    warm_contexts: Annotated[int, Field(ge=0)] = _default(1, "Idle browser contexts; they grow likewise")
 
     timeout: Duration = _default("60s", "A run's timeout, unless it names one")
     max_timeout: Duration = _default("1h", "The longest timeout that a run may name")

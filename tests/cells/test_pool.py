@@ -62,7 +62,7 @@ async def test_a_taker_gets_the_true_cause_and_the_pool_heals():
     with pytest.raises(OSError, match="no engine"):
         await factory.pool.take()
     factory.broken = False
-    await until(lambda: factory.pool.warm == 1)
+    await until(lambda: factory.pool.warm)
     await factory.close()
 
 
@@ -79,13 +79,14 @@ async def test_a_taker_claims_the_refill_under_way_and_leaving_loses_nothing():
     await factory.close()
 
 
-async def test_a_refill_gives_way_to_a_use_while_there_is_a_spare(monkeypatch):
+@pytest.mark.parametrize("size", [1, 2])
+async def test_a_refill_gives_way_to_a_first_use_and_then_keeps_a_spare(monkeypatch, size):
     monkeypatch.setattr(pool_module, "COURTESY_SECONDS", 600)
-    factory = Factory(2)
-    await until(lambda: factory.pool.warm == 2)
+    factory = Factory(size)
+    await until(lambda: factory.pool.warm == size)
     item = await factory.pool.take()
     await asyncio.sleep(0.02)
-    assert factory.made == 2
+    assert factory.made == size
     factory.pool.discard(item)
     await until(lambda: factory.pool.warm == 2)
     await factory.close()
@@ -96,7 +97,7 @@ async def test_the_pool_grows_with_demand_and_shrinks_after(monkeypatch):
     factory = Factory(1)
     for item in await asyncio.gather(*(factory.pool.take() for _ in range(10))):
         factory.pool.discard(item)
-    await until(lambda: factory.pool.warm == 4)
+    await until(lambda: factory.pool.warm == 8)
     monkeypatch.setattr(pool_module, "DEMAND_MEMORY_SECONDS", 0)
     await until(lambda: factory.pool.warm == 1)
     await factory.close()

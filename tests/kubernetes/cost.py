@@ -63,7 +63,7 @@ def main():
             return time.monotonic() - start
 
         def run_warm():
-            eventually(lambda: replica.status().warm_cells >= 2)
+            eventually(lambda: replica.status().warm_cells)
             return run()
 
         run()

@@ -14,6 +14,7 @@ from skillcell_server.auth.keyring import Keyring
 from skillcell_server.auth.run_token import RunToken
 from skillcell_server.store import approvals, browses, runs, trust
 from skillcell_server.store.database import Database
+from skillcell_server.store.migrate import HEAD, migrate
 from skillcell_server.store.replicas import Replica
 from skillcell_server.store.schema import all_tables
 
@@ -48,11 +49,15 @@ def record(run_id, age=0, **fields):
 
 
 def test_the_migrations_build_the_schema_that_the_code_expects(call):
+    call(all_tables().drop_all)
+    call(lambda db: db.execute(text("DELETE FROM alembic_version")))
+    call(migrate)
     assert call(lambda db: compare_metadata(MigrationContext.configure(db), all_tables())) == []
+    assert call(lambda db: MigrationContext.configure(db).get_current_heads()) == (HEAD,)
 
 
 def test_a_newer_database_is_refused_and_left_alone(call, url, tmp_path):
-    call(lambda db: db.execute(text("INSERT INTO alembic_version VALUES ('future')")))
+    call(lambda db: db.execute(text("UPDATE alembic_version SET version_num = 'future'")))
     call(runs.add, record("kept"))
     with pytest.raises(SkillcellError, match="newer skillcell"):
         Database.open(url, tmp_path)

@@ -12,7 +12,7 @@ from typing import Any
 from . import files, kernel, network, processes, python, seccomp, stream
 from .frames import CHUNK_BYTES, Kind
 from .relay import MAX_CONNECTIONS, Loop, Relay
-from .script import Script
+from .script import Script, rehearse_bun
 
 
 def main() -> None:
@@ -49,6 +49,8 @@ class Guest:
 
     def serve(self) -> None:
         facts = self._find_facts()  # Before the fork, which inherits the cut network.
+        if facts["bun"] and self._setup.get("expects_bun"):
+            rehearse_bun(self._setup["environment"])
         gc.freeze()  # The collector would otherwise touch, and so copy, every page in the fork.
         gc.enable()
         script = Script(self._setup, self._landlock, self._port)

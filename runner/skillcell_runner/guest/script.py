@@ -16,6 +16,16 @@ from .frames import CHUNK_BYTES
 
 MAX_DESCRIPTORS = 1024
 CANNOT_START = 126
+# It touches what a skill's client does: the transpiler, sockets, fetch, buffers, patterns and stdout.
+REHEARSAL = """
+class Client { private turn: unknown = Promise.withResolvers(); }
+await Promise.allSettled([
+  Bun.connect({ unix: "/dev/null", socket: { data() {} } }),
+  fetch("data:,{}").then((reply) => reply.json()),
+]);
+const text = Buffer.concat([Buffer.from("é")]).toString("utf8").replace(/^(\\d+)/im, "");
+await Bun.write(Bun.stdout, JSON.stringify([new Client(), text, process.env, process.argv], null, 2));
+"""
 
 
 class Script:
@@ -121,6 +131,20 @@ class Script:
             signal.signal(ignored_by_python, signal.SIG_DFL)
         action = ["test", "./script.test.ts"] if job["test"] else ["--no-install", "./script.ts"]
         os.execvpe("bun", ["bun", *action, *job["argv"]], self._environment(job))
+
+
+def rehearse_bun(environment: dict[str, str]) -> None:
+    """Start Bun once. A container's first start reads it from the image, at several times the cost."""
+    pid = os.fork()
+    if pid == 0:
+        try:
+            empty = os.open(os.devnull, os.O_RDWR)
+            for number in range(3):
+                os.dup2(empty, number)
+            os.execvpe("bun", ["bun", "--no-install", "--eval", REHEARSAL], environment)
+        finally:
+            os._exit(CANNOT_START)
+    os.waitpid(pid, 0)
 
 
 def _limit(name: int, value: int) -> None:

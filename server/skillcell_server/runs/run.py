@@ -96,7 +96,7 @@ class Run:
             held.callback(self._clock.stop)
             with self._timed("start_ms"):
                 self._start_clock(_START_SECONDS, _never_started)
-                cell = await self._parts.sandbox.take()
+                cell = await self._parts.sandbox.take(self.plan.skill.folder.language)
                 held.callback(self._parts.sandbox.discard, cell)
                 self._announce()
                 if self.plan.visit:

@@ -2,12 +2,15 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 
 from skillcell.sdk import sdk_file
 from skillcell_runner.backend import Backend, Cell
 from skillcell_runner.choose import SandboxOptions, open_backend
 from skillcell_runner.pool import WarmPool
+
+_BUN_DEMAND_SECONDS = 600
 
 _log = logging.getLogger(__name__)
 
@@ -49,8 +52,10 @@ class Sandbox:
         backend, _ = await self.open()
         await backend.check()
 
-    async def take(self) -> Cell:
-        _, pool = self._opened or await self.open()
+    async def take(self, language: str) -> Cell:
+        backend, pool = self._opened or await self.open()
+        if language == "typescript":
+            backend.expects_bun_until = time.monotonic() + _BUN_DEMAND_SECONDS
         return await pool.take()
 
     def discard(self, cell: Cell) -> None:

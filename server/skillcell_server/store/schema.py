@@ -5,7 +5,6 @@ import pkgutil
 from pathlib import Path
 
 from sqlalchemy import Connection, MetaData, Table
-from sqlalchemy.dialects import postgresql, sqlite
 
 metadata = MetaData(
     naming_convention={
@@ -26,7 +25,7 @@ def all_tables() -> MetaData:
 
 def upsert(connection: Connection, table: Table, **values: object) -> None:
     """Insert a row, or overwrite the one with the same primary key."""
-    dialect = postgresql if connection.dialect.name == "postgresql" else sqlite
+    dialect = importlib.import_module(f"sqlalchemy.dialects.{connection.dialect.name}")
     keys = [column.name for column in table.primary_key]
     connection.execute(
         dialect.insert(table).values(values).on_conflict_do_update(index_elements=keys, set_=values)

@@ -30,6 +30,7 @@ from skillcell_server.browser.engine.network import RunNetwork
 from skillcell_server.browser.engine.options import EngineOptions, NetworkRules
 from skillcell_server.browser.engine.page_rule import PageRule
 from skillcell_server.browser.engine.proxy import Proxy
+from skillcell_server.browser.engine.warm_up import warm_up
 from skillcell_server.browser.page_scripts import register_page_scripts
 from skillcell_server.policy.addresses import Address
 
@@ -196,6 +197,8 @@ class Instance:
             session = await context.new_cdp_session(page)
             target = (await session.send("Target.getTargetInfo"))["targetInfo"]
             await session.detach()
+            if not self._in_use:  # Otherwise a run is waiting, or wants the cores.
+                await warm_up(page)
             undo.pop_all()
         return BareContext(context, page, proxy, target["browserContextId"], target["targetId"])
 

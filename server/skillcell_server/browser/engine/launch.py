@@ -41,7 +41,9 @@ class Launched:
 def _driver_environment() -> dict[str, str]:
     full = _driver.get_driver_env()
     about_the_client = ("PW_LANG_NAME", "PW_LANG_NAME_VERSION", "PW_CLI_DISPLAY_VERSION")
-    return scrubbed_environment(full) | {name: full[name] for name in about_the_client}
+    # By default V8 keeps tens of megabytes for young objects, of which the driver has few.
+    small_heap = {"NODE_OPTIONS": "--max-semi-space-size=2"}
+    return scrubbed_environment(full) | {name: full[name] for name in about_the_client} | small_heap
 
 
 async def start_driver() -> Playwright:
