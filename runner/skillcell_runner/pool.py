@@ -119,8 +119,13 @@ class WarmPool(Generic[T]):
 
     async def _refill(self) -> bool:
         self._unclaimed = making = self._begin_making()
-        await asyncio.wait([making])
+        making.add_done_callback(lambda _: self._changed.set())
+        while self._unclaimed is making and not making.done():
+            self._changed.clear()
+            await self._changed.wait()
         ours, self._unclaimed = self._unclaimed is making, None
+        if not making.done():
+            return True  # A taker waits for it, and the next refill need not.
         if error := making.exception():
             log.warning("could not refill a warm pool: %s", error)
             return False

@@ -29,7 +29,7 @@ _LITTER = re.compile(
       | .*:Zone\.Identifier""",
     re.VERBOSE | re.DOTALL,
 )
-_UNSAFE_IN_PATH = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]|^[A-Za-z]:")
+_UNSAFE_IN_PATH = re.compile(r"[\x00-\x1f\x7f\\]|^[A-Za-z]:")
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,7 @@ def safe_relative_path(text: str) -> str:
         len(text) > 1024
         or len(parts) > _MAX_DEPTH
         or _UNSAFE_IN_PATH.search(text)
+        or text.encode(errors="replace").decode() != text  # it has a lone surrogate
         or any(part in ("", ".", "..") or len(part.encode()) > 255 for part in parts)
     ):
         raise SkillcellError(

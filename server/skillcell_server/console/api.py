@@ -158,8 +158,6 @@ class Api:
         skip = request.query.get("skip", "0")
         if not (skip.isascii() and skip.isdigit() and len(skip) < 10):
             raise SkillcellError(Reason.BAD_USAGE, "`skip` is not a number of commands")
-        with suppress(SkillcellError):  # a full disk still has the earlier lines
-            await self._parts.history.flush()
         record = await self._find_run(request)
         stderr, lines = await self._parts.database.call(
             lambda db: (
@@ -182,6 +180,7 @@ class Api:
 
     async def _find_run(self, request: web.Request) -> stored_runs.RunRecord:
         run_id = request.match_info["id"]
+        await self._parts.history.settle()
         record = await self._parts.database.call(lambda db: stored_runs.find(db, run_id))
         if record is None:
             raise SkillcellError(Reason.NOT_FOUND, f"There is no run {run_id[:64]!r}")

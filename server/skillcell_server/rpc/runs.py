@@ -1,7 +1,7 @@
 """RunService and UploadService."""
 
 from collections.abc import AsyncIterator
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1 import run_pb2, run_pb2_grpc, upload_pb2, upload_pb2_grpc
@@ -34,6 +34,7 @@ class RunHandlers(run_pb2_grpc.RunServiceServicer):
     @agents_may_call
     async def ListRuns(self, request: run_pb2.ListRunsRequest, context: Context) -> run_pb2.ListRunsResponse:
         caller, limit = current_caller(), min(request.limit or 20, 1000)
+        await self._history.settle()
         subject = None if caller.is_operator else caller.subject
         records = await self._database.call(lambda db: stored.newest(db, limit, subject, request.skill))
         return run_pb2.ListRunsResponse(runs=map(run_info, records))
@@ -41,8 +42,6 @@ class RunHandlers(run_pb2_grpc.RunServiceServicer):
     @agents_may_call
     async def GetRun(self, request: run_pb2.GetRunRequest, context: Context) -> run_pb2.GetRunResponse:
         record = await self._own_run(request.id)
-        with suppress(SkillcellError):  # a full disk still has the earlier lines
-            await self._history.flush()
         stderr, lines = await self._database.call(
             lambda db: (
                 stored.stderr_of(db, record.id),
@@ -72,6 +71,7 @@ class RunHandlers(run_pb2_grpc.RunServiceServicer):
             return await run_pb2_grpc.RunServiceStub(channel).CancelRun(request, metadata=passed_on(context))
 
     async def _own_run(self, run_id: str) -> stored.RunRecord:
+        await self._history.settle()
         record = await self._database.call(lambda db: stored.find(db, run_id))
         if record is None or not current_caller().sees(record.subject):
             raise SkillcellError(Reason.NOT_FOUND, f"There is no run {run_id[:64]!r}", "See `skillcell runs`")

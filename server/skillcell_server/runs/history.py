@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 
 from sqlalchemy import Connection
 
@@ -23,7 +24,16 @@ class History:
         self._flushing = asyncio.Lock()
 
     async def begin(self, record: stored.RunRecord) -> None:
-        await self._database.call(lambda db: stored.add(db, record))
+        try:
+            await self._database.call(lambda db: stored.add(db, record))
+        except SkillcellError as error:
+            self._failure = error
+            raise
+
+    @property
+    def may_lag(self) -> bool:
+        """Whether a result may leave before it is stored: the store works, and each reader flushes first."""
+        return self._failure is None and not self._database.shared
 
     def check_room(self) -> None:
         """No command runs that could not be audited."""
@@ -39,6 +49,11 @@ class History:
     async def flush(self) -> None:
         # A caller that is cancelled must not take the batch with it.
         await asyncio.shield(self._flush())
+
+    async def settle(self) -> None:
+        """Flush for a reader, who can have what is stored even while the disk is full."""
+        with suppress(SkillcellError):
+            await self.flush()
 
     async def _flush(self) -> None:
         async with self._flushing:

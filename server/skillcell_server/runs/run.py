@@ -177,7 +177,8 @@ class Run:
         record.timings["total_ms"] = (time.time() - record.created_at) * 1000
         history.finish(record, redact(self.outbox.stderr_tail), screenshot)
         try:
-            await history.flush()
+            if not history.may_lag:
+                await history.flush()
         except SkillcellError as failure:
             self.outbox.warn(f"The history does not have this result yet. {failure.message}")
         if error and error.reason is Reason.OVERLOADED:

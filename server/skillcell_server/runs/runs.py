@@ -20,6 +20,8 @@ from skillcell_server.runs.queue import FairQueue, Ticket
 from skillcell_server.runs.run import Run, RunParts
 from skillcell_server.store.runs import RunRecord
 
+_RESULT_LEAVES_SECONDS = 0.002  # A write holds the interpreter, which the result needs first.
+
 _log = logging.getLogger(__name__)
 
 
@@ -142,6 +144,8 @@ class Runs:
                 "run ended", extra={"outcome": record.outcome, "reason": record.reason, **record.timings}
             )
             self._on_end(record)
+            await asyncio.sleep(_RESULT_LEAVES_SECONDS)
+            await self._parts.history.settle()
         except Exception as fault:
             run.outbox.fail_call(as_skillcell_error(fault))
         finally:
