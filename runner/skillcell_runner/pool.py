@@ -65,7 +65,7 @@ class WarmPool(Generic[T]):
         self._changed.set()
         self._drop_dead()
         if self._ready:
-            return self._ready.popleft()
+            return self._ready.pop()  # The newest is the likeliest to be in the caches still.
         making, self._unclaimed = self._unclaimed or self._begin_making(), None
         try:
             return await asyncio.shield(making)

@@ -50,9 +50,9 @@ async def test_no_item_is_handed_out_twice_and_each_is_destroyed_once(size):
 async def test_dead_items_are_skipped():
     factory = Factory(2)
     await until(lambda: factory.pool.warm == 2)
-    factory.dead.add(1)
-    assert await factory.pool.take() == 2
-    factory.pool.discard(2)
+    factory.dead.add(2)
+    assert await factory.pool.take() == 1
+    factory.pool.discard(1)
     await factory.close()
 
 
