@@ -71,7 +71,7 @@ cat >"$state/containerd.toml" <<END
 version = 2
 root = "$state/containerd"
 [plugins."io.containerd.grpc.v1.cri"]
-sandbox_image = "docker.io/library/pause:local"
+sandbox_image = "pause:local"
 restrict_oom_score_adj = true
 disable_apparmor = true
 cni = {bin_dir = "/usr/lib/cni", conf_dir = "$state/cni"}

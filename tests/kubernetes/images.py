@@ -42,6 +42,9 @@ def pause_image():
 
 if __name__ == "__main__":
     subprocess.run([*IMAGES, "import", "-"], input=pause_image(), check=True, stdout=subprocess.DEVNULL)
+    known = subprocess.check_output([*IMAGES, "list", "--quiet"], text=True).split()
     for stage, tag in json.loads(Path(sys.argv[1], "images.json").read_text()).items():
-        names = [f"docker.io/library/{name}" for name in (tag, f"skillcell-{stage}:local")]
+        # containerd gives every short name the same prefix.
+        [imported] = [name for name in known if name.endswith(f"/{tag}")]
+        names = [imported, imported.removesuffix(tag) + f"skillcell-{stage}:local"]
         subprocess.run([*IMAGES, "tag", *names], check=True, stdout=subprocess.DEVNULL)
