@@ -32,7 +32,7 @@ class History:
 
     @property
     def may_lag(self) -> bool:
-        """Whether a result may leave before it is stored: the store works, and each reader flushes first."""
+        """Whether a success may be told before it is stored: the store works, and only we read it."""
         return self._failure is None and not self._database.shared
 
     def check_room(self) -> None:

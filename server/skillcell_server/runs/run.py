@@ -177,7 +177,7 @@ class Run:
         record.timings["total_ms"] = (time.time() - record.created_at) * 1000
         history.finish(record, redact(self.outbox.stderr_tail), screenshot)
         try:
-            if not history.may_lag:
+            if error or not history.may_lag:  # Whoever hears of a failure looks its commands up next.
                 await history.flush()
         except SkillcellError as failure:
             self.outbox.warn(f"The history does not have this result yet. {failure.message}")
