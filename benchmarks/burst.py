@@ -12,6 +12,8 @@ from skillcell.v1.token_pb2 import ROLE_AGENT, IssueTokenRequest
 from skillcell.v1.token_pb2_grpc import TokenServiceStub
 from skillcell_server.settings import read_settings
 
+_LATE_CALLS = 100
+
 
 async def burst(server: Server, site: str) -> list[str]:
     """Prints what it saw, and returns the faults."""
@@ -40,14 +42,20 @@ async def burst(server: Server, site: str) -> list[str]:
         began = time.perf_counter()
         await other.run(ref, args={"url": site})
         waited, still_queued = time.perf_counter() - began, (await other.status()).queued
+        at_once, refused = refused, []
+        for _ in range(_LATE_CALLS):  # one at a time, for what a refusal costs without the burst's own crowd
+            calls.append(asyncio.create_task(call(greedy)))
+            await asyncio.wait(calls[-1:], timeout=0.05)
         for task in calls:
             task.cancel()
         await asyncio.wait(calls)
 
-    print(f"burst of {len(calls)} calls: {len(refused)} refused, p50 {ms(refused)}, p95 {ms(refused, 95)}")
+    print(f"burst of {10 * spots} calls at once: {len(at_once)} refused, p95 {ms(at_once, 95)}")
+    if len(refused) > 1:
+        print(f"single calls to the full queue: {len(refused)} refused, p50 {ms(refused)}")
     print(f"another token was served in {waited:.1f} s, ahead of {still_queued} of the burst's runs")
-    if len(refused) < 8 * spots:
-        faults.append(f"only {len(refused)} calls of the burst were refused")
+    if len(at_once) < 8 * spots:
+        faults.append(f"only {len(at_once)} calls of the burst were refused")
     if still_queued < spots // 2:
         faults.append("the other token waited behind the burst")
     return faults[:10]

@@ -73,6 +73,9 @@ class Server:
                     return process
         return None
 
+    def browser_starts(self) -> int:
+        return (self.home / "server.log").read_text().count("browser started")
+
     def unexpected_faults(self) -> list[str]:
         lines = (self.home / "server.log").read_text().splitlines()
         return [json.loads(line)["trace"] for line in lines if '"unexpected fault"' in line]

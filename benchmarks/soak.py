@@ -163,7 +163,9 @@ def main() -> int:
             tally.faults.append(f"{tally.forgotten} runs were missing from the history")
         endings = Counter(reason or "success" for reason in tally.endings.values())
         print(f"{len(tally.endings)} runs on {options.sandbox} in {time.monotonic() - began:.0f} s")
-        print(f"browser kills: {len(tally.kills)}")
+        print(f"browser kills: {len(tally.kills)}, starts: {server.browser_starts()}")
+        if server.browser_starts() <= max(len(tally.kills), 1):
+            tally.faults.append("the browser was not killed, or not started again")
         print(", ".join(f"{count} {reason}" for reason, count in endings.most_common()))
         for name, slack in _SLACK.items():
             print(f"{name}: {before[name]} after warm-up, {after[name]} at the end")
