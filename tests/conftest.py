@@ -1,3 +1,4 @@
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -8,6 +9,9 @@ from tests.support.service import Service
 from tests.support.site import Site
 
 pytest_plugins = ["tests.support.engine", "tests.support.postgres"]
+
+# A shell's background job ignores Ctrl-C, and each command that a test starts would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]

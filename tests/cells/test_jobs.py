@@ -64,8 +64,9 @@ async def test_a_script_runs_as_python_would_run_it(cells):
 async def test_requests_of_every_shape_reach_the_host(cells):
     source = """
         from concurrent.futures import ThreadPoolExecutor
-        import urllib.request
+        import threading, urllib.request
 
+        threading.stack_size(1 << 20)  # On bubblewrap, whole stacks count towards the memory limit.
         kept = connect()
         large = "x" * (4 << 20)
         with ThreadPoolExecutor(24) as pool:
