@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from enum import Enum, IntEnum
 
+CHECK_BEFORE_REPEATING = "It was not tried again. Check what it did before you run it again"
 ERROR_DOMAIN = "skillcell"
 
 

@@ -96,6 +96,28 @@ def test_retention_drops_the_oldest_runs_with_their_lines_but_no_live_run(call):
     assert [run.id for run in call(runs.newest, 9)] == ["live"]
 
 
+def test_audit_lines_may_come_twice(call):
+    first, second = (runs.AuditLine("one", position, 0, "url", 200, "", 0) for position in range(2))
+    call(runs.add_audit, [first])
+    call(runs.add_audit, [first, second])
+    assert call(runs.audit_of, "one", 9) == [first, second]
+
+
+async def test_an_ending_that_the_database_missed_is_stored_once_it_is_back(postgres, tmp_path):
+    with closing(Database.open(postgres.new_database(), tmp_path)) as database:
+        await database.call(lambda db: runs.add(db, record("one")))
+        postgres.stop()
+        try:
+            await database.tidy(lambda db: runs.remove(db, "one"))
+            with pytest.raises(SkillcellError, match="The database failed"):
+                await database.catch_up()
+        finally:
+            postgres.start()
+        assert await database.call(lambda db: runs.find(db, "one"))
+        await database.catch_up()
+        assert await database.call(lambda db: runs.find(db, "one")) is None
+
+
 def test_only_a_dead_servers_work_is_ended(database, call):
     dead, living = Replica(database), Replica(database)
     for replica in (dead, living):

@@ -106,10 +106,10 @@ class Desk:
             visitor.emit(_requested(request, wording))
             while state == "pending" and (left := request.expires_at - time.time()) > 0:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(
-                        bell.wait(), min(left, _POLL_SECONDS) if self._database.shared else left
-                    )
-                state = await self._database.call(lambda db: _state_of(db, request.id))
+                    await asyncio.wait_for(bell.wait(), min(left, _POLL_SECONDS))
+                bell.clear()
+                with suppress(SkillcellError):  # The question outlasts a restart of the database.
+                    state = await self._database.call(lambda db: _state_of(db, request.id))
         except asyncio.CancelledError:
             if request.kind == "action":
                 visitor.turned_down(wording.refusal("lapsed"))
@@ -117,10 +117,18 @@ class Desk:
         finally:
             del self._bells[request.id]
             if state == "pending":
-                state = await asyncio.shield(self._database.call(lambda db: _lapse(db, request.id)))
+                state = await asyncio.shield(self._withdraw(request.id))
             details = {"id": request.id, "state": state}
             visitor.emit(Event(kind=EVENT_KIND_APPROVAL_ENDED, message=wording.say(state), details=details))
         return state
+
+    async def _withdraw(self, request_id: str) -> str:
+        lapse = partial(_lapse, request_id=request_id)
+        try:
+            return await self._database.call(lapse)
+        except SkillcellError:
+            self._database.put_off(lapse)
+            raise
 
     def _request(self, visitor: Visitor, question: Question, standing: str, seconds: float) -> Request:
         now = time.time()

@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from dataclasses import asdict
+from functools import partial
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.common_pb2 import Event
@@ -118,9 +119,10 @@ class Browse:
             for host, skills in self.tips.visited.items()
         }
         values = {name: getattr(record, name) for name in ("used_at", "open", "commands", "visited")}
+        write = partial(stored.update, browse_id=record.id, values=values)
         # The command has had its effect, so its reply must not be lost to a failing database.
         with suppress(SkillcellError):
-            await self._database.call(lambda db: stored.update(db, record.id, values))
+            await (self._database.call(write) if record.open else self._database.tidy(write))
 
 
 def closed(browse_id: str) -> SkillcellError:

@@ -27,11 +27,14 @@ class Health:
     def problems(self) -> list[str]:
         return list(self._problems.values())
 
-    async def refresh(self) -> None:
-        await asyncio.gather(*(self._check(part) for part in self._checks))
-        await self._publish()
+    @property
+    def parts(self) -> list[str]:
+        return list(self._checks)
 
-    async def _check(self, part: str) -> None:
+    async def refresh(self) -> None:
+        await asyncio.gather(*map(self.check, self._checks))
+
+    async def check(self, part: str) -> None:
         # Shielded, since a check may be in the middle of building an image or launching a browser.
         try:
             await asyncio.wait_for(asyncio.shield(self._checks[part]()), _CHECK_SECONDS)
@@ -44,10 +47,10 @@ class Health:
             if self._problems.get(part) != problem:
                 _log.error("unhealthy", extra={"part": part, "problem": problem})
             self._problems[part] = problem
-            await self._publish()
         else:
             if self._problems.pop(part, None):
                 _log.info("healthy again", extra={"part": part})
+        await self._publish()
 
     async def _publish(self) -> None:
         status = HealthCheckResponse.NOT_SERVING if self._problems else HealthCheckResponse.SERVING

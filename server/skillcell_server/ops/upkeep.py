@@ -1,6 +1,7 @@
 """What the server tidies, and how often."""
 
 import asyncio
+from functools import partial
 
 from sqlalchemy import Connection
 
@@ -39,7 +40,9 @@ async def forget_the_old(parts: Parts) -> None:
 def start_upkeep(parts: Parts) -> Chores:
     chores = Chores()
     chores.every(1, "history", parts.history.flush)
-    chores.every(3, "health", parts.health.refresh)
+    chores.every(1, "put-off writes", parts.database.catch_up)
+    for part in parts.health.parts:  # Apart, so that a slow one delays no other.
+        chores.every(3, f"health of the {part}", partial(parts.health.check, part))
     chores.every(1, "idle browses", parts.browses.close_idle)
     chores.every(30, "retention", lambda: forget_the_old(parts))
     chores.every(30, "home tokens", lambda: refresh_home_tokens(parts.settings.home, parts.tokens))

@@ -108,8 +108,7 @@ class ProfileUse:
             visitor.warn(f"The profile is as it was before. {error.message}")
         finally:
             await asyncio.gather(*self._notes.values(), return_exceptions=True)
-            with suppress(SkillcellError):  # The vault knows without the database that we have left.
-                await self._vault.leave(visitor.id)
+            await self._vault.leave(visitor.id)
 
 
 class Profiles:

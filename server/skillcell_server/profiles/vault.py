@@ -52,7 +52,7 @@ class Vault:
 
     async def leave(self, user_id: str) -> None:
         self._present.discard(user_id)
-        await self._database.call(lambda db: stored.remove_users(db, [user_id]))
+        await self._database.tidy(lambda db: stored.remove_users(db, [user_id]))
 
     async def save(self, slot: str, user_id: str, before: State, after: State, *, overrule: bool) -> None:
         def save(db: Connection) -> None:

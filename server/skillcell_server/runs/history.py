@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from sqlalchemy import Connection
 
@@ -28,6 +29,8 @@ class History:
             await self._database.call(lambda db: stored.add(db, record))
         except SkillcellError as error:
             self._failure = error
+            # Only the database's answer may have been lost, and the run would then never end.
+            self._database.put_off(partial(stored.remove, run_id=record.id))
             raise
 
     @property

@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,6 +16,7 @@ from skillcell_server.store.migrate import migrate
 
 T = TypeVar("T")
 SQLITE_FILE = "skillcell.db"
+_MOST_PUT_OFF = 10_000
 
 
 class Database:
@@ -23,6 +25,7 @@ class Database:
         self.shared = engine.dialect.name == "postgresql"
         # SQLite has one writer; one thread means that no query ever waits on its lock.
         self._threads = ThreadPoolExecutor(4 if self.shared else 1, thread_name_prefix="store")
+        self._put_off: deque[Callable[[Connection], object]] = deque(maxlen=_MOST_PUT_OFF)
 
     @classmethod
     def open(cls, url: str | None, home: Path) -> "Database":
@@ -39,6 +42,22 @@ class Database:
 
     async def call(self, query: Callable[[Connection], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, self.call_blocking, query)
+
+    async def tidy(self, write: Callable[[Connection], object]) -> None:
+        """Make a write that says that something has ended: now, or once the database is back."""
+        try:
+            await self.call(write)
+        except SkillcellError:
+            self.put_off(write)
+
+    def put_off(self, write: Callable[[Connection], object]) -> None:
+        """Leave it to `catch_up`. It must do no harm if it is made twice."""
+        self._put_off.append(write)
+
+    async def catch_up(self) -> None:
+        while self._put_off:
+            await self.call(self._put_off[0])
+            self._put_off.popleft()
 
     def call_blocking(self, query: Callable[[Connection], T]) -> T:
         try:

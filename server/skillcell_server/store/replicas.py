@@ -1,10 +1,12 @@
 """The servers that share this database, and which of them are alive.
 
 On PostgreSQL a server is alive while it holds its advisory lock, which the database frees the
-moment that its connection drops. On SQLite the home's lock leaves room for one server only.
+moment that its connection drops. A restart of the database frees them all, so for a while after one
+nobody counts as dead. On SQLite the home's lock leaves room for one server only.
 """
 
 import secrets
+import time
 from contextlib import suppress
 
 from sqlalchemy import Column, Connection, Integer, String, Table, func, select, text
@@ -15,6 +17,8 @@ from skillcell_server.store.database import Database
 from skillcell_server.store.schema import metadata, upsert
 
 _LOCK_CLASS = 0x5C12
+_COMEBACK_SECONDS = 10  # in which each living replica takes its lock again
+_DATABASE_AGE = text("SELECT extract(epoch FROM now() - pg_postmaster_start_time())")
 _HELD_LOCKS = text(
     "SELECT objid FROM pg_locks WHERE locktype = 'advisory' AND classid = :class AND granted"
     " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
@@ -38,6 +42,7 @@ class Replica:
         self._address = address
         self._lock = secrets.randbits(31)
         self._holder: Connection | None = None
+        self._all_back_at: float | None = None
 
     def announce(self) -> None:
         """Count as alive. Blocks; call again now and then, to recover from a database restart."""
@@ -48,6 +53,9 @@ class Replica:
             # So that a machine that vanishes counts as dead within seconds too.
             for setting in ("idle = 4", "interval = 2", "count = 3"):
                 self._holder.execute(text(f"SET tcp_keepalives_{setting}"))
+            # After a failover the database is old, and only the loss of our own lock tells of it.
+            calm_for = self._holder.scalar(_DATABASE_AGE) if self._all_back_at is None else 0
+            self._all_back_at = time.monotonic() + _COMEBACK_SECONDS - float(calm_for)
             self._holder.execute(select(func.pg_advisory_lock(_LOCK_CLASS, self._lock)))
             upsert(self._holder, replicas, id=self.id, lock=self._lock, address=self._address)
         except DBAPIError as error:
@@ -60,7 +68,8 @@ class Replica:
         if self._database.shared:
             rows = connection.execute(select(replicas)).all()
             held = set(connection.scalars(_HELD_LOCKS))
-            found |= {row.id: row.address for row in rows if row.lock in held}
+            in_doubt = self._lock not in held or time.monotonic() < (self._all_back_at or 0)
+            found |= {row.id: row.address for row in rows if in_doubt or row.lock in held}
         return found
 
     def forget_dead(self, connection: Connection) -> None:

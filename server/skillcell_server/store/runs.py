@@ -18,9 +18,9 @@ from sqlalchemy import (
     select,
 )
 
-from skillcell.errors import Reason
+from skillcell.errors import CHECK_BEFORE_REPEATING, Reason
 from skillcell_server.store.replicas import Replica
-from skillcell_server.store.schema import metadata, storable
+from skillcell_server.store.schema import metadata, native_insert, storable
 
 runs = Table(
     "runs",
@@ -94,6 +94,10 @@ def add(connection: Connection, record: RunRecord) -> None:
     connection.execute(runs.insert(), vars(record))
 
 
+def remove(connection: Connection, run_id: str) -> None:
+    connection.execute(runs.delete().where(runs.c.id == run_id))
+
+
 def finish(connection: Connection, record: RunRecord, stderr: str, screenshot: bytes | None) -> None:
     connection.execute(
         runs.update().where(runs.c.id == record.id),
@@ -111,8 +115,10 @@ def finish(connection: Connection, record: RunRecord, stderr: str, screenshot: b
 
 
 def add_audit(connection: Connection, lines: Sequence[AuditLine]) -> None:
+    """A batch comes again when the answer to its commit was lost."""
     if lines:
-        connection.execute(commands.insert(), [vars(line) | {"line": storable(line.line)} for line in lines])
+        rows = [vars(line) | {"line": storable(line.line)} for line in lines]
+        connection.execute(native_insert(connection, commands).on_conflict_do_nothing(), rows)
 
 
 def find(connection: Connection, run_id: str) -> RunRecord | None:
@@ -157,7 +163,7 @@ def interrupt_orphans(connection: Connection, replica: Replica) -> None:
                 outcome="INTERRUPTED",
                 reason=Reason.INTERRUPTED.name,
                 message="The server died during the run",
-                hint="It was not tried again. Check what it did before you run it again",
+                hint=CHECK_BEFORE_REPEATING,
             )
         )
 

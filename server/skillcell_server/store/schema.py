@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import Connection, MetaData, Table
 
@@ -23,13 +24,16 @@ def all_tables() -> MetaData:
     return metadata
 
 
+def native_insert(connection: Connection, table: Table) -> Any:
+    """The database's own INSERT, which can say what to do on a conflict."""
+    return importlib.import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
+
+
 def upsert(connection: Connection, table: Table, **values: object) -> None:
     """Insert a row, or overwrite the one with the same primary key."""
-    dialect = importlib.import_module(f"sqlalchemy.dialects.{connection.dialect.name}")
     keys = [column.name for column in table.primary_key]
-    connection.execute(
-        dialect.insert(table).values(values).on_conflict_do_update(index_elements=keys, set_=values)
-    )
+    insert = native_insert(connection, table).values(values)
+    connection.execute(insert.on_conflict_do_update(index_elements=keys, set_=values))
 
 
 def storable(text: str) -> str:
