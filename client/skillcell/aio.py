@@ -66,12 +66,13 @@ class AsyncClient:
         """Run a skill to its end, as `Client.run` does. Cancelling the task ends the run."""
         reads_disk = not isinstance(skill, SkillRef) or isinstance(options.get("har"), Path)
         call = await asyncio.to_thread(RunCall, skill, options) if reads_disk else RunCall(skill, options)
-        try:
-            return await _follow(self._runs.Run, call)
-        except SkillcellError as refusal:
-            if not call.add_environment(refusal):
-                raise
-        return await _follow(self._runs.Run, call)
+        while True:
+            try:
+                return await _follow(self._runs.Run, call)
+            except SkillcellError as failure:
+                call.check_not_cut_off(failure)
+                if not call.add_environment(failure):  # True at most once.
+                    raise
 
     async def open_browse(
         self, on_event: OnEvent | None = None, **options: Unpack[BrowseOptions]

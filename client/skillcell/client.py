@@ -71,12 +71,13 @@ class Client:
     def run(self, skill: str | Path | SkillRef, **options: Unpack[RunOptions]) -> Result:
         """Run a skill to its end. Unless `check` is false, any outcome but success raises RunFailed."""
         call = RunCall(skill, options)
-        try:
-            return _follow(self._runs.Run, call)
-        except SkillcellError as refusal:
-            if not call.add_environment(refusal):
-                raise
-        return _follow(self._runs.Run, call)
+        while True:
+            try:
+                return _follow(self._runs.Run, call)
+            except SkillcellError as failure:
+                call.check_not_cut_off(failure)
+                if not call.add_environment(failure):  # True at most once.
+                    raise
 
     def open_browse(self, on_event: OnEvent | None = None, **options: Unpack[BrowseOptions]) -> Browse:
         """Open a browser context for commands one at a time. Leaving its `with` block closes it."""

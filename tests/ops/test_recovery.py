@@ -12,6 +12,8 @@ import psutil
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
+from skillcell.client import Client
+from skillcell.errors import SkillcellError
 from skillcell.v1 import run_pb2
 from skillcell_server.browser.engine import find_browser
 from tests.support.machine import lacking, need_docker
@@ -76,6 +78,27 @@ def test_after_kill_9_nothing_lives_on_and_nothing_stored_is_lost(make_service, 
     assert service.get_run(done.id).run == done.result.run
     assert service.run(HELLO, token).json == {}
     assert len(site.requests) == seen  # it was not tried again
+
+
+def test_a_run_that_was_cut_off_is_not_simply_to_be_repeated(make_service, make_site):
+    need_docker()
+    service, args = make_service(sandbox="docker"), {"site": make_site({"/": "go on"}).url()}
+
+    def remove_the_cell(_):
+        subprocess.run(["docker", "rm", "--force", *service.cells()], check=False, capture_output=True)
+
+    with Client.from_environment(service.environ) as client:
+        for cut_off, reason in [
+            (remove_the_cell, "SANDBOX_UNAVAILABLE"),
+            (lambda _: service.process.kill(), "INTERRUPTED"),
+        ]:
+            with pytest.raises(SkillcellError) as caught:
+                client.run(WAITER, args=args, on_stderr=cut_off)
+            assert caught.value.reason.name == reason
+            assert "Check what it did" in caught.value.hint
+            assert caught.value.details["run_id"] in service.log
+    service.stop()
+    service.start()  # which removes the stopped cell
 
 
 def test_sigterm_drains_and_a_second_one_interrupts(make_service, make_site):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypedDict, TypeVar
 
 from skillcell.config import PREFIX
-from skillcell.errors import Reason, SkillcellError
+from skillcell.errors import CHECK_BEFORE_REPEATING, Reason, SkillcellError
 from skillcell.rpc.files import as_files, read_file, skill_ref
 from skillcell.rpc.status import error_from_failure
 from skillcell.v1 import run_pb2
@@ -92,6 +92,7 @@ class RunCall:
         self._environment = _sendable(options.get("environment", {}))
         self._pieces: dict[tuple[int, str], list[bytes]] = {}
         self._result: run_pb2.RunResult | None = None
+        self._run_id = ""
         self.request = _request(skill if isinstance(skill, SkillRef) else skill_ref(skill), options)
         self.request.offer_environment = "environment" in options
         self.request.environment.update({k: v for k, v in self._environment.items() if k in _FOR_ANY_SKILL})
@@ -107,7 +108,18 @@ class RunCall:
         self.request.environment_digest = digest
         return True
 
+    def check_not_cut_off(self, failure: SkillcellError) -> None:
+        """A server that is lost during a run must not read as one that started nothing."""
+        if self._run_id and failure.reason is Reason.SERVER_UNAVAILABLE:
+            raise SkillcellError(
+                Reason.INTERRUPTED,
+                f"The connection to the server broke during run {self._run_id}",
+                f"{CHECK_BEFORE_REPEATING}: skillcell logs {self._run_id}",
+                {"run_id": self._run_id},
+            ) from failure
+
     def receive(self, reply: run_pb2.RunResponse) -> None:
+        self._run_id = reply.run_id
         match reply.WhichOneof("item"):
             case "event" if "on_event" in self._options:
                 reply.event.details.setdefault("run_id", reply.run_id)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
-from skillcell.errors import ExitCode, Reason, SkillcellError
+from skillcell.errors import CHECK_BEFORE_REPEATING, ExitCode, Reason, SkillcellError
 from skillcell.skills.output import check_output
 from skillcell.v1 import run_pb2
 from skillcell.v1.common_pb2 import EVENT_KIND_QUEUED, EVENT_KIND_STARTED, Event, Tier
@@ -77,6 +77,8 @@ class Run:
                     output = await self._work
                 except (Exception, asyncio.CancelledError) as fault:
                     error = self._ending or as_skillcell_error(fault)
+                    if error.reason is Reason.SANDBOX_UNAVAILABLE and self._visit and self._visit.commands:
+                        error = SkillcellError(error.reason, error.message, CHECK_BEFORE_REPEATING)
                     screenshot = await self._failure_screenshot(error)
                 await self._send_recording()
         except Exception as fault:

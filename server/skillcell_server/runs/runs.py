@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from dataclasses import dataclass, field
 
-from skillcell.errors import Reason, SkillcellError
+from skillcell.errors import CHECK_BEFORE_REPEATING, Reason, SkillcellError
 from skillcell.v1.common_pb2 import Event
 from skillcell.v1.run_pb2 import FILE_KIND_OUTPUT, RunRequest, RunResponse, RunResult
 from skillcell_server.faults import as_skillcell_error
@@ -128,9 +128,9 @@ class Runs:
             await asyncio.wait(tasks)
 
     def interrupt(self) -> None:
-        hint = "It was not tried again. Check what it did before you run it again"
+        message = "The server stopped during the run"
         for run, _ in self._active.values():
-            run.end(SkillcellError(Reason.INTERRUPTED, "The server stopped during the run", hint))
+            run.end(SkillcellError(Reason.INTERRUPTED, message, CHECK_BEFORE_REPEATING))
 
     async def _live(self, run: Run, ticket: Ticket) -> None:
         record = run.record
