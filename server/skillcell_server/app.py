@@ -33,6 +33,7 @@ from skillcell_server.store.database import Database
 
 # For the last messages of drained runs to reach their callers.
 _FAREWELL_SECONDS = 5
+_LAST_CALLS_SECONDS = 1
 
 _log = logging.getLogger(__name__)
 
@@ -76,6 +77,10 @@ async def serve(
         await stop.wait()
         _log.info("draining")
         await parts.health.servicer.enter_graceful_shutdown()
+        if settings.peer_address:
+            # Send connected clients on to the other replicas, and take in the calls that they had sent.
+            leaving = asyncio.create_task(server.stop(settings.drain_timeout + 2 * _FAREWELL_SECONDS))
+            await asyncio.wait([leaving], timeout=_LAST_CALLS_SECONDS)
         await asyncio.gather(
             parts.runs.drain(settings.drain_timeout), parts.browses.drain(settings.drain_timeout)
         )

@@ -1,17 +1,29 @@
 """Two servers on one PostgreSQL."""
 
+import signal
 import sqlite3
+import time
 from contextlib import closing
 
+import grpc
 import psycopg
 import pytest
 
-from skillcell.v1 import approval_pb2, approval_pb2_grpc, common_pb2, run_pb2, token_pb2, token_pb2_grpc
+from skillcell.rpc.endpoint import Endpoint
+from skillcell.v1 import (
+    approval_pb2,
+    approval_pb2_grpc,
+    common_pb2,
+    run_pb2,
+    run_pb2_grpc,
+    token_pb2,
+    token_pb2_grpc,
+)
 from skillcell_server.store.schema import all_tables
 from tests.support.browsing import Browsing
 from tests.support.certificates import self_signed
 from tests.support.cli import Cli
-from tests.support.service import eventually, free_port, refusal, skill
+from tests.support.service import Ran, eventually, free_port, refusal, skill
 
 HELLO = skill("print('{}')")
 SLEEPER = skill("print('up', file=sys.stderr); time.sleep(150)")
@@ -73,7 +85,7 @@ def test_both_replicas_show_the_same_service(pair, make_site):
     assert revoked.finish().ending == (3, "BAD_TOKEN")
 
 
-def test_a_killed_replica_fails_only_its_own_runs_and_a_restarted_database_none(pair, postgres):
+def test_a_killed_replica_fails_only_its_own_runs(pair):
     one, two = pair
     doomed, spared = (
         replica.begin(SLEEPER, timeout_seconds=150).until(lambda ran: ran.stderr) for replica in pair
@@ -82,15 +94,60 @@ def test_a_killed_replica_fails_only_its_own_runs_and_a_restarted_database_none(
     one.process.kill()
     assert eventually(lambda: two.get_run(doomed.id).run.outcome) == run_pb2.OUTCOME_INTERRUPTED
     assert refusal(lambda: Browsing(two, id=browse.id).do("url")).reason == "NOT_FOUND"
+    assert two.get_run(spared.id).run.outcome == run_pb2.OUTCOME_UNSPECIFIED
+    spared.call.cancel()
+
+
+def test_a_restarted_database_ends_no_replicas_work(pair, postgres, make_site):
+    one, two = pair
+    shop = make_site({"/": "<form method=post action=/paid><button>Pay</button></form>", "/paid": "thanks"})
+    browse = Browsing(two).open()
+    buyer = two.begin(skill(f"do('goto', {shop.url()!r}); do('click', 'button'); print(1)"))
+    buyer.until(lambda ran: ran.said(common_pb2.EVENT_KIND_APPROVAL_REQUESTED))
 
     postgres.stop()
     try:
-        assert refusal(lambda: two.run(HELLO)).reason == "STORE_UNAVAILABLE"
+        assert refusal(lambda: one.run(HELLO)).reason == "STORE_UNAVAILABLE"
+        time.sleep(1)  # The waiting run looks for its answer, and fails to.
+        two.process.send_signal(signal.SIGSTOP)
     finally:
         postgres.start()
-    assert two.run(HELLO).json == {}
-    assert two.get_run(spared.id).run.outcome == run_pb2.OUTCOME_UNSPECIFIED
-    spared.call.cancel()
+    time.sleep(4)  # `one` is back first, and looks for dead replicas.
+    two.process.send_signal(signal.SIGCONT)
+
+    assert one.get_run(buyer.id).run.outcome == run_pb2.OUTCOME_UNSPECIFIED
+    assert Browsing(one, id=browse.id).do("url") == "about:blank"
+    desk = approval_pb2_grpc.ApprovalServiceStub(one.channel)
+    [asked] = desk.ListApprovals(approval_pb2.ListApprovalsRequest(), metadata=one.operator()).approvals
+    desk.AnswerApproval(
+        approval_pb2.AnswerApprovalRequest(id=asked.id, approve=True), metadata=one.operator()
+    )
+    assert (buyer.finish().json, len(shop.hits("/paid"))) == (1, 1)
+
+
+def test_a_clients_calls_are_spread_and_leave_a_replica_that_drains(pair):
+    one, _ = pair
+    options = dict(Endpoint("skillcell.example:7411", "").options())
+    options |= {"grpc.ssl_target_name_override": "skillcell.example", "grpc.enable_http_proxy": 0}
+    both = "ipv4:" + ",".join(replica.settings["listen"] for replica in pair)
+    trusted = grpc.ssl_channel_credentials(one.settings["tls_cert"].read_bytes())
+    with grpc.secure_channel(both, trusted, list(options.items())) as channel:
+        runs = run_pb2_grpc.RunServiceStub(channel)
+
+        def run():
+            return Ran(runs.Run(run_pb2.RunRequest(skill=HELLO), metadata=one.auth())).finish()
+
+        for replica in pair:
+            eventually(lambda replica=replica: run().id in replica.log)
+        lingering = one.begin(SLEEPER).until(lambda ran: ran.stderr)
+        one.process.send_signal(signal.SIGTERM)
+        eventually(lambda: "draining" in one.log)
+        time.sleep(2)  # Past the calls that it still takes in.
+        assert [run().json for _ in range(4)] == [{}] * 4
+
+    one.process.send_signal(signal.SIGTERM)
+    assert lingering.finish().ending == (4, "INTERRUPTED")
+    assert one.process.wait(60) == 0
 
 
 def test_one_command_moves_a_home_into_postgresql(make_service, postgres, tmp_path):

@@ -101,6 +101,8 @@ class Endpoint:
         ]
         if self.route.target.startswith("unix:"):
             options.append(("grpc.default_authority", "localhost"))
+        if not self.route.on_this_machine:  # The name may stand for several replicas.
+            options.append(("grpc.lb_policy_name", "round_robin"))
         return options
 
     def metadata(self) -> Metadata:

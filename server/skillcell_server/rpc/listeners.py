@@ -22,6 +22,8 @@ SERVER_OPTIONS = (
     ("grpc.server.max_pending_requests", 10_000),
     ("grpc.server.max_pending_requests_hard_limit", 20_000),
 )
+# A client looks for new replicas only when it connects. Its calls under way are left to end.
+REPLICA_OPTIONS = (("grpc.max_connection_age_ms", 300_000),)
 
 
 def is_loopback(host: str) -> bool:
