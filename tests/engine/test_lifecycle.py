@@ -208,9 +208,20 @@ async def test_a_remote_browser_is_guarded_restarted_and_kept_secret(make_engine
         remote.start()
         guarded.release()
         await until(lambda: all_ended([worn]))
-        assert (await (await lease(site.host, on=remote)).page.goto(site.url())).ok
+
+        guarded = await lease(site.host, on=remote)
+        worn = await browser_process(guarded)
+        async with asyncio.timeout(60):
+            while not all_ended([worn]):  # Each run begins before the last one ends, unless it is held.
+                following = asyncio.create_task(lease(site.host, on=remote))
+                await asyncio.wait([following], timeout=2)
+                guarded.release()
+                guarded = await following
+                assert (await guarded.page.goto(site.url())).ok
         processes = psutil.Process(host.pid).children(recursive=True)
     await until(lambda: all_ended(processes))
+    with pytest.raises(SkillcellError, match="The browser has gone"):
+        await remote.check()
 
 
 async def test_a_remote_browser_without_our_flags_is_refused():

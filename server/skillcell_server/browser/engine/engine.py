@@ -23,6 +23,9 @@ from skillcell_server.policy.addresses import AddressRule
 log = logging.getLogger(__name__)
 
 _PATROL_SECONDS = 2.0
+_RELAUNCH_SECONDS = 5.0
+_LULL_SECONDS = 10.0
+_BETWEEN_LULLS_SECONDS = 300.0
 _FIRST_BACKOFF_SECONDS = 0.5
 _LONGEST_BACKOFF_SECONDS = 30.0
 
@@ -37,6 +40,9 @@ class Engine:
         self._launching: asyncio.Task[Instance] | None = None
         self._keeper: asyncio.Task[None] | None = None
         self._chores: set[asyncio.Task[None]] = set()
+        self._taking_runs = asyncio.Event()
+        self._taking_runs.set()
+        self._has_launched = False
         self._closed = False
 
     @property
@@ -61,10 +67,11 @@ class Engine:
 
     async def check(self) -> None:
         """Raise the true cause unless a browser answers, after launching one if need be."""
-        if not await (await self._instance()).answers():
-            await self._instance()
+        if not await (await self._instance_soon()).answers():
+            await self._instance_soon()
 
     async def lease(self, rules: NetworkRules, warn: Callable[[str], None]) -> GuardedContext:
+        await self._taking_runs.wait()
         instance = await self._instance()
         try:
             return await instance.lease(rules, warn)
@@ -102,6 +109,14 @@ class Engine:
             return self._current
         return await self._replace()
 
+    async def _instance_soon(self) -> Instance:
+        try:
+            async with asyncio.timeout(_RELAUNCH_SECONDS if self._has_launched else None):
+                return await self._instance()
+        except TimeoutError:
+            message = "The browser has gone, and no new one answers yet"
+            raise SkillcellError(Reason.BROWSER_UNAVAILABLE, message, "run `skillcell doctor`") from None
+
     async def _replace(self) -> Instance:
         if self._closed:
             raise SkillcellError(Reason.SERVER_UNAVAILABLE, "The server is stopping", "try again")
@@ -131,7 +146,7 @@ class Engine:
             ) from error
         if self._current:
             self._retire(self._current)
-        self._current = new
+        self._current, self._has_launched = new, True
         log.info("browser started: %s", new.launched.description)
         return new
 
@@ -156,7 +171,7 @@ class Engine:
 
     async def _wears_out(self, instance: Instance) -> bool:
         """Wait until the browser has grown (True) or died (False)."""
-        measured_at = 0
+        measured_at, next_lull = 0, 0.0
         while not instance.lost.is_set():
             with suppress(TimeoutError):
                 await asyncio.wait_for(instance.lost.wait(), _PATROL_SECONDS)
@@ -167,10 +182,23 @@ class Engine:
                 if not instance.remote:
                     return True
                 # There is no second remote browser to take new runs meanwhile.
+                if not instance.idle.is_set() and time.monotonic() >= next_lull:
+                    next_lull = time.monotonic() + _BETWEEN_LULLS_SECONDS
+                    await self._make_a_lull(instance)
                 if instance.idle.is_set():
                     instance.give_up()
                     return True
         return False
+
+    async def _make_a_lull(self, instance: Instance) -> None:
+        """Under steady load a browser is never idle, unless new runs wait for those under way."""
+        self._taking_runs.clear()
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_LULL_SECONDS):
+                    await instance.idle.wait()
+        finally:
+            self._taking_runs.set()
 
     def _retire(self, instance: Instance) -> None:
         """Close it once its runs have ended."""
