@@ -22,7 +22,7 @@ metadata:
   namespace: skillcell-cells
 spec:
   hard:
-    pods: "500"
+    pods: "700" # Above the most replicas times 32: 24 cells running and 8 warm.
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -87,7 +87,7 @@ spec: # The autoscaler sets the number of replicas.
       containers:
         - name: server
           image: skillcell-server:local
-          command: [sh, -c, "SKILLCELL_BROWSER=ws://127.0.0.1:3000/`cat /link/path` exec skillcell serve"]
+          command: [sh, -c, "SKILLCELL_BROWSER=$SKILLCELL_BROWSER`cat /link/path` exec skillcell serve"]
           envFrom:
             - configMapRef: { name: skillcell }
           env:
@@ -98,6 +98,7 @@ spec: # The autoscaler sets the number of replicas.
               valueFrom:
                 secretKeyRef: { name: skillcell, key: database-url }
             - { name: SKILLCELL_SANDBOX, value: kubernetes }
+            - { name: SKILLCELL_BROWSER, value: "ws://127.0.0.1:3000/" }
             - { name: SKILLCELL_HOME, value: /data/home }
             - { name: SKILLCELL_ADDRESS, value: "unix:/data/home/server.sock" } # For `kubectl exec`.
             - { name: SKILLCELL_LISTEN, value: "0.0.0.0:7411" }

@@ -66,6 +66,7 @@ def test_skills_run_through_both_replicas_as_one_service(deployment, make_site, 
 
     stories = two.inside("server", "skillcell", "run", "hackernews-frontpage", "--replay")
     assert json.loads(stories)["count"] == 30
+    assert "(remote, at" in two.inside("server", "skillcell", "doctor")
 
 
 def test_the_browser_holds_no_credentials(deployment):

@@ -91,8 +91,8 @@ class Guest:
         setup = self._setup
         folders = setup["environment"]["PATH"].split(":")
         facts = {"bun": any(os.access(f"{folder}/bun", os.X_OK) for folder in folders)}
-        facts["network_cut"] = bool(setup.get("cut_network")) and network.cut(self._port)
-        facts["reached_canary"] = "canary" in setup and network.reaches(*setup["canary"])
+        facts["network_cut"] = is_cut = bool(setup.get("cut_network")) and network.cut(self._port)
+        facts["reached_canary"] = "canary" in setup and network.reaches(*setup["canary"], is_cut=is_cut)
         return facts
 
     def _receive_job(self) -> dict[str, Any]:
