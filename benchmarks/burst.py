@@ -1,6 +1,7 @@
 """One token sends ten times what the queue holds, and another must still be served."""
 
 import asyncio
+import statistics
 import time
 
 from benchmarks import skills
@@ -13,6 +14,7 @@ from skillcell.v1.token_pb2_grpc import TokenServiceStub
 from skillcell_server.settings import read_settings
 
 _LATE_CALLS = 100
+_QUICK_SECONDS = 1
 
 
 async def burst(server: Server, site: str) -> list[str]:
@@ -54,6 +56,8 @@ async def burst(server: Server, site: str) -> list[str]:
     if len(refused) > 1:
         print(f"single calls to the full queue: {len(refused)} refused, p50 {ms(refused)}")
     print(f"another token was served in {waited:.1f} s, ahead of {still_queued} of the burst's runs")
+    if len(refused) < _LATE_CALLS // 10 or statistics.median(refused) > _QUICK_SECONDS:
+        faults.append(f"single calls to the full queue were not refused within {_QUICK_SECONDS} s")
     if len(at_once) < 8 * spots:
         faults.append(f"only {len(at_once)} calls of the burst were refused")
     if still_queued < spots // 2:

@@ -28,6 +28,7 @@ _KILL_EVERY = 400
 _WARM_UP_RUNS = 48
 _KEPT_RUNS = 40  # so that the history reaches its limit within the warm-up
 _POOLS_SHRINK_SECONDS = 45
+_OUTCOME_SECONDS = 240
 
 _ENTER = 'browse.goto(args()["url"] + "/?enter=" + args()["who"])\n'
 _GOOD = _ENTER + 'browse.goto(args()["url"] + "/me")\nemit(browse.text())\n'
@@ -118,12 +119,16 @@ async def _load(server: Server, site: str, numbers: range, kill_every: int, tall
                     tally.kills.append(time.monotonic())
                     with suppress(psutil.NoSuchProcess):
                         browser.kill()
-                await _one_run(client, site, number, tally)
+                try:
+                    await asyncio.wait_for(_one_run(client, site, number, tally), _OUTCOME_SECONDS)
+                except TimeoutError:
+                    tally.faults.append(f"run {number} had no outcome after {_OUTCOME_SECONDS} s")
+                    return
 
     await asyncio.gather(*(keep_running() for _ in range(_CLIENTS)))
 
 
-def _at_rest(server: Server) -> dict[str, float]:
+def _at_rest(server: Server, tally: Tally) -> dict[str, float]:
     """Measured once the pools have shrunk back to their idle size, and retention has had its turn."""
     history = server.client.stub(RunServiceStub)
     deadline = time.monotonic() + 3 * _POOLS_SHRINK_SECONDS
@@ -133,6 +138,8 @@ def _at_rest(server: Server) -> dict[str, float]:
         if (status.running, status.warm_cells, status.warm_contexts, on_record) == (0, 1, 1, _KEPT_RUNS):
             break
         time.sleep(0.5)
+    else:
+        tally.faults.append(f"the server did not come to rest, with {on_record} runs on record: {status}")
     time.sleep(2)
     processes = server.processes()
     files = [path for path in server.home.rglob("*") if path.is_file()]
@@ -155,10 +162,11 @@ def main() -> int:
     with running_site() as site, running_server(options.sandbox, keep_runs=_KEPT_RUNS) as server:
         began = time.monotonic()
         asyncio.run(_load(server, site, range(_WARM_UP_RUNS), 10**9, tally))
-        before = _at_rest(server)
+        before = _at_rest(server, tally)
         rest = range(_WARM_UP_RUNS, max(options.runs, 2 * _WARM_UP_RUNS))
         asyncio.run(_load(server, site, rest, min(_KILL_EVERY, len(rest)), tally))
-        after = _at_rest(server)
+        after = _at_rest(server, tally)
+        print(f"dropped by retention before they could be looked up: {tally.forgotten}")
         if tally.forgotten > len(tally.endings) / 20:
             tally.faults.append(f"{tally.forgotten} runs were missing from the history")
         endings = Counter(reason or "success" for reason in tally.endings.values())
@@ -171,7 +179,11 @@ def main() -> int:
             print(f"{name}: {before[name]} after warm-up, {after[name]} at the end")
             if after[name] > before[name] + slack:
                 tally.faults.append(f"{name} grew by more than {slack}")
-        tally.faults += asyncio.run(burst(server, site)) + server.unexpected_faults()
+        try:
+            tally.faults += asyncio.run(asyncio.wait_for(burst(server, site), _OUTCOME_SECONDS))
+        except TimeoutError:
+            tally.faults.append("the burst was not refused, or the other token was not served")
+        tally.faults += server.unexpected_faults()
     for fault in tally.faults:
         print(f"FAULT: {fault}")
     return bool(tally.faults)
