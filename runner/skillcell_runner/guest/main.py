@@ -9,10 +9,10 @@ import socket
 from contextlib import suppress
 from typing import Any
 
-from . import files, kernel, network, processes, python, seccomp, stream
+from . import bun, files, kernel, network, processes, python, seccomp, stream
 from .frames import CHUNK_BYTES, Kind
 from .relay import MAX_CONNECTIONS, Loop, Relay
-from .script import Script, rehearse_bun
+from .script import Script, WaitingBun
 
 
 def main() -> None:
@@ -49,23 +49,27 @@ class Guest:
 
     def serve(self) -> None:
         facts = self._find_facts()  # Before the fork, which inherits the cut network.
-        if facts["bun"] and self._setup.get("expects_bun"):
-            rehearse_bun(self._setup["environment"])
         gc.freeze()  # The collector would otherwise touch, and so copy, every page in the fork.
         gc.enable()
+        waiting_bun = self._start_bun() if facts["bun"] and self._setup.get("expects_bun") else None
         script = Script(self._setup, self._landlock, self._port)
         wake, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
-        outputs = {script.stdout: Kind.STDOUT, script.stderr: Kind.STDERR}
-        for pipe, kind in outputs.items():
-            self._watch_output(pipe, kind)
-        self._loop.watch(wake, lambda: self._reap(wake, script.pid))
         self._loop.watch(stream.INCOMING, self._obey)
         stream.send_text(Kind.READY, 0, json.dumps(facts))
 
         job = self._receive_job()
+        spare: Script | None = waiting_bun
+        if waiting_bun and bun.can_start_early(job):
+            script, spare = waiting_bun, script
         script.start(job)
+        if spare:
+            spare.dismiss()
+        outputs = {script.stdout: Kind.STDOUT, script.stderr: Kind.STDERR}
+        for pipe, kind in outputs.items():
+            self._watch_output(pipe, kind)
+        self._loop.watch(wake, lambda: self._reap(wake, script.pid))
         if limit := self._setup.get("memory_bytes"):
             _thread.start_new_thread(processes.watch_memory, (limit, lambda: self._stop_for_memory(script)))
         while self._status is None:
@@ -86,6 +90,13 @@ class Guest:
         except (OSError, files.Refused) as error:
             stream.send_text(Kind.OUT_ERROR, 0, str(error))
         stream.send_text(Kind.EXIT, 0, json.dumps({"status": self._status, "out_of_memory": out_of_memory}))
+
+    def _start_bun(self) -> WaitingBun | None:
+        bun.prepare()
+        try:
+            return WaitingBun(self._setup, self._landlock, self._port)
+        except OSError:
+            return None  # A job then starts a Bun of its own, and hears why that fails.
 
     def _find_facts(self) -> dict[str, bool]:
         setup = self._setup

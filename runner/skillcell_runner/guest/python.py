@@ -5,8 +5,10 @@ import builtins
 import gc
 import importlib.machinery
 import io
+import json
 import os
 import signal
+import socket
 import sys
 import threading
 import time
@@ -17,7 +19,7 @@ from functools import partial
 from types import AsyncGeneratorType, CoroutineType, FunctionType, GeneratorType, ModuleType
 from typing import Any
 
-from .files import SKILL
+from .files import SCRATCH, SKILL
 
 PRELOADED = (
     "__future__", "base64", "datetime", "encodings.idna", "http.client", "json", "pathlib", "re",
@@ -49,6 +51,22 @@ def compile_ahead(expected: dict[str, str]) -> None:
         return ahead or compile_now(self, data, path, *more, **options)
 
     loader.source_to_code = source_to_code
+
+
+def rehearse() -> None:
+    """Do once what most scripts do. A fork pays for each page of memory that it is the first to touch."""
+    import http.client  # Not above: `preload` must be the first to import it.
+
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        connection = http.client.HTTPConnection(*socket.getaddrinfo("127.0.0.1", 80)[0][4][:2])
+        connection.sock = ours
+        theirs.sendall(b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 2\r\n\r\n{}")
+        connection.request("POST", "/", json.dumps({"a": ["b"]}).encode(), {"Content-Type": "text/plain"})
+        json.dumps([json.loads(connection.getresponse().read())], ensure_ascii=False, indent=2)
+    importlib.machinery.PathFinder.find_spec("nothing", [SCRATCH])
+    sys.path_importer_cache.pop(SCRATCH, None)
+    exec("from typing import Any\nclass A:\n def a(self, b: dict[str, Any] | None) -> None: ...", {})
 
 
 def run(test: bool, argv: list[str], environment: dict[str, str], out_of_memory: Callable[[], None]) -> int:

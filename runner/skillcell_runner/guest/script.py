@@ -1,5 +1,6 @@
 """Starting the skill's script: a fork of the guest, under further locks."""
 
+import json
 import marshal
 import math
 import mmap
@@ -10,22 +11,12 @@ import socket
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from . import kernel, python, seccomp
+from . import bun, kernel, python, seccomp
 from .files import IN, OUT, SCRATCH, SKILL
 from .frames import CHUNK_BYTES
 
 MAX_DESCRIPTORS = 1024
 CANNOT_START = 126
-# It touches what a skill's client does: the transpiler, sockets, fetch, buffers, patterns and stdout.
-REHEARSAL = """
-class Client { private turn: unknown = Promise.withResolvers(); }
-await Promise.allSettled([
-  Bun.connect({ unix: "/dev/null", socket: { data() {} } }),
-  fetch("data:,{}").then((reply) => reply.json()),
-]);
-const text = Buffer.concat([Buffer.from("é")]).toString("utf8").replace(/^(\\d+)/im, "");
-await Bun.write(Bun.stdout, JSON.stringify([new Client(), text, process.env, process.argv], null, 2));
-"""
 
 
 class Script:
@@ -51,6 +42,9 @@ class Script:
         with self._link:
             self._link.sendall(marshal.dumps(job))
 
+    def dismiss(self) -> None:
+        os.kill(self.pid, signal.SIGKILL)
+
     @property
     def out_of_memory(self) -> bool:
         return bool(self._memory_flag[0])
@@ -64,24 +58,27 @@ class Script:
             for number, descriptor in enumerate((link, stdout, stderr)):
                 os.dup2(descriptor, number)
             self._lock_in()
-            python.compile_ahead(self._setup["expected"])
-            os.write(0, b".")
-            job = marshal.loads(b"".join(iter(lambda: os.read(0, CHUNK_BYTES), b"")))
-            empty = os.open(os.devnull, os.O_RDONLY)
-            os.dup2(empty, 0)
-            os.close(empty)
-            if job["test"]:
-                os.dup2(2, 1)
-            if job["language"] == "typescript":
-                self._become_bun(job)
-            # Only for Python: Bun reserves gigabytes that it never touches, so the guest's watch bounds it.
-            if memory := self._setup.get("memory_bytes"):
-                _limit(resource.RLIMIT_DATA, memory)
-            status = python.run(job["test"], job["argv"], self._environment(job), self.note_out_of_memory)
+            status = self._await_job()
         except BaseException:
             python.report_crash()
         finally:
             os._exit(status)
+
+    def _await_job(self) -> int:
+        python.compile_ahead(self._setup["expected"])
+        with suppress(OSError):
+            python.rehearse()
+        os.write(0, b".")
+        job = marshal.loads(b"".join(iter(lambda: os.read(0, CHUNK_BYTES), b"")))
+        _empty_stdin()
+        if job["test"]:
+            os.dup2(2, 1)
+        if job["language"] == "typescript":
+            bun.run(job["test"], job["argv"], self._environment(job))
+        # Only for Python: Bun reserves gigabytes that it never touches, so the guest's watch bounds it.
+        if memory := self._setup.get("memory_bytes"):
+            _limit(resource.RLIMIT_DATA, memory)
+        return python.run(job["test"], job["argv"], self._environment(job), self.note_out_of_memory)
 
     def _lock_in(self) -> None:
         os.setsid()
@@ -126,25 +123,25 @@ class Script:
             "SKILLCELL_IN": IN,
         }
 
-    def _become_bun(self, job: dict[str, Any]) -> NoReturn:
-        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-            signal.signal(ignored_by_python, signal.SIG_DFL)
-        action = ["test", "./script.test.ts"] if job["test"] else ["--no-install", "./script.ts"]
-        os.execvpe("bun", ["bun", *action, *job["argv"]], self._environment(job))
+
+class WaitingBun(Script):
+    """A fork that becomes Bun ahead of the job too, since Bun's start is most of a short run."""
+
+    def start(self, job: dict[str, Any]) -> None:
+        with self._link:
+            start = {"argv": job["argv"], "environment": self._environment(job)}
+            self._link.sendall(json.dumps(start).encode())
+
+    def _await_job(self) -> int:
+        os.dup2(0, bun.LINK)
+        _empty_stdin()
+        bun.wait_for_job(self._environment({"environment": {}, "token": ""}))
 
 
-def rehearse_bun(environment: dict[str, str]) -> None:
-    """Start Bun once. A container's first start reads it from the image, at several times the cost."""
-    pid = os.fork()
-    if pid == 0:
-        try:
-            empty = os.open(os.devnull, os.O_RDWR)
-            for number in range(3):
-                os.dup2(empty, number)
-            os.execvpe("bun", ["bun", "--no-install", "--eval", REHEARSAL], environment)
-        finally:
-            os._exit(CANNOT_START)
-    os.waitpid(pid, 0)
+def _empty_stdin() -> None:
+    empty = os.open(os.devnull, os.O_RDONLY)
+    os.dup2(empty, 0)
+    os.close(empty)
 
 
 def _limit(name: int, value: int) -> None:

@@ -140,6 +140,7 @@ class Runs:
             await self._parts.history.begin(record)
             _log.info("run accepted", extra={"skill": record.skill, "subject": record.subject})
             await run.live(ticket)
+            await asyncio.sleep(0)  # The result leaves first.
             _log.info(
                 "run ended", extra={"outcome": record.outcome, "reason": record.reason, **record.timings}
             )

@@ -12,3 +12,4 @@ _LAY_OUT_SOME_TEXT = """() => {
 
 async def warm_up(page: Page) -> None:
     await page.evaluate(_LAY_OUT_SOME_TEXT)
+    await page.content()  # The same for Playwright's isolated world, where commands read.
