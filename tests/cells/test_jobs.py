@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 from dataclasses import replace
 
 import pytest
@@ -12,8 +13,9 @@ from tests.support.cells import JOB, Host, job_of
 from tests.support.machine import lacking
 
 
-@pytest.fixture
-async def cells_with_bun(cells):
+@pytest.fixture(params=["new", "waiting"])
+async def cells_with_bun(cells, request, monkeypatch):
+    monkeypatch.setattr(cells.backend, "expects_bun_until", math.inf if request.param == "waiting" else 0)
     cell = await cells.backend.start()
     await cell.destroy()
     if not cell.facts["bun"]:
@@ -204,6 +206,67 @@ async def test_typescript_runs_on_bun_under_the_same_locks(cells_with_bun):
         "argv": ["--arg", "k=v"],
         "last": "39",
     }
+
+
+LOOK_AROUND = b"""
+    import { spawnSync } from "bun";
+    import { execSync } from "node:child_process";
+    import { readFileSync, readdirSync, readlinkSync } from "node:fs";
+    import { imported } from "./_lib/word";
+    const attempt = (action) => { try { return action(); } catch { return "refused"; } };
+    const token = ["sh", "-c", "echo $GSTACK_SKILL_TOKEN"];
+    const children = [spawnSync(token).stdout, Bun.spawnSync({ cmd: token }).stdout,
+        await new Response(Bun.spawn(token).stdout).text(), execSync(token[2]), await Bun.$`${token}`.text(),
+        Bun.spawnSync(token, { env: { GSTACK_SKILL_TOKEN: "given" } }).stdout];
+    const { GSTACK_PORT, ...environment } = process.env;
+    console.log(JSON.stringify({
+        waited: readFileSync("/proc/self/cmdline", "utf8").includes("wait.ts"),
+        main: [import.meta.main, imported, Bun.main, import.meta.dir, process.cwd()],
+        argv: [process.argv, Bun.argv, process.execArgv],
+        local: [new Date(0).getHours(), (1234.5).toLocaleString()],
+        children: children.map((output) => output.toString().trim()),
+        stdin: await Bun.stdin.text(),
+        guest: attempt(() => readdirSync("/proc/1/fd").map((name) => readlinkSync(`/proc/1/fd/${name}`))),
+        environment,
+    }));
+"""
+
+
+async def test_a_script_finds_a_waiting_bun_as_it_would_a_new_one(cells_with_bun):
+    files = {"script.ts": LOOK_AROUND, "_lib/word.ts": b"export const imported = import.meta.main;"}
+    environment = {"TZ": "Asia/Tokyo", "LANG": "de_DE.UTF-8"}
+    job = replace(JOB, files=files, language="typescript", argv=["--arg", "k=v"], environment=environment)
+    found = await cells_with_bun.said(job)
+    assert found.pop("waited") == bool(cells_with_bun.backend.expects_bun_until)
+    assert found["main"] == [True, False, "/cell/skill/script.ts", "/cell/skill", "/cell/skill"]
+    assert (found["local"][0], found["guest"]) == (9, "refused")
+    assert found["children"] == ["the-token"] * 5 + ["given"]
+
+    # Bun reads each of these only when it starts.
+    for changes in ({"files": files | {".env": b"EXTRA=1"}}, {"environment": environment | {"EXTRA": "1"}}):
+        anew = await cells_with_bun.said(replace(job, **changes))
+        assert (anew.pop("waited"), anew["environment"].pop("EXTRA")) == (False, "1")
+        assert anew == found
+
+
+async def test_a_failing_typescript_skill_gives_its_status_and_its_error(cells_with_bun):
+    for script, status, words in [
+        (b"throw new Error('it broke')", 1, b"it broke"),
+        (b"import './absent'", 1, b"absent"),
+        (b"process.exitCode = 7; console.error('seven')", 7, b"seven"),
+    ]:
+        host = Host()
+        job = replace(JOB, files={"script.ts": script}, language="typescript")
+        assert ((await cells_with_bun.run(job, host)).status, words in host.log) == (status, True)
+
+
+async def test_python_runs_whether_or_not_a_bun_was_waiting(cells_with_bun):
+    source = """
+        while "bun" in subprocess.getoutput("for name in /proc/*/comm; do read it <$name; echo $it; done"):
+            time.sleep(0.01)
+        say("alone")
+    """
+    assert await cells_with_bun.said(source) == "alone"
 
 
 async def test_bun_test_reports_on_stderr(cells_with_bun):

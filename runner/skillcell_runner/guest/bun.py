@@ -27,6 +27,7 @@ const {{ argv, environment }} = JSON.parse(readFileSync({LINK}, "utf8"));
 closeSync({LINK});
 process.chdir("{SKILL}");
 Object.assign(process.env, environment);
+if ("TZ" in environment) Object.defineProperty(process.env, "TZ", {{ enumerable: true }});
 for (const name of ["spawn", "spawnSync"]) {{  // By default they pass on the environment that Bun began with.
   const spawn = Bun[name];
   const given = (options) => ({{ ...options, env: options?.env ?? environment }});
