@@ -131,6 +131,9 @@ def test_a_denied_proposal_is_gone_and_a_taken_name_keeps_its_skill(service, age
         add_skill(agent, read_folder(write_skill(tmp_path / "rivals", script=f"print({n})"))).proposal_id
         for n in (1, 2)
     )
+    with pytest.raises(SkillcellError, match="no skill named 'rivals'") as caught:
+        agent.run("rivals")
+    assert f"skillcell approve {second}" in caught.value.hint
     answer(operator, first, True)
     refused(Reason.ALREADY_EXISTS, answer, operator, second, True)
     answer(operator, second, False)

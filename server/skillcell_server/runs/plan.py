@@ -19,6 +19,7 @@ from skillcell_server.policy import trust
 from skillcell_server.policy.caller import Caller, outside_token
 from skillcell_server.runs.uploads import Uploads
 from skillcell_server.settings import Settings
+from skillcell_server.store import proposals
 from skillcell_server.store import trust as approvals
 from skillcell_server.store.database import Database
 
@@ -52,7 +53,16 @@ class Planner:
         files = await self._uploads.take(
             caller.subject, ref.files, self._settings.max_skill_bytes, "The skill"
         )
-        skill = await asyncio.to_thread(self._library.resolve, ref.name, files, ref.tier)
+        try:
+            skill = await asyncio.to_thread(self._library.resolve, ref.name, files, ref.tier)
+        except SkillcellError as error:
+            if error.reason is Reason.UNKNOWN_SKILL:
+                for proposal in await self._database.call(proposals.waiting):
+                    if proposal.review.skill.name == ref.name and caller.sees(proposal.subject):
+                        error.hint = (
+                            f"It is only proposed. Ask your user to run `skillcell approve {proposal.id}`"
+                        )
+            raise
         if not caller.allows_skill(
             skill.manifest.name, skill.folder.digest, held_by_server=skill.held_by_server
         ):
