@@ -67,6 +67,7 @@ def rehearse() -> None:
     importlib.machinery.PathFinder.find_spec("nothing", [SCRATCH])
     sys.path_importer_cache.pop(SCRATCH, None)
     exec("from typing import Any\nclass A:\n def a(self, b: dict[str, Any] | None) -> None: ...", {})
+    gc.freeze()
 
 
 def run(test: bool, argv: list[str], environment: dict[str, str], out_of_memory: Callable[[], None]) -> int:
