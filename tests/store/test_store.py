@@ -108,7 +108,8 @@ async def test_an_ending_that_the_database_missed_is_stored_once_it_is_back(post
         await database.call(lambda db: runs.add(db, record("one")))
         postgres.stop()
         try:
-            await database.tidy(lambda db: runs.remove(db, "one"))
+            with pytest.raises(SkillcellError, match="The database failed"):
+                await database.tidy(lambda db: runs.remove(db, "one"))
             with pytest.raises(SkillcellError, match="The database failed"):
                 await database.catch_up()
         finally:

@@ -100,14 +100,15 @@ class Desk:
 
     async def _wait(self, visitor: Visitor, request: Request, screenshot: bytes, wording: Wording) -> str:
         bell = self._bells[request.id] = asyncio.Event()
-        state = "pending"
+        state, polling = "pending", self._database.shared
         try:
             await self._database.call(lambda db: stored.add(db, request, screenshot))
             visitor.emit(_requested(request, wording))
             while state == "pending" and (left := request.expires_at - time.time()) > 0:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(bell.wait(), min(left, _POLL_SECONDS))
+                    await asyncio.wait_for(bell.wait(), min(left, _POLL_SECONDS) if polling else left)
                 bell.clear()
+                polling = True  # The bell rings once, and this read may fail.
                 with suppress(SkillcellError):  # The question outlasts a restart of the database.
                     state = await self._database.call(lambda db: _state_of(db, request.id))
         except asyncio.CancelledError:
@@ -117,18 +118,10 @@ class Desk:
         finally:
             del self._bells[request.id]
             if state == "pending":
-                state = await asyncio.shield(self._withdraw(request.id))
+                state = await asyncio.shield(self._database.tidy(lambda db: _lapse(db, request.id)))
             details = {"id": request.id, "state": state}
             visitor.emit(Event(kind=EVENT_KIND_APPROVAL_ENDED, message=wording.say(state), details=details))
         return state
-
-    async def _withdraw(self, request_id: str) -> str:
-        lapse = partial(_lapse, request_id=request_id)
-        try:
-            return await self._database.call(lapse)
-        except SkillcellError:
-            self._database.put_off(lapse)
-            raise
 
     def _request(self, visitor: Visitor, question: Question, standing: str, seconds: float) -> Request:
         now = time.time()

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
@@ -52,7 +53,8 @@ class Vault:
 
     async def leave(self, user_id: str) -> None:
         self._present.discard(user_id)
-        await self._database.tidy(lambda db: stored.remove_users(db, [user_id]))
+        with suppress(SkillcellError):
+            await self._database.tidy(lambda db: stored.remove_users(db, [user_id]))
 
     async def save(self, slot: str, user_id: str, before: State, after: State, *, overrule: bool) -> None:
         def save(db: Connection) -> None:

@@ -57,11 +57,7 @@ class Planner:
             skill = await asyncio.to_thread(self._library.resolve, ref.name, files, ref.tier)
         except SkillcellError as error:
             if error.reason is Reason.UNKNOWN_SKILL:
-                for proposal in await self._database.call(proposals.waiting):
-                    if proposal.review.skill.name == ref.name and caller.sees(proposal.subject):
-                        error.hint = (
-                            f"It is only proposed. Ask your user to run `skillcell approve {proposal.id}`"
-                        )
+                error.hint = await self._hint_if_proposed(caller, ref.name) or error.hint
             raise
         if not caller.allows_skill(
             skill.manifest.name, skill.folder.digest, held_by_server=skill.held_by_server
@@ -119,6 +115,12 @@ class Planner:
             unattended=request.unattended,
             warnings=warnings,
         )
+
+    async def _hint_if_proposed(self, caller: Caller, name: str) -> str:
+        for proposal in reversed(await self._database.call(proposals.waiting)):
+            if proposal.review.skill.name == name and caller.sees(proposal.subject):
+                return f"It is only proposed. Ask your user to run `skillcell approve {proposal.id}`"
+        return ""
 
     async def _plan_visit(
         self, caller: Caller, request: RunRequest, skill: Skill, rights: trust.Rights

@@ -43,12 +43,13 @@ class Database:
     async def call(self, query: Callable[[Connection], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, self.call_blocking, query)
 
-    async def tidy(self, write: Callable[[Connection], object]) -> None:
-        """Make a write that says that something has ended: now, or once the database is back."""
+    async def tidy(self, write: Callable[[Connection], T]) -> T:
+        """`call`, for a write that says that something has ended. One that fails is also put off."""
         try:
-            await self.call(write)
+            return await self.call(write)
         except SkillcellError:
             self.put_off(write)
+            raise
 
     def put_off(self, write: Callable[[Connection], object]) -> None:
         """Leave it to `catch_up`. It must do no harm if it is made twice."""
