@@ -134,6 +134,10 @@ def test_a_denied_proposal_is_gone_and_a_taken_name_keeps_its_skill(service, age
     with pytest.raises(SkillcellError, match="no skill named 'rivals'") as caught:
         agent.run("rivals")
     assert f"skillcell approve {second}" in caught.value.hint
+    stranger = connect(service, service.issue(subject="stranger").token)
+    with stranger, pytest.raises(SkillcellError, match="no skill named 'rivals'") as caught:
+        stranger.run("rivals")
+    assert "approve" not in caught.value.hint
     answer(operator, first, True)
     refused(Reason.ALREADY_EXISTS, answer, operator, second, True)
     answer(operator, second, False)

@@ -123,6 +123,26 @@ def test_a_restarted_database_ends_no_replicas_work(pair, postgres, make_site):
         approval_pb2.AnswerApprovalRequest(id=asked.id, approve=True), metadata=one.operator()
     )
     assert (buyer.finish().json, len(shop.hits("/paid"))) == (1, 1)
+    assert two.run(HELLO).json == {}
+
+
+def test_what_ends_while_the_database_is_down_is_stored_afterwards(make_service, postgres, make_site):
+    url = postgres.new_database()
+    service = make_service(database_url=url, browse_idle=4)
+    shop = make_site({"/": "<button>Pay</button>"})
+    buyer = service.begin(skill(f"do('goto', {shop.url()!r}); do('click', 'button')"))
+    buyer.until(lambda ran: ran.said(common_pb2.EVENT_KIND_APPROVAL_REQUESTED))
+    Browsing(service).open().do("goto", shop.url())
+
+    postgres.stop()
+    try:
+        buyer.call.cancel()
+        eventually(lambda: "browse not saved" in service.log and "run ended" in service.log)
+    finally:
+        postgres.start()
+    with psycopg.connect(url, autocommit=True) as database:
+        left = "SELECT id FROM browses WHERE open UNION SELECT id FROM approvals WHERE state = 'pending'"
+        eventually(lambda: not database.execute(left).fetchall(), 20)
 
 
 def test_a_clients_calls_are_spread_and_leave_a_replica_that_drains(pair):

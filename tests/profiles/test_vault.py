@@ -125,6 +125,19 @@ async def test_of_simultaneous_users_one_holds_the_lease_and_logout_waits_for_al
     assert await everything(one) == jar("bank.example b=1")
 
 
+@pytest.mark.parametrize("database", ["postgresql"], indirect=True)
+async def test_a_lease_left_while_the_database_is_down_is_freed_for_the_others(start, database, postgres):
+    (ours, _), (theirs, _) = start(), start()
+    await ours.enter("s", "old", "skill", SHOP)
+    postgres.stop()
+    try:
+        await ours.leave("old")
+    finally:
+        postgres.start()
+    await database.catch_up()
+    assert (await theirs.enter("s", "new", "skill", SHOP)).holder.id == "new"
+
+
 async def test_a_dead_holder_frees_the_slot_and_cannot_write(start):
     dead, replica = start()
     await dead.enter("s", "old", "skill", SHOP)

@@ -12,6 +12,7 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_server.auth.cipher import Cipher
 from skillcell_server.auth.keyring import Keyring
 from skillcell_server.auth.run_token import RunToken
+from skillcell_server.runs.history import History
 from skillcell_server.store import approvals, browses, runs, trust
 from skillcell_server.store.database import Database
 from skillcell_server.store.migrate import HEAD, migrate
@@ -117,6 +118,20 @@ async def test_an_ending_that_the_database_missed_is_stored_once_it_is_back(post
         assert await database.call(lambda db: runs.find(db, "one"))
         await database.catch_up()
         assert await database.call(lambda db: runs.find(db, "one")) is None
+
+
+async def test_a_run_whose_start_seemed_not_to_be_stored_leaves_no_row(database, call, monkeypatch):
+    async def lose_the_answer(query):
+        database.call_blocking(query)
+        raise SkillcellError(Reason.STORE_UNAVAILABLE, "The connection broke")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(database, "call", lose_the_answer)
+        with pytest.raises(SkillcellError):
+            await History(database).begin(record("one"))
+    assert call(runs.find, "one")
+    await database.catch_up()
+    assert call(runs.find, "one") is None
 
 
 def test_only_a_dead_servers_work_is_ended(database, call):
