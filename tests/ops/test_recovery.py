@@ -71,8 +71,11 @@ def test_after_kill_9_nothing_lives_on_and_nothing_stored_is_lost(make_service, 
     eventually(lambda: not living(children))
     eventually(lambda: not service.cells(running_only=True))
     left, seen = service.cells(), len(site.requests)
+    (service.home / "skills/.staging-1/half").mkdir(parents=True)
+    (service.home / "skills/whole").mkdir()
     service.start()
 
+    assert [path.name for path in (service.home / "skills").iterdir()] == ["whole"]
     assert not left & service.cells()
     assert service.get_run(running.id).run.outcome == run_pb2.OUTCOME_INTERRUPTED
     assert service.get_run(done.id).run == done.result.run

@@ -38,13 +38,18 @@ class Shelf:
     def install(self, name: str, files: Mapping[str, bytes]) -> Path:
         with self._locked():
             self.check_free(name)
-            # What a killed process left. Under the lock, none of these is in use.
-            for abandoned in self.directory.glob(f"{_STAGING}*"):
-                shutil.rmtree(abandoned, ignore_errors=True)
             with tempfile.TemporaryDirectory(prefix=_STAGING, dir=self.directory) as private:
                 for path, content in files.items():
                     _write_new(Path(private, name, safe_relative_path(path)), content)
                 return Path(private, name).rename(self._path(name))
+
+    def sweep(self) -> None:
+        """Delete what a killed install left. Every change does that too."""
+        with disk_faults(self.directory):
+            found = any(self.directory.glob(f"{_STAGING}*"))
+        if found:
+            with self._locked():
+                pass
 
     def remove(self, name: str) -> Tombstone:
         with self._locked():
@@ -91,6 +96,8 @@ class Shelf:
             descriptor = os.open(self.directory, os.O_RDONLY | os.O_DIRECTORY)
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
+                for abandoned in self.directory.glob(f"{_STAGING}*"):  # Under the lock, none is in use.
+                    shutil.rmtree(abandoned, ignore_errors=True)
                 yield
                 os.fsync(descriptor)
             finally:

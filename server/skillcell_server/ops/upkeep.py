@@ -1,10 +1,13 @@
 """What the server tidies, and how often."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 
 from sqlalchemy import Connection
 
+from skillcell.errors import SkillcellError
+from skillcell.skills.shelf import Shelf
 from skillcell_server.auth.home_tokens import refresh_home_tokens
 from skillcell_server.ops.chores import Chores
 from skillcell_server.ops.logs import trim_log
@@ -34,6 +37,8 @@ async def forget_the_old(parts: Parts) -> None:
 
     await asyncio.to_thread(parts.uploads.forget_expired)
     await asyncio.to_thread(trim_log, settings.home / "server.log")
+    with suppress(SkillcellError):  # The skills' folder may be closed to the server.
+        await asyncio.to_thread(Shelf(parts.library.global_dir).sweep)
     await parts.database.call(forget)
 
 
