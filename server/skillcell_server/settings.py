@@ -63,6 +63,9 @@ class Settings(BaseModel):
         None, "Uploads that wait for their call; else `uploads` in the home"
     )
     peer_address: Address | None = _default(None, "Where other replicas reach this one's `LISTEN`")
+    reconnect_after: Annotated[Duration, Field(ge=1, le=86400)] = _default(
+        "5m", "A replica has its clients connect again after this long, from 1 s to a day"
+    )
 
     sandbox: Literal["auto", "docker", "bubblewrap", "kubernetes"] = _default(
         "auto", "`docker`, `bubblewrap` or `kubernetes`; `auto` is Docker where an engine answers"

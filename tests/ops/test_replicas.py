@@ -6,6 +6,7 @@ import time
 from contextlib import closing
 
 import grpc
+import psutil
 import psycopg
 import pytest
 
@@ -168,6 +169,28 @@ def test_a_clients_calls_are_spread_and_leave_a_replica_that_drains(pair):
     one.process.send_signal(signal.SIGTERM)
     assert lingering.finish().ending == (4, "INTERRUPTED")
     assert one.process.wait(60) == 0
+
+
+def test_a_replicas_client_connects_again_and_its_run_goes_on(make_service, make_site):
+    port, site = free_port(), make_site({"/": "wait"})
+    address = f"127.0.0.1:{port}"
+    service = make_service(listen=address, peer_address=address, reconnect_after="1s")
+    waiter = skill(f"while do('goto', {site.url()!r}) and do('text') == 'wait': time.sleep(0.2)\nprint(1)")
+    connections = set()
+    with grpc.insecure_channel(address) as channel:
+        runs = run_pb2_grpc.RunServiceStub(channel)
+        running = Ran(runs.Run(run_pb2.RunRequest(skill=waiter), metadata=service.auth()))
+        running.until(lambda ran: ran.id)
+
+        def connections_so_far():
+            runs.ListRuns(run_pb2.ListRunsRequest(), metadata=service.auth())
+            sockets = psutil.Process(service.process.pid).net_connections("tcp")
+            connections.update(each.raddr for each in sockets if each.raddr and each.laddr.port == port)
+            return len(connections)
+
+        eventually(lambda: connections_so_far() >= 3)
+        site.pages["/"] = "go on"
+        assert running.finish().json == 1
 
 
 def test_one_command_moves_a_home_into_postgresql(make_service, postgres, tmp_path):

@@ -1,6 +1,7 @@
 """Where gRPC listens: a private Unix socket, and TCP when asked."""
 
 import ipaddress
+import math
 import ssl
 from pathlib import Path
 from urllib.parse import quote
@@ -10,7 +11,7 @@ import grpc
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.settings import Settings, split_address
 
-SERVER_OPTIONS = (
+_OPTIONS = (
     # Two servers must never share a port by accident.
     ("grpc.so_reuseport", 0),
     # A client that vanishes without a word ends its runs too.
@@ -22,8 +23,14 @@ SERVER_OPTIONS = (
     ("grpc.server.max_pending_requests", 10_000),
     ("grpc.server.max_pending_requests_hard_limit", 20_000),
 )
-# A client looks for new replicas only when it connects. Its calls under way are left to end.
-REPLICA_OPTIONS = (("grpc.max_connection_age_ms", 300_000),)
+
+
+def server_options(settings: Settings) -> list[tuple[str, int]]:
+    options = list(_OPTIONS)
+    if settings.peer_address:
+        # A client looks for new replicas only when it connects. Its calls under way are left to end.
+        options.append(("grpc.max_connection_age_ms", math.ceil(settings.reconnect_after * 1000)))
+    return options
 
 
 def is_loopback(host: str) -> bool:

@@ -27,7 +27,7 @@ from skillcell_server.rpc.browse import BrowseHandlers
 from skillcell_server.rpc.catalogue import api_services
 from skillcell_server.rpc.console import ConsoleHandlers
 from skillcell_server.rpc.library import LibraryHandlers
-from skillcell_server.rpc.listeners import REPLICA_OPTIONS, SERVER_OPTIONS
+from skillcell_server.rpc.listeners import server_options
 from skillcell_server.rpc.profiles import ProfileHandlers
 from skillcell_server.rpc.runs import RunHandlers, UploadHandlers
 from skillcell_server.rpc.secrets import SecretHandlers
@@ -38,8 +38,7 @@ from skillcell_server.rpc.trust import TrustHandlers
 
 def build_server(parts: Parts, console: ConsoleServer) -> grpc.aio.Server:
     guard = AccessGuard(parts.tokens, parts.activity, parts.metrics.failed)
-    options = [*SERVER_OPTIONS, *(REPLICA_OPTIONS if parts.settings.peer_address else ())]
-    server = grpc.aio.server(interceptors=[guard], options=options)
+    server = grpc.aio.server(interceptors=[guard], options=server_options(parts.settings))
     run_pb2_grpc.add_RunServiceServicer_to_server(
         RunHandlers(parts.runs, parts.history, parts.database, parts.peers), server
     )
