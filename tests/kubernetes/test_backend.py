@@ -5,11 +5,14 @@ import json
 import secrets
 import subprocess
 import threading
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager
 
 import pytest
+from kubernetes_asyncio import client, config
 
 from skillcell_runner.backends import OWNER_LABEL
+from skillcell_runner.backends.kubernetes.api import Cluster
+from skillcell_runner.backends.kubernetes.pod import pod_spec
 from skillcell_runner.choose import open_backend
 from skillcell_runner.errors import SandboxUnavailable
 from skillcell_runner.execution import execute
@@ -97,6 +100,32 @@ async def test_a_pod_has_a_deadline_an_owner_and_the_runtime_class(pod_options):
         (pod,) = listed("pods", CELLS, "--field-selector", f"metadata.name={(await backend.start()).id}")
     assert (pod["spec"]["runtimeClassName"], pod["spec"]["activeDeadlineSeconds"]) == ("plain", 3700)
     assert [owner["kind"] for owner in pod["metadata"]["ownerReferences"]] == ["Lease"]
+
+
+async def test_pods_that_race_for_the_quota_are_all_made(pod_options, cluster_state):
+    options = pod_options()
+    spec = pod_spec(options.image, options.limits, 60, None) | {"schedulerName": "nobody"}
+
+    async def come_and_go(cluster):
+        made = set()
+        for _ in range(25):
+            body = {"metadata": {"generateName": "racer-"}, "spec": spec}
+            name = (await cluster.call("create", "pod", body=body))["metadata"]["name"]
+            await cluster.delete("pod", name)
+            made.add(name)
+        return len(made)
+
+    async def keep_changing_the_quota():
+        """As the quota's controller and the other API servers do."""
+        async with await config.new_client_from_config(str(cluster_state / "kubeconfig")) as admin:
+            for turn in range(200):
+                change = {"metadata": {"annotations": {"turn": str(turn)}}}
+                await client.CoreV1Api(admin).patch_namespaced_resource_quota("cells", CELLS, change)
+
+    async with aclosing(await Cluster.connect(CELLS, options.kubeconfig)) as cluster:
+        racers = asyncio.gather(*(come_and_go(cluster) for _ in range(16)), return_exceptions=True)
+        counts, _ = await asyncio.gather(racers, keep_changing_the_quota())
+    assert counts == [25] * 16
 
 
 async def test_a_killed_server_s_pods_end_at_once_and_go_with_its_lease(cells, pod_options):

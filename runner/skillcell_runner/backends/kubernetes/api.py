@@ -1,8 +1,10 @@
 """The calls to the cluster, in plain dictionaries: the client's typed models cost more than the calls."""
 
+import asyncio
 import json
 import os
-from collections.abc import AsyncGenerator, Awaitable, Iterator
+import random
+from collections.abc import AsyncGenerator, Awaitable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from typing import Any
@@ -17,6 +19,7 @@ from skillcell_runner.errors import SandboxUnavailable
 Document = dict[str, Any]
 
 CALL_SECONDS = 30
+_PAUSES = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1, 1, 2, 2)
 APPLY_THE_MANIFESTS = "Check the cells' namespace, its role and its quota against deploy/kubernetes."
 
 
@@ -24,13 +27,19 @@ class Missing(SandboxUnavailable):
     pass
 
 
+class _Busy(SandboxUnavailable):
+    """The cluster did nothing, and the same request may soon pass."""
+
+
 class Cluster:
     """One namespace of a cluster. Every method raises SandboxUnavailable."""
 
-    def __init__(self, configuration: client.Configuration, namespace: str) -> None:
+    def __init__(
+        self, configuration: client.Configuration, namespace: str, pauses: Sequence[float] = _PAUSES
+    ) -> None:
         configuration.connection_pool_maxsize = 0  # No limit, as each cell holds a connection.
         self.host = urlsplit(str(configuration.host)).hostname or ""
-        self._namespace = namespace
+        self._namespace, self._pauses = namespace, pauses
         self._rest, self._streams = client.ApiClient(configuration), WsApiClient(configuration)
         core, leases = client.CoreV1Api(self._rest), client.CoordinationV1Api(self._rest)
         self._apis: dict[str, object] = {"pod": core, "lease": leases}
@@ -93,6 +102,13 @@ class Cluster:
         await self._streams.close()
 
     async def _request(self, verb: str, kind: str, **arguments: object) -> aiohttp.ClientResponse:
+        for pause in self._pauses:
+            with suppress(_Busy):
+                return await self._request_once(verb, kind, **arguments)
+            await asyncio.sleep(pause * random.uniform(0.5, 1.5))
+        return await self._request_once(verb, kind, **arguments)
+
+    async def _request_once(self, verb: str, kind: str, **arguments: object) -> aiohttp.ClientResponse:
         method = getattr(self._apis[kind], f"{verb}_namespaced_{kind}")
         response: aiohttp.ClientResponse = await method(
             namespace=self._namespace, _preload_content=False, **arguments
@@ -101,9 +117,16 @@ class Cluster:
             return response
         async with response:
             is_json = response.content_type == "application/json"
-            cause = (await response.json()).get("message") if is_json else response.reason
+            status = await response.json() if is_json else {}
+        message = f"Kubernetes refused to {verb} a {kind}: {status.get('message', response.reason)}."
+        if (
+            response.status == HTTPStatus.TOO_MANY_REQUESTS
+            or status.get("reason") == "Conflict"  # Every new pod writes to the quota, and writers race.
+            or "status unknown for quota" in message  # A new quota has not been counted yet.
+        ):
+            raise _Busy(message, "The cluster is busy. Try again.")
         error = Missing if response.status == HTTPStatus.NOT_FOUND else SandboxUnavailable
-        raise error(f"Kubernetes refused to {verb} a {kind}: {cause}.", APPLY_THE_MANIFESTS)
+        raise error(message, APPLY_THE_MANIFESTS)
 
 
 @contextmanager
