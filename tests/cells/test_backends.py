@@ -1,7 +1,6 @@
 """What is particular to Docker or bubblewrap, and the choice between them."""
 
 import asyncio
-import os
 import shutil
 import subprocess
 import sys
@@ -25,7 +24,7 @@ from skillcell_runner.locks import probe_locks
 from tests.cells import test_locks as locks
 from tests.cells.conftest import processes_of
 from tests.support.cells import JOB, LIMITS, Cells, opened, options_for, start_a_server_with_two_cells, until
-from tests.support.machine import lacking
+from tests.support.machine import as_nobody, lacking
 
 PROBE_AS_A_PROGRAM = """
 import asyncio
@@ -187,11 +186,10 @@ def test_bubblewrap_works_for_an_ordinary_user_with_the_system_s_python(bubblewr
     python = "/usr/bin/python3"
     if not Path(python).exists() or subprocess.call([python, "-c", "import tomllib"]):
         lacking("no system Python of version 3.11 or later")
-    user = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(Path(skillcell_runner.__file__).parent, Path(folder, "skillcell_runner"))
         subprocess.check_call(["chmod", "-R", "a+rX", folder])
         printed = subprocess.check_output(
-            [python, "-B", "-c", PROBE_AS_A_PROGRAM], cwd=folder, text=True, **user
+            [*as_nobody(), python, "-B", "-c", PROBE_AS_A_PROGRAM], cwd=folder, text=True
         )
     assert printed == "14 []\n"

@@ -110,11 +110,13 @@ def test_a_restarted_database_ends_no_replicas_work(pair, postgres, make_site):
     try:
         assert refusal(lambda: one.run(HELLO)).reason == "STORE_UNAVAILABLE"
         time.sleep(1)  # The waiting run looks for its answer, and fails to.
-        two.process.send_signal(signal.SIGSTOP)
     finally:
-        postgres.start()
-    time.sleep(4)  # `one` is back first, and looks for dead replicas.
-    two.process.send_signal(signal.SIGCONT)
+        two.process.send_signal(signal.SIGSTOP)
+        try:
+            postgres.start()
+            time.sleep(4)  # `one` is back first, and looks for dead replicas.
+        finally:
+            two.process.send_signal(signal.SIGCONT)
 
     assert one.get_run(buyer.id).run.outcome == run_pb2.OUTCOME_UNSPECIFIED
     assert Browsing(one, id=browse.id).do("url") == "about:blank"

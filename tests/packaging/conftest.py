@@ -10,10 +10,9 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import clean_environment
+from tests.support.machine import NOBODY, as_nobody
 from tests.support.packaging import ROOT, commit_all, docker_engine, run
 from tests.support.service import skill_files
-
-NOBODY = 65534
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -48,14 +47,14 @@ class Clone:
     """A fresh clone, and a user who is not root, has no uv, and may use Docker."""
 
     root: Path
-    user: dict
+    as_user: list
 
     def run(self, script, *words, **variables):
         home = self.root.parent
         environ = clean_environment(HOME=home, XDG_CACHE_HOME=home / "cache", **variables)
-        if self.user:  # Root's own PATH may lead into its home.
+        if self.as_user:  # Root's own PATH may lead into its home.
             environ["PATH"] = "/usr/local/bin:/usr/bin:/bin"
-        return run(self.root / script, *words, cwd=self.root, env=environ, **self.user)
+        return run(*self.as_user, self.root / script, *words, cwd=self.root, env=environ)
 
 
 @pytest.fixture(scope="session")
@@ -63,12 +62,11 @@ def clone(repository, docker_client):
     # Not under pytest's folder, which only its owner can enter.
     with tempfile.TemporaryDirectory(prefix="skillcell-user-") as home:
         run("git", "clone", "-q", repository, Path(home, "skillcell")).ok()
-        user = {}
+        as_user = []
         if os.geteuid() == 0:
             run("chown", "-hR", f"{NOBODY}:{NOBODY}", home).ok()
-            engine_group = Path("/var/run/docker.sock").stat().st_gid
-            user = {"user": NOBODY, "group": NOBODY, "extra_groups": [engine_group]}
-        yield Clone(Path(home, "skillcell"), user)
+            as_user = as_nobody(Path("/var/run/docker.sock").stat().st_gid)
+        yield Clone(Path(home, "skillcell"), as_user)
 
 
 @pytest.fixture

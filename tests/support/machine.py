@@ -9,6 +9,8 @@ from contextlib import closing
 import docker
 import pytest
 
+NOBODY = 65534
+
 
 def lacking(reason):
     """Skip on a developer's machine. CI must have everything, so there the test fails."""
@@ -32,6 +34,17 @@ def need_docker():
             engine.ping()
     except (docker.errors.DockerException, OSError) as error:
         lacking(f"no Docker engine answers: {error}")
+
+
+def as_nobody(*groups):
+    """The words that go before a command so that it runs as a user who is not root.
+
+    Popen's `user` would fork, and gRPC's fork handlers now and then crash the child before its exec.
+    """
+    if os.geteuid() != 0:
+        return []
+    extra = f"--groups={','.join(map(str, groups))}" if groups else "--clear-groups"
+    return ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", extra]
 
 
 def cheapest_sandbox():

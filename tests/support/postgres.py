@@ -11,7 +11,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from tests.support.machine import lacking
+from tests.support.machine import NOBODY, as_nobody, lacking
 from tests.support.service import eventually
 
 
@@ -19,29 +19,15 @@ class Postgres:
     def __init__(self, programs, folder):
         self._programs, self._folder = programs, folder
         self._numbers = itertools.count()
-        self._as_owner = {"cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         if os.geteuid() == 0:  # which PostgreSQL refuses to be
-            shutil.chown(folder, "nobody")
-            self._as_owner["user"] = "nobody"
-        initdb = [
-            programs / "initdb",
-            "-D",
-            "data",
-            "-U",
-            "test",
-            "-A",
-            "trust",
-            "-E",
-            "UTF8",
-            "--locale=C",
-            "-N",
-        ]
-        subprocess.run(initdb, check=True, **self._as_owner)
+            shutil.chown(folder, NOBODY)
+        settings = ["-U", "test", "-A", "trust", "-E", "UTF8", "--locale=C", "-N"]
+        assert self._spawn("initdb", *settings).wait() == 0, self._log()
 
     def start(self):
-        command = [self._programs / "postgres", "-D", "data", "-k", self._folder, "-h", "", "-F"]
-        self._process = subprocess.Popen(command, **self._as_owner)
-        eventually(lambda: self._try("SELECT 1"))
+        self._process = self._spawn("postgres", "-k", self._folder, "-h", "", "-F")
+        eventually(lambda: self._process.poll() is not None or self._try("SELECT 1"))
+        assert self._process.returncode is None, self._log()
 
     def stop(self):
         self._process.send_signal(signal.SIGINT)
@@ -51,6 +37,14 @@ class Postgres:
         name = f"db{next(self._numbers)}"
         assert self._try(f"CREATE DATABASE {name}")
         return f"postgresql://test@/{name}?host={self._folder}"
+
+    def _spawn(self, program, *words):
+        command = [*as_nobody(), self._programs / program, "-D", "data", *words]
+        with (self._folder / "log").open("a") as log:
+            return subprocess.Popen(command, cwd=self._folder, stdout=log, stderr=log)
+
+    def _log(self):
+        return (self._folder / "log").read_text()[-2000:]
 
     def _try(self, statement):
         try:
