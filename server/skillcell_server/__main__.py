@@ -56,6 +56,8 @@ def main() -> int:
     starter = Starter(options.ready_fd)
     configure_logs("info")
     os.umask(0o077)
+    # Without vfork, gRPC's fork handlers can crash a child before its exec.
+    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
     _allow_many_connections()
     try:
         raw = load_settings(os.environ)

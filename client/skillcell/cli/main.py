@@ -27,6 +27,8 @@ def main() -> NoReturn:
         context = Context.of_this_process()
         # gRPC's own log lines would repeat, less clearly, what our errors say.
         os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+        # Without vfork, gRPC's fork handlers can crash a child before its exec.
+        os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
         code = execute(sys.argv[1:], context)
     except KeyboardInterrupt:
         code = _INTERRUPTED
