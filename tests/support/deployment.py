@@ -67,9 +67,7 @@ class PostgresForPods(Postgres):
     def start(self):
         with (self._folder / "data/pg_hba.conf").open("a") as rules:
             rules.write("host all all all trust\n")
-        command = [self._programs / "postgres", "-D", "data", "-k", self._folder, "-h", "*", "-F"]
-        self._process = subprocess.Popen(command, **self._as_owner)
-        eventually(lambda: self._try("SELECT 1"))
+        super().start(hosts="*")
 
 
 @contextmanager

@@ -24,8 +24,8 @@ class Postgres:
         settings = ["-U", "test", "-A", "trust", "-E", "UTF8", "--locale=C", "-N"]
         assert self._spawn("initdb", *settings).wait() == 0, self._log()
 
-    def start(self):
-        self._process = self._spawn("postgres", "-k", self._folder, "-h", "", "-F")
+    def start(self, hosts=""):
+        self._process = self._spawn("postgres", "-k", self._folder, "-h", hosts, "-F")
         eventually(lambda: self._process.poll() is not None or self._try("SELECT 1"))
         assert self._process.returncode is None, self._log()
 
