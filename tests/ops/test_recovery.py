@@ -17,27 +17,14 @@ from skillcell.errors import SkillcellError
 from skillcell.v1 import run_pb2
 from skillcell_server.browser.engine import find_browser
 from tests.support.machine import lacking, need_docker
-from tests.support.service import eventually, refusal, skill
+from tests.support.service import WAITER, eventually, refusal, skill, under_way
 
 HELLO = skill("do('url'); print('{}')")
-WAITER = skill("""
-    do("goto", ARGS["site"])
-    print("there", file=sys.stderr)
-    while "go on" in (do("goto", ARGS["site"]) and do("html")):
-        time.sleep(0.05)
-    print("{}")
-""")
 
 
 def serving(service):
     status = health_pb2_grpc.HealthStub(service.channel).Check(health_pb2.HealthCheckRequest()).status
     return status == health_pb2.HealthCheckResponse.SERVING
-
-
-def under_way(service, site):
-    return service.begin(WAITER, args=[f"site={site.url()}"], timeout_seconds=150).until(
-        lambda ran: ran.stderr
-    )
 
 
 def living(processes):

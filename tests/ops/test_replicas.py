@@ -24,7 +24,7 @@ from skillcell_server.store.schema import all_tables
 from tests.support.browsing import Browsing
 from tests.support.certificates import self_signed
 from tests.support.cli import Cli
-from tests.support.service import Ran, eventually, free_port, refusal, skill
+from tests.support.service import WAITER, Ran, eventually, free_port, refusal, skill
 
 HELLO = skill("print('{}')")
 SLEEPER = skill("print('up', file=sys.stderr); time.sleep(150)")
@@ -174,14 +174,14 @@ def test_a_clients_calls_are_spread_and_leave_a_replica_that_drains(pair):
 
 
 def test_a_replicas_client_connects_again_and_its_run_goes_on(make_service, make_site):
-    port, site = free_port(), make_site({"/": "wait"})
+    port, site = free_port(), make_site({"/": "go on"})
     address = f"127.0.0.1:{port}"
     service = make_service(listen=address, peer_address=address, reconnect_after="1s")
-    waiter = skill(f"while do('goto', {site.url()!r}) and do('text') == 'wait': time.sleep(0.2)\nprint(1)")
+    request = run_pb2.RunRequest(skill=WAITER, args=[f"site={site.url()}"])
     connections = set()
     with grpc.insecure_channel(address) as channel:
         runs = run_pb2_grpc.RunServiceStub(channel)
-        running = Ran(runs.Run(run_pb2.RunRequest(skill=waiter), metadata=service.auth()))
+        running = Ran(runs.Run(request, metadata=service.auth()))
         running.until(lambda ran: ran.id)
 
         def connections_so_far():
@@ -191,8 +191,8 @@ def test_a_replicas_client_connects_again_and_its_run_goes_on(make_service, make
             return len(connections)
 
         eventually(lambda: connections_so_far() >= 3)
-        site.pages["/"] = "go on"
-        assert running.finish().json == 1
+        site.pages["/"] = "enough"
+        assert running.finish().json == {}
 
 
 def test_one_command_moves_a_home_into_postgresql(make_service, postgres, tmp_path):

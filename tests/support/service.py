@@ -71,6 +71,21 @@ def skill(script, *, name="probe", **options):
     )
 
 
+WAITER = skill("""
+    do("goto", ARGS["site"])
+    print("there", file=sys.stderr)
+    while "go on" in (do("goto", ARGS["site"]) and do("html")):
+        time.sleep(0.05)
+    print("{}")
+""")
+
+
+def under_way(service, site):
+    return service.begin(WAITER, args=[f"site={site.url()}"], timeout_seconds=150).until(
+        lambda ran: ran.stderr
+    )
+
+
 def error_info(error):
     """The ErrorInfo of a failed call."""
     info = error_details_pb2.ErrorInfo()
