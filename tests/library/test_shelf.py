@@ -62,6 +62,15 @@ def test_a_killed_install_shows_no_skill_and_is_swept(tmp_path):
     assert tree(tmp_path) == {"probe/a": b"whole"}
 
 
+def test_every_change_sweeps_what_a_killed_install_left(tmp_path):
+    shelf = Shelf(tmp_path)
+    shelf.install("probe", {"a": b""})
+    for change in (shelf.remove, shelf.restore):
+        (left := tmp_path / ".staging-1").mkdir()
+        change("probe")
+        assert not left.exists()
+
+
 def test_restore_takes_the_newest_tombstone_of_that_very_name(tmp_path):
     shelf = Shelf(tmp_path)
     for name, content in [("probe", b"1"), ("probe", b"2"), ("probe-2026", b"3")]:

@@ -34,6 +34,13 @@ def test_any_value_is_read_or_refused_by_name(key, value):
         assert f"SKILLCELL_{key.upper()} " in error.message
 
 
+def test_clients_reconnect_after_a_second_at_least_and_a_day_at_most():
+    assert [read_settings({"reconnect_after": span}).reconnect_after for span in ("1s", "1d")] == [1, 86400]
+    for span in ("999ms", "86401s"):
+        with pytest.raises(SkillcellError, match="SKILLCELL_RECONNECT_AFTER"):
+            read_settings({"reconnect_after": span})
+
+
 def test_a_misspelt_setting_is_pointed_out():
     assert unknown_key_warnings({"alow_private": "x", "token": "t"}) == [
         "There is no setting 'alow_private'; did you mean 'allow_private'?"
@@ -52,6 +59,10 @@ def test_a_server_with_a_bad_setting_does_not_start(make_service, settings, caus
     service = make_service(start=False, **settings)
     assert cause in service.try_start()["message"]
     assert service.process.wait(60) == 2
+
+
+def test_a_skills_folder_that_cannot_be_swept_does_not_stop_the_server(make_service, tmp_path):
+    assert make_service(skills_dir=tmp_path / ("too long" * 40)).status().pid
 
 
 def test_a_large_log_is_set_aside(tmp_path):
