@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from skillcell_runner.errors import RunnerError, SandboxUnavailable
-from skillcell_runner.framing import Frame, FrameDecoder, encode, malformed
+from skillcell_runner.framing import Frame, encode, malformed
 from skillcell_runner.guest.frames import Kind
+from skillcell_runner.stream_limits import FrameDecoder
 
 
 class Sandbox(Protocol):

@@ -11,8 +11,9 @@ from typing import Literal, Protocol
 from skillcell_runner.backend import MIB, out_of_memory
 from skillcell_runner.cell import Cell
 from skillcell_runner.errors import CellFileError, CellMisbehaved, OutputTooLarge
-from skillcell_runner.framing import Frame, encode, malformed, safe_name
+from skillcell_runner.framing import Frame, encode, malformed
 from skillcell_runner.guest.frames import MAX_OPEN_REQUESTS, MAX_OUT_FILES, MAX_PATH_BYTES, Kind
+from skillcell_runner.stream_limits import safe_name
 
 CELL_PATH_HINT = "A path in a command is a path in the cell: write under $SKILLCELL_OUT or /tmp."
 

@@ -18,8 +18,9 @@ from skillcell_runner.errors import (
     SandboxUnavailable,
 )
 from skillcell_runner.execution import execute
-from skillcell_runner.framing import FrameDecoder, encode, safe_name
+from skillcell_runner.framing import encode
 from skillcell_runner.guest.frames import HEADER, Kind
+from skillcell_runner.stream_limits import FrameDecoder, safe_name
 from tests.support.cells import JOB, Host
 
 EXIT = encode(Kind.EXIT, 0, b'{"status": 0, "out_of_memory": false}')

@@ -9,7 +9,7 @@ import socket
 from contextlib import suppress
 from typing import Any
 
-from . import bun, files, kernel, network, processes, python, seccomp, stream
+from . import bun, canary, files, kernel, landlock, network, processes, python, seccomp, stream
 from .frames import CHUNK_BYTES, Kind
 from .relay import MAX_CONNECTIONS, Loop, Relay
 from .script import Script, WaitingBun
@@ -40,7 +40,7 @@ class Guest:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # Process 1 gets no signal that it does not handle.
         seccomp.install(seccomp.everywhere())
         files.prepare()
-        self._landlock = kernel.landlock_ruleset(files.SCRATCH)
+        self._landlock = landlock.landlock_ruleset(files.SCRATCH)
         self._spared = processes.others()  # On Kubernetes, the process that holds the exec session open.
         listener = socket.create_server((network.LOOPBACK, 0), backlog=MAX_CONNECTIONS)
         self._port: int = listener.getsockname()[1]
@@ -103,7 +103,7 @@ class Guest:
         folders = setup["environment"]["PATH"].split(":")
         facts = {"bun": any(os.access(f"{folder}/bun", os.X_OK) for folder in folders)}
         facts["network_cut"] = is_cut = bool(setup.get("cut_network")) and network.cut(self._port)
-        facts["reached_canary"] = "canary" in setup and network.reaches(*setup["canary"], is_cut=is_cut)
+        facts["reached_canary"] = "canary" in setup and canary.reaches(*setup["canary"], is_cut=is_cut)
         return facts
 
     def _receive_job(self) -> dict[str, Any]:

@@ -10,7 +10,6 @@ import fcntl
 import os
 import socket
 import struct
-import time
 from contextlib import suppress
 
 from . import seccomp
@@ -19,8 +18,6 @@ RECEIVE, ANSWER, ADD_DESCRIPTOR = 0xC0502100, 0xC0182101, 0x40182103
 NOTIFICATION = struct.Struct("QIIiIQ6Q")
 AT_THIS_NUMBER = 1
 LOOPBACK = "127.0.0.1"
-PROBES, PROBE_SECONDS, PROBE_PAUSE_SECONDS = 20, 1.5, 0.25
-FAILURES_IN_A_ROW = 3  # One could be a lost packet, or a route that is not there yet.
 
 
 def cut(port: int) -> bool:
@@ -41,21 +38,6 @@ def cut(port: int) -> bool:
         listeners.append(seccomp.install(seccomp.no_network(), seccomp.NEW_LISTENER))
     installed.release()
     return bool(listeners)
-
-
-def reaches(host: str, port: int, *, is_cut: bool) -> bool:
-    """Try an address from the thread that the script is forked from, leaving a late policy time to apply."""
-    failures = 0
-    for _ in range(PROBES):
-        try:
-            socket.create_connection((host, port), PROBE_SECONDS).close()
-            failures = 0
-        except OSError:
-            failures += 1
-            if is_cut or failures == FAILURES_IN_A_ROW:
-                return False
-        time.sleep(PROBE_PAUSE_SECONDS)
-    return True
 
 
 def _answer_one(listener: int, port: int) -> None:

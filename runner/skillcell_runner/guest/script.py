@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 from . import bun, kernel, python, seccomp
 from .files import IN, OUT, SCRATCH, SKILL
 from .frames import CHUNK_BYTES
+from .landlock import enter_landlock
 
 MAX_DESCRIPTORS = 1024
 CANNOT_START = 126
@@ -97,7 +98,7 @@ class Script:
         if ruleset is None:
             seccomp.install(seccomp.fixed_modes())
         else:
-            kernel.enter_landlock(ruleset)
+            enter_landlock(ruleset)
             os.close(ruleset)
 
     def _apply_limits(self) -> None:
