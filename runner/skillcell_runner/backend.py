@@ -8,13 +8,10 @@ from dataclasses import dataclass
 
 from skillcell_runner.boot import guest_bundle
 from skillcell_runner.cell import Cell, Sandbox
-from skillcell_runner.errors import OutOfMemory, SandboxUnavailable
+from skillcell_runner.errors import MIB, SandboxUnavailable
 
-__all__ = ["Backend", "Cell", "CellLimits"]
+__all__ = ["MIB", "Backend", "Cell", "CellLimits"]
 
-MIB = 1024 * 1024
-CELL_USER = 65532
-UNUSED_USER_IDS = 0x7000_0000  # Above the ranges that distributions give to people and containers.
 IMAGE_PATH = "/usr/local/bin:/usr/bin:/bin"
 BOOT_SECONDS = 60
 
@@ -31,9 +28,8 @@ class Backend(ABC):
     """A back end owes three methods: `launch`, `sweep` and `check`."""
 
     name: str
-    canary: tuple[str, int] | None = (
-        None  # For cells that are given a network: an address they must not reach.
-    )
+    # For cells that are given a network: an address that they must not reach.
+    canary: tuple[str, int] | None = None
 
     def __init__(self, limits: CellLimits) -> None:
         self.limits = limits
@@ -90,13 +86,6 @@ class Backend(ABC):
     def _keep(self, chore: asyncio.Task[object]) -> None:
         self._chores.add(chore)
         chore.add_done_callback(self._chores.discard)
-
-
-def out_of_memory(limit: int) -> OutOfMemory:
-    return OutOfMemory(
-        f"The skill ran out of memory at the cell's limit of {limit / MIB:g} MiB.",
-        "Make it hold less at once, or raise SKILLCELL_CELL_MEMORY_BYTES.",
-    )
 
 
 async def _destroy_when_launched(launching: asyncio.Task[Cell]) -> None:

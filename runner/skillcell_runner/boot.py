@@ -6,8 +6,8 @@ from importlib.util import MAGIC_NUMBER
 
 # Each module comes after those that it imports.
 MODULES = (
-    "frames", "stream", "kernel", "seccomp", "landlock", "network", "canary", "files", "requests", "relay",
-    "processes", "python", "bun", "script", "main",
+    "frames", "stream", "kernel", "seccomp", "lockdown", "landlock", "network", "canary", "files", "requests",
+    "relay", "processes", "python", "bun", "script", "main",
 )  # fmt: skip
 
 # Isolated from the environment, writing no byte code, and UTF-8 whatever the locale.

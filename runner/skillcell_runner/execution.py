@@ -8,12 +8,11 @@ from itertools import count
 from pathlib import PurePosixPath
 from typing import Literal, Protocol
 
-from skillcell_runner.backend import MIB, out_of_memory
 from skillcell_runner.cell import Cell
-from skillcell_runner.errors import CellFileError, CellMisbehaved, OutputTooLarge
+from skillcell_runner.errors import MIB, CellFileError, out_of_memory, too_many_files
 from skillcell_runner.framing import Frame, encode, malformed
-from skillcell_runner.guest.frames import MAX_OPEN_REQUESTS, MAX_OUT_FILES, MAX_PATH_BYTES, Kind
-from skillcell_runner.stream_limits import safe_name
+from skillcell_runner.guest.frames import MAX_OUT_FILES, MAX_PATH_BYTES, Kind
+from skillcell_runner.stream_limits import JobQuota, safe_name
 
 CELL_PATH_HINT = "A path in a command is a path in the cell: write under $SKILLCELL_OUT or /tmp."
 
@@ -122,7 +121,9 @@ class _Execution:
         self._serving: dict[int, asyncio.Task[None]] = {}
         self._stdout = bytearray()
         self._out_files: dict[str, bytes] = {}
-        self._stderr_bytes = self._out_bytes = self._requests = self._hang_ups = 0
+        self._quota = JobQuota(
+            job.max_output_bytes, job.max_stderr_bytes, job.max_requests, job.max_transfer_bytes
+        )
 
     async def follow(self) -> Finished:
         while (frame := await self._cell.receive()).kind != Kind.EXIT:
@@ -140,13 +141,15 @@ class _Execution:
     async def _handle(self, frame: Frame) -> None:
         match frame.kind:
             case Kind.STDOUT if frame.payload:
-                self._take_stdout(frame.payload)
+                self._quota.count_stdout(len(frame.payload))
+                self._stdout += frame.payload
             case Kind.STDERR if frame.payload:
-                await self._take_stderr(frame.payload)
+                self._quota.count_stderr(len(frame.payload))
+                await self._host.stderr(frame.payload)
             case Kind.REQUEST:
                 self._take_request(frame)
-            case Kind.HANG_UP if self._hang_ups < self._requests:
-                self._hang_ups += 1
+            case Kind.HANG_UP:
+                self._quota.count_hang_up()
                 if task := self._serving.pop(frame.number, None):
                     task.cancel()
             case Kind.FILE_DONE | Kind.FILE_ERROR:
@@ -154,35 +157,15 @@ class _Execution:
             case Kind.OUT_FILE:
                 self._take_out_file(*frame.split(2))
             case Kind.OUT_TOO_LARGE:
-                raise self._too_many_files()
+                raise too_many_files(self._job.max_transfer_bytes, MAX_OUT_FILES)
             case Kind.OUT_ERROR:
                 message = f"$SKILLCELL_OUT cannot be read: {frame.text}."
                 raise CellFileError(message, "Leave only plain, readable files there.")
             case _:
                 raise malformed(f"it sent a {frame.kind.name} frame out of place")
 
-    def _take_stdout(self, data: bytes) -> None:
-        self._stdout += data
-        if len(self._stdout) > self._job.max_output_bytes:
-            raise OutputTooLarge(
-                f"The skill printed more than {self._job.max_output_bytes:,} bytes on stdout.",
-                "Print less, and write large results to files in $SKILLCELL_OUT.",
-            )
-
-    async def _take_stderr(self, data: bytes) -> None:
-        self._stderr_bytes += len(data)
-        if self._stderr_bytes > self._job.max_stderr_bytes:
-            message = f"The skill flooded stderr with more than {self._job.max_stderr_bytes:,} bytes."
-            raise CellMisbehaved(message, "Make it log less.")
-        await self._host.stderr(data)
-
     def _take_request(self, frame: Frame) -> None:
-        self._requests += 1
-        if self._requests > self._job.max_requests:
-            message = f"The skill flooded its channel with more than {self._job.max_requests:,} requests."
-            raise CellMisbehaved(message, "Look for a loop that does not end.")
-        if frame.number != self._requests or len(self._serving) >= MAX_OPEN_REQUESTS:
-            raise malformed("it sent a request out of turn")
+        self._quota.count_request(frame.number, len(self._serving))
         *head, body = frame.split(4)
         method, target, token = (field.decode(errors="replace") for field in head)
         serving = self._serve(frame.number, HttpRequest(method, target, token, body))
@@ -198,14 +181,8 @@ class _Execution:
         name = safe_name(raw_name)
         if name in self._out_files:
             raise malformed("it sent a file twice")
-        self._out_bytes += len(content)
-        if self._out_bytes > self._job.max_transfer_bytes or len(self._out_files) >= MAX_OUT_FILES:
-            raise self._too_many_files()
+        self._quota.count_file(len(content))
         self._out_files[name] = content
-
-    def _too_many_files(self) -> OutputTooLarge:
-        limits = f"{self._job.max_transfer_bytes:,} bytes or {MAX_OUT_FILES:,} files"
-        return OutputTooLarge(f"$SKILLCELL_OUT holds more than {limits}.", "Leave fewer or smaller files.")
 
 
 class _Files:

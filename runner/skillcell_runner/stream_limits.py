@@ -2,18 +2,13 @@
 
 import re
 
-from skillcell_runner.errors import CellFileError
+from skillcell_runner import errors
 from skillcell_runner.framing import Frame, malformed
-from skillcell_runner.guest.frames import (
-    CHUNK_BYTES,
-    HEADER,
-    MAX_PATH_BYTES,
-    MAX_REQUEST_BODY_BYTES,
-    MAX_REQUEST_HEAD_BYTES,
-    Kind,
-)
+from skillcell_runner.guest import frames
+from skillcell_runner.guest.frames import HEADER, MAX_OPEN_REQUESTS, MAX_OUT_FILES, MAX_PATH_BYTES, Kind
 
-NOTE_BYTES = 16 * 1024
+TEXT_KINDS = (Kind.READY, Kind.FAILED, Kind.FILE_ERROR, Kind.OUT_ERROR, Kind.EXIT)
+TEXT_BYTES = 16 * 1024
 # Controls, both kinds of separator, a drive's colon, and marks that reorder or break a line of text.
 UNSAFE_IN_NAMES = re.compile(r"[\x00-\x1f\x7f-\x9f\\\u2028-\u202e\u2066-\u2069]|^[A-Za-z]:")
 MAX_NAME_BYTES = 255
@@ -25,16 +20,10 @@ class FrameDecoder:
     def __init__(self) -> None:
         self._buffer = bytearray()
         self._limits = {
-            Kind.READY: NOTE_BYTES,
-            Kind.FAILED: NOTE_BYTES,
-            Kind.STDOUT: CHUNK_BYTES,
-            Kind.STDERR: CHUNK_BYTES,
-            Kind.REQUEST: MAX_REQUEST_HEAD_BYTES + MAX_REQUEST_BODY_BYTES,
-            Kind.HANG_UP: 0,
-            Kind.FILE_ERROR: NOTE_BYTES,
-            Kind.OUT_ERROR: NOTE_BYTES,
-            Kind.OUT_TOO_LARGE: 0,
-            Kind.EXIT: NOTE_BYTES,
+            **dict.fromkeys(TEXT_KINDS, TEXT_BYTES),
+            **dict.fromkeys((Kind.STDOUT, Kind.STDERR), frames.CHUNK_BYTES),
+            **dict.fromkeys((Kind.HANG_UP, Kind.OUT_TOO_LARGE), 0),
+            Kind.REQUEST: frames.MAX_REQUEST_HEAD_BYTES + frames.MAX_REQUEST_BODY_BYTES,
         }
 
     def allow_files(self, max_bytes: int) -> None:
@@ -59,6 +48,42 @@ class FrameDecoder:
         return Frame(Kind(kind), number, payload)
 
 
+class JobQuota:
+    """Counts what one job's cell sends. Each method raises once a total is over its limit."""
+
+    def __init__(self, stdout: int, stderr: int, requests: int, file_bytes: int) -> None:
+        self._max_stdout, self._max_stderr = stdout, stderr
+        self._max_requests, self._max_file_bytes = requests, file_bytes
+        self._stdout = self._stderr = self._requests = self._hang_ups = self._files = self._file_bytes = 0
+
+    def count_stdout(self, size: int) -> None:
+        self._stdout += size
+        if self._stdout > self._max_stdout:
+            raise errors.too_much_stdout(self._max_stdout)
+
+    def count_stderr(self, size: int) -> None:
+        self._stderr += size
+        if self._stderr > self._max_stderr:
+            raise errors.too_much_stderr(self._max_stderr)
+
+    def count_request(self, number: int, still_open: int) -> None:
+        self._requests += 1
+        if self._requests > self._max_requests:
+            raise errors.too_many_requests(self._max_requests)
+        if number != self._requests or still_open >= MAX_OPEN_REQUESTS:
+            raise malformed("it sent a request out of turn")
+
+    def count_hang_up(self) -> None:
+        self._hang_ups += 1
+        if self._hang_ups > self._requests:
+            raise malformed("it sent a HANG_UP frame out of place")
+
+    def count_file(self, size: int) -> None:
+        self._files, self._file_bytes = self._files + 1, self._file_bytes + size
+        if self._files > MAX_OUT_FILES or self._file_bytes > self._max_file_bytes:
+            raise errors.too_many_files(self._max_file_bytes, MAX_OUT_FILES)
+
+
 def safe_name(raw: bytes) -> str:
     """A relative path that stays inside whatever folder it is joined to."""
     name = raw.decode(errors="replace")
@@ -68,8 +93,5 @@ def safe_name(raw: bytes) -> str:
         or UNSAFE_IN_NAMES.search(name)
         or any(part in (b"", b".", b"..") or len(part) > MAX_NAME_BYTES for part in raw.split(b"/"))
     ):
-        raise CellFileError(
-            f"The file name {name[:200]!r} is not safe to use.",
-            "Use a short relative name in UTF-8, with no '..', backslash or control character.",
-        )
+        raise errors.unsafe_name(name)
     return name

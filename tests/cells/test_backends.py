@@ -38,13 +38,14 @@ async def main():
 
 asyncio.run(main())
 """
+NO_NEW_PRIVILEGES = "kernel.call('prctl', lockdown.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)"
 
 
 def altered_bubblewrap(folder, change):
     """A back end whose bwrap is run by a few lines of Python, which may alter the machine or `arguments`."""
     program = folder / "bwrap"
     program.write_text(
-        f"#!{sys.executable}\nimport os, sys\nfrom skillcell_runner.guest import kernel, seccomp\n"
+        f"#!{sys.executable}\nimport os, sys\nfrom skillcell_runner.guest import kernel, lockdown, seccomp\n"
         f"arguments = sys.argv\n{change}\nos.execv({shutil.which('bwrap')!r}, arguments)\n"
     )
     program.chmod(0o755)
@@ -146,7 +147,7 @@ async def test_destroying_a_bubblewrap_cell_waits_for_all_its_processes(bubblewr
 
 async def test_the_locks_hold_on_a_kernel_without_landlock(bubblewrap_cells, tmp_path):
     hide_landlock = (
-        "seccomp.NUMBERS['landlock'] = (444, 444); kernel.forbid_new_privileges(); "
+        f"seccomp.NUMBERS['landlock'] = (444, 444); {NO_NEW_PRIVILEGES}; "
         "seccomp.install({'landlock': [(seccomp.RETURN, 0, 0, seccomp.FAIL | 38)]})"
     )
     cells = Cells(altered_bubblewrap(tmp_path, hide_landlock), None, None)
@@ -173,7 +174,7 @@ async def test_the_guest_can_cut_a_network_that_the_probe_finds_open(bubblewrap_
 
 
 async def test_a_machine_that_forbids_user_namespaces_is_explained(bubblewrap_cells, tmp_path):
-    forbid = "kernel.forbid_new_privileges(); seccomp.install(seccomp.everywhere())"
+    forbid = f"{NO_NEW_PRIVILEGES}; seccomp.install(seccomp.everywhere())"
     with pytest.raises(SandboxUnavailable, match="bubblewrap cannot make a cell") as refusal:
         await altered_bubblewrap(tmp_path, forbid).start()
     assert "user namespaces" in refusal.value.hint

@@ -11,8 +11,9 @@ from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from skillcell_runner.backend import CELL_USER, UNUSED_USER_IDS, Backend, CellLimits
+from skillcell_runner.backend import Backend, CellLimits
 from skillcell_runner.backends import DIAGNOSTIC_BYTES, last_words
+from skillcell_runner.backends.isolation import bubblewrap_arguments, bubblewrap_guest_locks
 from skillcell_runner.backends.runtime import PYTHON, Runtime, find_runtime
 from skillcell_runner.boot import BOOTSTRAP, PYTHON_FLAGS
 from skillcell_runner.errors import RunnerError, SandboxUnavailable
@@ -68,13 +69,8 @@ class BubblewrapBackend(Backend):
                 os.close(report)
                 message = f"bubblewrap cannot be started: {error.strerror}."
                 raise SandboxUnavailable(message, "Run `skillcell doctor`.") from error
-        setup = {
-            "environment": self._runtime.environment,
-            "memory_bytes": self.limits.memory_bytes,
-            "tasks": self.limits.tasks,
-            "cpus": self.limits.cpus,
-            "user": UNUSED_USER_IDS + process.pid if self._as_root else None,
-        }
+        locks = bubblewrap_guest_locks(self.limits, self._as_root, process.pid)
+        setup = {"environment": self._runtime.environment, **locks}
         return _Sandbox(process, await asyncio.to_thread(_open_guest, report), setup)
 
     async def sweep(self) -> int:
@@ -85,36 +81,12 @@ class BubblewrapBackend(Backend):
             raise SandboxUnavailable(f"{self._program} has gone.", "Run `skillcell doctor --fix`.")
 
     def _command(self, files: Mapping[str, int], reporter: int) -> list[str]:
-        command = [self._program, "--info-fd", str(reporter), "--die-with-parent", "--new-session"]
-        command += [
-            "--unshare-net",
-            "--unshare-pid",
-            "--unshare-ipc",
-            "--unshare-uts",
-            "--unshare-cgroup-try",
-        ]
-        command += ["--as-pid-1", "--hostname", "cell", "--cap-drop", "ALL"]
-        if self._as_root:
-            # Root under another name is still root to the kernel: it owns /dev, and no task limit binds it.
-            # So the guest becomes a real user of its own, before it takes a job.
-            for capability in ("CAP_CHOWN", "CAP_SETUID", "CAP_SETGID", "CAP_SETPCAP"):
-                command += ["--cap-add", capability]
-        else:
-            command += [
-                "--unshare-user",
-                "--disable-userns",
-                "--uid",
-                str(CELL_USER),
-                "--gid",
-                str(CELL_USER),
-            ]
-        command += ["--proc", "/proc", "--dev", "/dev", "--remount-ro", "/dev"]
-        command += ["--size", str(self.limits.scratch_bytes), "--tmpfs", "/tmp"]
-        command += ["--size", str(self.limits.memory_bytes), "--tmpfs", "/cell"]
-        command += self._runtime.mounts
+        made = []
         for path, descriptor in files.items():
-            command += ["--perms", "0444", "--file", str(descriptor), path]
-        return [*command, "--remount-ro", "/", "--chdir", "/", PYTHON, *PYTHON_FLAGS, "-c", BOOTSTRAP]
+            made += ["--perms", "0444", "--file", str(descriptor), path]
+        locks = bubblewrap_arguments(self.limits, self._as_root, self._runtime, made)
+        guest = [PYTHON, *PYTHON_FLAGS, "-c", BOOTSTRAP]
+        return [self._program, "--info-fd", str(reporter), *locks, "--chdir", "/", *guest]
 
 
 class _Sandbox:
@@ -158,7 +130,6 @@ class _Sandbox:
                     os.close(self._guest)
         self._stdin.close()
         # asyncio does not count a process as ended while its pipes hold unread output.
-
         with suppress(RuntimeError):  # A job that is still reading drains it just as well.
             while await self.read():
                 pass

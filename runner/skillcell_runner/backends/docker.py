@@ -13,11 +13,12 @@ from typing import Any, TypeVar
 import docker
 from docker.errors import APIError, DockerException, ImageNotFound, NotFound
 
-from skillcell_runner.backend import CELL_USER, IMAGE_PATH, Backend, CellLimits, out_of_memory
+from skillcell_runner.backend import IMAGE_PATH, Backend, CellLimits
 from skillcell_runner.backends import OWNER_LABEL, SERVER_LABEL, last_words
 from skillcell_runner.backends.attach import Attachment
+from skillcell_runner.backends.isolation import docker_container, docker_guest_locks
 from skillcell_runner.boot import BOOTSTRAP, PYTHON_FLAGS
-from skillcell_runner.errors import RunnerError, SandboxUnavailable
+from skillcell_runner.errors import RunnerError, SandboxUnavailable, out_of_memory
 from skillcell_runner.image import ensure_cell_image
 
 T = TypeVar("T")
@@ -104,7 +105,8 @@ class DockerBackend(Backend):
                 attachment.close()
             await self.remove(name)
             raise
-        return _Sandbox(self, name, attachment, self._guest_setup())
+        setup = {"environment": {"PATH": IMAGE_PATH}, **docker_guest_locks(self.limits, self._engine)}
+        return _Sandbox(self, name, attachment, setup)
 
     async def sweep(self) -> int:
         filters = {"label": f"{OWNER_LABEL}={self._labels[OWNER_LABEL]}"}
@@ -163,12 +165,10 @@ class DockerBackend(Backend):
                 self._client.api.wait(container, timeout=API_SECONDS, condition="removed")
 
     def _config(self) -> dict[str, Any]:
-        limits, engine = self.limits, self._engine
-        tmpfs = f"rw,exec,nosuid,nodev,mode=0755,uid={CELL_USER},gid={CELL_USER}"
+        locked = docker_container(self.limits, self._engine, self._oci_runtime)
         return {
             "Image": self._image,
             "Entrypoint": ["python3", *PYTHON_FLAGS, "-c", BOOTSTRAP],
-            "User": f"{CELL_USER}:{CELL_USER}",
             "Hostname": "cell",
             "WorkingDir": "/",
             "Labels": self._labels,
@@ -179,35 +179,8 @@ class DockerBackend(Backend):
             "AttachStdout": True,
             "AttachStderr": True,
             "OpenStdin": True,
-            "StdinOnce": True,  # A dead server closes stdin, and the guest then leaves.
-            "HostConfig": {
-                "AutoRemove": True,
-                "NetworkMode": "none",
-                "IpcMode": "none",
-                "Init": False,
-                "ReadonlyRootfs": True,
-                "CapDrop": ["ALL"],
-                "SecurityOpt": ["no-new-privileges"],
-                "LogConfig": {"Type": "none"},  # Else the stream, tokens included, would land on disk.
-                "Tmpfs": {
-                    "/tmp": f"{tmpfs},size={limits.scratch_bytes}",
-                    "/cell": f"{tmpfs},size={limits.memory_bytes}",
-                },
-                "Memory": limits.memory_bytes,
-                "MemorySwap": limits.memory_bytes,
-                "PidsLimit": limits.tasks,
-                "NanoCpus": int(min(limits.cpus, engine["NCPU"]) * 1e9) if engine.get("CpuCfsQuota") else 0,
-                "Runtime": self._oci_runtime or "",
-            },
-        }
-
-    def _guest_setup(self) -> dict[str, object]:
-        """An engine without control groups, as some rootless ones are, leaves the limits to the guest."""
-        return {
-            "environment": {"PATH": IMAGE_PATH},
-            "memory_bytes": None if self._engine.get("MemoryLimit") else self.limits.memory_bytes,
-            "tasks": None if self._engine.get("PidsLimit") else self.limits.tasks,
-            "cpus": None if self._engine.get("CpuCfsQuota") else self.limits.cpus,
+            **locked,
+            "HostConfig": {"AutoRemove": True, "Init": False, **locked["HostConfig"]},
         }
 
     async def _call(self, function: Callable[..., T], *arguments: object) -> T:

@@ -24,7 +24,9 @@ LISTED_LIBRARY = re.compile(r"^\s*(?:\S+ => )?(/.*) \(0x[0-9a-f]+\)$", re.MULTIL
 
 @dataclass(frozen=True)
 class Runtime:
-    mounts: tuple[str, ...]  # Arguments for bwrap.
+    shown: dict[str, str]  # The host's files and folders, by their path in the cell.
+    hidden: tuple[str, ...]  # Folders inside those that must look empty.
+    layout: tuple[str, ...]  # Arguments for bwrap that make folders and links, and show nothing.
     files: dict[str, str]  # Small files to make, by path.
     environment: dict[str, str]
 
@@ -62,14 +64,16 @@ def find_runtime(bun: str | None) -> Runtime:
 
     # Left to itself, bwrap makes these folders for their owner alone, who may not be the cell's user.
     folders = sorted({folder for place in (*shown, *links, *files) for folder in Path(place).parents[:-1]})
-    mounts = [word for folder in folders for word in ("--dir", str(folder))]
-    for place, source in shown.items():
-        mounts += ["--ro-bind", str(source.resolve()), place]
-    for installed in (folder / "site-packages" for folder in standard):
-        if installed.is_dir():
-            mounts += ["--tmpfs", str(installed), "--remount-ro", str(installed)]
-    mounts += [word for place, target in links.items() for word in ("--symlink", str(target), place)]
-    return Runtime(tuple(mounts), files, {"PATH": f"{PREFIX}/bin:/bin", **_loader_settings()})
+    layout = [word for folder in folders for word in ("--dir", str(folder))]
+    layout += [word for place, target in links.items() for word in ("--symlink", str(target), place)]
+    installed = (folder / "site-packages" for folder in standard)
+    return Runtime(
+        shown={place: str(source.resolve()) for place, source in shown.items()},
+        hidden=tuple(str(folder) for folder in installed if folder.is_dir()),
+        layout=tuple(layout),
+        files=files,
+        environment={"PATH": f"{PREFIX}/bin:/bin", **_loader_settings()},
+    )
 
 
 def _libraries(program: Path, extensions: Iterable[Path] = ()) -> set[str]:

@@ -3,6 +3,7 @@
 import os
 import struct
 
+from . import seccomp
 from .kernel import call
 
 LANDLOCK_CREATE_RULESET, LANDLOCK_ADD_RULE, LANDLOCK_RESTRICT_SELF = 444, 445, 446
@@ -12,9 +13,10 @@ REFER = 1 << 13
 TRUNCATE = 1 << 14
 SCOPE_SOCKETS_AND_SIGNALS = 0b11
 FIRST_WITH_TRUNCATE, FIRST_WITH_SCOPES = 3, 6
+MODE_CHANGES = ("chmod", "fchmod", "fchmodat", "fchmodat2")
 
 
-def landlock_ruleset(scratch: str) -> int | None:
+def make_ruleset(scratch: str) -> int | None:
     """Rules that confine writes to scratch, or None where the kernel's Landlock is absent or too old."""
     try:
         version = call("syscall", LANDLOCK_CREATE_RULESET, None, 0, 1)
@@ -32,5 +34,10 @@ def landlock_ruleset(scratch: str) -> int | None:
     return ruleset
 
 
-def enter_landlock(ruleset: int) -> None:
-    call("syscall", LANDLOCK_RESTRICT_SELF, ruleset, 0)
+def confine_writes(ruleset: int | None) -> None:
+    if ruleset is None:
+        # File modes then keep the folders read-only. `chmod` succeeds and does nothing, so that copies work.
+        seccomp.install(dict.fromkeys(MODE_CHANGES, seccomp.fail(0)))
+    else:
+        call("syscall", LANDLOCK_RESTRICT_SELF, ruleset, 0)
+        os.close(ruleset)

@@ -9,7 +9,7 @@ import socket
 from contextlib import suppress
 from typing import Any
 
-from . import bun, canary, files, kernel, landlock, network, processes, python, seccomp, stream
+from . import bun, canary, files, landlock, lockdown, network, processes, python, stream
 from .frames import CHUNK_BYTES, Kind
 from .relay import MAX_CONNECTIONS, Loop, Relay
 from .script import Script, WaitingBun
@@ -26,21 +26,12 @@ def main() -> None:
 
 class Guest:
     def __init__(self, setup: dict[str, Any]) -> None:
-        if os.getpid() != 1:
-            raise OSError("the guest is not process 1, so a script could outlive it; start no init process")
         self._setup = setup
         self._status: int | None = None
         python.preload()
-        if user := setup.get("user"):
-            kernel.become(user, files.CELL, files.SCRATCH)
-        if os.getuid() == 0:
-            raise OSError("the cell runs as root")
-        kernel.set_dumpable(False)
-        kernel.forbid_new_privileges()
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Process 1 gets no signal that it does not handle.
-        seccomp.install(seccomp.everywhere())
+        lockdown.lock_guest(setup, files.CELL, files.SCRATCH)
         files.prepare()
-        self._landlock = landlock.landlock_ruleset(files.SCRATCH)
+        self._landlock = landlock.make_ruleset(files.SCRATCH)
         self._spared = processes.others()  # On Kubernetes, the process that holds the exec session open.
         listener = socket.create_server((network.LOOPBACK, 0), backlog=MAX_CONNECTIONS)
         self._port: int = listener.getsockname()[1]

@@ -2,21 +2,18 @@
 
 import json
 import marshal
-import math
 import mmap
 import os
-import resource
 import signal
 import socket
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from . import bun, kernel, python, seccomp
+from . import bun, lockdown, python
 from .files import IN, OUT, SCRATCH, SKILL
 from .frames import CHUNK_BYTES
-from .landlock import enter_landlock
+from .landlock import confine_writes
 
-MAX_DESCRIPTORS = 1024
 CANNOT_START = 126
 
 
@@ -76,42 +73,15 @@ class Script:
             os.dup2(2, 1)
         if job["language"] == "typescript":
             bun.run(job["test"], job["argv"], self._environment(job))
-        # Only for Python: Bun reserves gigabytes that it never touches, so the guest's watch bounds it.
-        if memory := self._setup.get("memory_bytes"):
-            _limit(resource.RLIMIT_DATA, memory)
+        lockdown.limit_python_memory(self._setup)
         return python.run(job["test"], job["argv"], self._environment(job), self.note_out_of_memory)
 
     def _lock_in(self) -> None:
-        os.setsid()
         os.chdir(SKILL)
-        ruleset = self._landlock
-        highest = max(map(int, os.listdir("/proc/self/fd")))
-        for descriptor in range(3, highest + 1):
-            if descriptor != ruleset:
-                with suppress(OSError):
-                    os.close(descriptor)
-        # Only now that it holds nothing of the guest's may the script look at itself in /proc.
-        kernel.set_dumpable(True)
+        lockdown.lock_script(self._setup, keep=self._landlock)
         with suppress(OSError), open("/proc/self/oom_score_adj", "wb", buffering=0) as score:
             score.write(b"1000")  # At the memory limit the script dies, and the guest lives to say so.
-        self._apply_limits()
-        if ruleset is None:
-            seccomp.install(seccomp.fixed_modes())
-        else:
-            enter_landlock(ruleset)
-            os.close(ruleset)
-
-    def _apply_limits(self) -> None:
-        _limit(resource.RLIMIT_CORE, 0)
-        _limit(resource.RLIMIT_NOFILE, MAX_DESCRIPTORS)
-        if tasks := self._setup.get("tasks"):
-            _limit(resource.RLIMIT_NPROC, tasks)
-        if cpus := self._setup.get("cpus"):
-            cores = sorted(os.sched_getaffinity(0))
-            current = kernel.call("sched_getcpu")
-            cores.sort(key=lambda core: core < current)
-            os.sched_setaffinity(0, cores[: math.ceil(cpus)])
-            seccomp.install(seccomp.fixed_cores())
+        confine_writes(self._landlock)
 
     def _environment(self, job: dict[str, Any]) -> dict[str, str]:
         return {
@@ -143,9 +113,3 @@ def _empty_stdin() -> None:
     empty = os.open(os.devnull, os.O_RDONLY)
     os.dup2(empty, 0)
     os.close(empty)
-
-
-def _limit(name: int, value: int) -> None:
-    ceiling = resource.getrlimit(name)[1]
-    lowest = value if ceiling == resource.RLIM_INFINITY else min(value, ceiling)
-    resource.setrlimit(name, (lowest, lowest))

@@ -44,7 +44,6 @@ FORBIDDEN = (
 # Runtimes fall back from a call that seems not to exist. No filter sees inside clone3 or io_uring.
 ABSENT = ("clone3", "io_uring_setup", "io_uring_enter", "io_uring_register", "memfd_create", "memfd_secret")
 XATTR_WRITES = ("setxattr", "lsetxattr", "fsetxattr", "setxattrat")
-MODE_CHANGES = ("chmod", "fchmod", "fchmodat", "fchmodat2")
 
 LOAD, AND, IF_EQUAL, IF_AT_LEAST, IF_ANY_BIT, RETURN = 0x20, 0x54, 0x15, 0x35, 0x45, 0x06
 KILL, FAIL, NOTIFY, ALLOW = 0x80000000, 0x00050000, 0x7FC00000, 0x7FFF0000
@@ -57,9 +56,9 @@ Rules = dict[str, Code]  # What to do for each call. A call that falls out of it
 
 
 def everywhere() -> Rules:
-    rules = dict.fromkeys(FORBIDDEN, _fail(errno.EPERM))
-    rules |= dict.fromkeys(ABSENT, _fail(errno.ENOSYS))
-    rules |= dict.fromkeys(XATTR_WRITES, _fail(errno.ENOTSUP))
+    rules = dict.fromkeys(FORBIDDEN, fail(errno.EPERM))
+    rules |= dict.fromkeys(ABSENT, fail(errno.ENOSYS))
+    rules |= dict.fromkeys(XATTR_WRITES, fail(errno.ENOTSUP))
     rules["clone"] = _fail_on_bits(0, NEW_NAMESPACES, errno.EPERM)
     rules["prlimit64"] = _fail_unless(0, (0,), errno.EPERM)  # A process's own limits, never the guest's.
     families = (socket.AF_UNIX, socket.AF_INET, socket.AF_INET6)
@@ -68,20 +67,15 @@ def everywhere() -> Rules:
 
 
 def fixed_cores() -> Rules:
-    return {"sched_setaffinity": _fail(errno.EPERM)}
-
-
-def fixed_modes() -> Rules:
-    """Without Landlock, modes keep the skill's folder read-only. Calls succeed idly, so that copies work."""
-    return dict.fromkeys(MODE_CHANGES, _fail(0))
+    return {"sched_setaffinity": fail(errno.EPERM)}
 
 
 def no_network() -> Rules:
     """Leave `connect` as the one way to give a socket a peer, and hand every such call to the guest."""
     return {
         "connect": [(RETURN, 0, 0, NOTIFY)],
-        "bind": _fail(errno.EACCES),
-        "listen": _fail(errno.EACCES),
+        "bind": fail(errno.EACCES),
+        "listen": fail(errno.EACCES),
         "socket": _fail_unless(1, (socket.SOCK_STREAM,), errno.ENETUNREACH, mask=0xF)
         + _fail_unless(2, (0, socket.IPPROTO_TCP), errno.ENETUNREACH),
         "sendto": _fail_on_bits(3, socket.MSG_FASTOPEN, errno.ENETUNREACH),
@@ -99,7 +93,7 @@ def install(rules: Rules, flags: int = 0) -> int:
         raise OSError(f"there is no seccomp filter for {machine}; cells need x86-64 or AArch64")
     column, architecture = ARCHITECTURES[machine]
     code: Code = [(LOAD, 0, 0, 4), (IF_EQUAL, 1, 0, architecture), (RETURN, 0, 0, KILL)]
-    code += [(LOAD, 0, 0, 0), (IF_AT_LEAST, 0, 1, X32_CALLS), *_fail(errno.ENOSYS)]
+    code += [(LOAD, 0, 0, 0), (IF_AT_LEAST, 0, 1, X32_CALLS), *fail(errno.ENOSYS)]
     for name, body in rules.items():
         if (number := NUMBERS[name][column]) is not None:
             code += [(IF_EQUAL, 0, len(body) + 1, number), *body, (RETURN, 0, 0, ALLOW)]
@@ -109,7 +103,7 @@ def install(rules: Rules, flags: int = 0) -> int:
     return call("syscall", NUMBERS["seccomp"][column], SET_MODE_FILTER, flags, described)
 
 
-def _fail(number: int) -> Code:
+def fail(number: int) -> Code:
     return [(RETURN, 0, 0, FAIL | number)]
 
 
@@ -118,9 +112,9 @@ def _load_argument(index: int) -> Code:
 
 
 def _fail_on_bits(argument: int, bits: int, number: int) -> Code:
-    return [*_load_argument(argument), (IF_ANY_BIT, 0, 1, bits), *_fail(number)]
+    return [*_load_argument(argument), (IF_ANY_BIT, 0, 1, bits), *fail(number)]
 
 
 def _fail_unless(argument: int, allowed: tuple[int, ...], number: int, mask: int = 0xFFFFFFFF) -> Code:
     tests = [(IF_EQUAL, len(allowed) - index, 0, value) for index, value in enumerate(allowed)]
-    return [*_load_argument(argument), (AND, 0, 0, mask), *tests, *_fail(number)]
+    return [*_load_argument(argument), (AND, 0, 0, mask), *tests, *fail(number)]

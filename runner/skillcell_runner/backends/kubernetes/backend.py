@@ -10,6 +10,7 @@ from contextlib import AsyncExitStack, aclosing, suppress
 
 from skillcell_runner.backend import IMAGE_PATH, Backend, Cell
 from skillcell_runner.backends import OWNER_LABEL, SERVER_LABEL
+from skillcell_runner.backends.isolation import pod_guest_locks
 from skillcell_runner.backends.kubernetes.api import Cluster, Document
 from skillcell_runner.backends.kubernetes.lease import LEASE_SECONDS, Lease
 from skillcell_runner.backends.kubernetes.pod import COURIER_COMMAND, pod_spec
@@ -68,9 +69,8 @@ class KubernetesBackend(Backend):
             raise
         setup = {
             "environment": {"PATH": IMAGE_PATH},
-            "tasks": self.limits.tasks,
-            "cut_network": options.cut_network,
             "canary": self.canary,
+            **pod_guest_locks(self.limits, options.cut_network),
         }
         return PodSandbox(
             self._cluster, name, session, setup, self.limits.memory_bytes, stale_at, self._remove

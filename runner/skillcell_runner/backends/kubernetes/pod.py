@@ -5,9 +5,8 @@ is not process 1. So the session starts a courier, which hands its descriptors t
 keeps the session open.
 """
 
-import secrets
-
-from skillcell_runner.backend import IMAGE_PATH, MIB, UNUSED_USER_IDS, CellLimits
+from skillcell_runner.backend import IMAGE_PATH, MIB, CellLimits
+from skillcell_runner.backends.isolation import locked_pod
 from skillcell_runner.backends.kubernetes.api import Document
 from skillcell_runner.boot import BOOTSTRAP, PYTHON_FLAGS
 
@@ -41,52 +40,23 @@ REQUESTED_CPUS, REQUESTED_MEMORY = 0.05, 64 * MIB  # A cell mostly waits for the
 
 
 def pod_spec(image: str, limits: CellLimits, deadline_seconds: int, runtime_class: str | None) -> Document:
-    # A pod has no task limit of its own, and the rlimit counts by user, so each cell is a user of its own.
-    user = UNUSED_USER_IDS + secrets.randbits(27)
-    sizes = {"tmp": limits.scratch_bytes, "cell": limits.memory_bytes}
+    requests = {
+        "cpu": f"{max(1, round(min(limits.cpus, REQUESTED_CPUS) * 1000))}m",
+        "memory": str(min(limits.memory_bytes, REQUESTED_MEMORY)),
+    }
     container = {
         "name": "cell",
         "image": image,
         "imagePullPolicy": "IfNotPresent",
         "command": [*_PYTHON, "-c", _AWAIT_THE_COURIER + BOOTSTRAP],
-        "resources": {
-            "requests": _resources(
-                min(limits.cpus, REQUESTED_CPUS), min(limits.memory_bytes, REQUESTED_MEMORY)
-            ),
-            "limits": _resources(limits.cpus, limits.memory_bytes),
-        },
-        "securityContext": {
-            "allowPrivilegeEscalation": False,
-            "readOnlyRootFilesystem": True,
-            "capabilities": {"drop": ["ALL"]},
-        },
-        # This file is the node's, and anyone may write it. Under /root the cell's user cannot get to it.
-        "terminationMessagePath": "/root/termination-log",
-        "volumeMounts": [{"name": name, "mountPath": f"/{name}"} for name in sizes],
+        "resources": {"requests": requests},
     }
     return {
-        "containers": [container],
         "restartPolicy": "Never",
         "activeDeadlineSeconds": deadline_seconds,
         "terminationGracePeriodSeconds": 0,
-        "automountServiceAccountToken": False,
-        "enableServiceLinks": False,
         "hostname": "cell",
         "dnsPolicy": "None",
         "dnsConfig": {"nameservers": ["127.0.0.1"]},
-        "runtimeClassName": runtime_class,
-        "securityContext": {
-            "runAsNonRoot": True,
-            "runAsUser": user,
-            "runAsGroup": user,
-            "seccompProfile": {"type": "RuntimeDefault"},
-        },
-        "volumes": [
-            {"name": name, "emptyDir": {"medium": "Memory", "sizeLimit": str(size)}}
-            for name, size in sizes.items()
-        ],
+        **locked_pod(container, limits, runtime_class),
     }
-
-
-def _resources(cpus: float, memory_bytes: int) -> dict[str, str]:
-    return {"cpu": f"{max(1, round(cpus * 1000))}m", "memory": str(memory_bytes)}

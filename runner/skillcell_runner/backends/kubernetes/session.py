@@ -7,10 +7,9 @@ from contextlib import aclosing, suppress
 
 import aiohttp
 
-from skillcell_runner.backend import out_of_memory
 from skillcell_runner.backends import DIAGNOSTIC_BYTES, last_words
 from skillcell_runner.backends.kubernetes.api import Cluster
-from skillcell_runner.errors import RunnerError, SandboxUnavailable
+from skillcell_runner.errors import RunnerError, SandboxUnavailable, out_of_memory
 from skillcell_runner.framing import encode
 from skillcell_runner.guest.frames import Kind
 
