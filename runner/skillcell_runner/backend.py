@@ -1,4 +1,4 @@
-"""The seam between the server and whatever makes sandboxes."""
+"""The interface between the server and the back ends that make sandboxes."""
 
 import asyncio
 import time
@@ -25,7 +25,7 @@ class CellLimits:
 
 
 class Backend(ABC):
-    """A back end owes three methods: `launch`, `sweep` and `check`."""
+    """A back end implements three methods: `launch`, `sweep` and `check`."""
 
     name: str
     # For cells that are given a network: an address that they must not reach.
@@ -38,7 +38,7 @@ class Backend(ABC):
         self.expects_bun_until = 0.0  # By the monotonic clock. Till then, new cells get Bun ready too.
         self._guest = guest_bundle()
         self._cells: set[Cell] = set()
-        self._chores: set[asyncio.Task[object]] = set()
+        self._background: set[asyncio.Task[object]] = set()
 
     @abstractmethod
     async def launch(self) -> Sandbox:
@@ -58,14 +58,14 @@ class Backend(ABC):
     async def start(self) -> Cell:
         """Return a cell that is ready for a job. If this fails or is cancelled, no cell is left."""
         launching = asyncio.create_task(self._launch_cell())
-        self._keep(launching)
+        self._track(launching)
         try:
             cell = await asyncio.shield(launching)
             async with asyncio.timeout(BOOT_SECONDS):
                 await cell.boot(self._guest, self.expected_modules, time.monotonic() < self.expects_bun_until)
             await self.admit(cell)
         except BaseException as error:
-            self._keep(asyncio.create_task(_destroy_when_launched(launching)))
+            self._track(asyncio.create_task(_destroy_when_launched(launching)))
             if isinstance(error, TimeoutError):
                 message = f"A {self.name} cell was not ready after {BOOT_SECONDS} s."
                 raise SandboxUnavailable(message, "Run `skillcell doctor`.") from None
@@ -74,8 +74,8 @@ class Backend(ABC):
 
     async def aclose(self) -> None:
         """Destroy every cell that is left."""
-        while self._chores:
-            await asyncio.wait(self._chores)
+        while self._background:
+            await asyncio.wait(self._background)
         await asyncio.gather(*(cell.destroy() for cell in self._cells), return_exceptions=True)
 
     async def _launch_cell(self) -> Cell:
@@ -83,9 +83,9 @@ class Backend(ABC):
         self._cells.add(cell)
         return cell
 
-    def _keep(self, chore: asyncio.Task[object]) -> None:
-        self._chores.add(chore)
-        chore.add_done_callback(self._chores.discard)
+    def _track(self, work: asyncio.Task[object]) -> None:
+        self._background.add(work)
+        work.add_done_callback(self._background.discard)
 
 
 async def _destroy_when_launched(launching: asyncio.Task[Cell]) -> None:

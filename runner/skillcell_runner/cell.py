@@ -37,7 +37,7 @@ class Sandbox(Protocol):
 class Cell:
     def __init__(self, sandbox: Sandbox, memory_bytes: int, on_destroyed: Callable[["Cell"], None]) -> None:
         self.id, self.memory_bytes = sandbox.id, memory_bytes
-        self.facts: Mapping[str, bool] = {}  # What the guest found, before any skill could sway it.
+        self.facts: Mapping[str, bool] = {}  # What the guest found, before any skill could affect it.
         self._sandbox, self._on_destroyed = sandbox, on_destroyed
         self._decoder = FrameDecoder()
         self._idle_read: asyncio.Task[bytes] | None = None  # A waiting guest is silent, so this sees it die.
@@ -83,7 +83,9 @@ class Cell:
                 raise await self._sandbox.why_ended()
             self._decoder.feed(data)
         if frame.kind == Kind.FAILED:
-            raise SandboxUnavailable(f"The cell's guest failed: {frame.text}", "Run `skillcell doctor`.")
+            raise SandboxUnavailable(
+                f"The process that runs the skill in its cell failed: {frame.text}", "Run `skillcell doctor`."
+            )
         return frame
 
     async def destroy(self) -> None:

@@ -72,8 +72,8 @@ async def _open_bubblewrap(options: SandboxOptions) -> Backend:
 
     if options.oci_runtime:
         message = f"bubblewrap cannot use the OCI runtime {options.oci_runtime!r}."
-        raise SandboxUnavailable(message, "Use Docker, or unset the OCI runtime.")
+        raise SandboxUnavailable(message, "Use Docker, or unset SKILLCELL_OCI_RUNTIME.")
     bun = shutil.which(options.bun) if options.bun else find_bun()
     if options.bun and not bun:
-        raise SandboxUnavailable(f"There is no Bun at {options.bun}.", "Correct that setting, or unset it.")
+        raise SandboxUnavailable(f"There is no Bun at {options.bun}.", "Correct SKILLCELL_BUN, or unset it.")
     return await BubblewrapBackend.open(options.limits, bun)

@@ -33,7 +33,7 @@ class CellFileError(RunnerError):
 def out_of_memory(limit: int) -> OutOfMemory:
     return OutOfMemory(
         f"The skill ran out of memory at the cell's limit of {limit / MIB:g} MiB.",
-        "Make it hold less at once, or raise SKILLCELL_CELL_MEMORY_BYTES.",
+        "Make the skill use less memory, or raise SKILLCELL_CELL_MEMORY_BYTES.",
     )
 
 

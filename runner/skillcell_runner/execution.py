@@ -14,7 +14,9 @@ from skillcell_runner.framing import Frame, encode, malformed
 from skillcell_runner.guest.frames import MAX_OUT_FILES, MAX_PATH_BYTES, Kind
 from skillcell_runner.stream_limits import JobQuota, safe_name
 
-CELL_PATH_HINT = "A path in a command is a path in the cell: write under $SKILLCELL_OUT or /tmp."
+CELL_PATH_HINT = (
+    "A command's paths are inside the cell, not on your machine. Write under $SKILLCELL_OUT or /tmp."
+)
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class CellFiles(Protocol):
         """A relative path is in $SKILLCELL_OUT. Returns the absolute path."""
 
 
-class Host(Protocol):
+class JobHost(Protocol):
     """An exception from either method ends the job, and `execute` raises it."""
 
     async def request(self, request: HttpRequest, files: CellFiles) -> HttpReply:
@@ -74,7 +76,7 @@ class Host(Protocol):
         """The script's output waits while this does."""
 
 
-async def execute(cell: Cell, job: Job, host: Host) -> Finished:
+async def execute(cell: Cell, job: Job, host: JobHost) -> Finished:
     """Run the job to its end, or raise a RunnerError. No request is still being served afterwards."""
     opening = _opening_frames(job)
     cell.claim(job.language == "typescript", job.max_transfer_bytes)
@@ -115,7 +117,7 @@ def _check_no_file_is_a_folder(files: Mapping[str, bytes]) -> None:
 
 
 class _Execution:
-    def __init__(self, cell: Cell, job: Job, host: Host, tasks: asyncio.TaskGroup) -> None:
+    def __init__(self, cell: Cell, job: Job, host: JobHost, tasks: asyncio.TaskGroup) -> None:
         self._cell, self._job, self._host, self._tasks = cell, job, host, tasks
         self._files = _Files(cell, job.max_transfer_bytes)
         self._serving: dict[int, asyncio.Task[None]] = {}
@@ -153,7 +155,7 @@ class _Execution:
                 if task := self._serving.pop(frame.number, None):
                     task.cancel()
             case Kind.FILE_DONE | Kind.FILE_ERROR:
-                self._files.settle(frame)
+                self._files.take_answer(frame)
             case Kind.OUT_FILE:
                 self._take_out_file(*frame.split(2))
             case Kind.OUT_TOO_LARGE:
@@ -198,14 +200,14 @@ class _Files:
     async def write(self, path: str, data: bytes) -> str:
         if len(data) > self._max_bytes:
             message = f"Cannot write {path[:200]!r}: it is over the limit of {self._max_bytes:,} bytes."
-            raise CellFileError(message, "Ask for something smaller.")
+            raise CellFileError(message, "Save a smaller file, such as a screenshot of one element.")
         answer = await self._ask(Kind.WRITE, path, _encode_path(path), data)
         return answer.payload[: 2 * MAX_PATH_BYTES].decode(errors="replace")
 
-    def settle(self, frame: Frame) -> None:
+    def take_answer(self, frame: Frame) -> None:
         answer = self._asked.pop(frame.number, None)
         if answer is None:
-            raise malformed("it answered a question that was not asked")
+            raise malformed("it answered a file request that was not asked of it")
         if not answer.cancelled():
             answer.set_result(frame)
 
@@ -224,5 +226,6 @@ class _Files:
 def _encode_path(path: str) -> bytes:
     raw = path.encode(errors="replace")
     if not 0 < len(raw) <= MAX_PATH_BYTES or b"\0" in raw or raw.decode() != path:
-        raise CellFileError(f"{path[:200]!r} is not a usable path.", CELL_PATH_HINT)
+        rule = f"it must be 1 to {MAX_PATH_BYTES:,} bytes of UTF-8, with no NUL"
+        raise CellFileError(f"{path[:200]!r} is not a usable path: {rule}.", CELL_PATH_HINT)
     return raw

@@ -10,7 +10,7 @@ from skillcell_runner.guest.frames import (
     Kind,
 )
 
-BROKEN_STREAM_HINT = "A skill cannot do this by mistake: do not run it again until you have read it."
+BROKEN_STREAM_HINT = "The skill may have tampered with its cell. Read its code before you run it again."
 
 
 @dataclass(frozen=True)

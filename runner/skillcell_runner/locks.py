@@ -10,7 +10,7 @@ from importlib.resources import files
 from typing import Any
 
 from skillcell_runner.backend import BOOT_SECONDS, MIB, Backend, CellLimits
-from skillcell_runner.backends import last_words
+from skillcell_runner.backends import stderr_suffix
 from skillcell_runner.errors import SandboxUnavailable
 from skillcell_runner.execution import CellFiles, HttpReply, HttpRequest, Job, execute
 
@@ -36,11 +36,11 @@ async def probe_locks(backend: Backend) -> list[Lock]:
             async with asyncio.timeout(BOOT_SECONDS):
                 finished = await execute(cell, Job(probe, {}, "python", False, argv, {}, "", MIB, 0), host)
         except TimeoutError:
-            raise SandboxUnavailable("The probe of the cell's locks did not end.", "Try again.") from None
+            raise SandboxUnavailable("The probe of the cell's locks timed out.", "Try again.") from None
         finally:
             await cell.destroy()
     if finished.status != 0:
-        raise SandboxUnavailable(f"The probe of the cell's locks failed{last_words(host.log)}.")
+        raise SandboxUnavailable(f"The probe of the cell's locks failed{stderr_suffix(host.log)}.")
     return judge(json.loads(finished.stdout), backend.limits)
 
 
@@ -53,7 +53,7 @@ def judge(found: dict[str, Any], limits: CellLimits) -> list[Lock]:
             return Lock(name, True, f"{amount}, by {'a control group' if by_group else means}")
         return Lock(name, False, f"the cell shows no limit of {amount}")
 
-    strays = sorted(set(found["variables"]) - OWN_VARIABLES)
+    unexpected = sorted(set(found["variables"]) - OWN_VARIABLES)
     folder_guard = "Landlock" if found["landlock"] else "file modes and seccomp (no Landlock here)"
     return [
         Lock("no network", not found["network"], "tried a listener outside the cell"),
@@ -90,7 +90,7 @@ def judge(found: dict[str, Any], limits: CellLimits) -> list[Lock]:
             "an rlimit",
         ),
         Lock("no host files", not found["host_file"], "looked for a file of the host's"),
-        Lock("no host variables", not strays, ", ".join(strays) or "only the cell's own"),
+        Lock("no host variables", not unexpected, ", ".join(unexpected) or "only the cell's own"),
         Lock("guest out of reach", not found["guest"], "tried its stream and its memory"),
     ]
 

@@ -16,9 +16,9 @@ log = logging.getLogger(__name__)
 
 GROWTH = 8  # Under load the pool holds up to this many times its size.
 DEMAND_MEMORY_SECONDS = 30.0
-COURTESY_SECONDS = 0.5  # How long a refill that is not urgent gives way to a use that has just begun.
-FAREWELL_SECONDS = 0.03  # Destroying and refilling take every core, so a use's result leaves first.
-PATROL_SECONDS = 2.0
+REFILL_DELAY_SECONDS = 0.5  # A refill that is not urgent waits this long after a take, to leave it the CPU.
+DESTROY_DELAY_SECONDS = 0.03  # Destroying and refilling take every core, so the result is sent first.
+CHECK_SECONDS = 2.0
 FIRST_BACKOFF_SECONDS = 0.25
 LONGEST_BACKOFF_SECONDS = 10.0
 
@@ -36,12 +36,12 @@ class WarmPool(Generic[T]):
         self._make, self._destroy, self._alive, self._size = make, destroy, alive, size
         self._ready: deque[T] = deque()
         self._unclaimed: asyncio.Task[T] | None = None  # The refill under way, until a taker claims it.
-        self._keeper: asyncio.Task[None] | None = None
-        self._chores: set[asyncio.Task[None]] = set()
+        self._refiller: asyncio.Task[None] | None = None
+        self._background: set[asyncio.Task[None]] = set()
         self._changed = asyncio.Event()
         self._in_use = 0
         self._last_take = -math.inf
-        self._just_woken = False  # The latest take was the first in a long while.
+        self._first_after_idle = False
         self._peak, self._peak_time = 0, 0.0
         self._closed = False
 
@@ -50,15 +50,15 @@ class WarmPool(Generic[T]):
         return sum(map(self._alive, self._ready))
 
     def start(self) -> None:
-        if self._keeper is None and self._size > 0:
-            self._keeper = asyncio.create_task(self._keep_full())
+        if self._refiller is None and self._size > 0:
+            self._refiller = asyncio.create_task(self._keep_full())
 
     async def take(self) -> T:
         """Return a warm item, else the one being made, else a new one. Raises what `make` raises."""
         if self._closed:
             raise RunnerError("The server is stopping.", "Try again once it has restarted.")
         self._in_use += 1
-        self._just_woken = self._is_idle()
+        self._first_after_idle = self._is_idle()
         self._last_take = time.monotonic()
         if self._in_use >= self._peak:
             self._peak, self._peak_time = self._in_use, self._last_take
@@ -82,29 +82,29 @@ class WarmPool(Generic[T]):
         """Destroy what is warm, being made or discarded. Items in use are their takers' to discard."""
         self._closed = True
         self._changed.set()
-        if self._keeper is not None:
-            await self._keeper
+        if self._refiller is not None:
+            await self._refiller
         while self._ready:
             self._in_background(self._destroy_quietly(self._ready.pop()))
-        while self._chores:
-            await asyncio.wait(self._chores)
+        while self._background:
+            await asyncio.wait(self._background)
 
     async def _keep_full(self) -> None:
         backoff = FIRST_BACKOFF_SECONDS
         while not self._closed:
             self._drop_dead()
             target = self._target()
-            courtesy = self._last_take + COURTESY_SECONDS - time.monotonic()
+            delay = self._last_take + REFILL_DELAY_SECONDS - time.monotonic()
             if len(self._ready) > target:
                 self._in_background(self._destroy_quietly(self._ready.popleft()))
             elif len(self._ready) == target:
-                await self._rest(PATROL_SECONDS)
-            elif (self._ready or self._just_woken) and self._in_use and courtesy > 0:
-                await self._rest(courtesy)
+                await self._wait_for_change(CHECK_SECONDS)
+            elif (self._ready or self._first_after_idle) and self._in_use and delay > 0:
+                await self._wait_for_change(delay)
             elif await self._refill():
                 backoff = FIRST_BACKOFF_SECONDS
             else:
-                await self._rest(backoff)
+                await self._wait_for_change(backoff)
                 backoff = min(backoff * 2, LONGEST_BACKOFF_SECONDS)
 
     def _target(self) -> int:
@@ -143,7 +143,7 @@ class WarmPool(Generic[T]):
         """The taker has left, so its item is still unused."""
         with suppress(Exception):
             item = await making
-            if self._closed or self._keeper is None:
+            if self._closed or self._refiller is None:
                 await self._destroy_quietly(item)
             else:
                 self._ready.append(item)
@@ -156,7 +156,7 @@ class WarmPool(Generic[T]):
             else:
                 self._in_background(self._destroy_quietly(item))
 
-    async def _rest(self, seconds: float) -> None:
+    async def _wait_for_change(self, seconds: float) -> None:
         if self._closed:
             return
         self._changed.clear()
@@ -165,7 +165,7 @@ class WarmPool(Generic[T]):
                 await self._changed.wait()
 
     async def _destroy_used(self, item: T) -> None:
-        await asyncio.sleep(FAREWELL_SECONDS)
+        await asyncio.sleep(DESTROY_DELAY_SECONDS)
         self._in_use = max(0, self._in_use - 1)
         self._changed.set()
         await self._destroy_quietly(item)
@@ -176,7 +176,7 @@ class WarmPool(Generic[T]):
         except Exception as error:
             log.warning("could not destroy a pooled item: %s", error)
 
-    def _in_background(self, chore: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(chore)
-        self._chores.add(task)
-        task.add_done_callback(self._chores.discard)
+    def _in_background(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)

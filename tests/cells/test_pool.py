@@ -81,7 +81,7 @@ async def test_a_taker_claims_the_refill_under_way_and_leaving_loses_nothing():
 
 @pytest.mark.parametrize("size", [1, 2])
 async def test_a_refill_gives_way_to_a_first_use_and_then_keeps_a_spare(monkeypatch, size):
-    monkeypatch.setattr(pool_module, "COURTESY_SECONDS", 600)
+    monkeypatch.setattr(pool_module, "REFILL_DELAY_SECONDS", 600)
     factory = Factory(size)
     await until(lambda: factory.pool.warm == size)
     item = await factory.pool.take()
@@ -93,7 +93,7 @@ async def test_a_refill_gives_way_to_a_first_use_and_then_keeps_a_spare(monkeypa
 
 
 async def test_the_pool_grows_with_demand_and_shrinks_after(monkeypatch):
-    monkeypatch.setattr(pool_module, "PATROL_SECONDS", 0.01)
+    monkeypatch.setattr(pool_module, "CHECK_SECONDS", 0.01)
     factory = Factory(1)
     for item in await asyncio.gather(*(factory.pool.take() for _ in range(10))):
         factory.pool.discard(item)

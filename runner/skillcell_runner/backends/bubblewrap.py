@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from skillcell_runner.backend import Backend, CellLimits
-from skillcell_runner.backends import DIAGNOSTIC_BYTES, last_words
+from skillcell_runner.backends import DIAGNOSTIC_BYTES, stderr_suffix
 from skillcell_runner.backends.isolation import bubblewrap_arguments, bubblewrap_guest_locks
 from skillcell_runner.backends.runtime import PYTHON, Runtime, find_runtime
 from skillcell_runner.boot import BOOTSTRAP, PYTHON_FLAGS
@@ -49,7 +49,7 @@ class BubblewrapBackend(Backend):
             await backend.aclose()
         return backend
 
-    async def launch(self) -> "_Sandbox":
+    async def launch(self) -> "BubblewrapSandbox":
         report, reporter = os.pipe()
         with ExitStack() as passed:
             passed.callback(os.close, reporter)
@@ -71,14 +71,16 @@ class BubblewrapBackend(Backend):
                 raise SandboxUnavailable(message, "Run `skillcell doctor`.") from error
         locks = bubblewrap_guest_locks(self.limits, self._as_root, process.pid)
         setup = {"environment": self._runtime.environment, **locks}
-        return _Sandbox(process, await asyncio.to_thread(_open_guest, report), setup)
+        return BubblewrapSandbox(process, await asyncio.to_thread(_open_guest, report), setup)
 
     async def sweep(self) -> int:
         return 0  # A cell ends when its stream closes, and leaves nothing on the host.
 
     async def check(self) -> None:
         if not os.access(self._program, os.X_OK):
-            raise SandboxUnavailable(f"{self._program} has gone.", "Run `skillcell doctor --fix`.")
+            raise SandboxUnavailable(
+                f"{self._program} is missing or no longer executable.", "Run `skillcell doctor --fix`."
+            )
 
     def _command(self, files: Mapping[str, int], reporter: int) -> list[str]:
         made = []
@@ -89,9 +91,11 @@ class BubblewrapBackend(Backend):
         return [self._program, "--info-fd", str(reporter), *locks, "--chdir", "/", *guest]
 
 
-class _Sandbox:
+class BubblewrapSandbox:
     fresh = True
-    no_bun_hint = "Run `skillcell doctor --fix` or put `bun` on PATH, then `skillcell stop`."
+    no_bun_hint = (
+        "Run `skillcell doctor --fix` or put `bun` on PATH. Then run `skillcell stop` and try again."
+    )
 
     def __init__(
         self, process: asyncio.subprocess.Process, guest: int | None, setup: Mapping[str, object]
@@ -114,8 +118,10 @@ class _Sandbox:
     async def why_ended(self) -> RunnerError:
         stderr = await self._stderr.read(DIAGNOSTIC_BYTES)
         if stderr.startswith(b"bwrap:"):
-            return SandboxUnavailable(f"bubblewrap cannot make a cell{last_words(stderr)}.", remedy(stderr))
-        message = f"The cell ended unexpectedly{last_words(stderr)}."
+            return SandboxUnavailable(
+                f"bubblewrap cannot make a cell{stderr_suffix(stderr)}.", remedy(stderr)
+            )
+        message = f"The cell ended unexpectedly{stderr_suffix(stderr)}."
         return SandboxUnavailable(message, "Try again. If it happens again, run `skillcell doctor`.")
 
     async def destroy(self) -> None:

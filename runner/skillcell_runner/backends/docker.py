@@ -14,7 +14,7 @@ import docker
 from docker.errors import APIError, DockerException, ImageNotFound, NotFound
 
 from skillcell_runner.backend import IMAGE_PATH, Backend, CellLimits
-from skillcell_runner.backends import OWNER_LABEL, SERVER_LABEL, last_words
+from skillcell_runner.backends import OWNER_LABEL, SERVER_LABEL, stderr_suffix
 from skillcell_runner.backends.attach import Attachment
 from skillcell_runner.backends.isolation import docker_container, docker_guest_locks
 from skillcell_runner.boot import BOOTSTRAP, PYTHON_FLAGS
@@ -89,7 +89,7 @@ class DockerBackend(Backend):
             raise
         return backend
 
-    async def launch(self) -> "_Sandbox":
+    async def launch(self) -> "DockerSandbox":
         name = f"skillcell-cell-{secrets.token_hex(8)}"
         attachment = None
         try:
@@ -106,7 +106,7 @@ class DockerBackend(Backend):
             await self.remove(name)
             raise
         setup = {"environment": {"PATH": IMAGE_PATH}, **docker_guest_locks(self.limits, self._engine)}
-        return _Sandbox(self, name, attachment, setup)
+        return DockerSandbox(self, name, attachment, setup)
 
     async def sweep(self) -> int:
         filters = {"label": f"{OWNER_LABEL}={self._labels[OWNER_LABEL]}"}
@@ -173,7 +173,7 @@ class DockerBackend(Backend):
             "WorkingDir": "/",
             "Labels": self._labels,
             "Healthcheck": {"Test": ["NONE"]},
-            "StopSignal": "SIGKILL",  # The guest hears no other, and a stopping engine would wait for it.
+            "StopSignal": "SIGKILL",  # The guest ignores other signals, so an engine would wait for it.
             "NetworkDisabled": True,  # With network mode "none" alone, a start takes twice as long.
             "AttachStdin": True,
             "AttachStdout": True,
@@ -190,9 +190,11 @@ class DockerBackend(Backend):
             raise _unavailable(error) from error
 
 
-class _Sandbox:
+class DockerSandbox:
     fresh = True
-    no_bun_hint = "Run `skillcell doctor --fix` to build the cell image with Bun, then `skillcell stop`."
+    no_bun_hint = (
+        "Run `skillcell doctor --fix` to add Bun to the cell image. Then run `skillcell stop` and try again."
+    )
 
     def __init__(
         self, backend: DockerBackend, name: str, attachment: Attachment, setup: Mapping[str, object]
@@ -209,7 +211,7 @@ class _Sandbox:
         except SandboxUnavailable as error:
             return error
         return SandboxUnavailable(
-            f"Docker lost the cell{last_words(self._attachment.stderr)}.",
+            f"Docker lost the cell{stderr_suffix(self._attachment.stderr)}.",
             "Its container was stopped or removed, or the engine restarted. Try again.",
         )
 
@@ -232,7 +234,7 @@ def connect() -> tuple[docker.DockerClient, dict[str, Any]]:
 def _unavailable(error: BaseException) -> SandboxUnavailable:
     if isinstance(error, ImageNotFound):
         message = f"Docker lacks the cell image: {error.explanation}."
-        return SandboxUnavailable(message, "Build or pull the image that the settings name.")
+        return SandboxUnavailable(message, "Build or pull the image that SKILLCELL_CELL_IMAGE names.")
     if isinstance(error, APIError):
         return SandboxUnavailable(f"Docker refused: {error.explanation}.", "Run `skillcell doctor`.")
     return _no_engine(error)

@@ -9,7 +9,7 @@ from .frames import MAX_OUT_FILES, MAX_PATH_BYTES, Kind
 
 CELL, SKILL, IN = "/cell", "/cell/skill", "/cell/in"
 SCRATCH, OUT = "/tmp", "/tmp/out"
-NO_SURPRISES = os.O_NONBLOCK | os.O_NOCTTY  # A named pipe must not hang the guest.
+NEVER_BLOCK = os.O_NONBLOCK | os.O_NOCTTY  # A named pipe must not hang the guest.
 
 
 class Refused(Exception):
@@ -38,7 +38,7 @@ def seal() -> None:
 def read(path: str, limit: int) -> bytes:
     places = [os.path.join(base, path) for base in (OUT, IN, SKILL)]
     found = next(filter(os.path.exists, places), places[0])
-    with open(found, "rb", opener=lambda name, flags: os.open(name, flags | NO_SURPRISES)) as file:
+    with open(found, "rb", opener=lambda name, flags: os.open(name, flags | NEVER_BLOCK)) as file:
         details = _check_plain_file(file.fileno())
         if details.st_dev not in (os.stat(SCRATCH).st_dev, os.stat(CELL).st_dev):
             raise Refused(f"only files under {SCRATCH}, {IN} and {SKILL} can be read")
@@ -60,8 +60,8 @@ def write(path: str, content: memoryview) -> str:
             outer, parent = parent, os.open(folder, os.O_DIRECTORY, dir_fd=parent)
             os.close(outer)
             if os.fstat(parent).st_dev != os.stat(SCRATCH).st_dev:
-                raise Refused(f"a link on the way leads out of {SCRATCH}")
-        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW | NO_SURPRISES
+                raise Refused(f"the path has a symbolic link that leads out of {SCRATCH}")
+        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW | NEVER_BLOCK
         with open(os.open(name, flags, 0o644, dir_fd=parent), "wb") as file:
             _check_plain_file(file.fileno())
             file.write(content)

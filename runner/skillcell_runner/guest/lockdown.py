@@ -19,7 +19,7 @@ MAX_DESCRIPTORS = 1024
 def lock_guest(setup: dict[str, Any], *folders: str) -> None:
     """The script inherits all of this. A guest that starts as root hands `folders` to its new user."""
     if os.getpid() != 1:  # When process 1 exits, the kernel kills all else in the cell.
-        raise OSError("the guest is not process 1, so a script could outlive it; start no init process")
+        raise OSError("it is not process 1, so a script could outlive the run; turn off the container's init")
     if user := setup.get("user"):
         for folder in folders:
             os.chown(folder, user, user)

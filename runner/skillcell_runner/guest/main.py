@@ -11,7 +11,7 @@ from typing import Any
 
 from . import bun, canary, files, landlock, lockdown, network, processes, python, stream
 from .frames import CHUNK_BYTES, Kind
-from .relay import MAX_CONNECTIONS, Loop, Relay
+from .relay import MAX_CONNECTIONS, CellHttpServer, EventLoop
 from .script import Script, WaitingBun
 
 
@@ -35,8 +35,8 @@ class Guest:
         self._spared = processes.others()  # On Kubernetes, the process that holds the exec session open.
         listener = socket.create_server((network.LOOPBACK, 0), backlog=MAX_CONNECTIONS)
         self._port: int = listener.getsockname()[1]
-        self._loop = Loop()
-        self._relay = Relay(self._loop, listener)
+        self._loop = EventLoop()
+        self._http_server = CellHttpServer(self._loop, listener)
 
     def serve(self) -> None:
         facts = self._find_facts()  # Before the fork, which inherits the cut network.
@@ -47,7 +47,7 @@ class Guest:
         wake, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
-        self._loop.watch(stream.INCOMING, self._obey)
+        self._loop.watch(stream.INCOMING, self._handle_frame)
         stream.send_text(Kind.READY, 0, json.dumps(facts))
 
         job = self._receive_job()
@@ -56,7 +56,7 @@ class Guest:
             script, spare = waiting_bun, script
         script.start(job)
         if spare:
-            spare.dismiss()
+            spare.kill()
         outputs = {script.stdout: Kind.STDOUT, script.stderr: Kind.STDERR}
         for pipe, kind in outputs.items():
             self._watch_output(pipe, kind)
@@ -64,7 +64,7 @@ class Guest:
         if limit := self._setup.get("memory_bytes"):
             _thread.start_new_thread(processes.watch_memory, (limit, lambda: self._stop_for_memory(script)))
         while self._status is None:
-            self._loop.turn()
+            self._loop.run_once()
 
         processes.kill_all(self._spared)
         with suppress(ChildProcessError):
@@ -122,10 +122,10 @@ class Guest:
                 if ended[0] == script:
                     self._status = os.waitstatus_to_exitcode(ended[1])
 
-    def _obey(self) -> None:
+    def _handle_frame(self) -> None:
         kind, number, payload = stream.receive()
         if kind == Kind.REPLY:
-            self._relay.reply(number, payload)
+            self._http_server.reply(number, payload)
             return
         try:
             if kind == Kind.READ:

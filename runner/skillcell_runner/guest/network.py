@@ -43,13 +43,13 @@ def cut(port: int) -> bool:
 def _answer_one(listener: int, port: int) -> None:
     notification = bytearray(NOTIFICATION.size)
     fcntl.ioctl(listener, RECEIVE, notification)
-    ticket, caller, _, _, _, _, descriptor, address, *_ = NOTIFICATION.unpack(notification)
+    call_id, caller, _, _, _, _, descriptor, address, *_ = NOTIFICATION.unpack(notification)
     error = errno.ENETUNREACH
     with suppress(OSError, OverflowError, ValueError):
         if _names_port(caller, address, port):
-            _swap_socket(listener, ticket, caller, descriptor & 0x7FFFFFFF, port)
+            _swap_socket(listener, call_id, caller, descriptor & 0x7FFFFFFF, port)
             error = 0
-    fcntl.ioctl(listener, ANSWER, struct.pack("QqiI", ticket, 0, -error, 0))
+    fcntl.ioctl(listener, ANSWER, struct.pack("QqiI", call_id, 0, -error, 0))
 
 
 def _names_port(caller: int, address: int, port: int) -> bool:
@@ -61,12 +61,12 @@ def _names_port(caller: int, address: int, port: int) -> bool:
     return named == struct.pack("H", socket.AF_INET) + port.to_bytes(2) + socket.inet_aton(LOOPBACK)
 
 
-def _swap_socket(listener: int, ticket: int, caller: int, descriptor: int, port: int) -> None:
+def _swap_socket(listener: int, call_id: int, caller: int, descriptor: int, port: int) -> None:
     with open(f"/proc/{caller}/fdinfo/{descriptor}", "rb") as info:
         flags = int(info.read().partition(b"flags:")[2].split(None, 1)[0], 8)
     with socket.socket() as connected:
         connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         connected.connect((LOOPBACK, port))
         connected.setblocking(not flags & os.O_NONBLOCK)
-        swap = (ticket, AT_THIS_NUMBER, connected.fileno(), descriptor, flags & os.O_CLOEXEC)
+        swap = (call_id, AT_THIS_NUMBER, connected.fileno(), descriptor, flags & os.O_CLOEXEC)
         fcntl.ioctl(listener, ADD_DESCRIPTOR, struct.pack("QIIII", *swap))

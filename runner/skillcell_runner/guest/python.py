@@ -53,7 +53,7 @@ def compile_ahead(expected: dict[str, str]) -> None:
     loader.source_to_code = source_to_code
 
 
-def rehearse() -> None:
+def warm_up() -> None:
     """Do once what most scripts do. A fork pays for each page of memory that it is the first to touch."""
     import http.client  # Not above: `preload` must be the first to import it.
 
@@ -73,7 +73,7 @@ def rehearse() -> None:
 def run(test: bool, argv: list[str], environment: dict[str, str], out_of_memory: Callable[[], None]) -> int:
     """Return the exit status."""
     path = f"{SKILL}/{'test_script' if test else 'script'}.py"
-    _start_afresh([path, *argv], environment)
+    _reset_interpreter([path, *argv], environment)
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(__file__=path, __builtins__=builtins)
     status = 0
@@ -100,7 +100,7 @@ def run(test: bool, argv: list[str], environment: dict[str, str], out_of_memory:
     return status
 
 
-def _start_afresh(argv: list[str], environment: dict[str, str]) -> None:
+def _reset_interpreter(argv: list[str], environment: dict[str, str]) -> None:
     os.environ.clear()
     os.environ.update(environment)
     time.tzset()
@@ -158,7 +158,7 @@ def _run_tests() -> int:
 
 def _plain_test(name: str, function: Callable[[], object]) -> Callable[[], None]:
     def test() -> None:
-        _see_through(function())
+        _run_to_end(function())
 
     test.__name__ = name
     return test
@@ -175,12 +175,12 @@ def _call_method(kind: type, name: str) -> None:
 
     call_hook("setup_method")
     try:
-        _see_through(method())
+        _run_to_end(method())
     finally:
         call_hook("teardown_method")
 
 
-def _see_through(result: object) -> None:
+def _run_to_end(result: object) -> None:
     """Calling a coroutine or generator function runs none of it, which must not count as a pass."""
     if isinstance(result, CoroutineType):
         import asyncio

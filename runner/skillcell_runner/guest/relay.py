@@ -10,13 +10,13 @@ from http import HTTPStatus
 
 from . import stream
 from .frames import CHUNK_BYTES, MAX_OPEN_REQUESTS, MAX_REQUEST_BODY_BYTES, Kind
-from .requests import BadRequest, Request, take_head
+from .requests import BadRequest, ScriptRequest, take_head
 
 MAX_CONNECTIONS = 512
 PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
-class Loop:
+class EventLoop:
     """The least that serves as an event loop. Importing asyncio would cost more than the whole guest."""
 
     def __init__(self) -> None:
@@ -31,7 +31,7 @@ class Loop:
         self._epoll.unregister(descriptor)
         del self._handlers[descriptor]
 
-    def turn(self) -> None:
+    def run_once(self) -> None:
         for descriptor, _ in self._epoll.poll():
             if handler := self._handlers.get(descriptor):
                 handler()
@@ -42,13 +42,13 @@ class Connection:
         self.peer = peer
         self.received = bytearray()
         self.unsent: deque[memoryview] = deque()
-        self.request: Request | None = None
+        self.request: ScriptRequest | None = None
         self.number = 0  # Set from when the request is whole until its reply has been sent.
         self.refused = False
 
 
-class Relay:
-    def __init__(self, loop: Loop, listener: socket.socket) -> None:
+class CellHttpServer:
+    def __init__(self, loop: EventLoop, listener: socket.socket) -> None:
         self._loop, self._listener = loop, listener
         self._connections = 0
         self._last_number = 0

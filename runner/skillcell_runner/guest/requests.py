@@ -11,7 +11,7 @@ class BadRequest(Exception):
         self.status = status
 
 
-class Request:
+class ScriptRequest:
     """A request whose head has arrived. `take_body` fills in the rest."""
 
     def __init__(self, head: bytes) -> None:
@@ -63,11 +63,11 @@ class Request:
         return length
 
 
-def take_head(buffer: bytearray) -> Request | None:
+def take_head(buffer: bytearray) -> ScriptRequest | None:
     end = _find(buffer, b"\r\n\r\n")
     if end < 0:
         return None
-    request = Request(bytes(buffer[:end]))
+    request = ScriptRequest(bytes(buffer[:end]))
     del buffer[: end + 4]
     return request
 

@@ -34,13 +34,13 @@ class Script:
             os.close(descriptor)
         if not self._link.recv(1):
             os.waitpid(self.pid, 0)
-            raise OSError(f"the script cannot be locked in: {os.read(self.stderr, 4096).decode()}")
+            raise OSError(f"the script's limits could not be applied: {os.read(self.stderr, 4096).decode()}")
 
     def start(self, job: dict[str, Any]) -> None:
         with self._link:
             self._link.sendall(marshal.dumps(job))
 
-    def dismiss(self) -> None:
+    def kill(self) -> None:
         os.kill(self.pid, signal.SIGKILL)
 
     @property
@@ -65,7 +65,7 @@ class Script:
     def _await_job(self) -> int:
         python.compile_ahead(self._setup["expected"])
         with suppress(OSError):
-            python.rehearse()
+            python.warm_up()
         os.write(0, b".")
         job = marshal.loads(b"".join(iter(lambda: os.read(0, CHUNK_BYTES), b"")))
         _empty_stdin()

@@ -1,6 +1,8 @@
 """Builds the cell image: Python, selectolax and Bun. The guest is not in it; it comes over the stream.
 
-`Dockerfile`, `cell.txt` and `runtime.txt` here are links in a checkout and copies in a wheel.
+An image's tag is a digest of its build inputs (`builder`), so `cell` builds only when that tag is missing.
+`bases` pulls the base images, or makes them from packages where no registry answers, and `bun` finds or
+installs Bun. `Dockerfile`, `cell.txt` and `runtime.txt` here are links in a checkout and copies in a wheel.
 """
 
 from __future__ import annotations

@@ -91,7 +91,7 @@ def _make_base(client: DockerClient, progress: Progress, environ: Mapping[str, s
     mmdebstrap = shutil.which("mmdebstrap", path=environ.get("PATH"))
     if mmdebstrap is None:
         raise BootstrapMissing(
-            f"{PUBLISHED_BASE} cannot be pulled, and mmdebstrap, which makes a base image here, is missing.",
+            f"{PUBLISHED_BASE} cannot be pulled. Building a base image needs mmdebstrap, which is missing.",
             "Run `skillcell doctor --fix`.",
         )
     progress(f"making the base image {LOCAL_BASE} from Debian's packages (about a minute)")
@@ -141,4 +141,6 @@ def _import(client: DockerClient, archive: Path, tag: str) -> None:
     repository, version = tag.split(":")
     answer = client.api.import_image_from_file(str(archive), repository=repository, tag=version)
     if not has_image(client, tag):
-        raise SandboxUnavailable(f"The engine did not import {tag}: {answer}", "Check its free disk.")
+        raise SandboxUnavailable(
+            f"The engine did not import {tag}: {answer}", "Check that Docker has free disk space."
+        )

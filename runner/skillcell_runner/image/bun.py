@@ -33,7 +33,7 @@ def install_bun(progress: Progress, environ: Mapping[str, str]) -> Path:
     conda = next(filter(None, found), None)
     if conda is None:
         raise SandboxUnavailable(
-            "Bun comes from conda-forge here, and there is no micromamba, mamba or conda.",
+            "Installing Bun from conda-forge needs micromamba, mamba or conda, and none was found.",
             "Install one of them, then run `skillcell doctor --fix`.",
         )
     prefix = bun.parents[1]
@@ -49,7 +49,8 @@ def install_bun(progress: Progress, environ: Mapping[str, str]) -> Path:
     except OSError as error:
         if not bun.exists():  # Otherwise another process won the rename.
             raise SandboxUnavailable(
-                f"Bun could not be installed: {error}.", "Set XDG_CACHE_HOME."
+                f"Bun could not be installed: {error}.",
+                "Set XDG_CACHE_HOME to a folder that you can write to.",
             ) from error
     return bun
 

@@ -30,6 +30,6 @@ def run_program(command: Sequence[str], environ: Mapping[str, str] | None = None
         ending = "\n".join(done.stdout.strip().splitlines()[-8:])
         raise SandboxUnavailable(
             f"{Path(command[0]).name} failed with status {done.returncode}:\n{ending}",
-            "Mend that, then run `skillcell doctor --fix`.",
+            "Fix the error above, then run `skillcell doctor --fix`.",
         )
     return done.stdout

@@ -1,4 +1,4 @@
-"""The back end: it makes pods, keeps their owner alive, and proves that each has no network."""
+"""The back end: it makes pods, renews the lease that owns them, and proves that each has no network."""
 
 import asyncio
 import logging
@@ -13,7 +13,7 @@ from skillcell_runner.backends import OWNER_LABEL, SERVER_LABEL
 from skillcell_runner.backends.isolation import pod_guest_locks
 from skillcell_runner.backends.kubernetes.api import Cluster, Document
 from skillcell_runner.backends.kubernetes.lease import LEASE_SECONDS, Lease
-from skillcell_runner.backends.kubernetes.pod import COURIER_COMMAND, pod_spec
+from skillcell_runner.backends.kubernetes.pod import HANDOFF_COMMAND, pod_spec
 from skillcell_runner.backends.kubernetes.session import PodSandbox
 from skillcell_runner.choose import SandboxOptions
 from skillcell_runner.errors import SandboxUnavailable
@@ -63,7 +63,7 @@ class KubernetesBackend(Backend):
         try:
             await self._cluster.call("create", "pod", body=pod)
             await self._until_running(name)
-            session = await self._cluster.exec(name, COURIER_COMMAND)
+            session = await self._cluster.exec(name, HANDOFF_COMMAND)
         except SandboxUnavailable:
             await self._remove(name)
             raise
@@ -79,17 +79,18 @@ class KubernetesBackend(Backend):
     async def admit(self, cell: Cell) -> None:
         self._open_network = None
         if cell.facts["reached_canary"]:
-            why = "this kernel cannot" if self._options.cut_network else "the guest was told not to"
+            why = "this kernel does not support it" if self._options.cut_network else "it is turned off"
             self._open_network = SandboxUnavailable(
-                f"A cell reached the server's canary: no NetworkPolicy stops it, and {why} cut it off.",
+                "A cell reached the server's canary: no NetworkPolicy blocks its traffic. "
+                f"The cell's own network filter did not block this test connection, because {why}.",
                 "Use a network plugin that enforces the deny-all policy in deploy/kubernetes, "
-                "or SKILLCELL_KUBERNETES_CUT_NETWORK=true on Linux 5.9 or later.",
+                "or set SKILLCELL_KUBERNETES_CUT_NETWORK=true on Linux 5.9 or later.",
             )
             raise self._open_network
 
     async def sweep(self) -> int:
         """Replicas share the namespace, so only a lapsed lease shows that a pod is an orphan."""
-        return await self._lease.bury_the_dead()
+        return await self._lease.delete_expired()
 
     async def check(self) -> None:
         await self._cluster.call("list", "pod", limit=1)
@@ -105,13 +106,13 @@ class KubernetesBackend(Backend):
         self._closing.push_async_callback(self._cluster.aclose)
         await self._lease.renew()
         self._closing.push_async_callback(self._cluster.delete, "lease", self._lease.name)
-        self._closing.callback(asyncio.create_task(self._keep_house()).cancel)
+        self._closing.callback(asyncio.create_task(self._renew_and_sweep()).cancel)
         address = await asyncio.to_thread(_own_address, self._cluster.host)
         canary = await asyncio.start_server(lambda _, writer: writer.close(), address, 0)
         self._closing.callback(canary.close)
         self.canary = canary.sockets[0].getsockname()[:2]
 
-    async def _keep_house(self) -> None:
+    async def _renew_and_sweep(self) -> None:
         while True:
             await asyncio.sleep(LEASE_SECONDS / 6)
             try:
@@ -119,7 +120,7 @@ class KubernetesBackend(Backend):
                 await self.sweep()
                 await asyncio.gather(*map(self._remove, self._unremoved))
             except SandboxUnavailable as error:
-                log.warning("could not look after the cells' lease: %s", error)
+                log.warning("could not renew the cells' lease or remove old pods: %s", error)
 
     async def _until_running(self, name: str) -> None:
         cause = "it was deleted"
@@ -128,8 +129,8 @@ class KubernetesBackend(Backend):
                 async for pod in changes:
                     if pod["status"]["phase"] == "Running":
                         return
-                    cause, hopeless = _why_not_running(pod["status"])
-                    if hopeless:
+                    cause, final = _why_not_running(pod["status"])
+                    if final:
                         break
         raise SandboxUnavailable(
             f"A cell's pod did not start: {cause.rstrip('.')}.",

@@ -27,7 +27,7 @@ class Lease:
         self.reference = {key: lease[key] for key in ("apiVersion", "kind")}
         self.reference |= {key: lease["metadata"][key] for key in ("name", "uid")}
 
-    async def bury_the_dead(self) -> int:
+    async def delete_expired(self) -> int:
         """Delete every lapsed lease, upon which the cluster deletes its pods. Returns how many pods."""
         count = 0
         for lease in (await self._cluster.call("list", "lease", label_selector=SERVER_LABEL))["items"]:

@@ -1,7 +1,7 @@
 """A cell's pod, and how the guest comes to be its first process.
 
 A container's own stdout goes to the node's logs, and an exec session's does not. But what a session starts
-is not process 1. So the session starts a courier, which hands its descriptors to process 1 and then only
+is not process 1. So the session starts a helper, which passes its descriptors to process 1 and then only
 keeps the session open.
 """
 
@@ -10,32 +10,32 @@ from skillcell_runner.backends.isolation import locked_pod
 from skillcell_runner.backends.kubernetes.api import Document
 from skillcell_runner.boot import BOOTSTRAP, PYTHON_FLAGS
 
-_AWAIT_THE_COURIER = """\
+_RECEIVE_DESCRIPTORS = """\
 import _socket, os
-door = _socket.socket(_socket.AF_UNIX, _socket.SOCK_DGRAM)
-door.bind("\\0guest")
-door.settimeout(120)
-for number, received in enumerate(memoryview(door.recvmsg(1, 64)[1][0][2]).cast("i")):
+link = _socket.socket(_socket.AF_UNIX, _socket.SOCK_DGRAM)
+link.bind("\\0guest")
+link.settimeout(120)
+for number, received in enumerate(memoryview(link.recvmsg(1, 64)[1][0][2]).cast("i")):
     os.dup2(received, number)
     os.close(received)
-door.close()
+link.close()
 """
 
-_COURIER = """\
+_SEND_DESCRIPTORS = """\
 import _signal, _socket, ctypes, os, struct, time
 if ctypes.CDLL(None).prctl(4, 0, 0, 0, 0):
-    raise SystemExit("the courier cannot shield itself from the script")
-door = _socket.socket(_socket.AF_UNIX, _socket.SOCK_DGRAM)
-while door.connect_ex("\\0guest"):
+    raise SystemExit("the exec session's process cannot make itself non-dumpable")
+link = _socket.socket(_socket.AF_UNIX, _socket.SOCK_DGRAM)
+while link.connect_ex("\\0guest"):
     time.sleep(0.01)
-door.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("3i", 0, 1, 2))])
+link.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("3i", 0, 1, 2))])
 os.closerange(0, 16)
 _signal.pause()
 """
 
 # The kubelet always sets the API's service variables, so they are dropped here.
 _PYTHON = ["env", "-i", f"PATH={IMAGE_PATH}", "python3", *PYTHON_FLAGS]
-COURIER_COMMAND = [*_PYTHON, "-S", "-c", _COURIER]
+HANDOFF_COMMAND = [*_PYTHON, "-S", "-c", _SEND_DESCRIPTORS]
 REQUESTED_CPUS, REQUESTED_MEMORY = 0.05, 64 * MIB  # A cell mostly waits for the browser.
 
 
@@ -48,7 +48,7 @@ def pod_spec(image: str, limits: CellLimits, deadline_seconds: int, runtime_clas
         "name": "cell",
         "image": image,
         "imagePullPolicy": "IfNotPresent",
-        "command": [*_PYTHON, "-c", _AWAIT_THE_COURIER + BOOTSTRAP],
+        "command": [*_PYTHON, "-c", _RECEIVE_DESCRIPTORS + BOOTSTRAP],
         "resources": {"requests": requests},
     }
     return {

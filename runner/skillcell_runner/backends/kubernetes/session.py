@@ -7,7 +7,7 @@ from contextlib import aclosing, suppress
 
 import aiohttp
 
-from skillcell_runner.backends import DIAGNOSTIC_BYTES, last_words
+from skillcell_runner.backends import DIAGNOSTIC_BYTES, stderr_suffix
 from skillcell_runner.backends.kubernetes.api import Cluster
 from skillcell_runner.errors import RunnerError, SandboxUnavailable, out_of_memory
 from skillcell_runner.framing import encode
@@ -16,7 +16,7 @@ from skillcell_runner.guest.frames import Kind
 STDIN, STDOUT, STDERR = b"\0", b"\1", b"\2"  # The first byte of each message.
 MESSAGE_BYTES = 512 * 1024
 STATUS_SECONDS = 10
-FAREWELL_SECONDS = 2
+EXIT_SECONDS = 2
 
 
 class PodSandbox:
@@ -69,13 +69,13 @@ class PodSandbox:
                         cause = status.get("message") or f"it exited with status {ended.get('exitCode')}"
                         break
         return SandboxUnavailable(
-            f"Kubernetes lost the cell ({cause}){last_words(self._stderr)}.", "Try again."
+            f"Kubernetes lost the cell ({cause}){stderr_suffix(self._stderr)}.", "Try again."
         )
 
     async def destroy(self) -> None:
         # Deleting a pod takes seconds to reach it. The guest leaves at once, and the session's end shows it.
         with suppress(TimeoutError, RuntimeError):  # RuntimeError: a job is still reading.
-            async with asyncio.timeout(FAREWELL_SECONDS):
+            async with asyncio.timeout(EXIT_SECONDS):
                 await self.write(encode(Kind.LEAVE, 0))
                 while await self.read():
                     pass
