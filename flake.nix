@@ -39,7 +39,7 @@
             # Stubs refuse a gRPC or protobuf older than the one that generated them.
             nativeBuildInputs = [ ps.grpcio-tools ps.mypy-protobuf ];
             preBuild = "bash scripts/generate";
-            pythonImportsCheck = [ "skillcell.cli.main" "skillcell_server.app" ];
+            pythonImportsCheck = [ "skillcell.cli.main" "skillcell_server.app.server" ];
           };
           # A whole environment, because the CLI starts the server, and the server cells, with its Python.
           python = pkgs.python3.withPackages (_: [ library ]);

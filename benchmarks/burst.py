@@ -11,7 +11,7 @@ from skillcell.aio import AsyncClient
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.token_pb2 import ROLE_AGENT, IssueTokenRequest
 from skillcell.v1.token_pb2_grpc import TokenServiceStub
-from skillcell_server.settings import read_settings
+from skillcell_server.base.settings import read_settings
 
 _LATE_CALLS = 100
 _QUICK_SECONDS = 1

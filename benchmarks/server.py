@@ -16,7 +16,7 @@ from skillcell.client import Client
 from skillcell.config import load_settings
 from skillcell.local import LocalServer
 from skillcell_runner.backends import OWNER_LABEL
-from skillcell_server.home import home_id
+from skillcell_server.base.home import home_id
 
 _QUIET_SHARE = 0.1
 

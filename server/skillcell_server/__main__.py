@@ -10,10 +10,10 @@ import sys
 from contextlib import suppress
 
 from skillcell.config import load_settings
-from skillcell_server.app import serve
-from skillcell_server.faults import as_skillcell_error
-from skillcell_server.ops.logs import configure_logs
-from skillcell_server.settings import read_settings
+from skillcell_server.app.server import serve
+from skillcell_server.base.faults import as_skillcell_error
+from skillcell_server.base.logs import configure_logs
+from skillcell_server.base.settings import read_settings
 
 _log = logging.getLogger("skillcell_server")
 

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from skillcell.errors import Reason
-from skillcell_server.settings import Settings
+from skillcell_server.base.settings import Settings
 
 _LAST_RULE = "---|\n"
 

@@ -13,7 +13,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
 from skillcell.v1 import run_pb2, token_pb2, token_pb2_grpc
-from skillcell_server.rpc.catalogue import api_services
+from skillcell_server.api.rpc.catalogue import api_services
 from tests.support.service import error_info, eventually, refusal, skill
 
 METHODS = [method for service in api_services() for method in service.methods]

@@ -3,7 +3,7 @@ from contextlib import closing, nullcontext
 from unittest.mock import Mock
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.approvals.desk import Desk
+from skillcell_server.approvals.requests import Desk
 from skillcell_server.policy.caller import Caller, Role
 from skillcell_server.policy.consent import Question
 from skillcell_server.store.database import Database

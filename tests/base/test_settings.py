@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.units import parse_duration, parse_size
-from skillcell_server.ops.logs import LARGEST_LOG_BYTES, trim_log
-from skillcell_server.settings import Settings, read_settings, unknown_key_warnings
+from skillcell_server.base.logs import LARGEST_LOG_BYTES, trim_log
+from skillcell_server.base.settings import Settings, read_settings, unknown_key_warnings
 from tests.support.service import Service
 
 

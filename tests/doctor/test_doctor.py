@@ -9,10 +9,10 @@ import pytest
 from skillcell.config import socket_path
 from skillcell.errors import SkillcellError
 from skillcell_runner.backends import OWNER_LABEL
+from skillcell_server.base.home import hold_home, home_id
+from skillcell_server.base.settings import Settings
 from skillcell_server.doctor.checks import check_home
 from skillcell_server.doctor.reset import reset
-from skillcell_server.home import hold_home, home_id
-from skillcell_server.settings import Settings
 from tests.support.machine import bubblewrap_works, lacking
 from tests.support.packaging import containers_of, path_with
 

@@ -13,7 +13,7 @@ import pytest
 from skillcell.sdk import sdk_file
 from skillcell.skills.folder import TESTS
 from skillcell_runner.image.bun import find_bun
-from skillcell_server.browser.table import TABLE
+from skillcell_server.browser.commands.table import TABLE
 from tests.support.library import BUNDLED
 from tests.support.machine import lacking
 

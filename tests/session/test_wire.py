@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillcell.errors import SkillcellError
-from skillcell_server.browser.command import BEGIN_UNTRUSTED, END_UNTRUSTED, Command, Reply, envelope
+from skillcell_server.browser.commands.command import BEGIN_UNTRUSTED, END_UNTRUSTED, Command, Reply, envelope
+from skillcell_server.browser.commands.table import TABLE, audit_line, look_up
 from skillcell_server.browser.reference import refreshed
-from skillcell_server.browser.table import TABLE, audit_line, look_up
-from skillcell_server.browser.wire import answer
+from skillcell_server.session.wire import answer
 from tests.support.browser import MemoryFiles
 
 

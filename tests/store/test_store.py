@@ -12,9 +12,9 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_server.auth.cipher import Cipher
 from skillcell_server.auth.keyring import Keyring
 from skillcell_server.auth.run_token import RunToken
-from skillcell_server.runs.history import History
 from skillcell_server.store import approvals, browses, runs, trust
 from skillcell_server.store.database import Database
+from skillcell_server.store.history import History
 from skillcell_server.store.migrate import HEAD, migrate
 from skillcell_server.store.replicas import Replica
 from skillcell_server.store.schema import all_tables

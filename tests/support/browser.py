@@ -6,8 +6,8 @@ import pytest
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_runner.errors import CellFileError
-from skillcell_server.browser.command import Command, Scope
-from skillcell_server.browser.session import Session, SessionOptions
+from skillcell_server.browser.commands.command import Command, Scope
+from skillcell_server.session.session import Session, SessionOptions
 
 
 class MemoryFiles(dict):

@@ -32,7 +32,7 @@ from skillcell.v1 import (
     trust_pb2_grpc,
 )
 from skillcell_runner.backends import OWNER_LABEL
-from skillcell_server.home import home_id
+from skillcell_server.base.home import home_id
 
 SDK = (Path(__file__).parents[2] / "client/skillcell/sdk/browse_client.py").read_bytes()
 

@@ -15,12 +15,12 @@ from aiohttp import web
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.browse_pb2 import OpenBrowseRequest
 from skillcell_server.auth.api_tokens import ApiTokens
-from skillcell_server.browser import wire
-from skillcell_server.browser.command import Command, Reply
-from skillcell_server.browsing.browse import Browse
-from skillcell_server.browsing.browses import Browses
-from skillcell_server.faults import as_skillcell_error
+from skillcell_server.base.faults import as_skillcell_error
+from skillcell_server.browser.commands.command import Command, Reply
+from skillcell_server.browses.browse import Browse
+from skillcell_server.browses.browses import Browses
 from skillcell_server.policy.caller import Caller
+from skillcell_server.session import wire
 
 
 class _NoFiles:

@@ -8,7 +8,7 @@ from cryptography import x509
 from google.rpc import error_details_pb2, status_pb2
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.settings import Settings
+from skillcell_server.base.settings import Settings
 from skillcell_server.store.database import Database
 from skillcell_server.store.replicas import Replica
 

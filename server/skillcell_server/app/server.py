@@ -16,15 +16,15 @@ from skillcell import __version__
 from skillcell.config import comparable, socket_path
 from skillcell.errors import Reason, SkillcellError
 from skillcell_runner.errors import RunnerError
+from skillcell_server.api.console.server import ConsoleServer
+from skillcell_server.api.debug_socket import debug_socket
+from skillcell_server.api.rpc.listeners import listen_on_socket, listen_on_tcp
+from skillcell_server.api.rpc.server import build_server
+from skillcell_server.app.parts import Parts
+from skillcell_server.app.upkeep import clear_up_after_the_dead, forget_the_old, start_upkeep
 from skillcell_server.auth.home_tokens import refresh_home_tokens
-from skillcell_server.browsing.debug_socket import debug_socket
-from skillcell_server.console.server import ConsoleServer
-from skillcell_server.home import hold_home, write_private
-from skillcell_server.ops.upkeep import clear_up_after_the_dead, forget_the_old, start_upkeep
-from skillcell_server.parts import Parts
-from skillcell_server.rpc.listeners import listen_on_socket, listen_on_tcp
-from skillcell_server.rpc.services import build_server
-from skillcell_server.settings import (
+from skillcell_server.base.home import hold_home, write_private
+from skillcell_server.base.settings import (
     read_settings,
     split_address,
     unknown_key_warnings,

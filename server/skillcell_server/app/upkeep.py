@@ -8,10 +8,10 @@ from sqlalchemy import Connection
 
 from skillcell.errors import SkillcellError
 from skillcell.skills.shelf import Shelf
+from skillcell_server.app.parts import Parts
 from skillcell_server.auth.home_tokens import refresh_home_tokens
-from skillcell_server.ops.chores import Chores
-from skillcell_server.ops.logs import trim_log
-from skillcell_server.parts import Parts
+from skillcell_server.base.chores import Chores
+from skillcell_server.base.logs import trim_log
 from skillcell_server.store import approvals, browses, proposals, runs, tokens
 
 

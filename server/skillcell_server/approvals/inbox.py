@@ -5,9 +5,9 @@ from typing import Protocol
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1 import approval_pb2
 from skillcell.v1.approval_pb2 import AnswerApprovalResponse, Approval, GetApprovalResponse
-from skillcell_server.approvals.desk import Desk
+from skillcell_server.approvals.requests import Desk
+from skillcell_server.base.convert import timestamp
 from skillcell_server.policy.caller import Caller
-from skillcell_server.rpc.convert import timestamp
 from skillcell_server.store import approvals as stored
 from skillcell_server.store.database import Database
 

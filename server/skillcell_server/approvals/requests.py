@@ -12,9 +12,9 @@ from sqlalchemy import Connection
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.common_pb2 import EVENT_KIND_APPROVAL_ENDED, EVENT_KIND_APPROVAL_REQUESTED, Event
 from skillcell_server.approvals.wording import Wording
-from skillcell_server.browsing.visitor import Visitor
 from skillcell_server.policy.caller import Caller
 from skillcell_server.policy.consent import Question, grant_id, is_waived
+from skillcell_server.policy.requester import Visitor
 from skillcell_server.store import approvals as stored
 from skillcell_server.store.approvals import Grant, Request
 from skillcell_server.store.database import Database

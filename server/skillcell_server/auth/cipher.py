@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.home import write_private
+from skillcell_server.base.home import write_private
 
 _FORMAT = b"\x01"
 _NONCE_BYTES = 12

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.auth.api_tokens import ApiTokens, new_token_id
-from skillcell_server.home import write_private
+from skillcell_server.base.home import write_private
 from skillcell_server.policy.caller import Caller, Role
 
 _LIFETIME = 24 * 3600

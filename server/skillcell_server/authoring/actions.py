@@ -11,10 +11,10 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_server.authoring import params as find
 from skillcell_server.authoring.flow import Flow
 from skillcell_server.authoring.params import Certainty, Param, Sighting
-from skillcell_server.browser.engine.recording import REDACTED, Exchange
-from skillcell_server.browser.engine.redaction import CREDENTIAL_HEADER, Redactor
-from skillcell_server.browser.options import Step
-from skillcell_server.browser.table import look_up
+from skillcell_server.browser.commands.options import Step
+from skillcell_server.browser.commands.table import look_up
+from skillcell_server.browser.recording.recording import REDACTED, Exchange
+from skillcell_server.browser.recording.redaction import CREDENTIAL_HEADER, Redactor
 from skillcell_server.policy.gate import Cause
 from skillcell_server.secrets.secret import MENTION
 

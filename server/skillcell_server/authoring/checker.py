@@ -19,7 +19,7 @@ from skillcell_server.authoring.baseline import BASELINE, Baseline, read_baselin
 from skillcell_server.authoring.traffic import without_values
 from skillcell_server.authoring.trials import Trial, Trials
 from skillcell_server.browser.engine import parse_har
-from skillcell_server.browser.engine.recording import REDACTED, Exchange
+from skillcell_server.browser.recording.recording import REDACTED, Exchange
 from skillcell_server.library.library import Library, Skill
 from skillcell_server.policy import trust
 from skillcell_server.policy.caller import Caller

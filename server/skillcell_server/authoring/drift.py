@@ -11,7 +11,7 @@ from skillcell.v1.authoring_pb2 import Check, Finding
 from skillcell_server.authoring.shape import losses
 from skillcell_server.authoring.traffic import resolved
 from skillcell_server.authoring.trials import Trial
-from skillcell_server.browser.engine.recording import REDIRECTS, Exchange, shown_url
+from skillcell_server.browser.recording.recording import REDIRECTS, Exchange, shown_url
 from skillcell_server.policy.sign_in import is_sign_in_url
 from skillcell_server.policy.sites import Sites
 

@@ -7,8 +7,8 @@ from skillcell.v1.authoring_pb2 import FIT_HOST, FIT_INTENT, FIT_NONE, Explorati
 from skillcell.v1.browse_pb2 import KnownSkill
 from skillcell.v1.library_pb2 import SkillSummary
 from skillcell.v1.run_pb2 import Outcome
+from skillcell_server.base.convert import timestamp
 from skillcell_server.library.ranking import rank
-from skillcell_server.rpc.convert import timestamp
 from skillcell_server.store.browses import BrowseRecord
 from skillcell_server.store.runs import RunRecord
 

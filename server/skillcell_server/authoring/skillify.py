@@ -15,14 +15,14 @@ from skillcell.v1.run_pb2 import RunRequest
 from skillcell_server.authoring.draft import Draft, drafts
 from skillcell_server.authoring.params import parse_params
 from skillcell_server.authoring.trials import Trials
-from skillcell_server.browser.command import Command, Scope
-from skillcell_server.browser.options import Step
-from skillcell_server.browser.table import audit_line
-from skillcell_server.browsing.browse import MOST_STEPS
-from skillcell_server.browsing.transcripts import Transcripts
-from skillcell_server.browsing.visitor import checked_slot
+from skillcell_server.browser.commands.command import Command, Scope
+from skillcell_server.browser.commands.options import Step
+from skillcell_server.browser.commands.table import audit_line
+from skillcell_server.browses.browse import MOST_STEPS
+from skillcell_server.browses.transcripts import Transcripts
 from skillcell_server.library.library import Library
 from skillcell_server.policy.caller import SCOPES, Caller, outside_token
+from skillcell_server.policy.requester import checked_slot
 from skillcell_server.policy.sites import Sites
 from skillcell_server.store import browses as stored
 from skillcell_server.store.browses import BrowseRecord

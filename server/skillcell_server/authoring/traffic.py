@@ -8,8 +8,8 @@ from typing import Any
 from urllib.parse import quote, quote_plus, urldefrag, urljoin
 
 from skillcell_server.authoring.flow import SAVES_FILES
-from skillcell_server.browser.engine.recording import REDACTED
-from skillcell_server.browser.options import Step
+from skillcell_server.browser.commands.options import Step
+from skillcell_server.browser.recording.recording import REDACTED
 
 Entry = dict[str, Any]
 

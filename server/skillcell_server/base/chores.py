@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 
-from skillcell_server.faults import as_skillcell_error
+from skillcell_server.base.faults import as_skillcell_error
 
 _log = logging.getLogger(__name__)
 

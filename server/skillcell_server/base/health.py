@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from grpc_health.v1.health import aio
 from grpc_health.v1.health_pb2 import HealthCheckResponse
 
-from skillcell_server.faults import as_skillcell_error
+from skillcell_server.base.faults import as_skillcell_error
 
 _CHECK_SECONDS = 30
 

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from skillcell_server.browser.table import TABLE, Entry, Scope, Trait
+from skillcell_server.browser.commands.table import TABLE, Entry, Scope, Trait
 
 _BEGIN = "<!-- Generated from browser/table.py by skillcell_server.browser.reference -->\n"
 _END = "<!-- End of the generated part -->\n"

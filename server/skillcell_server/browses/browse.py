@@ -9,15 +9,15 @@ from functools import partial
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.common_pb2 import Event
-from skillcell_server.browser.command import Command, Files, Reply
-from skillcell_server.browser.options import Step
-from skillcell_server.browsing.relay import Relay
-from skillcell_server.browsing.tips import Tips
-from skillcell_server.browsing.transcripts import Transcript, Transcripts
-from skillcell_server.browsing.visit import Visit
+from skillcell_server.base.clock import Clock
+from skillcell_server.base.settings import Settings
+from skillcell_server.browser.commands.command import Command, Files, Reply
+from skillcell_server.browser.commands.options import Step
+from skillcell_server.browses.event_buffer import Relay
+from skillcell_server.browses.tips import Tips
+from skillcell_server.browses.transcripts import Transcript, Transcripts
 from skillcell_server.policy.caller import Caller
-from skillcell_server.runs.clock import Clock
-from skillcell_server.settings import Settings
+from skillcell_server.session.audit import Visit
 from skillcell_server.store import browses as stored
 from skillcell_server.store.database import Database
 from skillcell_server.store.schema import storable

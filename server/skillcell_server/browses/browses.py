@@ -11,20 +11,20 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell.skills.names import is_skill_name
 from skillcell.v1.browse_pb2 import BrowseRef, OpenBrowseRequest
 from skillcell.v1.common_pb2 import Event
-from skillcell_server.approvals.desk import Desk
+from skillcell_server.approvals.requests import Desk
+from skillcell_server.base.convert import checked_hosts
+from skillcell_server.base.faults import as_skillcell_error
+from skillcell_server.base.settings import Settings
 from skillcell_server.browser.engine import NetworkRules
-from skillcell_server.browsing.browse import Browse, closed
-from skillcell_server.browsing.tips import Tips
-from skillcell_server.browsing.transcripts import Transcripts
-from skillcell_server.browsing.visitor import Visitor, VisitPlan, checked_slot
-from skillcell_server.browsing.visits import Visits
-from skillcell_server.faults import as_skillcell_error
+from skillcell_server.browses.browse import Browse, closed
+from skillcell_server.browses.tips import Tips
+from skillcell_server.browses.transcripts import Transcripts
 from skillcell_server.library.listing import Listing
 from skillcell_server.policy import browse as policy
 from skillcell_server.policy.caller import Caller, outside_token
 from skillcell_server.policy.consent import Question
-from skillcell_server.rpc.convert import checked_hosts
-from skillcell_server.settings import Settings
+from skillcell_server.policy.requester import Visitor, VisitPlan, checked_slot
+from skillcell_server.session.opener import Visits
 from skillcell_server.store import browses as stored
 from skillcell_server.store.browses import BrowseRecord
 from skillcell_server.store.database import Database

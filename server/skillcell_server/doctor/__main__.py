@@ -10,9 +10,9 @@ from dataclasses import asdict
 from skillcell.cli.console import Console
 from skillcell.config import load_settings
 from skillcell.errors import ExitCode
+from skillcell_server.base.settings import read_settings
 from skillcell_server.doctor.findings import Finding, State
 from skillcell_server.doctor.outcome import exit_code_of
-from skillcell_server.settings import read_settings
 
 
 def _options() -> argparse.Namespace:

@@ -3,7 +3,7 @@
 from docker import DockerClient
 
 from skillcell_runner.backends.docker import NoEngine, connect
-from skillcell_server.settings import Settings
+from skillcell_server.base.settings import Settings
 
 
 def the_engine() -> DockerClient:

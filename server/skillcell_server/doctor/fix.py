@@ -16,10 +16,10 @@ from skillcell_runner.image.bases import BOOTSTRAP_PACKAGES, BootstrapMissing
 from skillcell_runner.image.bun import find_bun, install_bun
 from skillcell_runner.image.cell import ensure_cell_image
 from skillcell_runner.image.programs import Progress, packages_only, run_program
+from skillcell_server.base.settings import Settings
 from skillcell_server.browser.engine.locate import find_browser
 from skillcell_server.doctor.docker_engine import engine_for_cells
 from skillcell_server.doctor.packages import install_packages, is_debian, may_install, needs_root
-from skillcell_server.settings import Settings
 
 _CHROMIUM_PACKAGES = ("chromium-headless-shell", "fonts-liberation")
 _PLAYWRIGHT = (sys.executable, "-P", "-m", "playwright")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from skillcell.cli.console import Console
 from skillcell.errors import ExitCode
-from skillcell_server.faults import as_skillcell_error
+from skillcell_server.base.faults import as_skillcell_error
 
 
 def exit_code_of(program: Callable[[Console], ExitCode]) -> ExitCode:

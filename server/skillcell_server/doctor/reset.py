@@ -11,9 +11,9 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_runner.backends import OWNER_LABEL
 from skillcell_runner.backends.docker import CONFLICT
 from skillcell_runner.image.programs import Progress
+from skillcell_server.base.home import hold_home, home_id
+from skillcell_server.base.settings import Settings
 from skillcell_server.doctor.docker_engine import any_engine
-from skillcell_server.home import hold_home, home_id
-from skillcell_server.settings import Settings
 
 # Only names that a server makes: a home may be a folder that holds other things too.
 _HALF_WRITTEN = ("id", "master.key", "server.json", "agent.token", "operator.token")

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.common_pb2 import EVENT_KIND_WARNING, Event
+from skillcell_server.browser.commands.options import Step
 from skillcell_server.browser.engine import NetworkRules
-from skillcell_server.browser.options import Step
 from skillcell_server.policy.caller import Caller
 
 

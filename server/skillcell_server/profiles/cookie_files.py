@@ -12,10 +12,10 @@ from typing import Any
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.hosts import join_host, split_host
+from skillcell_server.base.saved_files import decode_text, load_json
 from skillcell_server.policy.domains import is_address, is_public_suffix
 from skillcell_server.policy.sites import web_target
 from skillcell_server.profiles.state import SESSION, Item, Key, State, cookie_key
-from skillcell_server.saved_files import decode_text, load_json
 
 _HINT = "export it again as Playwright storage state, Netscape cookies.txt or a cookie extension's plain JSON"
 _NETSCAPE_COLUMNS = ("domain", "subdomains", "path", "secure", "expires", "name", "value")

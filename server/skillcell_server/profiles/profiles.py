@@ -6,12 +6,12 @@ from contextlib import suppress
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.profile_pb2 import LoginResult
-from skillcell_server.approvals.desk import Desk
+from skillcell_server.approvals.requests import Desk
 from skillcell_server.auth.cipher import Cipher
 from skillcell_server.browser.engine import Engine, GuardedContext, NetworkRules
-from skillcell_server.browser.engine.recording import shown_url
-from skillcell_server.browsing.visitor import Visitor, VisitPlan
+from skillcell_server.browser.recording.recording import shown_url
 from skillcell_server.policy.domains import registrable_domain
+from skillcell_server.policy.requester import Visitor, VisitPlan
 from skillcell_server.policy.sign_in import is_sign_in_form, is_sign_in_url, same_page
 from skillcell_server.policy.sites import Sites
 from skillcell_server.profiles.check import Proof

@@ -9,11 +9,11 @@ from playwright.async_api import Error
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.common_pb2 import EVENT_KIND_TIP, Event
-from skillcell_server.approvals.desk import Desk
+from skillcell_server.approvals.requests import Desk
 from skillcell_server.browser.engine import Engine, GuardedContext, NetworkRules
-from skillcell_server.browsing.visitor import Visitor
 from skillcell_server.policy.consent import Question
 from skillcell_server.policy.domains import registrable_domain
+from skillcell_server.policy.requester import Visitor
 from skillcell_server.policy.sign_in import is_sign_in_url
 from skillcell_server.policy.sites import Sites
 from skillcell_server.profiles.check import Proof, Verdict, check

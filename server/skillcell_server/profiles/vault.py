@@ -10,10 +10,10 @@ from sqlalchemy import Connection
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.profile_pb2 import Profile, ProfileSite, ProfileUser
 from skillcell_server.auth.cipher import Cipher
+from skillcell_server.base.convert import timestamp
 from skillcell_server.policy.domains import registrable_domain
 from skillcell_server.policy.sites import Sites
 from skillcell_server.profiles.state import State
-from skillcell_server.rpc.convert import timestamp
 from skillcell_server.store import profiles as stored
 from skillcell_server.store.database import Database
 from skillcell_server.store.profiles import Use, User

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from skillcell.errors import ExitCode, Reason, SkillcellError
 from skillcell_runner.execution import CellFiles, HttpReply, HttpRequest
 from skillcell_server.auth.run_token import RunToken
-from skillcell_server.browser import wire
-from skillcell_server.browser.command import Command, Reply
-from skillcell_server.browsing.visit import Visit
+from skillcell_server.browser.commands.command import Command, Reply
 from skillcell_server.runs.outbox import Outbox
+from skillcell_server.session import wire
+from skillcell_server.session.audit import Visit
 
 _ENDS_THE_RUN = (Reason.CELL_MISBEHAVED, Reason.BROWSER_UNAVAILABLE, Reason.STORE_UNAVAILABLE)
 _LONGEST_HELD_LINE = 16 * 1024

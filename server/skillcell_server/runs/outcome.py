@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from skillcell.errors import ExitCode, Reason, SkillcellError
 from skillcell.v1.common_pb2 import Failure, Tier
 from skillcell.v1.run_pb2 import Outcome, RunInfo, Timings
-from skillcell_server.rpc.convert import timestamp
+from skillcell_server.base.convert import timestamp
 from skillcell_server.store.runs import RunRecord
 
 _OUTCOMES = {

@@ -12,13 +12,13 @@ from skillcell.skills.arguments import check_arguments
 from skillcell.skills.folder import TESTS, replay_har, safe_relative_path
 from skillcell.v1.common_pb2 import TIER_BUNDLED, File, SkillRef
 from skillcell.v1.run_pb2 import RunRequest
+from skillcell_server.base.settings import Settings
 from skillcell_server.browser.engine import NetworkRules, parse_har
-from skillcell_server.browsing.visitor import VisitPlan, checked_slot
 from skillcell_server.library.library import Library, Skill
 from skillcell_server.policy import trust
 from skillcell_server.policy.caller import Caller, outside_token
+from skillcell_server.policy.requester import VisitPlan, checked_slot
 from skillcell_server.runs.uploads import Uploads
-from skillcell_server.settings import Settings
 from skillcell_server.store import proposals
 from skillcell_server.store import trust as approvals
 from skillcell_server.store.database import Database

@@ -14,21 +14,21 @@ from skillcell_runner.backend import Cell
 from skillcell_runner.execution import Finished, Job, execute
 from skillcell_server.auth.keyring import Keyring
 from skillcell_server.auth.run_token import RunToken
-from skillcell_server.browsing.visit import Visit, browser_died
-from skillcell_server.browsing.visitor import Visitor
-from skillcell_server.browsing.visits import Visits
-from skillcell_server.faults import as_skillcell_error
+from skillcell_server.base.clock import Clock
+from skillcell_server.base.faults import as_skillcell_error
+from skillcell_server.base.settings import Settings
 from skillcell_server.library.porting import Circumstances, with_porting_hint
+from skillcell_server.policy.requester import Visitor
 from skillcell_server.runs.channel import Channel
-from skillcell_server.runs.clock import Clock
-from skillcell_server.runs.history import History
 from skillcell_server.runs.outbox import LARGEST_INLINE_OUTPUT, Outbox
 from skillcell_server.runs.outcome import outcome_of, run_info, script_failure
 from skillcell_server.runs.plan import RunPlan
 from skillcell_server.runs.queue import Ticket, overloaded
 from skillcell_server.runs.sandbox import Sandbox
 from skillcell_server.runs.uploads import Uploads
-from skillcell_server.settings import Settings
+from skillcell_server.session.audit import Visit, browser_died
+from skillcell_server.session.opener import Visits
+from skillcell_server.store.history import History
 from skillcell_server.store.runs import RunRecord
 from skillcell_server.store.schema import storable
 

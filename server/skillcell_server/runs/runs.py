@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from skillcell.errors import CHECK_BEFORE_REPEATING, Reason, SkillcellError
 from skillcell.v1.common_pb2 import Event
 from skillcell.v1.run_pb2 import FILE_KIND_OUTPUT, RunRequest, RunResponse, RunResult
-from skillcell_server.faults import as_skillcell_error
+from skillcell_server.base.faults import as_skillcell_error
+from skillcell_server.base.logs import current_run
 from skillcell_server.library.library import Skill
-from skillcell_server.ops.logs import current_run
 from skillcell_server.policy.caller import Caller
 from skillcell_server.runs.plan import Planner
 from skillcell_server.runs.queue import FairQueue, Ticket

@@ -6,15 +6,15 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.command import Command, Files, Reply
+from skillcell_server.base.faults import as_skillcell_error
+from skillcell_server.browser.commands.command import Command, Files, Reply
+from skillcell_server.browser.commands.table import audit_line
 from skillcell_server.browser.engine import GuardedContext
-from skillcell_server.browser.session import Session
-from skillcell_server.browser.table import audit_line
-from skillcell_server.browser.wire import http_status
-from skillcell_server.browsing.visitor import Visitor
-from skillcell_server.faults import as_skillcell_error
+from skillcell_server.policy.requester import Visitor
 from skillcell_server.profiles.profiles import ProfileUse
-from skillcell_server.runs.history import History
+from skillcell_server.session.session import Session
+from skillcell_server.session.wire import http_status
+from skillcell_server.store.history import History
 from skillcell_server.store.runs import AuditLine
 
 # Each command leaves an audit line, so this bounds what one visitor can put on the disk.

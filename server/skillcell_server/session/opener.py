@@ -4,21 +4,21 @@ from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 
 from skillcell.errors import Reason
-from skillcell_server.approvals.desk import Desk
-from skillcell_server.browser.command import Scope
+from skillcell_server.approvals.requests import Desk
+from skillcell_server.base.settings import Settings
+from skillcell_server.browser.commands.command import Scope
+from skillcell_server.browser.commands.options import HeldAction, SessionOptions
 from skillcell_server.browser.engine import Engine
-from skillcell_server.browser.options import HeldAction, SessionOptions
-from skillcell_server.browser.session import Session
-from skillcell_server.browsing.announcer import Announcer
-from skillcell_server.browsing.visit import Visit
-from skillcell_server.browsing.visitor import Visitor, VisitPlan
 from skillcell_server.policy.consent import Question
 from skillcell_server.policy.gate import GateRules
+from skillcell_server.policy.requester import Visitor, VisitPlan
 from skillcell_server.profiles.profiles import Profiles
-from skillcell_server.runs.history import History
 from skillcell_server.secrets.secret import Secret
 from skillcell_server.secrets.vault import Vault
-from skillcell_server.settings import Settings
+from skillcell_server.session.announcer import Announcer
+from skillcell_server.session.audit import Visit
+from skillcell_server.session.session import Session
+from skillcell_server.store.history import History
 
 
 class Visits:

@@ -7,14 +7,14 @@ from playwright.async_api import Error as PlaywrightError
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_runner.errors import CellFileError
-from skillcell_server.browser.call import Call, Workbench
-from skillcell_server.browser.command import Command, Files, Reply, Scope
+from skillcell_server.browser.commands.call import Call, Workbench
+from skillcell_server.browser.commands.command import Command, Files, Reply, Scope
+from skillcell_server.browser.commands.options import HeldAction, SessionOptions, Step
+from skillcell_server.browser.commands.steps import Steps
+from skillcell_server.browser.commands.table import Entry, Trait, look_up
 from skillcell_server.browser.engine import GuardedContext
-from skillcell_server.browser.failures import explain, failed
-from skillcell_server.browser.frames import require_own
-from skillcell_server.browser.options import HeldAction, SessionOptions, Step
-from skillcell_server.browser.steps import Steps
-from skillcell_server.browser.table import Entry, Trait, look_up
+from skillcell_server.browser.page.failures import explain, failed
+from skillcell_server.browser.page.frames import require_own
 
 __all__ = ["HeldAction", "Session", "SessionOptions", "Step"]
 

@@ -10,7 +10,7 @@ from urllib.parse import parse_qs
 
 from skillcell.errors import ExitCode, Reason, SkillcellError
 from skillcell_runner.errors import CellFileError
-from skillcell_server.browser.command import Command, Files, Reply
+from skillcell_server.browser.commands.command import Command, Files, Reply
 
 MAX_BATCH_COMMANDS = 50
 MAX_BATCH_CHARACTERS = 32 * 1024 * 1024

@@ -11,9 +11,9 @@ from sqlalchemy import Connection, func, select
 from skillcell.config import load_settings
 from skillcell.errors import Reason, SkillcellError
 from skillcell.terminal import printable
-from skillcell_server.faults import as_skillcell_error
-from skillcell_server.home import hold_home
-from skillcell_server.settings import Settings, read_settings
+from skillcell_server.base.faults import as_skillcell_error
+from skillcell_server.base.home import hold_home
+from skillcell_server.base.settings import Settings, read_settings
 from skillcell_server.store.database import SQLITE_FILE, Database
 from skillcell_server.store.schema import all_tables
 

@@ -5,7 +5,7 @@ import time
 from sqlalchemy import select
 
 from skillcell.v1 import token_pb2, token_pb2_grpc
-from skillcell_server.console.api import Api
+from skillcell_server.api.console.api import Api
 from skillcell_server.store import tickets
 from skillcell_server.store.database import Database
 from tests.support.console import clicker, until_asked

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from skillcell.errors import SkillcellError
 from skillcell.v1 import console_pb2 as pb
-from skillcell_server.console.live import is_sound
-from skillcell_server.console.origin import check_origin, is_loopback_authority, link_host
+from skillcell_server.api.console.live import is_sound
+from skillcell_server.api.console.origin import check_origin, is_loopback_authority, link_host
 
-STATIC = resources.files("skillcell_server.console") / "static"
+STATIC = resources.files("skillcell_server.api.console") / "static"
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1:7412", "127.8.0.1:1", "LOCALHOST:9", "localhost", "[::1]:80"])

@@ -3,7 +3,7 @@ import socket
 import time
 
 from skillcell.errors import Reason
-from skillcell_server.browser.handlers import navigation
+from skillcell_server.browser.commands import navigation
 from tests.support.site import Response
 
 PIXEL = Response(

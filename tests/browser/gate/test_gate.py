@@ -7,9 +7,9 @@ from html import escape
 import pytest
 
 from skillcell.errors import Reason
-from skillcell_server.browser.wire import answer
 from skillcell_server.policy.gate import GateRules
-from tests.commands.test_reading import PATCHED
+from skillcell_server.session.wire import answer
+from tests.browser.commands.test_reading import PATCHED
 from tests.support.engine import until
 
 ACT = "fetch('/act', {method: 'POST'})"

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine import parse_har
-from skillcell_server.browser.engine.recording import FORM, Playback
+from skillcell_server.browser.recording.recording import FORM, Playback
 from tests.support.har import entry, har
 
 EXPORT = (Path(__file__).parent / "data/devtools.har").read_text(encoding="utf-8")

@@ -1,7 +1,7 @@
 import pytest
 
-from skillcell_server.browser.engine.recording import Exchange
-from skillcell_server.browser.engine.redaction import Redactor
+from skillcell_server.browser.recording.recording import Exchange
+from skillcell_server.browser.recording.redaction import Redactor
 
 
 @pytest.mark.parametrize(

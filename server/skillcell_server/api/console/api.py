@@ -14,9 +14,9 @@ from skillcell import __version__
 from skillcell.cli.render import plain
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.console_pb2 import DriveViewRequest
-from skillcell_server.console.live import LiveViews, Operator
-from skillcell_server.console.sessions import Sessions
-from skillcell_server.parts import Parts
+from skillcell_server.api.console.live import LiveViews, Operator
+from skillcell_server.api.console.tickets import Sessions
+from skillcell_server.app.parts import Parts
 from skillcell_server.policy.caller import Caller
 from skillcell_server.runs.outcome import run_info
 from skillcell_server.store import runs as stored_runs

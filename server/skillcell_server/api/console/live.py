@@ -16,11 +16,11 @@ from skillcell.v1.console_pb2 import (
     WatchViewRequest,
 )
 from skillcell.v1.console_pb2_grpc import ConsoleServiceStub
-from skillcell_server.approvals.desk import Desk
+from skillcell_server.api.peers import Peers
+from skillcell_server.approvals.requests import Desk
 from skillcell_server.auth.api_tokens import ApiTokens
 from skillcell_server.policy.caller import Caller
-from skillcell_server.profiles.access import require_unlimited_operator
-from skillcell_server.rpc.peers import Peers
+from skillcell_server.policy.operators import require_unlimited_operator
 from skillcell_server.store.approvals import Request
 
 _MOST_INPUTS = 256

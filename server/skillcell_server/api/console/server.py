@@ -10,13 +10,13 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.console.api import OPERATOR, Api, read_json, session_key
-from skillcell_server.console.live import LiveViews
-from skillcell_server.console.origin import PROTECTIVE_HEADERS, check_host, check_origin, link_host
-from skillcell_server.console.sessions import Sessions
-from skillcell_server.faults import as_skillcell_error
-from skillcell_server.parts import Parts
-from skillcell_server.settings import split_address
+from skillcell_server.api.console.api import OPERATOR, Api, read_json, session_key
+from skillcell_server.api.console.live import LiveViews
+from skillcell_server.api.console.origin import PROTECTIVE_HEADERS, check_host, check_origin, link_host
+from skillcell_server.api.console.tickets import Sessions
+from skillcell_server.app.parts import Parts
+from skillcell_server.base.faults import as_skillcell_error
+from skillcell_server.base.settings import split_address
 
 _CONTENT_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HTTP_STATUS = {
@@ -40,7 +40,7 @@ class ConsoleServer:
         self._activity = parts.activity
         self._files = {
             file.name: file.read_bytes()
-            for file in resources.files("skillcell_server.console").joinpath("static").iterdir()
+            for file in resources.files("skillcell_server.api.console").joinpath("static").iterdir()
             if PurePath(file.name).suffix in _CONTENT_TYPES
         }
 

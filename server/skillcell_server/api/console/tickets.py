@@ -10,9 +10,9 @@ import time
 from dataclasses import dataclass, field
 
 from skillcell.errors import Reason, SkillcellError
+from skillcell_server.api.console.live import Operator
 from skillcell_server.auth.api_tokens import ApiTokens
 from skillcell_server.auth.cipher import Cipher
-from skillcell_server.console.live import Operator
 from skillcell_server.policy.caller import Caller, outside_token
 from skillcell_server.store import tickets
 from skillcell_server.store.database import Database

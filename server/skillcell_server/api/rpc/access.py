@@ -16,8 +16,8 @@ from grpc_status import rpc_status
 
 from skillcell.errors import ERROR_DOMAIN, Reason, SkillcellError
 from skillcell_server.auth.api_tokens import ApiTokens
-from skillcell_server.faults import as_skillcell_error
-from skillcell_server.ops.activity import Activity
+from skillcell_server.base.activity import Activity
+from skillcell_server.base.faults import as_skillcell_error
 from skillcell_server.policy.caller import Caller
 
 Context = grpc.aio.ServicerContext[Any, Any]

@@ -2,8 +2,8 @@
 
 from skillcell.v1 import approval_pb2 as pb
 from skillcell.v1 import approval_pb2_grpc
+from skillcell_server.api.rpc.access import Context, agents_may_call, current_caller
 from skillcell_server.approvals.inbox import Inbox
-from skillcell_server.rpc.access import Context, agents_may_call, current_caller
 
 
 class ApprovalHandlers(approval_pb2_grpc.ApprovalServiceServicer):

@@ -8,11 +8,11 @@ from skillcell.rpc.files import MAX_REQUEST_BYTES, chunks
 from skillcell.v1 import authoring_pb2 as pb
 from skillcell.v1.authoring_pb2_grpc import AuthoringServiceServicer
 from skillcell.v1.common_pb2 import File
+from skillcell_server.api.rpc.access import Context, agents_may_call, current_caller
+from skillcell_server.api.rpc.browse import BrowseHandlers
 from skillcell_server.authoring.checker import Checker
 from skillcell_server.authoring.reuse import explorations
 from skillcell_server.authoring.skillify import Skillifier
-from skillcell_server.rpc.access import Context, agents_may_call, current_caller
-from skillcell_server.rpc.browse import BrowseHandlers
 from skillcell_server.store import browses, runs
 from skillcell_server.store.database import Database
 

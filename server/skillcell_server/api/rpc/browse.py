@@ -7,12 +7,12 @@ from skillcell.v1 import browse_pb2 as pb
 from skillcell.v1.browse_pb2_grpc import BrowseServiceServicer, BrowseServiceStub
 from skillcell.v1.common_pb2 import Event
 from skillcell.v1.run_pb2 import FILE_KIND_OUT, FILE_KIND_OUTPUT
-from skillcell_server.browser.command import Command, envelope
-from skillcell_server.browsing.browses import Browses
-from skillcell_server.browsing.caller_files import CallerFiles
-from skillcell_server.rpc.access import Context, agents_may_call, current_caller, passed_on
-from skillcell_server.rpc.convert import timestamp
-from skillcell_server.rpc.peers import Peers
+from skillcell_server.api.peers import Peers
+from skillcell_server.api.rpc.access import Context, agents_may_call, current_caller, passed_on
+from skillcell_server.base.convert import timestamp
+from skillcell_server.browser.commands.command import Command, envelope
+from skillcell_server.browses.browses import Browses
+from skillcell_server.browses.caller_files import CallerFiles
 from skillcell_server.runs.outbox import LARGEST_INLINE_OUTPUT, chunks
 from skillcell_server.runs.uploads import Uploads
 from skillcell_server.store.browses import BrowseRecord

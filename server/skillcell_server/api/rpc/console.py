@@ -5,10 +5,10 @@ from contextlib import aclosing
 
 from skillcell.v1 import console_pb2 as pb
 from skillcell.v1 import console_pb2_grpc
-from skillcell_server.console.live import Operator
-from skillcell_server.console.server import ConsoleServer
-from skillcell_server.console.sessions import TICKET_SECONDS
-from skillcell_server.rpc.access import Context, bearer_token, current_caller
+from skillcell_server.api.console.live import Operator
+from skillcell_server.api.console.server import ConsoleServer
+from skillcell_server.api.console.tickets import TICKET_SECONDS
+from skillcell_server.api.rpc.access import Context, bearer_token, current_caller
 
 
 class ConsoleHandlers(console_pb2_grpc.ConsoleServiceServicer):

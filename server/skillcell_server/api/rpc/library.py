@@ -15,13 +15,13 @@ from skillcell.skills.summary import summarise
 from skillcell.v1 import library_pb2 as pb
 from skillcell.v1 import library_pb2_grpc
 from skillcell.v1.common_pb2 import TIER_DIRECTORY, File, SkillRef
-from skillcell_server.library.installer import Installer
+from skillcell_server.api.rpc.access import Context, agents_may_call, current_caller
+from skillcell_server.authoring.installer import Installer
+from skillcell_server.base.convert import timestamp
 from skillcell_server.library.library import bundled_dir
 from skillcell_server.library.listing import Listing
 from skillcell_server.library.proposals import Proposals
 from skillcell_server.policy.caller import outside_token
-from skillcell_server.rpc.access import Context, agents_may_call, current_caller
-from skillcell_server.rpc.convert import timestamp
 from skillcell_server.runs.plan import Planner
 
 

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import grpc
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.settings import Settings, split_address
+from skillcell_server.base.settings import Settings, split_address
 
 _OPTIONS = (
     # Two servers must never share a port by accident.

@@ -5,15 +5,15 @@ from contextlib import aclosing
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1 import run_pb2, run_pb2_grpc, upload_pb2, upload_pb2_grpc
-from skillcell_server.rpc.access import Context, agents_may_call, current_caller, passed_on
-from skillcell_server.rpc.convert import timestamp
-from skillcell_server.rpc.peers import Peers
-from skillcell_server.runs.history import History
+from skillcell_server.api.peers import Peers
+from skillcell_server.api.rpc.access import Context, agents_may_call, current_caller, passed_on
+from skillcell_server.base.convert import timestamp
 from skillcell_server.runs.outcome import run_info
 from skillcell_server.runs.runs import Runs
 from skillcell_server.runs.uploads import Uploads
 from skillcell_server.store import runs as stored
 from skillcell_server.store.database import Database
+from skillcell_server.store.history import History
 
 _COMMANDS_A_PAGE = 2000
 

@@ -1,7 +1,7 @@
 """SecretService."""
 
 from skillcell.v1 import secret_pb2, secret_pb2_grpc
-from skillcell_server.rpc.access import Context
+from skillcell_server.api.rpc.access import Context
 from skillcell_server.secrets.vault import Vault
 from skillcell_server.store.secrets import StoredSecret
 

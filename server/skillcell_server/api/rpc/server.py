@@ -18,22 +18,22 @@ from skillcell.v1 import (
     trust_pb2_grpc,
     upload_pb2_grpc,
 )
-from skillcell_server.console.server import ConsoleServer
-from skillcell_server.parts import Parts
-from skillcell_server.rpc.access import AccessGuard
-from skillcell_server.rpc.approvals import ApprovalHandlers
-from skillcell_server.rpc.authoring import AuthoringHandlers
-from skillcell_server.rpc.browse import BrowseHandlers
-from skillcell_server.rpc.catalogue import api_services
-from skillcell_server.rpc.console import ConsoleHandlers
-from skillcell_server.rpc.library import LibraryHandlers
-from skillcell_server.rpc.listeners import server_options
-from skillcell_server.rpc.profiles import ProfileHandlers
-from skillcell_server.rpc.runs import RunHandlers, UploadHandlers
-from skillcell_server.rpc.secrets import SecretHandlers
-from skillcell_server.rpc.status import StatusHandlers
-from skillcell_server.rpc.tokens import TokenHandlers
-from skillcell_server.rpc.trust import TrustHandlers
+from skillcell_server.api.console.server import ConsoleServer
+from skillcell_server.api.rpc.access import AccessGuard
+from skillcell_server.api.rpc.approvals import ApprovalHandlers
+from skillcell_server.api.rpc.authoring import AuthoringHandlers
+from skillcell_server.api.rpc.browse import BrowseHandlers
+from skillcell_server.api.rpc.catalogue import api_services
+from skillcell_server.api.rpc.console import ConsoleHandlers
+from skillcell_server.api.rpc.library import LibraryHandlers
+from skillcell_server.api.rpc.listeners import server_options
+from skillcell_server.api.rpc.profiles import ProfileHandlers
+from skillcell_server.api.rpc.runs import RunHandlers, UploadHandlers
+from skillcell_server.api.rpc.secrets import SecretHandlers
+from skillcell_server.api.rpc.status import StatusHandlers
+from skillcell_server.api.rpc.tokens import TokenHandlers
+from skillcell_server.api.rpc.trust import TrustHandlers
+from skillcell_server.app.parts import Parts
 
 
 def build_server(parts: Parts, console: ConsoleServer) -> grpc.aio.Server:

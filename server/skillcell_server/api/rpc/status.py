@@ -5,8 +5,8 @@ import time
 
 from skillcell import __version__
 from skillcell.v1 import server_pb2, server_pb2_grpc
-from skillcell_server.parts import Parts
-from skillcell_server.rpc.access import Context, agents_may_call
+from skillcell_server.api.rpc.access import Context, agents_may_call
+from skillcell_server.app.parts import Parts
 
 
 class StatusHandlers(server_pb2_grpc.ServerServiceServicer):

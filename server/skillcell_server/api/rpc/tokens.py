@@ -9,11 +9,11 @@ from typing import TypeVar
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1 import token_pb2, token_pb2_grpc
+from skillcell_server.api.rpc.access import Context, current_caller
 from skillcell_server.auth.api_tokens import ApiTokens, new_token_id
+from skillcell_server.base.convert import checked_hosts, timestamp
 from skillcell_server.policy.caller import SCOPES, Caller, Role
 from skillcell_server.policy.gate import GateRules
-from skillcell_server.rpc.access import Context, current_caller
-from skillcell_server.rpc.convert import checked_hosts, timestamp
 
 T = TypeVar("T")
 _ROLES = {token_pb2.ROLE_AGENT: Role.AGENT, token_pb2.ROLE_OPERATOR: Role.OPERATOR}

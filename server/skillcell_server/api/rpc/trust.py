@@ -5,8 +5,8 @@ import re
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1 import trust_pb2, trust_pb2_grpc
 from skillcell.v1.common_pb2 import Tier
+from skillcell_server.api.rpc.access import Context, agents_may_call, current_caller
 from skillcell_server.policy.trust import requests
-from skillcell_server.rpc.access import Context, agents_may_call, current_caller
 from skillcell_server.runs.plan import Planner
 from skillcell_server.store import trust as stored
 from skillcell_server.store.database import Database

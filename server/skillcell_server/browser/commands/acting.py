@@ -9,12 +9,12 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import FilePayload
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.aim import Aim
-from skillcell_server.browser.call import Call
-from skillcell_server.browser.failures import failed
-from skillcell_server.browser.handlers.secret_fields import fill_secret, refuse_editing, refuse_mention
-from skillcell_server.browser.keys import Key
-from skillcell_server.browser.page_scripts import ask
+from skillcell_server.browser.commands.call import Call
+from skillcell_server.browser.commands.secret_fields import fill_secret, refuse_editing, refuse_mention
+from skillcell_server.browser.engine.page_scripts import ask
+from skillcell_server.browser.page.failures import failed
+from skillcell_server.browser.page.keys import Key
+from skillcell_server.browser.page.target import Aim
 from skillcell_server.secrets.redaction import MAX_LENGTH
 from skillcell_server.secrets.secret import MENTION
 

@@ -5,10 +5,10 @@ import re
 from typing import Any, cast
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.aftermath import NAVIGATION_SECONDS
-from skillcell_server.browser.call import Call, as_json
-from skillcell_server.browser.failures import failed
-from skillcell_server.browser.page_scripts import ask, script
+from skillcell_server.browser.commands.call import Call, as_json
+from skillcell_server.browser.engine.page_scripts import ask, script
+from skillcell_server.browser.page.action_waiter import NAVIGATION_SECONDS
+from skillcell_server.browser.page.failures import failed
 
 _TOKEN = r"[\w!#$%&'*+.^`|~-]+"
 _FIELD_VALUE = r"[ -~\t]*"

@@ -8,21 +8,21 @@ from dataclasses import dataclass
 from playwright.async_api import Frame, Locator
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
-from skillcell_server.browser.actor import Actor
-from skillcell_server.browser.aftermath import Aftermath
-from skillcell_server.browser.command import Files
-from skillcell_server.browser.deadline import Deadline
-from skillcell_server.browser.dialogs import Dialogs
+from skillcell_server.browser.commands.command import Files
+from skillcell_server.browser.commands.options import SessionOptions
+from skillcell_server.browser.commands.syntax import Arguments
 from skillcell_server.browser.engine import GuardedContext
-from skillcell_server.browser.failures import element_missing
-from skillcell_server.browser.gatekeeper import Gatekeeper
-from skillcell_server.browser.options import SessionOptions
-from skillcell_server.browser.overrides import Overrides
-from skillcell_server.browser.page_scripts import ask
-from skillcell_server.browser.started_downloads import StartedDownloads
-from skillcell_server.browser.syntax import Arguments
-from skillcell_server.browser.tabs import Tab, Tabs
-from skillcell_server.browser.traffic import Traffic
+from skillcell_server.browser.engine.page_scripts import ask
+from skillcell_server.browser.gate.actor import Actor
+from skillcell_server.browser.gate.dialogs import Dialogs
+from skillcell_server.browser.gate.gatekeeper import Gatekeeper
+from skillcell_server.browser.page.action_waiter import Aftermath
+from skillcell_server.browser.page.deadline import Deadline
+from skillcell_server.browser.page.failures import element_missing
+from skillcell_server.browser.page.overrides import Overrides
+from skillcell_server.browser.page.request_log import Traffic
+from skillcell_server.browser.page.started_downloads import StartedDownloads
+from skillcell_server.browser.page.tabs import Tab, Tabs
 from skillcell_server.secrets.redaction import Redactor
 
 

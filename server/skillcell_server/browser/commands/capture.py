@@ -10,10 +10,10 @@ from typing import Any, Literal
 
 from playwright.async_api import FloatRect, Locator
 
-from skillcell_server.browser.call import Call
-from skillcell_server.browser.failures import failed
-from skillcell_server.browser.frames import foreign_url
-from skillcell_server.browser.page_scripts import SCRIPT_TIMEOUT_MS, ask
+from skillcell_server.browser.commands.call import Call
+from skillcell_server.browser.engine.page_scripts import SCRIPT_TIMEOUT_MS, ask
+from skillcell_server.browser.page.failures import failed
+from skillcell_server.browser.page.frames import foreign_url
 
 _IMAGE_PATH = re.compile(r".*\.(png|jpe?g|webp)|(?!//)[^=\[]*/[^=\[]*", re.IGNORECASE | re.DOTALL)
 _PAGE_NUMBERS = (

@@ -8,12 +8,12 @@ from contextlib import suppress
 from urllib.parse import unquote, urljoin, urlsplit
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.call import Call
+from skillcell_server.browser.commands.call import Call
+from skillcell_server.browser.commands.capture import data_url, kilobytes
+from skillcell_server.browser.commands.navigation import page_url
 from skillcell_server.browser.engine.downloads import DOWNLOAD_SECONDS, MAX_DOWNLOAD_BYTES
-from skillcell_server.browser.failures import failed
-from skillcell_server.browser.handlers.capture import data_url, kilobytes
-from skillcell_server.browser.handlers.navigation import page_url
-from skillcell_server.browser.page_scripts import ask, script
+from skillcell_server.browser.engine.page_scripts import ask, script
+from skillcell_server.browser.page.failures import failed
 
 _START_SECONDS = 15
 _URL = re.compile(r"\w+://|(blob|data|file|about|javascript):|/[^/]", re.IGNORECASE)

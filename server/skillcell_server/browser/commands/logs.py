@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from playwright.async_api import Request
 
-from skillcell_server.browser.call import Call
-from skillcell_server.browser.dialogs import timestamp
-from skillcell_server.browser.frames import foreign_url
-from skillcell_server.browser.handlers.capture import kilobytes
+from skillcell_server.browser.commands.call import Call
+from skillcell_server.browser.commands.capture import kilobytes
+from skillcell_server.browser.gate.dialogs import timestamp
+from skillcell_server.browser.page.frames import foreign_url
 from skillcell_server.policy.sites import web_target
 
 _LONGEST_FILTER = 500

@@ -11,14 +11,14 @@ from playwright.async_api import Frame, Page, Response
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.aftermath import NAVIGATION_SECONDS
-from skillcell_server.browser.aim import frame_inside
-from skillcell_server.browser.call import Call
-from skillcell_server.browser.engine.network import outside_sites
-from skillcell_server.browser.failures import element_missing, failed
-from skillcell_server.browser.frames import require_own
-from skillcell_server.browser.page_scripts import ask
-from skillcell_server.browser.tabs import Tab
+from skillcell_server.browser.commands.call import Call
+from skillcell_server.browser.engine.page_scripts import ask
+from skillcell_server.browser.engine.session_network import outside_sites
+from skillcell_server.browser.page.action_waiter import NAVIGATION_SECONDS
+from skillcell_server.browser.page.failures import element_missing, failed
+from skillcell_server.browser.page.frames import require_own
+from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.target import frame_inside
 from skillcell_server.policy.gate import Cause
 from skillcell_server.policy.sites import Sites, web_target
 

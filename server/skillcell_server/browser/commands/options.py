@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.command import Scope
+from skillcell_server.browser.commands.command import Scope
 from skillcell_server.policy.gate import GateRules
 from skillcell_server.secrets.secret import Secret
 

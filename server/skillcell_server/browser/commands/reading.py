@@ -12,9 +12,9 @@ from playwright.async_api import Locator
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.call import Call, as_json
-from skillcell_server.browser.elements import body_of, nested
-from skillcell_server.browser.page_scripts import SCRIPT_TIMEOUT_MS, ask, branch_out, finder
+from skillcell_server.browser.commands.call import Call, as_json
+from skillcell_server.browser.engine.page_scripts import SCRIPT_TIMEOUT_MS, ask, branch_out, finder
+from skillcell_server.browser.page.elements import body_of, nested
 from skillcell_server.secrets.redaction import Redactor
 from skillcell_server.secrets.secret import REDACTED
 

@@ -3,10 +3,10 @@
 from playwright.async_api import Error as PlaywrightError
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.aim import Aim
-from skillcell_server.browser.call import Call
-from skillcell_server.browser.keys import Key
-from skillcell_server.browser.page_scripts import ask
+from skillcell_server.browser.commands.call import Call
+from skillcell_server.browser.engine.page_scripts import ask
+from skillcell_server.browser.page.keys import Key
+from skillcell_server.browser.page.target import Aim
 from skillcell_server.secrets.secret import MENTION
 
 

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 
 from playwright.async_api import Frame, Locator
 
-from skillcell_server.browser.call import Call
-from skillcell_server.browser.elements import Ref, body_of
-from skillcell_server.browser.handlers.capture import page_image
-from skillcell_server.browser.page_scripts import SCRIPT_TIMEOUT_MS, ask, branch_out, finder
-from skillcell_server.browser.snapshot_tree import Node, flatten, pair_up
+from skillcell_server.browser.commands.call import Call
+from skillcell_server.browser.commands.capture import page_image
+from skillcell_server.browser.engine.page_scripts import SCRIPT_TIMEOUT_MS, ask, branch_out, finder
+from skillcell_server.browser.page.elements import Ref, body_of
+from skillcell_server.browser.page.snapshot_tree import Node, flatten, pair_up
 from skillcell_server.secrets.redaction import Redactor
 
 _HEAT_COLOURS = ("green", "yellow", "red", "blue", "orange", "gray")

@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from skillcell_server.browser.call import Call, Workbench
-from skillcell_server.browser.command import Reply
-from skillcell_server.browser.elements import REF
-from skillcell_server.browser.lasting import lasting_selector
-from skillcell_server.browser.options import Step
-from skillcell_server.browser.table import Entry, Trait
+from skillcell_server.browser.commands.call import Call, Workbench
+from skillcell_server.browser.commands.command import Reply
+from skillcell_server.browser.commands.options import Step
+from skillcell_server.browser.commands.table import Entry, Trait
+from skillcell_server.browser.page.elements import REF
+from skillcell_server.browser.page.stable_locators import lasting_selector
 
 
 class Steps:

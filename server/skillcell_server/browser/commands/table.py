@@ -6,9 +6,7 @@ from collections.abc import Awaitable, Callable
 from enum import Flag, auto
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.call import Call
-from skillcell_server.browser.command import Command, Scope
-from skillcell_server.browser.handlers import (
+from skillcell_server.browser.commands import (
     acting,
     admin,
     capture,
@@ -18,7 +16,9 @@ from skillcell_server.browser.handlers import (
     reading,
     snapshot,
 )
-from skillcell_server.browser.syntax import Syntax
+from skillcell_server.browser.commands.call import Call
+from skillcell_server.browser.commands.command import Command, Scope
+from skillcell_server.browser.commands.syntax import Syntax
 
 __all__ = ["TABLE", "Entry", "Scope", "Trait", "audit_line", "look_up"]
 

@@ -9,10 +9,10 @@ proxy connects nowhere and answers from a HAR file (har.py, replay.py).
 from skillcell_server.browser.engine.context import GuardedContext
 from skillcell_server.browser.engine.engine import Engine
 from skillcell_server.browser.engine.fetch import Fetched
-from skillcell_server.browser.engine.har import parse_har
 from skillcell_server.browser.engine.locate import find_browser
 from skillcell_server.browser.engine.options import EngineOptions, NetworkRules
-from skillcell_server.browser.engine.recording import Recording
+from skillcell_server.browser.recording.har import parse_har
+from skillcell_server.browser.recording.recording import Recording
 
 __all__ = [
     "Engine",

@@ -13,11 +13,11 @@ from playwright.async_api import Error
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine.context import GuardedContext
-from skillcell_server.browser.engine.egress import Egress
 from skillcell_server.browser.engine.instance import Instance
 from skillcell_server.browser.engine.launch import REMOTE_RESTART_SECONDS
 from skillcell_server.browser.engine.locate import browser_for_a_window
 from skillcell_server.browser.engine.options import EngineOptions, NetworkRules
+from skillcell_server.browser.network.egress import Egress
 from skillcell_server.policy.addresses import AddressRule
 
 log = logging.getLogger(__name__)

@@ -17,10 +17,10 @@ from playwright.async_api import BrowserContext, Error
 from yarl import URL
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.engine.egress import family_of, unreachable
-from skillcell_server.browser.engine.network import RunNetwork, outside_sites
-from skillcell_server.browser.engine.recorder import Recorder
-from skillcell_server.browser.engine.recording import REDIRECTS, Exchange, shown_url
+from skillcell_server.browser.engine.session_network import RunNetwork, outside_sites
+from skillcell_server.browser.network.egress import family_of, unreachable
+from skillcell_server.browser.recording.recorder import Recorder
+from skillcell_server.browser.recording.recording import REDIRECTS, Exchange, shown_url
 from skillcell_server.policy.addresses import Address
 from skillcell_server.policy.sites import web_target
 

@@ -17,7 +17,6 @@ from skillcell.hosts import join_host
 from skillcell_runner.errors import RunnerError
 from skillcell_runner.pool import WarmPool
 from skillcell_server.browser.engine.context import BareContext, GuardedContext
-from skillcell_server.browser.engine.egress import Egress, address_facing
 from skillcell_server.browser.engine.launch import (
     Launched,
     launch,
@@ -26,12 +25,13 @@ from skillcell_server.browser.engine.launch import (
 )
 from skillcell_server.browser.engine.locate import find_browser, is_endpoint
 from skillcell_server.browser.engine.memory import lasting_bytes
-from skillcell_server.browser.engine.network import RunNetwork
 from skillcell_server.browser.engine.options import EngineOptions, NetworkRules
-from skillcell_server.browser.engine.page_rule import PageRule
-from skillcell_server.browser.engine.proxy import Proxy
+from skillcell_server.browser.engine.page_scripts import register_page_scripts
+from skillcell_server.browser.engine.session_network import RunNetwork
 from skillcell_server.browser.engine.warm_up import warm_up
-from skillcell_server.browser.page_scripts import register_page_scripts
+from skillcell_server.browser.network.egress import Egress, address_facing
+from skillcell_server.browser.network.page_rule import PageRule
+from skillcell_server.browser.network.proxy import Proxy
 from skillcell_server.policy.addresses import Address
 
 _ANSWER_SECONDS = 30

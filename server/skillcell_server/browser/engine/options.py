@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from skillcell_server.browser.engine.recording import Recording
+from skillcell_server.browser.recording.recording import Recording
 from skillcell_server.policy.sites import Sites
 
 

@@ -7,11 +7,11 @@ from urllib.parse import urldefrag
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.hosts import join_host
-from skillcell_server.browser.engine.egress import Egress
 from skillcell_server.browser.engine.options import NetworkRules
-from skillcell_server.browser.engine.proxy import Accept, relay
-from skillcell_server.browser.engine.recording import Playback, shown_url
-from skillcell_server.browser.engine.replay import ReplayServer
+from skillcell_server.browser.network.egress import Egress
+from skillcell_server.browser.network.proxy import Accept, relay
+from skillcell_server.browser.recording.recording import Playback, shown_url
+from skillcell_server.browser.recording.replay import ReplayServer
 from skillcell_server.policy.sites import Sites, web_target
 
 _MAX_WARNINGS = 20

@@ -11,15 +11,15 @@ from playwright.async_api import Frame
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.aftermath import Aftermath
-from skillcell_server.browser.aim import Aim, frame_inside, take_aim
-from skillcell_server.browser.dialogs import Dialogs
-from skillcell_server.browser.failures import element_missing, failed, left_the_page
-from skillcell_server.browser.frames import require_own
-from skillcell_server.browser.gatekeeper import Gatekeeper, picture
-from skillcell_server.browser.keys import Key
-from skillcell_server.browser.page_scripts import ask
-from skillcell_server.browser.tabs import Tab
+from skillcell_server.browser.engine.page_scripts import ask
+from skillcell_server.browser.gate.dialogs import Dialogs
+from skillcell_server.browser.gate.gatekeeper import Gatekeeper, picture
+from skillcell_server.browser.page.action_waiter import Aftermath
+from skillcell_server.browser.page.failures import element_missing, failed, left_the_page
+from skillcell_server.browser.page.frames import require_own
+from skillcell_server.browser.page.keys import Key
+from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.target import Aim, frame_inside, take_aim
 from skillcell_server.policy.gate import Cause
 
 Act = Callable[[Aim], Awaitable[object]]

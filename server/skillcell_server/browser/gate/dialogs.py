@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 
 from playwright.async_api import BrowserContext, Dialog, Page
 
-from skillcell_server.browser.gatekeeper import Gatekeeper
-from skillcell_server.browser.tabs import Background
+from skillcell_server.browser.gate.gatekeeper import Gatekeeper
+from skillcell_server.browser.page.tabs import Background
 from skillcell_server.policy.gate import Cause
 
 _LOG_LENGTH = 200

@@ -5,9 +5,9 @@ from contextlib import suppress
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame, Locator, Page
 
-from skillcell_server.browser.deadline import Deadline
-from skillcell_server.browser.options import HeldAction, SessionOptions
-from skillcell_server.browser.page_scripts import ask
+from skillcell_server.browser.commands.options import HeldAction, SessionOptions
+from skillcell_server.browser.engine.page_scripts import ask
+from skillcell_server.browser.page.deadline import Deadline
 from skillcell_server.policy.gate import Cause, Effect
 from skillcell_server.secrets.redaction import Redactor
 

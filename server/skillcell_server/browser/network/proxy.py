@@ -12,7 +12,7 @@ from functools import partial
 from ipaddress import ip_address
 
 from skillcell.hosts import join_host, split_host
-from skillcell_server.browser.engine.egress import family_of
+from skillcell_server.browser.network.egress import family_of
 from skillcell_server.policy.addresses import Address
 
 Accept = Callable[[], Awaitable[None]]

@@ -8,9 +8,9 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame, Page, Request
 
 from skillcell_server.browser.engine import GuardedContext
-from skillcell_server.browser.frames import frame_of, lineage
-from skillcell_server.browser.page_scripts import ask
-from skillcell_server.browser.tabs import Tab
+from skillcell_server.browser.engine.page_scripts import ask
+from skillcell_server.browser.page.frames import frame_of, lineage
+from skillcell_server.browser.page.tabs import Tab
 
 NAVIGATION_SECONDS = 15
 _LOAD_SECONDS = 5

@@ -6,9 +6,9 @@ from typing import Any
 from playwright.async_api import CDPSession, Frame
 from playwright.async_api import Error as PlaywrightError
 
-from skillcell_server.browser.failures import failed
-from skillcell_server.browser.frames import lineage
-from skillcell_server.browser.page_scripts import script
+from skillcell_server.browser.engine.page_scripts import script
+from skillcell_server.browser.page.failures import failed
+from skillcell_server.browser.page.frames import lineage
 
 
 async def reveal_closed_roots(frame: Frame, ticket: str) -> bool:

@@ -9,7 +9,7 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame, Locator
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.page_scripts import ENGINE_NAME, find
+from skillcell_server.browser.engine.page_scripts import ENGINE_NAME, find
 
 REF = re.compile(r"@[ec][0-9]+")
 MAX_SELECTOR_LENGTH = 4096

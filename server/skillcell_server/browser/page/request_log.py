@@ -9,7 +9,7 @@ from typing import Any
 from playwright.async_api import BrowserContext, Page, Request, Response
 from playwright.async_api import Error as PlaywrightError
 
-from skillcell_server.browser.frames import foreign_url, frame_of
+from skillcell_server.browser.page.frames import foreign_url, frame_of
 from skillcell_server.policy.sites import Sites
 from skillcell_server.secrets.redaction import Redactor
 

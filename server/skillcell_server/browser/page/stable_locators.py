@@ -10,8 +10,8 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame
 
 from skillcell.errors import SkillcellError
-from skillcell_server.browser.elements import Ref, select
-from skillcell_server.browser.page_scripts import ask
+from skillcell_server.browser.engine.page_scripts import ask
+from skillcell_server.browser.page.elements import Ref, select
 
 _TEST_IDS = ("data-testid", "data-test-id", "data-test", "data-cy", "data-qa")
 # Ids and classes that a framework or a database made up.

@@ -8,8 +8,8 @@ from playwright.async_api import Download
 
 from skillcell_server.browser.engine import GuardedContext
 from skillcell_server.browser.engine.downloads import DOWNLOAD_SECONDS, MAX_DOWNLOAD_BYTES, discard
-from skillcell_server.browser.failures import failed
-from skillcell_server.browser.frames import foreign_url
+from skillcell_server.browser.page.failures import failed
+from skillcell_server.browser.page.frames import foreign_url
 
 _MOST_WAITING = 4
 

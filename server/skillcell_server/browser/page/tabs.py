@@ -9,10 +9,10 @@ from playwright.async_api import BrowserContext, CDPSession, Frame, Locator, Pag
 from playwright.async_api import Error as PlaywrightError
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.elements import REF, Ref, refuse_value_probe, select
-from skillcell_server.browser.failures import failed
-from skillcell_server.browser.frames import require_own
-from skillcell_server.browser.page_scripts import ask
+from skillcell_server.browser.engine.page_scripts import ask
+from skillcell_server.browser.page.elements import REF, Ref, refuse_value_probe, select
+from skillcell_server.browser.page.failures import failed
+from skillcell_server.browser.page.frames import require_own
 from skillcell_server.policy.sites import Sites
 
 

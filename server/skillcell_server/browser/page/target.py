@@ -5,10 +5,10 @@ from typing import Any
 
 from playwright.async_api import Frame, Locator, Position
 
-from skillcell_server.browser.closed_roots import reveal_closed_roots
-from skillcell_server.browser.failures import failed
-from skillcell_server.browser.frames import lineage, require_own, site_url
-from skillcell_server.browser.page_scripts import SCRIPT_TIMEOUT_MS, ask, find
+from skillcell_server.browser.engine.page_scripts import SCRIPT_TIMEOUT_MS, ask, find
+from skillcell_server.browser.page.closed_roots import reveal_closed_roots
+from skillcell_server.browser.page.failures import failed
+from skillcell_server.browser.page.frames import lineage, require_own, site_url
 from skillcell_server.policy.gate import Effect, FormField
 from skillcell_server.policy.sites import Sites
 

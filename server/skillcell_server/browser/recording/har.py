@@ -10,9 +10,9 @@ from urllib.parse import unquote_plus, urlencode
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.engine.recording import FORM, REDIRECTS, Exchange, Fields, Recording
+from skillcell_server.base.saved_files import load_json
+from skillcell_server.browser.recording.recording import FORM, REDIRECTS, Exchange, Fields, Recording
 from skillcell_server.policy.sites import web_target
-from skillcell_server.saved_files import load_json
 
 _HINT = "record it again with --record, or export it from the browser's Network panel with content"
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w-]+)["']?""", re.IGNORECASE)

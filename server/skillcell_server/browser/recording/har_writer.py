@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from skillcell import __version__
-from skillcell_server.browser.engine.recording import Exchange
+from skillcell_server.browser.recording.recording import Exchange
 
 
 def write_har(exchanges: Iterable[tuple[datetime, Exchange]]) -> bytes:

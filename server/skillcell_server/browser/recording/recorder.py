@@ -12,9 +12,9 @@ from urllib.parse import quote
 
 from playwright.async_api import BrowserContext, Download, Error, Page, Request, Response
 
-from skillcell_server.browser.engine.har_writer import write_har
-from skillcell_server.browser.engine.recording import REDIRECTS, Exchange, shown_url
-from skillcell_server.browser.engine.redaction import CREDENTIAL_HEADER, Redactor
+from skillcell_server.browser.recording.har_writer import write_har
+from skillcell_server.browser.recording.recording import REDIRECTS, Exchange, shown_url
+from skillcell_server.browser.recording.redaction import CREDENTIAL_HEADER, Redactor
 
 MAX_BODY_BYTES = 32 * 2**20
 MAX_TOTAL_BYTES = 64 * 2**20  # As base64, this still fits the limit on files that a run is given.

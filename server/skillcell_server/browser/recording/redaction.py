@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from urllib.parse import quote, quote_plus, unquote_plus
 
-from skillcell_server.browser.engine.recording import FORM, REDACTED, Exchange
+from skillcell_server.browser.recording.recording import FORM, REDACTED, Exchange
 
 _TOKEN = r"(access|refresh|id|auth|session|bearer)_?token|client_?secret|api_?key|password"
 _CREDENTIAL_KEY = re.compile(_TOKEN, re.IGNORECASE)

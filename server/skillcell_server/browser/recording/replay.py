@@ -18,8 +18,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from skillcell.errors import SkillcellError
-from skillcell_server.browser.engine.proxy import readable
-from skillcell_server.browser.engine.recording import Exchange, Playback
+from skillcell_server.browser.network.proxy import readable
+from skillcell_server.browser.recording.recording import Exchange, Playback
 
 _TLS_HANDSHAKE = b"\x16"
 _MAX_HEADER_BYTES = 256 * 1024
