@@ -8,9 +8,9 @@ from skillcell_server.policy.sign_in import is_sign_in_form, is_sign_in_url
 from skillcell_server.policy.sites import Sites
 from skillcell_server.profiles import check as check_module
 from skillcell_server.profiles import transfer
-from skillcell_server.profiles.check import Proof, check
+from skillcell_server.profiles.check import SignInTest, check
 from skillcell_server.profiles.cookie_files import read_cookie_file
-from skillcell_server.profiles.state import State
+from skillcell_server.profiles.state import ProfileState
 from skillcell_server.profiles.transfer import capture, load
 from tests.support.bank import MARKER
 
@@ -51,8 +51,8 @@ def test_which_urls_are_a_sign_in():
 @pytest.fixture
 def verdict(engine, bank):
     async def of(path, marker=None, cookies=None):
-        state = read_cookie_file(cookies.encode(), "f", 0).state if cookies else State()
-        proof = Proof(bank.url(path), marker, NetworkRules(Sites.of([bank.host])))
+        state = read_cookie_file(cookies.encode(), "f", 0).state if cookies else ProfileState()
+        proof = SignInTest(bank.url(path), marker, NetworkRules(Sites.of([bank.host])))
         return (await check(engine, proof, state, pytest.fail)).signed_out
 
     return of
@@ -98,7 +98,7 @@ async def test_cookies_and_storage_carry_over(lease, bank, ending, monkeypatch):
         await first.page.evaluate("void setTimeout(() => { for (;;); })")
     else:
         await first.page.goto("about:blank")
-    state = (await capture(first.context, State())).part_for(first.sites)
+    state = (await capture(first.context, ProfileState())).part_for(first.sites)
     assert first.take_refusal() is None
     first.release()
 
@@ -106,7 +106,7 @@ async def test_cookies_and_storage_carry_over(lease, bank, ending, monkeypatch):
     odd = state.cookies[0] | {"name": "__Host-odd"}
     await load(
         second.context,
-        State.from_bytes(State.of([odd, *state.cookies], state.origins).to_bytes()),
+        ProfileState.from_bytes(ProfileState.of([odd, *state.cookies], state.origins).to_bytes()),
         warnings.append,
     )
     await second.page.goto(bank.shop.url())

@@ -10,8 +10,8 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_server.auth.cipher import Cipher
 from skillcell_server.policy.sites import Sites
 from skillcell_server.profiles import vault as vault_module
-from skillcell_server.profiles.state import State
-from skillcell_server.profiles.vault import Vault
+from skillcell_server.profiles.state import ProfileState
+from skillcell_server.profiles.vault import ProfileVault
 from skillcell_server.store.database import Database
 from skillcell_server.store.profiles import profile_sites
 from skillcell_server.store.replicas import Replica
@@ -23,7 +23,7 @@ SHOP = Sites.of(["shop.example.com"])
 def jar(*cookies, origins=()):
     """Each cookie is "DOMAIN NAME=VALUE"."""
     parts = (cookie.replace("=", " ").split() for cookie in cookies)
-    return State.of(
+    return ProfileState.of(
         [
             {"domain": domain, "name": name, "value": value, "path": "/", "expires": -1}
             for domain, name, value in parts
@@ -47,7 +47,7 @@ def start(database):
     def start(key=b"k" * 32):
         replicas.append(replica := Replica(database))
         replica.announce()
-        return Vault(database, Cipher(key), replica), replica
+        return ProfileVault(database, Cipher(key), replica), replica
 
     yield start
     for replica in replicas:
@@ -73,7 +73,7 @@ async def test_a_run_gets_only_its_sites_part_and_its_changes_merge(start):
     assert await everything(vault) == jar(
         "shop.example.com a=2", ".example.com c=imported", *others, origins=["https://mail.example.com"]
     )
-    assert await everything(vault, "another slot") == State()
+    assert await everything(vault, "another slot") == ProfileState()
 
 
 async def test_it_is_sealed_and_a_lost_key_can_be_recovered_from(start, database):
@@ -103,7 +103,7 @@ async def test_a_write_is_all_or_nothing(start, monkeypatch):
     monkeypatch.setattr(vault_module, "MAX_SITE_BYTES", 500)
     with pytest.raises(SkillcellError, match=r"z\.example stores"):
         await vault.add("s", jar("a.example n=v", "z.example n=" + "v" * 500))
-    assert await everything(vault) == State()
+    assert await everything(vault) == ProfileState()
 
 
 async def test_of_simultaneous_users_one_holds_the_lease_and_logout_waits_for_all(start, database):
@@ -150,4 +150,4 @@ async def test_a_dead_holder_frees_the_slot_and_cannot_write(start):
     await until(is_free)
     assert (await living.enter("s", "new", "skill", SHOP)).holder.id == "new"
     with pytest.raises(SkillcellError, match="lease on slot s was lost"):
-        await dead.save("s", "old", State(), jar("shop.example.com a=1"), overrule=False)
+        await dead.save("s", "old", ProfileState(), jar("shop.example.com a=1"), overrule=False)

@@ -4,7 +4,7 @@ import pytest
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.auth.cipher import Cipher
-from skillcell_server.secrets.vault import Vault
+from skillcell_server.secrets.vault import SecretVault
 from skillcell_server.store.database import Database
 from skillcell_server.store.secrets import secrets
 from tests.support.cli import cli_for, write_skill
@@ -54,7 +54,7 @@ def test_a_skill_signs_in_with_a_secret_that_is_kept_nowhere(service, make_site,
 
 async def test_the_vault_refuses_bad_input_and_a_rebound_row(tmp_path):
     database = Database.open(None, tmp_path)
-    vault = Vault(database, Cipher(b"k" * 32))
+    vault = SecretVault(database, Cipher(b"k" * 32))
     await vault.put("a", VALUE, ["HTTPS://Bank.example/login"], False)
     for name, value, hosts in [
         ("a b", VALUE, ["x.example"]),

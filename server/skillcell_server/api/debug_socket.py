@@ -17,7 +17,7 @@ from skillcell.v1.browse_pb2 import OpenBrowseRequest
 from skillcell_server.auth.api_tokens import ApiTokens
 from skillcell_server.base.faults import as_skillcell_error
 from skillcell_server.browser.commands.command import Command, Reply
-from skillcell_server.browses.browse import Browse
+from skillcell_server.browses.browse import LiveBrowse
 from skillcell_server.browses.browses import Browses
 from skillcell_server.policy.caller import Caller
 from skillcell_server.session import wire
@@ -74,12 +74,12 @@ class _DebugServer(web.Server):  # type: ignore[type-arg,unused-ignore]
             status=reply.status, body=reply.body, headers={"Content-Type": reply.content_type}
         )
 
-    async def _browse_of(self, connection: object, caller: Caller) -> Browse:
+    async def _browse_of(self, connection: object, caller: Caller) -> LiveBrowse:
         if connection not in self._browse_ids:
             request = OpenBrowseRequest(exclusive=True, intent="A script started by hand")
             async with aclosing(self._browses.open(caller, request)) as items:
                 async for item in items:
-                    if isinstance(item, Browse):
+                    if isinstance(item, LiveBrowse):
                         self._browse_ids[connection] = item.record.id
         return self._browses.for_commands(caller, self._browse_ids[connection])
 

@@ -9,7 +9,7 @@ from skillcell_runner.choose import SandboxOptions
 from skillcell_server.api.peers import Peers
 from skillcell_server.api.rpc.catalogue import api_services
 from skillcell_server.approvals.inbox import Inbox
-from skillcell_server.approvals.requests import Desk
+from skillcell_server.approvals.requests import ApprovalRequests
 from skillcell_server.auth.api_tokens import ApiTokens
 from skillcell_server.auth.cipher import load_cipher
 from skillcell_server.auth.home_tokens import refresh_home_tokens
@@ -34,10 +34,10 @@ from skillcell_server.profiles.profiles import Profiles
 from skillcell_server.runs.plan import Planner
 from skillcell_server.runs.run import RunParts
 from skillcell_server.runs.runs import Runs
-from skillcell_server.runs.sandbox import Sandbox
+from skillcell_server.runs.sandbox import CellSupply
 from skillcell_server.runs.uploads import Uploads
-from skillcell_server.secrets.vault import Vault
-from skillcell_server.session.opener import Visits
+from skillcell_server.secrets.vault import SecretVault
+from skillcell_server.session.opener import Sessions
 from skillcell_server.store.database import Database
 from skillcell_server.store.history import History
 from skillcell_server.store.replicas import Replica
@@ -102,44 +102,44 @@ class Parts:
         self.keyring = Keyring(database, self.cipher)
         self.tokens = ApiTokens(database, self.keyring)
 
-        self.desk = Desk(database, self.replica.id)
+        self.approvals = ApprovalRequests(database, self.replica.id)
 
         self.own_ports: set[int] = set()  # no page may reach these
         self.engine = Engine(engine_options(settings, self.own_ports))
         self.gate = gate_rules(settings)
-        self.vault = Vault(database, self.cipher)
-        self.profiles = Profiles(database, self.cipher, self.replica, self.engine, self.desk)
-        self.visits = Visits(
+        self.vault = SecretVault(database, self.cipher)
+        self.profiles = Profiles(database, self.cipher, self.replica, self.engine, self.approvals)
+        self.sessions = Sessions(
             settings,
             self.engine,
-            desk=self.desk,
+            approvals=self.approvals,
             gate=self.gate,
             vault=self.vault,
             profiles=self.profiles,
             history=self.history,
             on_refusal=self.metrics.failed,
         )
-        self.sandbox = Sandbox(sandbox_options(settings), settings.warm_cells)
+        self.sandbox = CellSupply(sandbox_options(settings), settings.warm_cells)
 
         limits = FolderLimits(settings.max_skill_bytes, settings.max_skill_files, settings.max_manifest_bytes)
         self.library = Library(settings.skills_dir or home / "skills", limits)
         largest_file = max(settings.max_transfer_bytes, settings.max_skill_bytes)
         self.uploads = Uploads(settings.uploads_dir or home / "uploads", largest_file)
         self.planner = Planner(settings, self.library, self.uploads, database)
-        run_parts = RunParts(settings, self.sandbox, self.visits, self.keyring, self.uploads, self.history)
+        run_parts = RunParts(settings, self.sandbox, self.sessions, self.keyring, self.uploads, self.history)
         self.runs = Runs(self.planner, run_parts, self.replica.id, self.metrics.run_ended)
 
         self.listing = Listing(self.library)
         self.proposals = Proposals(database, self.library.global_dir)
         self.installer = Installer(self.library, self.runs, self.proposals, database)
-        self.inbox = Inbox(self.desk, database, [self.proposals])
+        self.inbox = Inbox(self.approvals, database, [self.proposals])
 
         self.transcripts = Transcripts(database, self.cipher)
         self.browses = Browses(
             settings,
             database,
-            self.visits,
-            self.desk,
+            self.sessions,
+            self.approvals,
             transcripts=self.transcripts,
             replica_id=self.replica.id,
             listing=self.listing,

@@ -59,10 +59,10 @@ async def serve(
         ports["console_port"] = await console.listen()
         stack.push_async_callback(console.aclose)
         parts.own_ports.update(ports.values())
-        chores = start_upkeep(parts)
-        stack.push_async_callback(chores.aclose)
+        jobs = start_upkeep(parts)
+        stack.push_async_callback(jobs.aclose)
         if on_demand:
-            chores.every(min(settings.idle_exit, 10), "idle exit", lambda: _stop_if_idle(parts, stop))
+            jobs.every(min(settings.idle_exit, 10), "idle exit", lambda: _stop_if_idle(parts, stop))
         debug_path = socket_path(settings.home).with_suffix(".dbg")
         await stack.enter_async_context(debug_socket(debug_path, parts.tokens, parts.browses))
         _describe(parts, raw, {**ports, "debug_socket": str(debug_path)}, stack)

@@ -10,8 +10,8 @@ from skillcell.errors import SkillcellError
 from skillcell.skills.shelf import Shelf
 from skillcell_server.app.parts import Parts
 from skillcell_server.auth.home_tokens import refresh_home_tokens
-from skillcell_server.base.chores import Chores
 from skillcell_server.base.logs import trim_log
+from skillcell_server.base.periodic_jobs import PeriodicJobs
 from skillcell_server.store import approvals, browses, proposals, runs, tokens
 
 
@@ -42,17 +42,17 @@ async def forget_the_old(parts: Parts) -> None:
     await parts.database.call(forget)
 
 
-def start_upkeep(parts: Parts) -> Chores:
-    chores = Chores()
-    chores.every(1, "history", parts.history.flush)
-    chores.every(1, "put-off writes", parts.database.catch_up)
+def start_upkeep(parts: Parts) -> PeriodicJobs:
+    jobs = PeriodicJobs()
+    jobs.every(1, "history", parts.history.flush)
+    jobs.every(1, "put-off writes", parts.database.catch_up)
     for part in parts.health.parts:  # Apart, so that a slow one delays no other.
-        chores.every(3, f"health of the {part}", partial(parts.health.check, part))
-    chores.every(1, "idle browses", parts.browses.close_idle)
-    chores.every(30, "retention", lambda: forget_the_old(parts))
-    chores.every(30, "home tokens", lambda: refresh_home_tokens(parts.settings.home, parts.tokens))
+        jobs.every(3, f"health of the {part}", partial(parts.health.check, part))
+    jobs.every(1, "idle browses", parts.browses.close_idle)
+    jobs.every(30, "retention", lambda: forget_the_old(parts))
+    jobs.every(30, "home tokens", lambda: refresh_home_tokens(parts.settings.home, parts.tokens))
     if parts.database.shared:
-        chores.every(1, "revocations", parts.end_revoked_work)
-        chores.every(2, "dead replicas", lambda: clear_up_after_the_dead(parts))
-        chores.every(30, "keys", parts.keyring.load)
-    return chores
+        jobs.every(1, "revocations", parts.end_revoked_work)
+        jobs.every(2, "dead replicas", lambda: clear_up_after_the_dead(parts))
+        jobs.every(30, "keys", parts.keyring.load)
+    return jobs

@@ -1,18 +1,18 @@
-"""All that waits for an operator, as the API shows it: the desk's questions, and proposed skills."""
+"""All that waits for an operator, as the API shows it: the approvals's questions, and proposed skills."""
 
 from typing import Protocol
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1 import approval_pb2
 from skillcell.v1.approval_pb2 import AnswerApprovalResponse, Approval, GetApprovalResponse
-from skillcell_server.approvals.requests import Desk
+from skillcell_server.approvals.requests import ApprovalRequests
 from skillcell_server.base.convert import timestamp
 from skillcell_server.policy.caller import Caller
 from skillcell_server.store import approvals as stored
 from skillcell_server.store.database import Database
 
 
-class Shelf(Protocol):
+class ProposalSource(Protocol):
     """Requests that no run waits for, kept by another part."""
 
     async def waiting(self) -> list[Approval]: ...
@@ -21,36 +21,39 @@ class Shelf(Protocol):
 
 
 class Inbox:
-    def __init__(self, desk: Desk, database: Database, shelves: list[Shelf]) -> None:
-        self._desk = desk
+    def __init__(
+        self, approvals: ApprovalRequests, database: Database, sources: list[ProposalSource]
+    ) -> None:
+        self._approvals = approvals
         self._database = database
-        self._shelves = shelves
+        self._sources = sources
 
     async def listed(self, caller: Caller, *, include_lapsed: bool = False) -> list[Approval]:
         found = [
-            _approval(request) for request in await self._desk.listed(caller, include_lapsed=include_lapsed)
+            _approval(request)
+            for request in await self._approvals.listed(caller, include_lapsed=include_lapsed)
         ]
-        found += [approval for _, approval in await self._shelved(caller)]
+        found += [approval for _, approval in await self._proposed(caller)]
         return sorted(found, key=lambda approval: approval.created_at.ToNanoseconds())
 
     async def get(self, caller: Caller, request_id: str) -> GetApprovalResponse:
-        if request := await self._desk.find(caller, request_id):
+        if request := await self._approvals.find(caller, request_id):
             return GetApprovalResponse(
-                approval=_approval(request), screenshot=await self._desk.screenshot(request)
+                approval=_approval(request), screenshot=await self._approvals.screenshot(request)
             )
-        _, approval = await self._on_shelf(caller, request_id)
+        _, approval = await self._find_proposed(caller, request_id)
         return GetApprovalResponse(approval=approval)
 
     async def answer(
         self, operator: Caller, request_id: str, *, approve: bool, always: bool
     ) -> AnswerApprovalResponse:
-        if request := await self._desk.find(operator, request_id):
-            request, grant = await self._desk.answer(operator, request, approve=approve, always=always)
+        if request := await self._approvals.find(operator, request_id):
+            request, grant = await self._approvals.answer(operator, request, approve=approve, always=always)
             return AnswerApprovalResponse(approval=_approval(request), grant=_grant(grant) if grant else None)
-        shelf, _ = await self._on_shelf(operator, request_id)
+        source, _ = await self._find_proposed(operator, request_id)
         if always:
             raise SkillcellError(Reason.BAD_USAGE, "A proposal is decided once", "Answer it without --always")
-        return AnswerApprovalResponse(approval=await shelf.decide(request_id, operator, approve=approve))
+        return AnswerApprovalResponse(approval=await source.decide(request_id, operator, approve=approve))
 
     async def grants(self) -> list[approval_pb2.Grant]:
         return [_grant(grant) for grant in await self._database.call(stored.all_grants)]
@@ -61,18 +64,18 @@ class Inbox:
                 Reason.NOT_FOUND, f"There is no grant {grant_id[:64]!r}", "See `skillcell grants`"
             )
 
-    async def _shelved(self, caller: Caller) -> list[tuple[Shelf, Approval]]:
+    async def _proposed(self, caller: Caller) -> list[tuple[ProposalSource, Approval]]:
         return [
-            (shelf, item)
-            for shelf in self._shelves
-            for item in await shelf.waiting()
+            (source, item)
+            for source in self._sources
+            for item in await source.waiting()
             if caller.sees(item.subject)
         ]
 
-    async def _on_shelf(self, caller: Caller, request_id: str) -> tuple[Shelf, Approval]:
-        for shelf, approval in await self._shelved(caller):
+    async def _find_proposed(self, caller: Caller, request_id: str) -> tuple[ProposalSource, Approval]:
+        for source, approval in await self._proposed(caller):
             if approval.id == request_id:
-                return shelf, approval
+                return source, approval
         raise SkillcellError(
             Reason.NOT_FOUND, f"There is no request {request_id[:64]!r}", "See `skillcell approvals`"
         )

@@ -14,7 +14,7 @@ from skillcell.v1.common_pb2 import EVENT_KIND_APPROVAL_ENDED, EVENT_KIND_APPROV
 from skillcell_server.approvals.wording import Wording
 from skillcell_server.policy.caller import Caller
 from skillcell_server.policy.consent import Question, grant_id, is_waived
-from skillcell_server.policy.requester import Visitor
+from skillcell_server.policy.requester import Requester
 from skillcell_server.store import approvals as stored
 from skillcell_server.store.approvals import Grant, Request
 from skillcell_server.store.database import Database
@@ -24,42 +24,42 @@ _POLL_SECONDS = 0.25  # for an answer given at another replica
 _LONGEST_TEXT = 2000
 
 
-class Desk:
+class ApprovalRequests:
     def __init__(self, database: Database, replica_id: str) -> None:
         self._database = database
         self._replica_id = replica_id
-        self._bells: dict[str, asyncio.Event] = {}
+        self._answer_events: dict[str, asyncio.Event] = {}
 
-    async def ask(self, visitor: Visitor, question: Question) -> None:
-        """Returns on a yes, a grant or a waiver. A no or silence is raised, and turns the visitor down.
+    async def ask(self, requester: Requester, question: Question) -> None:
+        """Returns on a yes, a grant or a waiver. A no or silence is raised, and turns the requester down.
 
         Cancelling withdraws the question. For an action that counts as silence: the skill
         stopped waiting. A sign-in is withdrawn when it is seen to have worked.
         """
-        standing = grant_id(question, visitor.digest)
-        if is_waived(question, visitor.caller):
+        standing = grant_id(question, requester.digest)
+        if is_waived(question, requester.caller):
             return
         granted = await self._database.call(lambda db: stored.is_granted(db, standing))
         if granted:
             return
-        with visitor.waiting() as seconds:
-            request = self._request(visitor, question, standing, seconds)
-            wording = Wording(request, visitor.locale)
-            if visitor.unattended:
+        with requester.waiting() as seconds:
+            request = self._request(requester, question, standing, seconds)
+            wording = Wording(request, requester.locale)
+            if requester.unattended:
                 lapsed = replace(request, state="lapsed")
                 await self._database.call(lambda db: stored.add(db, lapsed, question.screenshot))
                 how = "unattended"
             else:
-                how = await self._wait(visitor, request, question.screenshot, wording)
+                how = await self._wait(requester, request, question.screenshot, wording)
         if how != "approved":
             refusal = wording.refusal(how)
-            visitor.turned_down(refusal)
+            requester.turned_down(refusal)
             raise refusal
 
-    async def note_signed_in(self, visitor: Visitor) -> None:
+    async def note_signed_in(self, requester: Requester) -> None:
         """The server saw a sign-in work, so its question needs no answer and is about to be withdrawn."""
-        for request in await self.listed(visitor.caller):
-            if (request.owner, request.kind) == (visitor.id, "sign_in"):
+        for request in await self.listed(requester.caller):
+            if (request.owner, request.kind) == (requester.id, "sign_in"):
                 await self._database.call(partial(stored.settle, request_id=request.id, state="approved"))
 
     async def listed(self, caller: Caller, *, include_lapsed: bool = False) -> list[Request]:
@@ -94,46 +94,48 @@ class Desk:
             return now, stored.grant(connection, now, operator.subject) if always else None
 
         answered = await self._database.call(record)
-        if bell := self._bells.get(request.id):
-            bell.set()
+        if answered_event := self._answer_events.get(request.id):
+            answered_event.set()
         return answered
 
-    async def _wait(self, visitor: Visitor, request: Request, screenshot: bytes, wording: Wording) -> str:
-        bell = self._bells[request.id] = asyncio.Event()
+    async def _wait(self, requester: Requester, request: Request, screenshot: bytes, wording: Wording) -> str:
+        answered_event = self._answer_events[request.id] = asyncio.Event()
         state, polling = "pending", self._database.shared
         try:
             await self._database.call(lambda db: stored.add(db, request, screenshot))
-            visitor.emit(_requested(request, wording))
+            requester.emit(_requested(request, wording))
             while state == "pending" and (left := request.expires_at - time.time()) > 0:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(bell.wait(), min(left, _POLL_SECONDS) if polling else left)
-                bell.clear()
-                polling = True  # The bell rings once, and this read may fail.
+                    await asyncio.wait_for(
+                        answered_event.wait(), min(left, _POLL_SECONDS) if polling else left
+                    )
+                answered_event.clear()
+                polling = True  # The answered_event rings once, and this read may fail.
                 with suppress(SkillcellError):  # The question outlasts a restart of the database.
                     state = await self._database.call(lambda db: _state_of(db, request.id))
         except asyncio.CancelledError:
             if request.kind == "action":
-                visitor.turned_down(wording.refusal("lapsed"))
+                requester.turned_down(wording.refusal("lapsed"))
             raise
         finally:
-            del self._bells[request.id]
+            del self._answer_events[request.id]
             if state == "pending":
                 state = await asyncio.shield(self._database.tidy(lambda db: _lapse(db, request.id)))
             details = {"id": request.id, "state": state}
-            visitor.emit(Event(kind=EVENT_KIND_APPROVAL_ENDED, message=wording.say(state), details=details))
+            requester.emit(Event(kind=EVENT_KIND_APPROVAL_ENDED, message=wording.say(state), details=details))
         return state
 
-    def _request(self, visitor: Visitor, question: Question, standing: str, seconds: float) -> Request:
+    def _request(self, requester: Requester, question: Question, standing: str, seconds: float) -> Request:
         now = time.time()
         return Request(
             id=secrets.token_hex(4),
             kind=question.kind,
             state="pending",
-            owner=visitor.id,
+            owner=requester.id,
             replica=self._replica_id,
-            subject=visitor.caller.subject,
-            skill=visitor.name,
-            digest=visitor.digest,
+            subject=requester.caller.subject,
+            skill=requester.name,
+            digest=requester.digest,
             action=question.action,
             name=storable(question.name)[:_LONGEST_TEXT],
             url=storable(question.url)[:_LONGEST_TEXT],

@@ -14,7 +14,7 @@ from skillcell_server.authoring.params import Certainty, Param, Sighting
 from skillcell_server.browser.commands.options import Step
 from skillcell_server.browser.commands.table import look_up
 from skillcell_server.browser.recording.recording import REDACTED, Exchange
-from skillcell_server.browser.recording.redaction import CREDENTIAL_HEADER, Redactor
+from skillcell_server.browser.recording.redaction import CREDENTIAL_HEADER, HarRedactor
 from skillcell_server.policy.gate import Cause
 from skillcell_server.secrets.secret import MENTION
 
@@ -200,7 +200,7 @@ def _credentials(urls: Iterable[str], params: Sequence[Param]) -> Iterator[Param
         if re.match(r"[^/]*//[^/?#]*@", url):
             message = "A URL of the browse has a user name or password in it"
             raise SkillcellError(Reason.BAD_USAGE, message, "Sign in through the site's form or a profile")
-        cleaned = Redactor(str, ()).clean(Exchange("GET", url, 200, "", (), b"")).url
+        cleaned = HarRedactor(str, ()).clean(Exchange("GET", url, 200, "", (), b"")).url
         for pair in set(re.split("[?&#]", url)) - set(re.split("[?&#]", cleaned)):
             name, _, value = map(unquote_plus, pair.partition("="))
             if value in by_value:

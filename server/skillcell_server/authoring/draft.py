@@ -15,7 +15,7 @@ from skillcell_server.authoring.baseline import Baseline
 from skillcell_server.authoring.flow import Flow, whole_flow, without_detours
 from skillcell_server.authoring.params import Param
 from skillcell_server.authoring.skill_files import DONE, Facts, skill_files
-from skillcell_server.authoring.traffic import Traffic, without_values
+from skillcell_server.authoring.traffic import BrowseTraffic, without_values
 from skillcell_server.browser.commands.command import Scope
 from skillcell_server.browser.commands.options import Step
 from skillcell_server.policy.sites import Sites
@@ -23,7 +23,7 @@ from skillcell_server.store.browses import BrowseRecord
 
 
 @dataclass(frozen=True)
-class Draft:
+class SkillDraft:
     files: dict[str, bytes]
     baseline: Baseline
     kept: frozenset[int]
@@ -36,11 +36,11 @@ def drafts(
     browse: BrowseRecord,
     steps: Sequence[Step],
     har: bytes,
-) -> Iterator[Draft]:
-    traffic, whole = Traffic(har), whole_flow(steps, request.from_step)
+) -> Iterator[SkillDraft]:
+    traffic, whole = BrowseTraffic(har), whole_flow(steps, request.from_step)
     short = without_detours(whole, lambda step: traffic.is_plain_page(step.url))
 
-    def draft(flow: Flow, hosts: list[str]) -> Draft:
+    def draft(flow: Flow, hosts: list[str]) -> SkillDraft:
         program = program_for(request.name, flow, params)
         baseline = Baseline(program.recorded_args, tuple(program.inputs), _output(flow))
         facts = Facts(
@@ -59,7 +59,9 @@ def drafts(
             traffic.fixture(steps, kept, flow.first_page), (p.value for p in program.private)
         )
         files = skill_files(facts, program, baseline, fixture)
-        return Draft(files, baseline, kept, (*_notes(facts, flow, program, baseline), *_paging(steps, flow)))
+        return SkillDraft(
+            files, baseline, kept, (*_notes(facts, flow, program, baseline), *_paging(steps, flow))
+        )
 
     if not request.keep_detours and short != whole and _takes(request.name, short, params):
         yield draft(short, _hosts(short, traffic, browse))
@@ -92,7 +94,7 @@ def _output(flow: Flow) -> object:
     return output
 
 
-def _hosts(flow: Flow, traffic: Traffic, browse: BrowseRecord) -> list[str]:
+def _hosts(flow: Flow, traffic: BrowseTraffic, browse: BrowseRecord) -> list[str]:
     urls = [flow.first_page or ""]
     for _, step in flow.steps:
         if step.command in ("goto", "newtab", "download"):

@@ -12,7 +12,7 @@ from skillcell.v1.authoring_pb2 import BrowseStep, DraftResult, DraftSkillReques
 from skillcell.v1.browse_pb2 import BrowseRef
 from skillcell.v1.common_pb2 import TIER_DIRECTORY, File
 from skillcell.v1.run_pb2 import RunRequest
-from skillcell_server.authoring.draft import Draft, drafts
+from skillcell_server.authoring.draft import SkillDraft, drafts
 from skillcell_server.authoring.params import parse_params
 from skillcell_server.authoring.trials import Trials
 from skillcell_server.browser.commands.command import Command, Scope
@@ -70,7 +70,7 @@ class Skillifier:
             " Leave out fields that the page's own script makes up anew, such as the time",
         )
 
-    async def _problem(self, caller: Caller, name: str, draft: Draft) -> str:
+    async def _problem(self, caller: Caller, name: str, draft: SkillDraft) -> str:
         skill = await asyncio.to_thread(
             self._library.resolve, name, list(draft.files.items()), TIER_DIRECTORY
         )

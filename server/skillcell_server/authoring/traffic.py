@@ -19,7 +19,7 @@ _SHORTEST_TELLING_VALUE = 12
 _LARGEST_DECORATION = 16 * 1024
 
 
-class Traffic:
+class BrowseTraffic:
     def __init__(self, har: bytes) -> None:
         self._log = json.loads(har)["log"]
         self._entries: list[Entry] = self._log["entries"]

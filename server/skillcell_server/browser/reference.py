@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from skillcell_server.browser.commands.table import TABLE, Entry, Scope, Trait
+from skillcell_server.browser.commands.table import TABLE, Row, Scope, Trait
 
 _BEGIN = "<!-- Generated from browser/table.py by skillcell_server.browser.reference -->\n"
 _END = "<!-- End of the generated part -->\n"
@@ -13,18 +13,18 @@ def refreshed(page: str) -> str:
     before, _, rest = page.partition(_BEGIN)
     sections = [
         f"\n## Scope `{scope}`\n\n| Command | W | What it does |\n|---|---|---|\n"
-        + "".join(_row(entry) for entry in TABLE if entry.scope is scope)
+        + "".join(_row(row) for row in TABLE if row.scope is scope)
         for scope in Scope
     ]
     return before + _BEGIN + "".join(sections) + "\n" + rest[rest.index(_END) :]
 
 
-def _row(entry: Entry) -> str:
-    aliases = ". Also " + ", ".join(f"`{alias}`" for alias in entry.aliases) if entry.aliases else ""
+def _row(row: Row) -> str:
+    aliases = ". Also " + ", ".join(f"`{alias}`" for alias in row.aliases) if row.aliases else ""
     cells = (
-        f"`{entry.syntax.usage}`",
-        "W" if Trait.ENVELOPE in entry.traits else "",
-        entry.summary + aliases,
+        f"`{row.syntax.usage}`",
+        "W" if Trait.ENVELOPE in row.traits else "",
+        row.summary + aliases,
     )
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |\n"
 

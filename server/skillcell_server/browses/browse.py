@@ -13,11 +13,11 @@ from skillcell_server.base.clock import Clock
 from skillcell_server.base.settings import Settings
 from skillcell_server.browser.commands.command import Command, Files, Reply
 from skillcell_server.browser.commands.options import Step
-from skillcell_server.browses.event_buffer import Relay
+from skillcell_server.browses.event_buffer import EventBuffer
 from skillcell_server.browses.tips import Tips
 from skillcell_server.browses.transcripts import Transcript, Transcripts
 from skillcell_server.policy.caller import Caller
-from skillcell_server.session.audit import Visit
+from skillcell_server.session.audit import Session
 from skillcell_server.store import browses as stored
 from skillcell_server.store.database import Database
 from skillcell_server.store.schema import storable
@@ -25,8 +25,8 @@ from skillcell_server.store.schema import storable
 MOST_STEPS = 2000
 
 
-class Browse:
-    visit: Visit  # set by whoever opens it
+class LiveBrowse:
+    session: Session  # set by whoever opens it
 
     def __init__(
         self,
@@ -41,7 +41,7 @@ class Browse:
         self.record = record
         self.opener = opener
         self.tips = tips
-        self.relay = Relay()
+        self.events = EventBuffer()
         self.clock = Clock()
         self._settings = settings
         self._database = database
@@ -63,14 +63,14 @@ class Browse:
         async with self._turn:
             if not self.record.open:
                 raise closed(self.record.id)
-            async with aclosing(self.relay.during(self._perform(command, files))) as items:
+            async with aclosing(self.events.during(self._perform(command, files))) as items:
                 async for item in items:
                     yield item
 
     async def save(self) -> None:
-        if self._steps and not self.visit.guarded.lost.is_set():
+        if self._steps and not self.session.guarded.lost.is_set():
             await self._transcripts.save(
-                self.record.id, Transcript(self._steps[:], await self.visit.recording())
+                self.record.id, Transcript(self._steps[:], await self.session.recording())
             )
 
     async def close(self) -> None:
@@ -79,14 +79,14 @@ class Browse:
         try:
             await self.save()
         finally:
-            await self.visit.close()
+            await self.session.close()
             await self._store_use()
 
     async def _perform(self, command: Command, files: Files) -> Reply:
         timeout = self._settings.timeout
         late = SkillcellError(Reason.TIMED_OUT, f"The command took over {timeout:g} s")
         self.clock.start(timeout, lambda: self._interrupt(late), patience=self._settings.approval_wait)
-        self._interruption, self._command = None, asyncio.create_task(self.visit.perform(command, files))
+        self._interruption, self._command = None, asyncio.create_task(self.session.perform(command, files))
         try:
             return await self._command
         except asyncio.CancelledError:
@@ -95,9 +95,9 @@ class Browse:
             raise
         finally:
             self.clock.stop()
-            self.record.used_at, self.record.commands = time.time(), self.visit.commands
+            self.record.used_at, self.record.commands = time.time(), self.session.commands
             for tip in await self.tips.after_command():
-                self.relay.emit(tip)
+                self.events.emit(tip)
             await self._store_use()
 
     def _interrupt(self, cause: SkillcellError) -> None:

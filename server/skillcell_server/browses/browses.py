@@ -11,20 +11,20 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell.skills.names import is_skill_name
 from skillcell.v1.browse_pb2 import BrowseRef, OpenBrowseRequest
 from skillcell.v1.common_pb2 import Event
-from skillcell_server.approvals.requests import Desk
+from skillcell_server.approvals.requests import ApprovalRequests
 from skillcell_server.base.convert import checked_hosts
 from skillcell_server.base.faults import as_skillcell_error
 from skillcell_server.base.settings import Settings
 from skillcell_server.browser.engine import NetworkRules
-from skillcell_server.browses.browse import Browse, closed
+from skillcell_server.browses.browse import LiveBrowse, closed
 from skillcell_server.browses.tips import Tips
 from skillcell_server.browses.transcripts import Transcripts
 from skillcell_server.library.listing import Listing
 from skillcell_server.policy import browse as policy
 from skillcell_server.policy.caller import Caller, outside_token
 from skillcell_server.policy.consent import Question
-from skillcell_server.policy.requester import Visitor, VisitPlan, checked_slot
-from skillcell_server.session.opener import Visits
+from skillcell_server.policy.requester import Requester, SessionPlan, checked_slot
+from skillcell_server.session.opener import Sessions
 from skillcell_server.store import browses as stored
 from skillcell_server.store.browses import BrowseRecord
 from skillcell_server.store.database import Database
@@ -42,8 +42,8 @@ class Browses:
         self,
         settings: Settings,
         database: Database,
-        visits: Visits,
-        desk: Desk,
+        sessions: Sessions,
+        approvals: ApprovalRequests,
         *,
         transcripts: Transcripts,
         replica_id: str,
@@ -51,19 +51,21 @@ class Browses:
     ) -> None:
         self._settings = settings
         self._database = database
-        self._visits = visits
-        self._desk = desk
+        self._sessions = sessions
+        self._approvals = approvals
         self._transcripts = transcripts
         self._replica_id = replica_id
         self._listing = listing
-        self._open: dict[str, Browse] = {}
+        self._open: dict[str, LiveBrowse] = {}
         self._opening = 0
         self._draining = False
 
     def __len__(self) -> int:
         return len(self._open)
 
-    async def open(self, caller: Caller, request: OpenBrowseRequest) -> AsyncGenerator[Event | Browse, None]:
+    async def open(
+        self, caller: Caller, request: OpenBrowseRequest
+    ) -> AsyncGenerator[Event | LiveBrowse, None]:
         self._check(request)
         hosts = checked_hosts(request.hosts)
         rights = policy.decide(caller, hosts, read_only=request.read_only, profile=request.profile)
@@ -82,7 +84,7 @@ class Browses:
         )
         known = [skill for skill in request.known_skills if is_skill_name(skill.name)]
         tips = Tips(known, lambda: self._listing.runnable(caller), self._settings.suggest_skillify_after)
-        browse = Browse(
+        browse = LiveBrowse(
             record,
             caller,
             tips,
@@ -92,7 +94,7 @@ class Browses:
         )
         self._opening += 1
         try:
-            async with aclosing(browse.relay.during(self._start(browse, request, rights))) as items:
+            async with aclosing(browse.events.during(self._start(browse, request, rights))) as items:
                 async for item in items:
                     yield item
         finally:
@@ -125,12 +127,12 @@ class Browses:
             )
         return mine[0]
 
-    def here(self, browse_id: str) -> Browse:
+    def here(self, browse_id: str) -> LiveBrowse:
         if browse_id not in self._open:
             raise closed(browse_id)
         return self._open[browse_id]
 
-    def for_commands(self, caller: Caller, browse_id: str) -> Browse:
+    def for_commands(self, caller: Caller, browse_id: str) -> LiveBrowse:
         browse = self.here(browse_id)
         # The browse has its opener's rights, which a narrower token of that subject must not borrow.
         if caller.limits != browse.opener.limits:
@@ -157,7 +159,7 @@ class Browses:
     async def close_idle(self) -> None:
         since = time.time() - self._settings.browse_idle
         await self._close_those(
-            lambda b: b.visit.guarded.lost.is_set() or (not b.busy and b.record.used_at < since)
+            lambda b: b.session.guarded.lost.is_set() or (not b.busy and b.record.used_at < since)
         )
 
     async def drain(self, seconds: float) -> None:
@@ -168,7 +170,7 @@ class Browses:
             await asyncio.sleep(0.05)
         await self._close_those(lambda _: True)
 
-    async def _close_those(self, chosen: Callable[[Browse], bool]) -> None:
+    async def _close_those(self, chosen: Callable[[LiveBrowse], bool]) -> None:
         for browse in list(self._open.values()):
             try:
                 if chosen(browse):
@@ -193,9 +195,11 @@ class Browses:
             if size > most:
                 raise SkillcellError(Reason.TOO_LARGE, f"A browse takes at most {most:,} {what}")
 
-    async def _start(self, browse: Browse, request: OpenBrowseRequest, rights: policy.BrowseRights) -> Browse:
+    async def _start(
+        self, browse: LiveBrowse, request: OpenBrowseRequest, rights: policy.BrowseRights
+    ) -> LiveBrowse:
         record = browse.record
-        visitor = Visitor(
+        requester = Requester(
             id=record.id,
             name="browse",
             digest="",
@@ -203,14 +207,16 @@ class Browses:
             slot=record.slot,
             locale=request.locale,
             unattended=request.unattended,
-            emit=browse.relay.emit,
+            emit=browse.events.emit,
             waiting=browse.clock.paused,
             turned_down=lambda _: None,
         )
         for host in record.hosts if request.profile else ():
             browse.clock.allow_waiting(self._settings.approval_wait)
-            await self._desk.ask(visitor, Question("profile", "browse", record.slot, f"https://{host}"))
-        plan = VisitPlan(
+            await self._approvals.ask(
+                requester, Question("profile", "browse", record.slot, f"https://{host}")
+            )
+        plan = SessionPlan(
             rules=NetworkRules(rights.sites, record=True),
             scopes=rights.scopes,
             profile=request.profile,
@@ -220,12 +226,12 @@ class Browses:
             on_page=browse.tips.arrived,
             on_step=browse.note_step,
         )
-        browse.visit = await self._visits.open(visitor, plan)
+        browse.session = await self._sessions.open(requester, plan)
         try:
             record.used_at = time.time()
             await self._database.call(lambda db: stored.add(db, record))
         except BaseException:
-            await browse.visit.close()
+            await browse.session.close()
             raise
         self._open[record.id] = browse
         return browse

@@ -1,4 +1,4 @@
-"""Carries a visitor's events to whichever call is listening, and keeps them between calls."""
+"""Carries a requester's events to whichever call is listening, and keeps them between calls."""
 
 import asyncio
 from collections import deque
@@ -11,7 +11,7 @@ T = TypeVar("T")
 _MOST_KEPT = 200
 
 
-class Relay:
+class EventBuffer:
     def __init__(self) -> None:
         self._events: deque[Event] = deque(maxlen=_MOST_KEPT)
         self._news = asyncio.Event()

@@ -11,7 +11,7 @@ from skillcell.cli.console import Console
 from skillcell.config import load_settings
 from skillcell.errors import ExitCode
 from skillcell_server.base.settings import read_settings
-from skillcell_server.doctor.findings import Finding, State
+from skillcell_server.doctor.findings import Finding, FindingState
 from skillcell_server.doctor.outcome import exit_code_of
 
 
@@ -50,7 +50,7 @@ def _doctor(options: argparse.Namespace, console: Console) -> ExitCode:
     from skillcell_server.doctor.checks import examine
 
     findings = asyncio.run(examine(settings, raw))
-    healthy = all(finding.state is not State.FAILED for finding in findings)
+    healthy = all(finding.state is not FindingState.FAILED for finding in findings)
     if options.json:
         console.json({"ok": healthy, "findings": [asdict(finding) for finding in findings]})
     else:

@@ -23,7 +23,7 @@ from skillcell_server.base.settings import Settings, unknown_key_warnings
 from skillcell_server.browser.engine import Engine
 from skillcell_server.browser.engine.locate import is_endpoint
 from skillcell_server.doctor.docker_engine import engine_for_cells
-from skillcell_server.doctor.findings import Finding, State, failure
+from skillcell_server.doctor.findings import Finding, FindingState, failure
 
 _FIX = "Run `skillcell doctor --fix`."
 _LOW_DISK_BYTES = 200 * 2**20
@@ -32,8 +32,8 @@ _LOW_DISK_BYTES = 200 * 2**20
 async def examine(settings: Settings, raw: Mapping[str, str]) -> list[Finding]:
     server = LocalServer(raw, os.environ, lambda _: None)
     findings = [
-        Finding("skillcell", State.OK, f"{__version__}, on Python {platform.python_version()}"),
-        *(Finding("settings", State.WARNING, warning) for warning in unknown_key_warnings(raw)),
+        Finding("skillcell", FindingState.OK, f"{__version__}, on Python {platform.python_version()}"),
+        *(Finding("settings", FindingState.WARNING, warning) for warning in unknown_key_warnings(raw)),
         check_home(settings.home),
         *_check_server(server, raw),
     ]
@@ -52,25 +52,31 @@ def check_home(home: Path) -> Finding:
     nearest = next(path for path in (home, *home.parents) if os.path.exists(path))  # noqa: PTH110 (never raises)
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         hint = "Set SKILLCELL_HOME to a folder that you can write."
-        return Finding("home", State.FAILED, f"{nearest} is not a folder that you can write", hint)
+        return Finding("home", FindingState.FAILED, f"{nearest} is not a folder that you can write", hint)
     if (free := shutil.disk_usage(nearest).free) < _LOW_DISK_BYTES:
-        return Finding("home", State.WARNING, f"{home} has only {free // 2**20} MiB free", "Free some space.")
+        return Finding(
+            "home", FindingState.WARNING, f"{home} has only {free // 2**20} MiB free", "Free some space."
+        )
     if nearest == home and home.stat().st_mode & 0o022:
-        return Finding("home", State.WARNING, f"other users can write in {home}", f"Run `chmod 700 {home}`.")
-    return Finding("home", State.OK, str(home) if nearest == home else f"{home} (made at the first run)")
+        return Finding(
+            "home", FindingState.WARNING, f"other users can write in {home}", f"Run `chmod 700 {home}`."
+        )
+    return Finding(
+        "home", FindingState.OK, str(home) if nearest == home else f"{home} (made at the first run)"
+    )
 
 
 def _check_server(server: LocalServer, raw: Mapping[str, str]) -> list[Finding]:
     if address := raw.get("address"):
         detail = f"at {address}; `skillcell status` asks it, and these checks are of this machine"
-        return [Finding("server", State.OK, detail)]
+        return [Finding("server", FindingState.OK, detail)]
     if not server.answers():
-        return [Finding("server", State.OK, "not running; it starts on demand")]
+        return [Finding("server", FindingState.OK, "not running; it starts on demand")]
     facts = server.facts()
     if differences := differences_from(facts, raw):
         detail = f"it keeps what it started with: {'; '.join(differences)}"
-        return [Finding("server", State.WARNING, detail, "Run `skillcell stop` to apply yours.")]
-    return [Finding("server", State.OK, f"running, pid {facts.get('pid')}")]
+        return [Finding("server", FindingState.WARNING, detail, "Run `skillcell stop` to apply yours.")]
+    return [Finding("server", FindingState.OK, f"running, pid {facts.get('pid')}")]
 
 
 async def _check_sandbox(settings: Settings) -> list[Finding]:
@@ -82,8 +88,8 @@ async def _check_sandbox(settings: Settings) -> list[Finding]:
             if not has_image(client, image):
                 # Opening the back end would build it, and a check should change nothing.
                 hint = "Build or pull it, or unset SKILLCELL_CELL_IMAGE." if settings.cell_image else _FIX
-                return [Finding("cell image", State.FAILED, f"{image} is missing", hint)]
-            findings.append(Finding("cell image", State.OK, image))
+                return [Finding("cell image", FindingState.FAILED, f"{image} is missing", hint)]
+            findings.append(Finding("cell image", FindingState.OK, image))
             bun = "in the cell image" if cell_image_has_bun(client, image) else None
     notes: list[str] = []
     try:
@@ -91,14 +97,14 @@ async def _check_sandbox(settings: Settings) -> list[Finding]:
             locks = await probe_locks(backend)
     except RunnerError as error:
         return [*findings, failure("sandbox", error)]
-    findings.append(Finding("sandbox", State.OK, backend.name, " ".join(notes)))
+    findings.append(Finding("sandbox", FindingState.OK, backend.name, " ".join(notes)))
     findings += [
-        Finding(f"lock: {lock.name}", State.OK if lock.in_force else State.WARNING, lock.detail)
+        Finding(f"lock: {lock.name}", FindingState.OK if lock.in_force else FindingState.WARNING, lock.detail)
         for lock in locks
     ]
     if backend.name != "kubernetes":
-        missing = Finding("bun", State.WARNING, "missing, so only Python skills run", _FIX)
-        findings.append(Finding("bun", State.OK, bun) if bun else missing)
+        missing = Finding("bun", FindingState.WARNING, "missing, so only Python skills run", _FIX)
+        findings.append(Finding("bun", FindingState.OK, bun) if bun else missing)
     return findings
 
 
@@ -106,8 +112,8 @@ async def _check_browser(settings: Settings) -> list[Finding]:
     try:
         async with aclosing(Engine(engine_options(settings, set()))) as engine:
             await engine.check()
-            warnings = [Finding("browser", State.WARNING, warning) for warning in engine.warnings]
-            return [Finding("browser", State.OK, engine.description), *warnings]
+            warnings = [Finding("browser", FindingState.WARNING, warning) for warning in engine.warnings]
+            return [Finding("browser", FindingState.OK, engine.description), *warnings]
     except SkillcellError as error:
         return [failure("browser", error)]
 
@@ -119,5 +125,5 @@ def _ask_about_browser(server: LocalServer) -> list[Finding]:
             status = client.status()
     except SkillcellError as error:
         return [failure("browser", error)]
-    problems = [Finding("server", State.FAILED, problem) for problem in status.problems]
-    return problems or [Finding("browser", State.OK, status.browser)]
+    problems = [Finding("server", FindingState.FAILED, problem) for problem in status.problems]
+    return problems or [Finding("browser", FindingState.OK, status.browser)]

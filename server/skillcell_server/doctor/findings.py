@@ -6,7 +6,7 @@ from enum import StrEnum
 from skillcell_server.base.faults import as_skillcell_error
 
 
-class State(StrEnum):
+class FindingState(StrEnum):
     OK = "ok"
     WARNING = "warning"  # Skills run, with less than all of skillcell.
     FAILED = "failed"  # No skill runs.
@@ -15,11 +15,11 @@ class State(StrEnum):
 @dataclass(frozen=True)
 class Finding:
     name: str
-    state: State
+    state: FindingState
     detail: str
     hint: str = ""
 
 
 def failure(name: str, fault: Exception) -> Finding:
     error = as_skillcell_error(fault)
-    return Finding(name, State.FAILED, error.message, error.hint)
+    return Finding(name, FindingState.FAILED, error.message, error.hint)

@@ -13,7 +13,7 @@ from skillcell_server.policy.caller import Caller
 
 
 @dataclass(frozen=True)
-class Visitor:
+class Requester:
     id: str  # of the run or the browse
     name: str  # the skill's, or "browse"
     digest: str  # empty for a browse
@@ -22,7 +22,7 @@ class Visitor:
     locale: str
     unattended: bool
     emit: Callable[[Event], None]
-    # Stops the visitor's clock, and yields the seconds that a person may take.
+    # Stops the requester's clock, and yields the seconds that a person may take.
     waiting: Callable[[], AbstractContextManager[float]]
     # A person said no, or nothing. That ends a run; a browse goes on.
     turned_down: Callable[[SkillcellError], None]
@@ -32,7 +32,7 @@ class Visitor:
 
 
 @dataclass(frozen=True)
-class VisitPlan:
+class SessionPlan:
     rules: NetworkRules
     scopes: frozenset[str]
     profile: bool = False

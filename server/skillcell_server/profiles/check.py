@@ -13,7 +13,7 @@ from skillcell_server.browser.engine import Engine, GuardedContext, NetworkRules
 from skillcell_server.browser.network.egress import unreachable
 from skillcell_server.browser.recording.recording import shown_url
 from skillcell_server.policy.sign_in import is_sign_in_url, same_page
-from skillcell_server.profiles.state import State
+from skillcell_server.profiles.state import ProfileState
 from skillcell_server.profiles.transfer import capture, load
 
 _PAGE_MS = 30_000
@@ -22,7 +22,7 @@ _MARKER_MS = 5_000
 
 
 @dataclass(frozen=True)
-class Proof:
+class SignInTest:
     """A private page, and the rules under which to open it."""
 
     url: str
@@ -33,22 +33,24 @@ class Proof:
 @dataclass(frozen=True)
 class Verdict:
     signed_out: str  # The evidence; empty when signed in.
-    state: State  # As the visit left it: sites renew their cookies.
+    state: ProfileState  # As the visit left it: sites renew their cookies.
 
 
-async def check(engine: Engine, proof: Proof, state: State, warn: Callable[[str], None]) -> Verdict:
+async def check(
+    engine: Engine, test: SignInTest, state: ProfileState, warn: Callable[[str], None]
+) -> Verdict:
     """In a context of its own, so that neither a skill nor a recording ever sees the page."""
-    guarded = await engine.lease(proof.rules, lambda _message: None)
+    guarded = await engine.lease(test.rules, lambda _message: None)
     try:
         await load(guarded.context, state, warn)
-        if evidence := await _signed_out(guarded, proof):
+        if evidence := await _signed_out(guarded, test):
             return Verdict(evidence, state)
-        return Verdict("", (await capture(guarded.context, state)).part_for(proof.rules.sites))
+        return Verdict("", (await capture(guarded.context, state)).part_for(test.rules.sites))
     finally:
         guarded.release()
 
 
-async def _signed_out(guarded: GuardedContext, proof: Proof) -> str:
+async def _signed_out(guarded: GuardedContext, test: SignInTest) -> str:
     page, statuses = guarded.page, list[int]()
 
     def answered(response: Response) -> None:
@@ -63,30 +65,30 @@ async def _signed_out(guarded: GuardedContext, proof: Proof) -> str:
             return f"it leads to another site, {refusal.details.get('host', '')}"
         if statuses and statuses[-1] in (401, 403):
             return f"it answers {statuses[-1]}"
-        if is_sign_in_url(page.url) and not (proof.marker and same_page(page.url, proof.url)):
+        if is_sign_in_url(page.url) and not (test.marker and same_page(page.url, test.url)):
             return f"it ends at {shown_url(page.url)}"
-        if statuses and statuses[-1] >= (500 if proof.marker else 400):
-            raise unreachable(f"The `login` page {shown_url(proof.url)}", f"it answers {statuses[-1]}")
+        if statuses and statuses[-1] >= (500 if test.marker else 400):
+            raise unreachable(f"The `login` page {shown_url(test.url)}", f"it answers {statuses[-1]}")
         return ""
 
     page.on("response", answered)
     try:
-        await page.goto(proof.url, wait_until="commit", timeout=_PAGE_MS)
+        await page.goto(test.url, wait_until="commit", timeout=_PAGE_MS)
     except Error as error:
         if found := evidence():
             return found
         if guarded.lost.is_set():
             raise SkillcellError(Reason.BROWSER_UNAVAILABLE, "The browser died", "try again") from None
         cause = error.message.partition("\n")[0].removeprefix("Page.goto: ").partition(" at http")[0]
-        raise unreachable(f"The `login` page {shown_url(proof.url)}", cause) from None
+        raise unreachable(f"The `login` page {shown_url(test.url)}", cause) from None
     if found := evidence():
         return found
     with suppress(Error):  # Its scripts may still send it elsewhere.
         await page.wait_for_load_state("load", timeout=_LOAD_MS)
-    if (found := evidence()) or not proof.marker:
+    if (found := evidence()) or not test.marker:
         return found
-    has_marker = await _shows(page, proof.marker)
-    return evidence() or ("" if has_marker else f"it lacks {proof.marker}")
+    has_marker = await _shows(page, test.marker)
+    return evidence() or ("" if has_marker else f"it lacks {test.marker}")
 
 
 async def _shows(page: Page, marker: str) -> bool:

@@ -15,7 +15,7 @@ from skillcell.hosts import join_host, split_host
 from skillcell_server.base.saved_files import decode_text, load_json
 from skillcell_server.policy.domains import is_address, is_public_suffix
 from skillcell_server.policy.sites import web_target
-from skillcell_server.profiles.state import SESSION, Item, Key, State, cookie_key
+from skillcell_server.profiles.state import SESSION, Item, ProfileState, StateKey, cookie_key
 
 _HINT = "export it again as Playwright storage state, Netscape cookies.txt or a cookie extension's plain JSON"
 _NETSCAPE_COLUMNS = ("domain", "subdomains", "path", "secure", "expires", "name", "value")
@@ -45,7 +45,7 @@ _MOST_WARNINGS = 20
 
 @dataclass(frozen=True)
 class Imported:
-    state: State
+    state: ProfileState
     warnings: list[str]
 
 
@@ -59,7 +59,7 @@ def read_cookie_file(data: bytes, name: str, now: float) -> Imported:
         cookies, origins = _json_parts(load_json(data, name, _HINT), name)
     else:
         cookies, origins = list(_netscape_cookies(text, name)), []
-    items: dict[Key, Item] = {}
+    items: dict[StateKey, Item] = {}
     warnings: list[str] = []
     for read, entries in ((_cookie, cookies), (_origin, origins)):
         for place, given in entries:
@@ -73,7 +73,7 @@ def read_cookie_file(data: bytes, name: str, now: float) -> Imported:
             if items.get(key, item) != item:
                 warnings.append(f"{name}, {place} replaces an earlier entry of the same name and site")
             items[key] = item
-    state = State(items).unexpired(now)
+    state = ProfileState(items).unexpired(now)
     if len(warnings) > _MOST_WARNINGS:
         warnings[_MOST_WARNINGS:] = [f"{len(warnings) - _MOST_WARNINGS} more warnings are left out"]
     if expired := len(items) - len(state.items):
@@ -127,7 +127,7 @@ def _plain(word: str) -> str:
     return re.sub(r"[\s_-]", "", word).lower()
 
 
-def _cookie(given: object) -> tuple[Key, Item]:
+def _cookie(given: object) -> tuple[StateKey, Item]:
     if not isinstance(given, dict):
         raise ValueError("it is not an object")
     spelt = {_plain(key): value for key, value in given.items() if value is not None}
@@ -228,7 +228,7 @@ def _date(text: str) -> float:
     raise ValueError("its expiry is neither seconds since 1970 nor a date such as 2030-01-31T12:00:00Z")
 
 
-def _origin(given: object) -> tuple[Key, Item]:
+def _origin(given: object) -> tuple[StateKey, Item]:
     fields = {_plain(key): value for key, value in given.items()} if isinstance(given, dict) else {}
     if not isinstance(fields.get("origin"), str):
         raise ValueError("it has no `origin`")
@@ -241,7 +241,7 @@ def _origin(given: object) -> tuple[Key, Item]:
     if not _lists_objects(entries, "name", "value") or not _lists_objects(databases, "name", "stores"):
         raise ValueError("its `localStorage` or `indexedDB` is not as Playwright writes it")
     stored = [{"name": _text(entry, "name"), "value": _text(entry, "value")} for entry in entries]
-    return Key(False, origin), {"origin": origin, "localStorage": stored, "indexedDB": databases}
+    return StateKey(False, origin), {"origin": origin, "localStorage": stored, "indexedDB": databases}
 
 
 def _lists_objects(given: object, *fields: str) -> bool:

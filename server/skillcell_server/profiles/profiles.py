@@ -6,47 +6,47 @@ from contextlib import suppress
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.profile_pb2 import LoginResult
-from skillcell_server.approvals.requests import Desk
+from skillcell_server.approvals.requests import ApprovalRequests
 from skillcell_server.auth.cipher import Cipher
 from skillcell_server.browser.engine import Engine, GuardedContext, NetworkRules
 from skillcell_server.browser.recording.recording import shown_url
 from skillcell_server.policy.domains import registrable_domain
-from skillcell_server.policy.requester import Visitor, VisitPlan
+from skillcell_server.policy.requester import Requester, SessionPlan
 from skillcell_server.policy.sign_in import is_sign_in_form, is_sign_in_url, same_page
 from skillcell_server.policy.sites import Sites
-from skillcell_server.profiles.check import Proof
+from skillcell_server.profiles.check import SignInTest
 from skillcell_server.profiles.sign_in import SignIns, first
-from skillcell_server.profiles.state import State
+from skillcell_server.profiles.state import ProfileState
 from skillcell_server.profiles.transfer import capture, load, on_each_page
-from skillcell_server.profiles.vault import Vault, summaries
+from skillcell_server.profiles.vault import ProfileVault, summaries
 from skillcell_server.store.database import Database
 from skillcell_server.store.replicas import Replica
 
 
 class ProfileUse:
-    def __init__(self, vault: Vault, guarded: GuardedContext, visitor: Visitor) -> None:
-        self._vault, self._guarded, self._visitor = vault, guarded, visitor
-        self._state = State()  # What the context was given.
+    def __init__(self, vault: ProfileVault, guarded: GuardedContext, requester: Requester) -> None:
+        self._vault, self._guarded, self._requester = vault, guarded, requester
+        self._state = ProfileState()  # What the context was given.
         self._holds_lease = False
         self._loaded = False
         self._login: str | None = None
         self._notes: dict[str, asyncio.Task[None]] = {}
         self._finishing: asyncio.Task[None] | None = None
 
-    async def begin(self, plan: VisitPlan, sign_ins: SignIns) -> None:
-        visitor = self._visitor
-        opened = await self._vault.enter(visitor.slot, visitor.id, visitor.name, plan.rules.sites)
+    async def begin(self, plan: SessionPlan, sign_ins: SignIns) -> None:
+        requester = self._requester
+        opened = await self._vault.enter(requester.slot, requester.id, requester.name, plan.rules.sites)
         self._state = opened.state
-        self._holds_lease = opened.holder is not None and opened.holder.id == visitor.id
+        self._holds_lease = opened.holder is not None and opened.holder.id == requester.id
         if opened.holder and not self._holds_lease:
-            visitor.warn(
-                f"Slot {visitor.slot} is in use by {opened.holder.name} ({opened.holder.id}), "
+            requester.warn(
+                f"Slot {requester.slot} is in use by {opened.holder.name} ({opened.holder.id}), "
                 "so this is a throw-away copy of its profile: changes to it are not kept"
             )
         if plan.login:
             rules = NetworkRules(plan.rules.sites, strict=plan.rules.strict)
-            await self._ensure_signed_in(Proof(plan.login, plan.login_marker, rules), sign_ins)
-        await load(self._guarded.context, self._state, visitor.warn)
+            await self._ensure_signed_in(SignInTest(plan.login, plan.login_marker, rules), sign_ins)
+        await load(self._guarded.context, self._state, requester.warn)
         self._loaded, self._login = True, plan.login
         on_each_page(self._guarded.context, self._arrived)
 
@@ -55,15 +55,15 @@ class ProfileUse:
         self._finishing = self._finishing or asyncio.create_task(self._finish())
         await asyncio.shield(self._finishing)
 
-    async def _ensure_signed_in(self, proof: Proof, sign_ins: SignIns) -> None:
-        visitor = self._visitor
-        self._note(proof.url)
-        verdict = await sign_ins.check(visitor, proof, self._state)
+    async def _ensure_signed_in(self, test: SignInTest, sign_ins: SignIns) -> None:
+        requester = self._requester
+        self._note(test.url)
+        verdict = await sign_ins.check(requester, test, self._state)
         by_a_person = bool(verdict.signed_out)
-        state = await sign_ins.renew(visitor, proof, verdict) if by_a_person else verdict.state
+        state = await sign_ins.renew(requester, test, verdict) if by_a_person else verdict.state
         # A person's sign-in is kept even from a throw-away copy: they should not be asked twice.
         if self._holds_lease or by_a_person:
-            await self._vault.save(visitor.slot, visitor.id, self._state, state, overrule=by_a_person)
+            await self._vault.save(requester.slot, requester.id, self._state, state, overrule=by_a_person)
         self._state = state
 
     def _arrived(self, url: str) -> None:
@@ -82,43 +82,50 @@ class ProfileUse:
             raise self._signed_out(url, login)
 
     def _signed_out(self, url: str, login: str) -> SkillcellError:
-        slot = self._visitor.slot
+        slot = self._requester.slot
         command = ["skillcell", "login", login, *([] if slot == "default" else ["--slot", slot])]
         refusal = SkillcellError(
             Reason.SIGN_IN_NEEDED,
             f"The site asked for a sign-in during the run, and showed {shown_url(url)}",
             f"check what was done, then ask your user to run `{shlex.join(command)}`",
         )
-        self._visitor.turned_down(refusal)
+        self._requester.turned_down(refusal)
         return refusal
 
     def _note(self, url: str) -> None:
-        domain, visitor = registrable_domain(url), self._visitor
+        domain, requester = registrable_domain(url), self._requester
         if domain not in self._notes and not self._finishing:
-            noting = self._vault.note_uses(visitor.slot, [domain], visitor.name, visitor.id)
+            noting = self._vault.note_uses(requester.slot, [domain], requester.name, requester.id)
             self._notes[domain] = asyncio.create_task(noting)
 
     async def _finish(self) -> None:
-        visitor = self._visitor
+        requester = self._requester
         try:
             if self._holds_lease and self._loaded and not self._guarded.lost.is_set():
                 state = (await capture(self._guarded.context, self._state)).part_for(self._guarded.sites)
-                await self._vault.save(visitor.slot, visitor.id, self._state, state, overrule=False)
+                await self._vault.save(requester.slot, requester.id, self._state, state, overrule=False)
         except SkillcellError as error:
-            visitor.warn(f"The profile is as it was before. {error.message}")
+            requester.warn(f"The profile is as it was before. {error.message}")
         finally:
             await asyncio.gather(*self._notes.values(), return_exceptions=True)
-            await self._vault.leave(visitor.id)
+            await self._vault.leave(requester.id)
 
 
 class Profiles:
-    def __init__(self, database: Database, cipher: Cipher, replica: Replica, engine: Engine, desk: Desk):
-        self.vault = Vault(database, cipher, replica)
-        self.sign_ins = SignIns(engine, desk, self.vault)
+    def __init__(
+        self,
+        database: Database,
+        cipher: Cipher,
+        replica: Replica,
+        engine: Engine,
+        approvals: ApprovalRequests,
+    ):
+        self.vault = ProfileVault(database, cipher, replica)
+        self.sign_ins = SignIns(engine, approvals, self.vault)
 
-    async def attach(self, guarded: GuardedContext, visitor: Visitor, plan: VisitPlan) -> ProfileUse:
+    async def attach(self, guarded: GuardedContext, requester: Requester, plan: SessionPlan) -> ProfileUse:
         """For a context that has opened no page. Call the result's `finish` before releasing it."""
-        use = ProfileUse(self.vault, guarded, visitor)
+        use = ProfileUse(self.vault, guarded, requester)
         try:
             await use.begin(plan, self.sign_ins)
         except BaseException:
@@ -126,34 +133,34 @@ class Profiles:
             raise
         return use
 
-    async def login(self, visitor: Visitor, url: str, marker: str | None, *, window: bool) -> LoginResult:
+    async def login(self, requester: Requester, url: str, marker: str | None, *, window: bool) -> LoginResult:
         """An operator's own sign-in. It has the whole profile, so that identity providers remember them."""
-        slot, sign_ins = visitor.slot, self.sign_ins
-        proof = Proof(url, marker, NetworkRules(Sites.of([registrable_domain(url)])))
+        slot, sign_ins = requester.slot, self.sign_ins
+        test = SignInTest(url, marker, NetworkRules(Sites.of([registrable_domain(url)])))
         try:
             before = (
-                await self.vault.enter(slot, visitor.id, visitor.name, Sites.anywhere(), lease=False)
+                await self.vault.enter(slot, requester.id, requester.name, Sites.anywhere(), lease=False)
             ).state
-            verdict = await sign_ins.check(visitor, proof, before)
-            start = before.merged(before.part_for(proof.rules.sites), verdict.state, overrule=True)
-            await self.vault.save(slot, visitor.id, before, start, overrule=False)
-            async with sign_ins.booth(visitor, url, start, window=window) as booth:
+            verdict = await sign_ins.check(requester, test, before)
+            start = before.merged(before.part_for(test.rules.sites), verdict.state, overrule=True)
+            await self.vault.save(slot, requester.id, before, start, overrule=False)
+            async with sign_ins.signing_in(requester, url, start, window=window) as signing_in:
                 # A page that looks signed in already may just be public, so only the person can say when.
-                watching = sign_ins.watch(visitor, proof if verdict.signed_out else None, booth)
-                seen = await first(sign_ins.ask(visitor, proof, verdict), watching)
-                after = await booth.state()
-                visited = booth.visited | {registrable_domain(url)}
+                watching = sign_ins.watch(requester, test if verdict.signed_out else None, signing_in)
+                seen = await first(sign_ins.ask(requester, test, verdict), watching)
+                after = await signing_in.state()
+                visited = signing_in.visited | {registrable_domain(url)}
             with suppress(SkillcellError):  # What the person did is kept, even if the site is down just now.
-                seen = seen or await sign_ins.check(visitor, proof, after)
+                seen = seen or await sign_ins.check(requester, test, after)
             if seen:
-                after = after.merged(after.part_for(proof.rules.sites), seen.state, overrule=True)
+                after = after.merged(after.part_for(test.rules.sites), seen.state, overrule=True)
             start, after = (state.only(lambda key: key.domain in visited) for state in (start, after))
-            await self.vault.save(slot, visitor.id, start, after, overrule=True)
-            await self.vault.note_uses(slot, visited, visitor.name, visitor.id)
+            await self.vault.save(slot, requester.id, start, after, overrule=True)
+            await self.vault.note_uses(slot, visited, requester.name, requester.id)
         finally:
             with suppress(SkillcellError):
-                await asyncio.shield(self.vault.leave(visitor.id))
+                await asyncio.shield(self.vault.leave(requester.id))
         verified = bool(seen and not seen.signed_out and (verdict.signed_out or marker))
         if seen and seen.signed_out and not is_sign_in_url(url):
-            visitor.warn(f"{shown_url(url)} still looks signed out: {seen.signed_out}")
+            requester.warn(f"{shown_url(url)} still looks signed out: {seen.signed_out}")
         return LoginResult(verified=verified, sites=summaries(after))

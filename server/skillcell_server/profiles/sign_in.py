@@ -9,18 +9,18 @@ from playwright.async_api import Error
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.common_pb2 import EVENT_KIND_TIP, Event
-from skillcell_server.approvals.requests import Desk
+from skillcell_server.approvals.requests import ApprovalRequests
 from skillcell_server.browser.engine import Engine, GuardedContext, NetworkRules
 from skillcell_server.policy.consent import Question
 from skillcell_server.policy.domains import registrable_domain
-from skillcell_server.policy.requester import Visitor
+from skillcell_server.policy.requester import Requester
 from skillcell_server.policy.sign_in import is_sign_in_url
 from skillcell_server.policy.sites import Sites
-from skillcell_server.profiles.check import Proof, Verdict, check
+from skillcell_server.profiles.check import SignInTest, Verdict, check
 from skillcell_server.profiles.live_view import LiveView
-from skillcell_server.profiles.state import State
+from skillcell_server.profiles.state import ProfileState
 from skillcell_server.profiles.transfer import capture, load, on_each_page
-from skillcell_server.profiles.vault import Vault
+from skillcell_server.profiles.vault import ProfileVault
 
 T = TypeVar("T")
 
@@ -28,14 +28,14 @@ _GLANCE_SECONDS = 0.4
 _ASKS_FOR_CREDENTIALS = "input[type=password]:visible, input[autocomplete=one-time-code]:visible"
 
 
-def in_their_words(visitor: Visitor, english: str, portuguese: str) -> str:
-    return portuguese if visitor.locale.lower().startswith("pt") else english
+def in_their_words(requester: Requester, english: str, portuguese: str) -> str:
+    return portuguese if requester.locale.lower().startswith("pt") else english
 
 
-class Booth:
+class SignInContext:
     """The person's browser. It may go to any public site, as identity providers need."""
 
-    def __init__(self, guarded: GuardedContext, loaded: State) -> None:
+    def __init__(self, guarded: GuardedContext, loaded: ProfileState) -> None:
         self.guarded = guarded
         self.view = LiveView(guarded.context)
         self.visited: set[str] = set()  # Registrable domains.
@@ -46,7 +46,7 @@ class Booth:
     def abandoned(self) -> bool:
         return self.view.page is None or self.guarded.lost.is_set()
 
-    async def state(self) -> State:
+    async def state(self) -> ProfileState:
         return await capture(self.guarded.context, self._loaded, may_close_tabs=False)
 
     async def glance(self, sites: Sites) -> object:
@@ -65,77 +65,83 @@ class Booth:
 
 
 class SignIns:
-    def __init__(self, engine: Engine, desk: Desk, vault: Vault) -> None:
+    def __init__(self, engine: Engine, approvals: ApprovalRequests, vault: ProfileVault) -> None:
         self._vault = vault
         self._engine = engine
-        self._desk = desk
+        self._approvals = approvals
         self.views: dict[str, LiveView] = {}  # By the id of the run or login that waits.
 
-    async def check(self, visitor: Visitor, proof: Proof, state: State) -> Verdict:
-        return await check(self._engine, proof, state.part_for(proof.rules.sites), visitor.warn)
+    async def check(self, requester: Requester, test: SignInTest, state: ProfileState) -> Verdict:
+        return await check(self._engine, test, state.part_for(test.rules.sites), requester.warn)
 
-    async def renew(self, visitor: Visitor, proof: Proof, verdict: Verdict) -> State:
+    async def renew(self, requester: Requester, test: SignInTest, verdict: Verdict) -> ProfileState:
         """A signed-in state in place of a signed-out one, or the refusal SIGN_IN_NEEDED."""
         at_first = verdict.state
-        if visitor.unattended:
-            await self.ask(visitor, proof, verdict)
-        async with self.booth(visitor, proof.url, verdict.state, window=True) as booth:
+        if requester.unattended:
+            await self.ask(requester, test, verdict)
+        async with self.signing_in(requester, test.url, verdict.state, window=True) as signing_in:
             while verdict.signed_out:
-                if seen := await first(self.ask(visitor, proof, verdict), self.watch(visitor, proof, booth)):
+                if seen := await first(
+                    self.ask(requester, test, verdict), self.watch(requester, test, signing_in)
+                ):
                     return seen.state
-                verdict = await self.check(visitor, proof, await booth.state())
+                verdict = await self.check(requester, test, await signing_in.state())
                 # They may have signed in some other way: by an import, a login or another run's question.
-                stored = await self._vault.read(visitor.slot, proof.rules.sites)
+                stored = await self._vault.read(requester.slot, test.rules.sites)
                 if verdict.signed_out and stored != at_first:
-                    verdict = await self.check(visitor, proof, stored)
-                if verdict.signed_out and booth.abandoned:
+                    verdict = await self.check(requester, test, stored)
+                if verdict.signed_out and signing_in.abandoned:
                     raise SkillcellError(
                         Reason.SIGN_IN_NEEDED,
-                        f"The sign-in was closed, and {proof.url} is still signed out: {verdict.signed_out}",
-                        f"run `skillcell login {proof.url}`",
+                        f"The sign-in was closed, and {test.url} is still signed out: {verdict.signed_out}",
+                        f"run `skillcell login {test.url}`",
                     )
                 if verdict.signed_out:
-                    still = in_their_words(visitor, "Still signed out", "Você ainda não entrou")
-                    visitor.warn(f"{still}: {verdict.signed_out}")
+                    still = in_their_words(requester, "Still signed out", "Você ainda não entrou")
+                    requester.warn(f"{still}: {verdict.signed_out}")
         return verdict.state
 
-    async def ask(self, visitor: Visitor, proof: Proof, verdict: Verdict) -> None:
+    async def ask(self, requester: Requester, test: SignInTest, verdict: Verdict) -> None:
         """Returns when the person says that they are done."""
         causes = (verdict.signed_out,) if verdict.signed_out else ()
-        await self._desk.ask(visitor, Question("sign_in", "sign in", visitor.slot, proof.url, causes))
+        await self._approvals.ask(requester, Question("sign_in", "sign in", requester.slot, test.url, causes))
 
-    async def watch(self, visitor: Visitor, proof: Proof | None, booth: Booth) -> Verdict | None:
+    async def watch(
+        self, requester: Requester, test: SignInTest | None, signing_in: SignInContext
+    ) -> Verdict | None:
         """Returns once the sign-in has worked, or None when the person has closed the window."""
         checked = None
-        while not booth.abandoned:
+        while not signing_in.abandoned:
             await asyncio.sleep(_GLANCE_SECONDS)
-            if refusal := booth.guarded.take_refusal():
-                visitor.warn(refusal.message)
-            if proof and (now := await booth.glance(proof.rules.sites)) not in (None, checked):
+            if refusal := signing_in.guarded.take_refusal():
+                requester.warn(refusal.message)
+            if test and (now := await signing_in.glance(test.rules.sites)) not in (None, checked):
                 checked = now
                 with suppress(SkillcellError):  # The person's "done" checks again, and shows the cause.
-                    verdict = await self.check(visitor, proof, await booth.state())
+                    verdict = await self.check(requester, test, await signing_in.state())
                     if not verdict.signed_out:
-                        await self._desk.note_signed_in(visitor)
+                        await self._approvals.note_signed_in(requester)
                         return verdict
         return None
 
     @asynccontextmanager
-    async def booth(self, visitor: Visitor, url: str, state: State, *, window: bool) -> AsyncIterator[Booth]:
+    async def signing_in(
+        self, requester: Requester, url: str, state: ProfileState, *, window: bool
+    ) -> AsyncIterator[SignInContext]:
         async with AsyncExitStack() as stack:
-            guarded = (window and await self._window(visitor, stack)) or await self._lease(self._engine)
+            guarded = (window and await self._window(requester, stack)) or await self._lease(self._engine)
             stack.callback(guarded.release)
-            await load(guarded.context, state, visitor.warn)
-            booth = Booth(guarded, state)
-            await booth.view.start()
-            self.views[visitor.id] = booth.view
-            stack.callback(self.views.pop, visitor.id)
-            stack.callback(booth.view.close)
+            await load(guarded.context, state, requester.warn)
+            signing_in = SignInContext(guarded, state)
+            await signing_in.view.start()
+            self.views[requester.id] = signing_in.view
+            stack.callback(self.views.pop, requester.id)
+            stack.callback(signing_in.view.close)
             with suppress(Error):  # The person sees what went wrong, and can reload.
                 await guarded.page.goto(url, wait_until="commit")
-            yield booth
+            yield signing_in
 
-    async def _window(self, visitor: Visitor, stack: AsyncExitStack) -> GuardedContext | None:
+    async def _window(self, requester: Requester, stack: AsyncExitStack) -> GuardedContext | None:
         engine = self._engine.with_a_window()
         if engine is None:
             return None
@@ -143,14 +149,14 @@ class SignIns:
         try:
             guarded = await self._lease(engine)
         except SkillcellError as error:
-            visitor.warn(f"No window could be opened, so use the console. {error.message}")
+            requester.warn(f"No window could be opened, so use the console. {error.message}")
             return None
         # With a listener, Playwright leaves dialogs for the person to answer.
         guarded.context.on("dialog", lambda _dialog: None)
         opened = in_their_words(
-            visitor, "Sign in in the window that has opened", "Entre pela janela que se abriu"
+            requester, "Sign in in the window that has opened", "Entre pela janela que se abriu"
         )
-        visitor.emit(Event(kind=EVENT_KIND_TIP, message=opened))
+        requester.emit(Event(kind=EVENT_KIND_TIP, message=opened))
         return guarded
 
     @staticmethod

@@ -14,7 +14,7 @@ Item = dict[str, Any]  # A cookie or an origin's storage, in the shape of Playwr
 SESSION = -1
 
 
-class Key(NamedTuple):
+class StateKey(NamedTuple):
     is_cookie: bool
     place: str  # A cookie's domain, with a leading dot if subdomains get it too; or an origin.
     path: str = ""
@@ -36,18 +36,18 @@ class Key(NamedTuple):
         )
 
 
-def cookie_key(cookie: Mapping[str, Any]) -> Key:
-    return Key(True, cookie["domain"], cookie["path"], cookie["name"], cookie.get("partitionKey") or "")
+def cookie_key(cookie: Mapping[str, Any]) -> StateKey:
+    return StateKey(True, cookie["domain"], cookie["path"], cookie["name"], cookie.get("partitionKey") or "")
 
 
 @dataclass(frozen=True)
-class State:
-    items: Mapping[Key, Item] = field(default_factory=dict, repr=False)
+class ProfileState:
+    items: Mapping[StateKey, Item] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, cookies: Iterable[Mapping[str, Any]], origins: Iterable[Mapping[str, Any]] = ()) -> Self:
         items = {cookie_key(cookie): dict(cookie) for cookie in cookies}
-        return cls(items | {Key(False, origin["origin"]): dict(origin) for origin in origins})
+        return cls(items | {StateKey(False, origin["origin"]): dict(origin) for origin in origins})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
@@ -64,22 +64,22 @@ class State:
     def origins(self) -> list[Item]:
         return [item for key, item in self.items.items() if not key.is_cookie]
 
-    def only(self, wanted: Callable[[Key], bool]) -> "State":
-        return State({key: item for key, item in self.items.items() if wanted(key)})
+    def only(self, wanted: Callable[[StateKey], bool]) -> "ProfileState":
+        return ProfileState({key: item for key, item in self.items.items() if wanted(key)})
 
-    def part_for(self, sites: Sites) -> "State":
+    def part_for(self, sites: Sites) -> "ProfileState":
         return self.only(lambda key: key.belongs_to(sites))
 
-    def unexpired(self, now: float) -> "State":
+    def unexpired(self, now: float) -> "ProfileState":
         return self.only(lambda key: not 0 <= self.items[key].get("expires", SESSION) <= now)
 
-    def by_domain(self) -> dict[str, "State"]:
-        grouped: dict[str, dict[Key, Item]] = defaultdict(dict)
+    def by_domain(self) -> dict[str, "ProfileState"]:
+        grouped: dict[str, dict[StateKey, Item]] = defaultdict(dict)
         for key, item in self.items.items():
             grouped[key.domain][key] = item
-        return {domain: State(items) for domain, items in sorted(grouped.items())}
+        return {domain: ProfileState(items) for domain, items in sorted(grouped.items())}
 
-    def merged(self, before: "State", after: "State", *, overrule: bool) -> "State":
+    def merged(self, before: "ProfileState", after: "ProfileState", *, overrule: bool) -> "ProfileState":
         """With what changed from `before` to `after`.
 
         An item that somebody else has changed meanwhile stays theirs, unless `overrule`.
@@ -93,4 +93,4 @@ class State:
                 items.pop(key, None)
             else:
                 items[key] = new
-        return State(items)
+        return ProfileState(items)

@@ -8,14 +8,14 @@ from typing import Any
 from playwright.async_api import BrowserContext, Error, Frame, Page
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.profiles.state import State
+from skillcell_server.profiles.state import ProfileState
 
 _LOAD_SECONDS = 60
 _BUSY_PAGE_SECONDS = 3
 _READ_SECONDS = 20
 
 
-async def load(context: BrowserContext, state: State, warn: Callable[[str], None]) -> None:
+async def load(context: BrowserContext, state: ProfileState, warn: Callable[[str], None]) -> None:
     """Into a context that has opened no page yet."""
     storage: Any = {"cookies": [], "origins": state.origins}
     cookies: list[Any] = state.cookies
@@ -49,7 +49,9 @@ async def _accepts(context: BrowserContext, cookies: list[Any]) -> bool:
     return True
 
 
-async def capture(context: BrowserContext, loaded: State, *, may_close_tabs: bool = True) -> State:
+async def capture(
+    context: BrowserContext, loaded: ProfileState, *, may_close_tabs: bool = True
+) -> ProfileState:
     """What the context holds now. Where its storage cannot be read, that of `loaded` stands in."""
     with suppress(Error, TimeoutError):
         return await _read(context, _BUSY_PAGE_SECONDS if may_close_tabs else _READ_SECONDS)
@@ -58,14 +60,14 @@ async def capture(context: BrowserContext, loaded: State, *, may_close_tabs: boo
             await asyncio.wait_for(asyncio.gather(*(page.close() for page in context.pages)), _READ_SECONDS)
             return await _read(context, _READ_SECONDS)
     try:
-        return State.of(await asyncio.wait_for(context.cookies(), _READ_SECONDS), loaded.origins)
+        return ProfileState.of(await asyncio.wait_for(context.cookies(), _READ_SECONDS), loaded.origins)
     except (Error, TimeoutError):
         raise SkillcellError(Reason.BROWSER_UNAVAILABLE, "The browser died", "try again") from None
 
 
-async def _read(context: BrowserContext, seconds: float) -> State:
+async def _read(context: BrowserContext, seconds: float) -> ProfileState:
     held = await asyncio.wait_for(context.storage_state(indexed_db=True), seconds)
-    return State.of(held["cookies"], held["origins"])
+    return ProfileState.of(held["cookies"], held["origins"])
 
 
 def on_each_page(context: BrowserContext, arrived: Callable[[str], None]) -> None:

@@ -13,7 +13,7 @@ from skillcell_server.auth.cipher import Cipher
 from skillcell_server.base.convert import timestamp
 from skillcell_server.policy.domains import registrable_domain
 from skillcell_server.policy.sites import Sites
-from skillcell_server.profiles.state import State
+from skillcell_server.profiles.state import ProfileState
 from skillcell_server.store import profiles as stored
 from skillcell_server.store.database import Database
 from skillcell_server.store.profiles import Use, User
@@ -25,11 +25,11 @@ _MOST_USES = 1000
 
 @dataclass(frozen=True)
 class Opened:
-    state: State
+    state: ProfileState
     holder: User | None  # Who has the lease; None when nobody wanted it.
 
 
-class Vault:
+class ProfileVault:
     def __init__(self, database: Database, cipher: Cipher, replica: Replica) -> None:
         self._database, self._cipher, self._replica = database, cipher, replica
         # A row of ours that is not here is dead too, though the database was down when it left.
@@ -48,7 +48,7 @@ class Vault:
         self._present.add(user_id)
         return await self._database.call(enter)
 
-    async def read(self, slot: str, sites: Sites) -> State:
+    async def read(self, slot: str, sites: Sites) -> ProfileState:
         return await self._database.call(lambda db: self._part(db, slot, sites))
 
     async def leave(self, user_id: str) -> None:
@@ -56,7 +56,9 @@ class Vault:
         with suppress(SkillcellError):
             await self._database.tidy(lambda db: stored.remove_users(db, [user_id]))
 
-    async def save(self, slot: str, user_id: str, before: State, after: State, *, overrule: bool) -> None:
+    async def save(
+        self, slot: str, user_id: str, before: ProfileState, after: ProfileState, *, overrule: bool
+    ) -> None:
         def save(db: Connection) -> None:
             stored.lock_slot(db, slot)
             # Another replica took us for dead, so the slot may since have been signed out.
@@ -67,10 +69,10 @@ class Vault:
         if before != after:
             await self._database.call(save)
 
-    async def add(self, slot: str, state: State) -> None:
+    async def add(self, slot: str, state: ProfileState) -> None:
         def add(db: Connection) -> None:
             stored.lock_slot(db, slot)
-            self._merge(db, slot, State(), state, overrule=True)
+            self._merge(db, slot, ProfileState(), state, overrule=True)
             for domain in state.by_domain():
                 stored.note_use(db, slot, domain, "import", "")
 
@@ -140,22 +142,24 @@ class Vault:
         stored.remove_users(db, dead)
         return [user for user in users if user.id not in dead]
 
-    def _part(self, db: Connection, slot: str, sites: Sites) -> State:
+    def _part(self, db: Connection, slot: str, sites: Sites) -> ProfileState:
         own = {registrable_domain(host) for host in sites.hosts}
         wanted = [each for each in stored.domains(db, slot) if each in own or sites.covers_name(each)]
         items = {key: item for each in wanted for key, item in self._read(db, slot, each).items.items()}
-        return State(items).part_for(sites)
+        return ProfileState(items).part_for(sites)
 
-    def _read(self, db: Connection, slot: str, domain: str) -> State:
+    def _read(self, db: Connection, slot: str, domain: str) -> ProfileState:
         sealed = stored.read_site(db, slot, domain)
         if sealed is None:
-            return State()
-        return State.from_bytes(self._cipher.open(sealed, _label(slot, domain))).unexpired(time.time())
+            return ProfileState()
+        return ProfileState.from_bytes(self._cipher.open(sealed, _label(slot, domain))).unexpired(time.time())
 
-    def _merge(self, db: Connection, slot: str, before: State, after: State, *, overrule: bool) -> None:
+    def _merge(
+        self, db: Connection, slot: str, before: ProfileState, after: ProfileState, *, overrule: bool
+    ) -> None:
         olds, news = before.by_domain(), after.by_domain()
         for domain in olds | news:
-            old, new = olds.get(domain, State()), news.get(domain, State())
+            old, new = olds.get(domain, ProfileState()), news.get(domain, ProfileState())
             if old == new:
                 continue
             merged = self._read(db, slot, domain).merged(old, new, overrule=overrule)
@@ -181,7 +185,7 @@ class Vault:
         return found
 
 
-def summary(domain: str, state: State) -> ProfileSite:
+def summary(domain: str, state: ProfileState) -> ProfileSite:
     expiries = [cookie["expires"] for cookie in state.cookies if cookie["expires"] >= 0]
     return ProfileSite(
         domain=domain,
@@ -193,7 +197,7 @@ def summary(domain: str, state: State) -> ProfileSite:
     )
 
 
-def summaries(state: State) -> list[ProfileSite]:
+def summaries(state: ProfileState) -> list[ProfileSite]:
     return [summary(domain, part) for domain, part in state.by_domain().items()]
 
 

@@ -9,7 +9,7 @@ from skillcell_server.auth.run_token import RunToken
 from skillcell_server.browser.commands.command import Command, Reply
 from skillcell_server.runs.outbox import Outbox
 from skillcell_server.session import wire
-from skillcell_server.session.audit import Visit
+from skillcell_server.session.audit import Session
 
 _ENDS_THE_RUN = (Reason.CELL_MISBEHAVED, Reason.BROWSER_UNAVAILABLE, Reason.STORE_UNAVAILABLE)
 _LONGEST_HELD_LINE = 16 * 1024
@@ -17,28 +17,32 @@ _LONGEST_HELD_LINE = 16 * 1024
 
 class Channel:
     def __init__(
-        self, token: RunToken, visit: Visit | None, outbox: Outbox, end: Callable[[SkillcellError], None]
+        self, token: RunToken, session: Session | None, outbox: Outbox, end: Callable[[SkillcellError], None]
     ) -> None:
         self.last_failure: SkillcellError | None = None  # of the latest command, if it failed
         self.failures: deque[SkillcellError] = deque(maxlen=8)
         self._token = token
-        self._visit = visit
+        self._session = session
         self._outbox = outbox
         self._end = end
         self._partial_line = b""
         self._unheard: SkillcellError | None = None
 
     async def request(self, request: HttpRequest, files: CellFiles) -> HttpReply:
-        visit = self._visit
+        session = self._session
         if not self._token.accepts(request.token):
             reply = wire.error_reply(SkillcellError(Reason.BAD_TOKEN, "Unauthorized"))
-        elif visit is None:
+        elif session is None:
             reply = wire.error_reply(
                 SkillcellError(Reason.COMMAND_NOT_ALLOWED, "Tests have no browser", "Parse a fixture instead")
             )
         else:
             reply = await wire.answer(
-                request.method, request.target, request.body, lambda c: self._perform(visit, c, files), files
+                request.method,
+                request.target,
+                request.body,
+                lambda c: self._perform(session, c, files),
+                files,
             )
         return HttpReply(reply.status, reply.content_type, reply.body)
 
@@ -46,7 +50,9 @@ class Channel:
         """Once there is a password to hide, it passes on whole lines, as two writes may share one."""
         data = self._partial_line + data
         whole = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
-        if len(data) - whole > _LONGEST_HELD_LINE or not (self._visit and self._visit.session.knows_secrets):
+        if len(data) - whole > _LONGEST_HELD_LINE or not (
+            self._session and self._session.session.knows_secrets
+        ):
             whole = len(data)
         self._partial_line = data[whole:]
         self._log(data[:whole])
@@ -63,17 +69,17 @@ class Channel:
         self._partial_line = b""
 
     def _log(self, data: bytes) -> None:
-        if data and self._visit:
-            text = self._visit.session.redact(data.decode(errors="surrogateescape"))
+        if data and self._session:
+            text = self._session.session.redact(data.decode(errors="surrogateescape"))
             data = text.encode(errors="surrogateescape")
         if data:
             self._outbox.stderr(data)
 
-    async def _perform(self, visit: Visit, command: Command, files: CellFiles) -> Reply:
+    async def _perform(self, session: Session, command: Command, files: CellFiles) -> Reply:
         self.tell_unheard()
         self.last_failure = None
         try:
-            return await visit.perform(command, files)
+            return await session.perform(command, files)
         except SkillcellError as error:
             self.last_failure = error
             self.failures.append(error)

@@ -17,7 +17,7 @@ from skillcell_server.browser.engine import NetworkRules, parse_har
 from skillcell_server.library.library import Library, Skill
 from skillcell_server.policy import trust
 from skillcell_server.policy.caller import Caller, outside_token
-from skillcell_server.policy.requester import VisitPlan, checked_slot
+from skillcell_server.policy.requester import SessionPlan, checked_slot
 from skillcell_server.runs.uploads import Uploads
 from skillcell_server.store import proposals
 from skillcell_server.store import trust as approvals
@@ -34,7 +34,7 @@ class RunPlan:
     argv: Sequence[str]
     environment: Mapping[str, str]
     inputs: Sequence[File]  # read when the run starts, so that a long queue holds no files
-    visit: VisitPlan | None  # None for tests, which get no browser
+    session: SessionPlan | None  # None for tests, which get no browser
     slot: str
     locale: str
     unattended: bool
@@ -79,7 +79,7 @@ class Planner:
         self._check_inputs(caller, request.inputs)
         argv: Sequence[str] = ()
         warnings: list[str] = []
-        visit, whole_environment = None, False
+        session, whole_environment = None, False
         if mode == "test":
             if (tests := TESTS[skill.folder.language]) not in skill.folder.files:
                 raise SkillcellError(
@@ -99,7 +99,7 @@ class Planner:
             )
             whole_environment = rights.whole_environment and _environment_is_for(request, skill)
             argv, warnings = arguments.argv, [*arguments.warnings, *rights.warnings]
-            visit = await self._plan_visit(caller, request, skill, rights)
+            session = await self._plan_session(caller, request, skill, rights)
         return RunPlan(
             skill=skill,
             called=called,
@@ -109,7 +109,7 @@ class Planner:
             argv=argv,
             environment=trust.cell_environment(request.environment, whole=whole_environment),
             inputs=list(request.inputs),
-            visit=visit,
+            session=session,
             slot=checked_slot(request.slot),
             locale=request.locale,
             unattended=request.unattended,
@@ -122,9 +122,9 @@ class Planner:
                 return f"It is only proposed. Ask your user to run `skillcell approve {proposal.id}`"
         return ""
 
-    async def _plan_visit(
+    async def _plan_session(
         self, caller: Caller, request: RunRequest, skill: Skill, rights: trust.Rights
-    ) -> VisitPlan:
+    ) -> SessionPlan:
         replay, manifest = None, skill.manifest
         if request.replay or request.HasField("har"):
             if request.replay:
@@ -133,7 +133,7 @@ class Planner:
                 limit = self._settings.max_transfer_bytes
                 [(name, har)] = await self._uploads.take(caller.subject, [request.har], limit, "The HAR file")
             replay = await asyncio.to_thread(parse_har, har, name or "the HAR file")
-        return VisitPlan(
+        return SessionPlan(
             rules=NetworkRules(
                 rights.sites, strict=manifest.strict_network, replay=replay, record=request.record
             ),

@@ -18,16 +18,16 @@ from skillcell_server.base.clock import Clock
 from skillcell_server.base.faults import as_skillcell_error
 from skillcell_server.base.settings import Settings
 from skillcell_server.library.porting import Circumstances, with_porting_hint
-from skillcell_server.policy.requester import Visitor
+from skillcell_server.policy.requester import Requester
 from skillcell_server.runs.channel import Channel
 from skillcell_server.runs.outbox import LARGEST_INLINE_OUTPUT, Outbox
 from skillcell_server.runs.outcome import outcome_of, run_info, script_failure
 from skillcell_server.runs.plan import RunPlan
 from skillcell_server.runs.queue import Ticket, overloaded
-from skillcell_server.runs.sandbox import Sandbox
+from skillcell_server.runs.sandbox import CellSupply
 from skillcell_server.runs.uploads import Uploads
-from skillcell_server.session.audit import Visit, browser_died
-from skillcell_server.session.opener import Visits
+from skillcell_server.session.audit import Session, browser_died
+from skillcell_server.session.opener import Sessions
 from skillcell_server.store.history import History
 from skillcell_server.store.runs import RunRecord
 from skillcell_server.store.schema import storable
@@ -41,8 +41,8 @@ _LONGEST_FAILURE = 4000
 @dataclass(frozen=True)
 class RunParts:
     settings: Settings
-    sandbox: Sandbox
-    visits: Visits
+    sandbox: CellSupply
+    sessions: Sessions
     keyring: Keyring
     uploads: Uploads
     history: History
@@ -55,7 +55,7 @@ class Run:
         self.outbox = Outbox(record.id, parts.settings.max_log_bytes)
         self._parts = parts
         self._clock = Clock()
-        self._visit: Visit | None = None
+        self._session: Session | None = None
         self._channel: Channel | None = None
         self._ending: SkillcellError | None = None
         self._work: asyncio.Task[str] | None = None
@@ -77,7 +77,11 @@ class Run:
                     output = await self._work
                 except (Exception, asyncio.CancelledError) as fault:
                     error = self._ending or as_skillcell_error(fault)
-                    if error.reason is Reason.SANDBOX_UNAVAILABLE and self._visit and self._visit.commands:
+                    if (
+                        error.reason is Reason.SANDBOX_UNAVAILABLE
+                        and self._session
+                        and self._session.commands
+                    ):
                         error = SkillcellError(error.reason, error.message, CHECK_BEFORE_REPEATING)
                     screenshot = await self._failure_screenshot(error)
                 await self._send_recording()
@@ -101,10 +105,10 @@ class Run:
                 cell = await self._parts.sandbox.take(self.plan.skill.folder.language)
                 held.callback(self._parts.sandbox.discard, cell)
                 self._announce()
-                if self.plan.visit:
-                    self._visit = await self._parts.visits.open(self._visitor(), self.plan.visit)
-                    browser.push_async_callback(self._visit.close)
-                    held.callback(asyncio.create_task(self._watch_browser(self._visit)).cancel)
+                if self.plan.session:
+                    self._session = await self._parts.sessions.open(self._requester(), self.plan.session)
+                    browser.push_async_callback(self._session.close)
+                    held.callback(asyncio.create_task(self._watch_browser(self._session)).cancel)
             with self._timed("script_ms"):
                 finished, channel = await self._execute(cell)
         return await self._judge(finished, channel)
@@ -118,8 +122,8 @@ class Run:
             self._parts.keyring,
             self.record.skill,
             self.record.id,
-            scopes=plan.visit.scopes if plan.visit else (),
-            sites=plan.visit.rules.sites.hosts if plan.visit else (),
+            scopes=plan.session.scopes if plan.session else (),
+            sites=plan.session.rules.sites.hosts if plan.session else (),
             lifetime=plan.timeout + self._patience,
         )
         job = Job(
@@ -135,7 +139,7 @@ class Run:
             max_transfer_bytes=settings.max_transfer_bytes,
         )
         self._start_clock(plan.timeout, self._timed_out)
-        channel = self._channel = Channel(token, self._visit, self.outbox, self.end)
+        channel = self._channel = Channel(token, self._session, self.outbox, self.end)
         try:
             return await execute(cell, job, channel), channel
         finally:
@@ -158,15 +162,15 @@ class Run:
     def _script_failure(self, status: int, channel: Channel) -> SkillcellError:
         plan, stderr = self.plan, self.outbox.stderr_tail
         error = script_failure(status, channel.last_failure, channel.failures, stderr)
-        signed_out = plan.visit and not plan.visit.profile
-        last_url = self._visit.guarded.page.url if self._visit and signed_out else None
+        signed_out = plan.session and not plan.session.profile
+        last_url = self._session.guarded.page.url if self._session and signed_out else None
         return with_porting_hint(
             error, plan.skill, Circumstances(plan.called, plan.environment, last_url, stderr)
         )
 
     async def _report(self, output: str, error: SkillcellError | None, screenshot: bytes | None) -> None:
         record, history = self.record, self._parts.history
-        redact = self._visit.session.redact if self._visit else str
+        redact = self._session.session.redact if self._session else str
         if self._channel:
             self._channel.tell_unheard(error)
         record.outcome = outcome_of(error)
@@ -175,7 +179,7 @@ class Run:
             record.message, record.hint = (
                 storable(redact(t))[:_LONGEST_FAILURE] for t in (error.message, error.hint)
             )
-        record.timings["browser_ms"] = self._visit.browser_seconds * 1000 if self._visit else 0
+        record.timings["browser_ms"] = self._session.browser_seconds * 1000 if self._session else 0
         record.timings["total_ms"] = (time.time() - record.created_at) * 1000
         history.finish(record, redact(self.outbox.stderr_tail), screenshot)
         try:
@@ -203,8 +207,8 @@ class Run:
         for warning in self.plan.warnings:
             self.outbox.warn(warning)
 
-    def _visitor(self) -> Visitor:
-        return Visitor(
+    def _requester(self) -> Requester:
+        return Requester(
             id=self.record.id,
             name=self.record.skill,
             digest=self.record.digest,
@@ -226,24 +230,26 @@ class Run:
         self._clock.start(seconds, lambda: self.end(cause()), patience=self._patience)
 
     def _timed_out(self) -> SkillcellError:
-        during = f", during `{self._visit.latest_line}`" if self._visit and self._visit.latest_line else ""
+        during = (
+            f", during `{self._session.latest_line}`" if self._session and self._session.latest_line else ""
+        )
         message = f"{self.record.skill} timed out after {self.plan.timeout:g} s{during}"
         return SkillcellError(Reason.TIMED_OUT, message, "Allow more with --timeout")
 
-    async def _watch_browser(self, visit: Visit) -> None:
-        await visit.guarded.lost.wait()
+    async def _watch_browser(self, session: Session) -> None:
+        await session.guarded.lost.wait()
         self.end(browser_died())
 
     async def _failure_screenshot(self, error: SkillcellError) -> bytes | None:
         worth_a_look = error.reason.exit_code in (ExitCode.SKILL_FAILED, ExitCode.REFUSED, ExitCode.TIMED_OUT)
-        if self._visit and self._visit.commands and worth_a_look:
+        if self._session and self._session.commands and worth_a_look:
             with suppress(TimeoutError):
-                return await asyncio.wait_for(self._visit.session.failure_screenshot(), _SCREENSHOT_SECONDS)
+                return await asyncio.wait_for(self._session.session.failure_screenshot(), _SCREENSHOT_SECONDS)
         return None
 
     async def _send_recording(self) -> None:
-        if self._visit and self.plan.mode == "record" and not self._visit.guarded.lost.is_set():
-            self.outbox.file(run_pb2.FILE_KIND_RECORDING, "", await self._visit.recording())
+        if self._session and self.plan.mode == "record" and not self._session.guarded.lost.is_set():
+            self.outbox.file(run_pb2.FILE_KIND_RECORDING, "", await self._session.recording())
 
     @contextmanager
     def _timed(self, stage: str) -> Iterator[None]:

@@ -15,7 +15,7 @@ _BUN_DEMAND_SECONDS = 600
 _log = logging.getLogger(__name__)
 
 
-class Sandbox:
+class CellSupply:
     def __init__(self, options: SandboxOptions, warm_cells: int) -> None:
         self._options = options
         self._warm_cells = warm_cells

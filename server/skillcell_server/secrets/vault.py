@@ -17,7 +17,7 @@ from skillcell_server.store.secrets import StoredSecret
 _MAX_HOSTS = 100
 
 
-class Vault:
+class SecretVault:
     def __init__(self, database: Database, cipher: Cipher) -> None:
         self._database = database
         self._cipher = cipher

@@ -1,4 +1,4 @@
-"""One visitor's use of one browser context. Every browser command passes through `Visit.perform`."""
+"""One requester's use of one browser context. Every browser command passes through `Visit.perform`."""
 
 import asyncio
 import time
@@ -10,14 +10,14 @@ from skillcell_server.base.faults import as_skillcell_error
 from skillcell_server.browser.commands.command import Command, Files, Reply
 from skillcell_server.browser.commands.table import audit_line
 from skillcell_server.browser.engine import GuardedContext
-from skillcell_server.policy.requester import Visitor
+from skillcell_server.policy.requester import Requester
 from skillcell_server.profiles.profiles import ProfileUse
 from skillcell_server.session.session import Session
 from skillcell_server.session.wire import http_status
 from skillcell_server.store.history import History
 from skillcell_server.store.runs import AuditLine
 
-# Each command leaves an audit line, so this bounds what one visitor can put on the disk.
+# Each command leaves an audit line, so this bounds what one requester can put on the disk.
 MOST_COMMANDS = 50_000
 
 
@@ -32,7 +32,7 @@ def browser_died() -> SkillcellError:
 class Visit:
     def __init__(
         self,
-        visitor: Visitor,
+        requester: Requester,
         guarded: GuardedContext,
         session: Session,
         *,
@@ -46,12 +46,12 @@ class Visit:
         self.browser_seconds = 0.0
         self.commands = 0
         self.latest_line = ""  # of a command that is still under way
-        self._visitor = visitor
+        self._requester = requester
         self._history = history
         self._on_refusal = on_refusal
         self._profile = profile
         self._held = held
-        self._asked_for = ""  # the latest page that the visitor named itself
+        self._asked_for = ""  # the latest page that the requester named itself
 
     async def perform(self, command: Command, files: Files) -> Reply:
         self._history.check_room()
@@ -75,7 +75,7 @@ class Visit:
             line, self.latest_line = self.session.redact(audit_line(command)), ""
             status, reason = (http_status(error), error.reason.name) if error else (200, "")
             self._history.audit(
-                AuditLine(self._visitor.id, position, at, line, status, reason, seconds * 1000)
+                AuditLine(self._requester.id, position, at, line, status, reason, seconds * 1000)
             )
 
     async def _execute(self, command: Command, files: Files) -> Reply:
@@ -98,5 +98,5 @@ class Visit:
 
     async def close(self) -> None:
         if self.session.unsaved_downloads:
-            self._visitor.warn("A page started a download that was not kept. `save-download` keeps one")
+            self._requester.warn("A page started a download that was not kept. `save-download` keeps one")
         await self._held.aclose()

@@ -1,59 +1,59 @@
-"""Opens visits: a fresh context, with all that guards it."""
+"""Opens sessions: a fresh context, with all that guards it."""
 
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 
 from skillcell.errors import Reason
-from skillcell_server.approvals.requests import Desk
+from skillcell_server.approvals.requests import ApprovalRequests
 from skillcell_server.base.settings import Settings
 from skillcell_server.browser.commands.command import Scope
 from skillcell_server.browser.commands.options import HeldAction, SessionOptions
 from skillcell_server.browser.engine import Engine
 from skillcell_server.policy.consent import Question
 from skillcell_server.policy.gate import GateRules
-from skillcell_server.policy.requester import Visitor, VisitPlan
+from skillcell_server.policy.requester import Requester, SessionPlan
 from skillcell_server.profiles.profiles import Profiles
 from skillcell_server.secrets.secret import Secret
-from skillcell_server.secrets.vault import Vault
+from skillcell_server.secrets.vault import SecretVault
 from skillcell_server.session.announcer import Announcer
-from skillcell_server.session.audit import Visit
+from skillcell_server.session.audit import Session
 from skillcell_server.session.session import Session
 from skillcell_server.store.history import History
 
 
-class Visits:
+class Sessions:
     def __init__(
         self,
         settings: Settings,
         engine: Engine,
         *,
-        desk: Desk,
+        approvals: ApprovalRequests,
         gate: GateRules,
-        vault: Vault,
+        vault: SecretVault,
         profiles: Profiles,
         history: History,
         on_refusal: Callable[[Reason], None],
     ) -> None:
         self._settings = settings
         self._engine = engine
-        self._desk = desk
+        self._approvals = approvals
         self._history = history
         self._on_refusal = on_refusal
         self._gate = gate
         self._vault = vault
         self._profiles = profiles
 
-    async def open(self, visitor: Visitor, plan: VisitPlan) -> Visit:
+    async def open(self, requester: Requester, plan: SessionPlan) -> Session:
         async with AsyncExitStack() as held:
             secrets = await self._vault.open(plan.secrets, replay=plan.rules.replay is not None)
-            guarded = await self._engine.lease(plan.rules, visitor.warn)
+            guarded = await self._engine.lease(plan.rules, requester.warn)
             held.callback(guarded.release)
-            profile = await self._profiles.attach(guarded, visitor, plan) if plan.profile else None
+            profile = await self._profiles.attach(guarded, requester, plan) if plan.profile else None
             if profile:
                 held.push_async_callback(profile.finish)
-            session = Session(guarded, self._options(visitor, plan, secrets))
-            return Visit(
-                visitor,
+            session = Session(guarded, self._options(requester, plan, secrets))
+            return Session(
+                requester,
                 guarded,
                 session,
                 history=self._history,
@@ -62,16 +62,18 @@ class Visits:
                 held=held.pop_all(),
             )
 
-    def _options(self, visitor: Visitor, plan: VisitPlan, secrets: Mapping[str, Secret]) -> SessionOptions:
-        announcer = Announcer(visitor.emit, replay=plan.rules.replay is not None)
+    def _options(
+        self, requester: Requester, plan: SessionPlan, secrets: Mapping[str, Secret]
+    ) -> SessionOptions:
+        announcer = Announcer(requester.emit, replay=plan.rules.replay is not None)
 
         def on_page(url: str) -> None:
             announcer.arrived(url)
             plan.on_page(url)
 
         async def approve(held: HeldAction) -> None:
-            await self._desk.ask(
-                visitor, Question("action", held.action, held.name, held.url, held.causes, held.screenshot)
+            await self._approvals.ask(
+                requester, Question("action", held.action, held.name, held.url, held.causes, held.screenshot)
             )
 
         return SessionOptions(

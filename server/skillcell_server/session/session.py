@@ -7,11 +7,11 @@ from playwright.async_api import Error as PlaywrightError
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_runner.errors import CellFileError
-from skillcell_server.browser.commands.call import Call, Workbench
+from skillcell_server.browser.commands.call import Call, PageState
 from skillcell_server.browser.commands.command import Command, Files, Reply, Scope
 from skillcell_server.browser.commands.options import HeldAction, SessionOptions, Step
 from skillcell_server.browser.commands.steps import Steps
-from skillcell_server.browser.commands.table import Entry, Trait, look_up
+from skillcell_server.browser.commands.table import Row, Trait, look_up
 from skillcell_server.browser.engine import GuardedContext
 from skillcell_server.browser.page.failures import explain, failed
 from skillcell_server.browser.page.frames import require_own
@@ -27,8 +27,8 @@ class Session:
     def __init__(self, guarded: GuardedContext, options: SessionOptions) -> None:
         self._guarded = guarded
         self._options = options
-        self._bench = Workbench(guarded, options)
-        self._steps = Steps(self._bench, options.on_step) if options.on_step else None
+        self._state = PageState(guarded, options)
+        self._steps = Steps(self._state, options.on_step) if options.on_step else None
         self._turn = asyncio.Lock()
 
     async def execute(self, command: Command, files: Files) -> Reply:
@@ -46,31 +46,31 @@ class Session:
 
     def redact(self, text: str) -> str:
         """Takes out the session's secrets, and the passwords that it has typed so far."""
-        return self._bench.redactor.text(text)
+        return self._state.redactor.text(text)
 
     @property
     def knows_secrets(self) -> bool:
         """Whether `redact` has anything to look for."""
-        return bool(self._bench.redactor)
+        return bool(self._state.redactor)
 
     @property
     def url(self) -> str:
         """The active tab's."""
-        return tab.page.url if (tab := self._bench.tabs.active) else ""
+        return tab.page.url if (tab := self._state.tabs.active) else ""
 
     @property
     def unsaved_downloads(self) -> int:
-        return len(self._bench.downloads)
+        return len(self._state.downloads)
 
     async def failure_screenshot(self) -> bytes | None:
         """A PNG of the active tab, unless it is blank or cannot be drawn."""
-        tab = self._bench.tabs.active
+        tab = self._state.tabs.active
         with suppress(PlaywrightError):
             if tab and tab.page.url != "about:blank":
                 return await tab.page.screenshot(caret="initial", timeout=_FAILURE_SCREENSHOT_MS)
         return None
 
-    def _check_scope(self, entry: Entry) -> None:
+    def _check_scope(self, entry: Row) -> None:
         if self._options.read_only and entry.scope is not Scope.READ:
             raise SkillcellError(
                 Reason.COMMAND_NOT_ALLOWED,
@@ -85,15 +85,15 @@ class Session:
                 f"it needs {entry.scope}: for a skill, put `access: {entry.scope}` in SKILL.md{trust}",
             )
 
-    async def _run(self, entry: Entry, command: Command, files: Files) -> Reply:
-        bench, args = self._bench, entry.syntax.parse(command.args)
-        bench.gatekeeper.approved = []
+    async def _run(self, entry: Row, command: Command, files: Files) -> Reply:
+        state, args = self._state, entry.syntax.parse(command.args)
+        state.gatekeeper.approved = []
         tab = None
         try:
-            async with bench.deadline.running():
-                tab = await bench.tabs.get(command.tab_id)
+            async with state.deadline.running():
+                tab = await state.tabs.get(command.tab_id)
                 tab.error_page_shown.clear()
-                call = Call(entry.name, args, files, tab, bench)
+                call = Call(entry.name, args, files, tab, state)
                 step = await self._steps.begin(entry, call, command.tab_id) if self._steps else None
                 reply = self._reply(entry, await self._handle(entry, call))
                 if refusal := self._guarded.take_refusal():
@@ -109,9 +109,9 @@ class Session:
                 await asyncio.wait_for(tab.error_page_shown.wait(), _ERROR_PAGE_SECONDS)
         raise failure
 
-    async def _handle(self, entry: Entry, call: Call) -> str:
-        dialogs = self._bench.dialogs
-        await self._bench.overrides.apply(call.tab)
+    async def _handle(self, entry: Row, call: Call) -> str:
+        dialogs = self._state.dialogs
+        await self._state.overrides.apply(call.tab)
         with dialogs.during_command(acts=entry.scope is not Scope.READ):
             text = await entry.handler(call)
             await dialogs.answered()
@@ -120,7 +120,7 @@ class Session:
             require_own(call.tab.entered, call.tab.sites)
         return text
 
-    def _explain(self, entry: Entry, error: Exception) -> SkillcellError:
+    def _explain(self, entry: Row, error: Exception) -> SkillcellError:
         if self._guarded.lost.is_set():
             return SkillcellError(
                 Reason.BROWSER_UNAVAILABLE, "The browser died", "it is being restarted; run again"
@@ -143,7 +143,7 @@ class Session:
             "the page may be stuck in a script; `closetab` gets rid of it",
         )
 
-    def _reply(self, entry: Entry, text: str) -> Reply:
+    def _reply(self, entry: Row, text: str) -> Reply:
         limit = self._options.max_reply_bytes
         if not text.isascii():
             # A page can hold half of a surrogate pair, which nothing downstream could encode.

@@ -241,7 +241,7 @@ async def test_a_cancelled_wait_clicks_nothing_and_a_long_one_is_not_timed(shop,
         await show(browser, shop, page)
         click = asyncio.create_task(browser(*CLICK))
         await until(lambda: browser.asked)
-        assert browser.session._bench.deadline._timeout.when() is None
+        assert browser.session._state.deadline._timeout.when() is None
         click.cancel()
         await asyncio.wait([click])
         answered.set()
@@ -252,18 +252,18 @@ async def test_a_cancelled_wait_clicks_nothing_and_a_long_one_is_not_timed(shop,
 
 async def test_a_change_between_the_look_and_the_action_is_caught(shop, open_browser):
     browser = await open_browser(shop)
-    aftermath = browser.session._bench.aftermath
-    begin = aftermath.begin
+    waiter = browser.session._state.waiter
+    begin = waiter.begin
     page = f"<input id=f><button id=t {DO}>Next</button><button id=d {DO}>Delete</button>"
     for change, command in [("t.innerText = 'Pay'", CLICK), ("d.focus()", ("type", " "))]:
-        aftermath.begin = begin
+        waiter.begin = begin
         await show(browser, shop, page, FILL)
 
         async def change_first(*where, change=change):
             await browser.page.evaluate(change)
             await begin(*where)
 
-        aftermath.begin = change_first
+        waiter.begin = change_first
         assert (await browser.error(*command)).reason is Reason.APPROVAL_DENIED
         assert not await acted(browser, shop)
 

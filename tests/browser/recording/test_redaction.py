@@ -1,7 +1,7 @@
 import pytest
 
 from skillcell_server.browser.recording.recording import Exchange
-from skillcell_server.browser.recording.redaction import Redactor
+from skillcell_server.browser.recording.redaction import HarRedactor
 
 
 @pytest.mark.parametrize(
@@ -18,4 +18,4 @@ from skillcell_server.browser.recording.redaction import Redactor
 )
 def test_a_pages_csrf_tokens_stay_out_of_a_recording(page, kept):
     exchange = Exchange("GET", "http://a.test/", 200, "OK", (), page.encode())
-    assert Redactor(str, ()).clean(exchange).body.decode() == kept
+    assert HarRedactor(str, ()).clean(exchange).body.decode() == kept

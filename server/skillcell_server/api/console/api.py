@@ -15,7 +15,7 @@ from skillcell.cli.render import plain
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.console_pb2 import DriveViewRequest
 from skillcell_server.api.console.live import LiveViews, Operator
-from skillcell_server.api.console.tickets import Sessions
+from skillcell_server.api.console.tickets import ConsoleTickets
 from skillcell_server.app.parts import Parts
 from skillcell_server.policy.caller import Caller
 from skillcell_server.runs.outcome import run_info
@@ -41,7 +41,7 @@ async def read_json(request: web.Request) -> dict[str, Any]:
 
 
 class Api:
-    def __init__(self, parts: Parts, sessions: Sessions, views: LiveViews) -> None:
+    def __init__(self, parts: Parts, sessions: ConsoleTickets, views: LiveViews) -> None:
         self._parts = parts
         self._sessions = sessions
         self._views = views
@@ -67,7 +67,7 @@ class Api:
 
     async def _overview(self, request: web.Request) -> web.Response:
         parts, caller = self._parts, _caller()
-        grantable = {asked.id for asked in await parts.desk.listed(caller) if asked.grant_id}
+        grantable = {asked.id for asked in await parts.approvals.listed(caller) if asked.grant_id}
         waiting = await parts.inbox.listed(caller)
         return web.json_response(
             {
@@ -121,7 +121,7 @@ class Api:
         parts = self._parts
         grants = await parts.inbox.grants()
         settled = {"", *(grant.id for grant in grants)}
-        requests = await parts.desk.listed(_caller(), include_lapsed=True)
+        requests = await parts.approvals.listed(_caller(), include_lapsed=True)
         settled |= {asked.grant_id for asked in requests if asked.state == "pending"}
         lapsed = []
         for asked in reversed(requests):

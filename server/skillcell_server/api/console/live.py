@@ -17,7 +17,7 @@ from skillcell.v1.console_pb2 import (
 )
 from skillcell.v1.console_pb2_grpc import ConsoleServiceStub
 from skillcell_server.api.peers import Peers
-from skillcell_server.approvals.requests import Desk
+from skillcell_server.approvals.requests import ApprovalRequests
 from skillcell_server.auth.api_tokens import ApiTokens
 from skillcell_server.policy.caller import Caller
 from skillcell_server.policy.operators import require_unlimited_operator
@@ -29,7 +29,7 @@ _LONGEST_TEXT = 10_000
 _FARTHEST_PIXEL = 100_000
 
 
-class LiveView(Protocol):
+class LiveViewLink(Protocol):
     def frames(self) -> AsyncGenerator[ViewFrame, None]:
         """The current picture, then each newer one, until the sign-in is over."""
 
@@ -50,10 +50,14 @@ class Operator:
 
 class LiveViews:
     def __init__(
-        self, desk: Desk, peers: Peers, tokens: ApiTokens, view_of: Callable[[str], LiveView | None]
+        self,
+        approvals: ApprovalRequests,
+        peers: Peers,
+        tokens: ApiTokens,
+        view_of: Callable[[str], LiveViewLink | None],
     ) -> None:
         self._tokens = tokens
-        self._desk = desk
+        self._approvals = approvals
         self._peers = peers
         self._view_of = view_of
 
@@ -89,12 +93,12 @@ class LiveViews:
 
     async def _sign_in(self, operator: Operator, approval_id: str) -> Request:
         require_unlimited_operator(operator.caller)
-        request = await self._desk.find(operator.caller, approval_id)
+        request = await self._approvals.find(operator.caller, approval_id)
         if request is None or (request.kind, request.state) != ("sign_in", "pending"):
             raise _no_view(approval_id)
         return request
 
-    def _view(self, request: Request) -> LiveView:
+    def _view(self, request: Request) -> LiveViewLink:
         view = self._view_of(request.owner)
         if view is None:
             raise _no_view(request.id)

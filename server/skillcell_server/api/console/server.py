@@ -13,7 +13,7 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_server.api.console.api import OPERATOR, Api, read_json, session_key
 from skillcell_server.api.console.live import LiveViews
 from skillcell_server.api.console.origin import PROTECTIVE_HEADERS, check_host, check_origin, link_host
-from skillcell_server.api.console.tickets import Sessions
+from skillcell_server.api.console.tickets import ConsoleTickets
 from skillcell_server.app.parts import Parts
 from skillcell_server.base.faults import as_skillcell_error
 from skillcell_server.base.settings import split_address
@@ -33,8 +33,8 @@ _LARGEST_BODY = 256 * 1024
 
 class ConsoleServer:
     def __init__(self, parts: Parts) -> None:
-        self.sessions = Sessions(parts.database, parts.cipher, parts.tokens)
-        self.views = LiveViews(parts.desk, parts.peers, parts.tokens, parts.profiles.sign_ins.views.get)
+        self.sessions = ConsoleTickets(parts.database, parts.cipher, parts.tokens)
+        self.views = LiveViews(parts.approvals, parts.peers, parts.tokens, parts.profiles.sign_ins.views.get)
         self.link_address = ("", 0)  # known once it listens
         self._settings = parts.settings
         self._activity = parts.activity

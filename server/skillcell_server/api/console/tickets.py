@@ -22,17 +22,17 @@ _MOST_SESSIONS = 256
 
 
 @dataclass(frozen=True)
-class _Session:
+class _SignedInTab:
     ticket_hash: str
     token: str = field(repr=False)
 
 
-class Sessions:
+class ConsoleTickets:
     def __init__(self, database: Database, cipher: Cipher, tokens: ApiTokens) -> None:
         self._database = database
         self._cipher = cipher
         self._tokens = tokens
-        self._by_key_hash: dict[str, _Session] = {}  # the one used longest ago comes first
+        self._by_key_hash: dict[str, _SignedInTab] = {}  # the one used longest ago comes first
 
     async def issue_ticket(self, operator_token: str) -> str:
         await self._verified(operator_token)
@@ -60,7 +60,7 @@ class Sessions:
         if len(self._by_key_hash) >= _MOST_SESSIONS:
             del self._by_key_hash[next(iter(self._by_key_hash))]
         key = secrets.token_urlsafe(32)
-        self._by_key_hash[_hashed(key)] = _Session(ticket_hash, token)
+        self._by_key_hash[_hashed(key)] = _SignedInTab(ticket_hash, token)
         return key
 
     async def operator(self, key: str) -> Operator:

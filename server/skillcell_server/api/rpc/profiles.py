@@ -14,7 +14,7 @@ from skillcell_server.base.convert import checked_hosts, timestamp
 from skillcell_server.base.settings import Settings
 from skillcell_server.policy.domains import registrable_domain
 from skillcell_server.policy.operators import require_unlimited_operator
-from skillcell_server.policy.requester import Visitor, checked_slot
+from skillcell_server.policy.requester import Requester, checked_slot
 from skillcell_server.policy.sites import web_target
 from skillcell_server.profiles.cookie_files import read_cookie_file
 from skillcell_server.profiles.profiles import Profiles
@@ -92,7 +92,7 @@ class ProfileHandlers(profile_pb2_grpc.ProfileServiceServicer):
                 "give a page that needs a sign-in, such as https://example.com/account",
             )
         events: asyncio.Queue[Event | None] = asyncio.Queue()
-        visitor = Visitor(
+        requester = Requester(
             id=secrets.token_hex(6),
             name="login",
             digest="",
@@ -105,7 +105,7 @@ class ProfileHandlers(profile_pb2_grpc.ProfileServiceServicer):
             turned_down=lambda _refusal: None,  # It is raised too.
         )
         login = asyncio.create_task(
-            self._profiles.login(visitor, url, request.marker or None, window=not request.no_window)
+            self._profiles.login(requester, url, request.marker or None, window=not request.no_window)
         )
         login.add_done_callback(lambda _: events.put_nowait(None))
         try:

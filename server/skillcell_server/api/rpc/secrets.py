@@ -2,12 +2,12 @@
 
 from skillcell.v1 import secret_pb2, secret_pb2_grpc
 from skillcell_server.api.rpc.access import Context
-from skillcell_server.secrets.vault import Vault
+from skillcell_server.secrets.vault import SecretVault
 from skillcell_server.store.secrets import StoredSecret
 
 
 class SecretHandlers(secret_pb2_grpc.SecretServiceServicer):
-    def __init__(self, vault: Vault) -> None:
+    def __init__(self, vault: SecretVault) -> None:
         self._vault = vault
 
     async def SetSecret(

@@ -13,8 +13,8 @@ from skillcell_server.browser.commands.call import Call
 from skillcell_server.browser.commands.secret_fields import fill_secret, refuse_editing, refuse_mention
 from skillcell_server.browser.engine.page_scripts import ask
 from skillcell_server.browser.page.failures import failed
-from skillcell_server.browser.page.keys import Key
-from skillcell_server.browser.page.target import Aim
+from skillcell_server.browser.page.keys import Keystroke
+from skillcell_server.browser.page.target import Target
 from skillcell_server.secrets.redaction import MAX_LENGTH
 from skillcell_server.secrets.secret import MENTION
 
@@ -23,57 +23,57 @@ _MAX_PASSWORDS = 100
 _MAX_UPLOAD_BYTES = 50 * 1024 * 1024
 
 
-async def _choose(call: Call, aim: Aim) -> None:
-    assert aim.option
-    await aim.element.select_option(index=aim.option[0], timeout=call.bench.actor.timeout_ms)
+async def _choose(call: Call, target: Target) -> None:
+    assert target.option
+    await target.element.select_option(index=target.option[0], timeout=call.state.actor.timeout_ms)
 
 
 async def click(call: Call) -> str:
-    async def act(aim: Aim) -> None:
-        if aim.option:
-            await _choose(call, aim)
+    async def act(target: Target) -> None:
+        if target.option:
+            await _choose(call, target)
         else:
-            await aim.element.click(position=aim.point, timeout=call.bench.actor.timeout_ms)
+            await target.element.click(position=target.point, timeout=call.state.actor.timeout_ms)
 
     selector = call.args["SELECTOR"]
-    aim = await call.bench.actor.on_element(call.tab, "click", selector, act)
-    option, call.clicked_link = aim.option, aim.is_link
+    target = await call.state.actor.on_element(call.tab, "click", selector, act)
+    option, call.clicked_link = target.option, target.is_link
     done = f'Selected "{option[1]}" (auto-routed from click on <option>)' if option else f"Clicked {selector}"
     return f"{done} → now at {call.tab.page.url}"
 
 
 async def hover(call: Call) -> str:
-    actor, selector = call.bench.actor, call.args["SELECTOR"]
+    actor, selector = call.state.actor, call.args["SELECTOR"]
     await actor.on_element(
         call.tab,
         "hover",
         selector,
-        lambda aim: aim.element.hover(position=aim.point, timeout=actor.timeout_ms),
+        lambda target: target.element.hover(position=target.point, timeout=actor.timeout_ms),
     )
     return f"Hovered {selector}"
 
 
 async def select(call: Call) -> str:
     selector, value = call.args["SELECTOR"], call.args["VALUE"]
-    await call.bench.actor.on_element(
-        call.tab, "select", selector, lambda aim: _choose(call, aim), value=value
+    await call.state.actor.on_element(
+        call.tab, "select", selector, lambda target: _choose(call, target), value=value
     )
     return f'Selected "{value}" in {selector}'
 
 
-def _note_password(call: Call, aim: Aim, text: str) -> None:
-    if aim.field and aim.field.is_password and text:
+def _note_password(call: Call, target: Target, text: str) -> None:
+    if target.field and target.field.is_password and text:
         # Each one is searched for in every later reply.
-        if len(text) > MAX_LENGTH or len(call.bench.redactor) > _MAX_PASSWORDS + 2 * len(
-            call.bench.options.secrets
+        if len(text) > MAX_LENGTH or len(call.state.redactor) > _MAX_PASSWORDS + 2 * len(
+            call.state.options.secrets
         ):
             raise SkillcellError(
                 Reason.TOO_LARGE,
                 f"A run may type {_MAX_PASSWORDS} passwords, each of up to {MAX_LENGTH:,} characters",
                 "split the work into several runs",
             )
-        call.bench.redactor.add(text)
-        call.password_field = aim.field.name or "password"
+        call.state.redactor.add(text)
+        call.password_field = target.field.name or "password"
 
 
 async def fill(call: Call) -> str:
@@ -83,36 +83,36 @@ async def fill(call: Call) -> str:
         return f"Filled {selector}"
     refuse_mention(text)
 
-    async def act(aim: Aim) -> None:
+    async def act(target: Target) -> None:
         value = text
-        if aim.field and aim.field.single_line:
+        if target.field and target.field.single_line:
             # The field cannot hold a line break, and Chromium would take a lone one for Enter.
             value = re.sub(r"[\r\n]+", " ", text.rstrip("\r\n"))
-        _note_password(call, aim, value)
-        if not await ask(aim.element, "takeFocus"):
+        _note_password(call, target, value)
+        if not await ask(target.element, "takeFocus"):
             raise failed(
                 f"{selector} is not a field that can take the focus", "a dialog may be in front of it"
             )
-        await aim.element.fill(value, timeout=call.bench.actor.timeout_ms)
-        if aim.field and aim.field.holds_secret:
-            await ask(aim.element, "forgetSecret")
+        await target.element.fill(value, timeout=call.state.actor.timeout_ms)
+        if target.field and target.field.holds_secret:
+            await ask(target.element, "forgetSecret")
 
-    await call.bench.actor.on_element(
-        call.tab, "fill", selector, act, lambda aim: _note_password(call, aim, text)
+    await call.state.actor.on_element(
+        call.tab, "fill", selector, act, lambda target: _note_password(call, target, text)
     )
     return f"Filled {selector}"
 
 
-async def _press(call: Call, key: Key, typed: str) -> None:
+async def _press(call: Call, key: Keystroke, typed: str) -> None:
     """`typed` is the text that this key is part of, in case it goes into a password field."""
 
-    def check(aim: Aim) -> None:
-        refuse_editing(aim, key)
-        _note_password(call, aim, typed)
+    def check(target: Target) -> None:
+        refuse_editing(target, key)
+        _note_password(call, target, typed)
 
-    async def act(aim: Aim) -> None:
+    async def act(target: Target) -> None:
         try:
-            await aim.element.press(str(key), timeout=call.bench.actor.timeout_ms)
+            await target.element.press(str(key), timeout=call.state.actor.timeout_ms)
         except PlaywrightError:
             # Playwright leaves them down when the key after them is unknown.
             for modifier in key.modifiers:
@@ -120,17 +120,17 @@ async def _press(call: Call, key: Key, typed: str) -> None:
                     await call.tab.page.keyboard.up(modifier)
             raise
 
-    await call.bench.actor.on_focus(call.tab, call.name, key, act, check)
+    await call.state.actor.on_focus(call.tab, call.name, key, act, check)
 
 
 async def press(call: Call) -> str:
-    key = Key.parse(call.args["KEY"])
+    key = Keystroke.parse(call.args["KEY"])
     await _press(call, key, key.character or "")
     return f"Pressed {key}"
 
 
 async def type_text(call: Call) -> str:
-    """Key by key, each judged where the focus then is: a page may move it, and a space presses a button."""
+    """Keystroke by key, each judged where the focus then is: a page may move it, and a space presses a button."""
     text = call.args["TEXT"]
     refuse_mention(text)
     if len(text) > _MAX_TYPED_CHARACTERS:
@@ -139,9 +139,9 @@ async def type_text(call: Call) -> str:
         )
     parts = [part for part in re.split(r"(\r\n|[\r\n\t])", text) if part]
     for part in parts:
-        call.bench.deadline.restart()
+        call.state.deadline.restart()
         if part[0] in "\r\n\t":
-            await _press(call, Key((), "Tab" if part == "\t" else "Enter"), "")
+            await _press(call, Keystroke((), "Tab" if part == "\t" else "Enter"), "")
             continue
         for count, character in enumerate(part, 1):
             await _type_character(call, character, part, settle=count == len(part))
@@ -149,14 +149,14 @@ async def type_text(call: Call) -> str:
 
 
 async def _type_character(call: Call, character: str, part: str, settle: bool) -> None:
-    key = Key((), character)
+    key = Keystroke((), character)
 
-    def check(aim: Aim) -> None:
-        refuse_editing(aim, key)
-        _note_password(call, aim, part)
+    def check(target: Target) -> None:
+        refuse_editing(target, key)
+        _note_password(call, target, part)
 
-    call.bench.deadline.restart()
-    await call.bench.actor.on_focus(
+    call.state.deadline.restart()
+    await call.state.actor.on_focus(
         call.tab, "type", key, lambda _: call.tab.page.keyboard.type(character), check, settle
     )
 
@@ -172,11 +172,11 @@ async def upload(call: Call) -> str:
             raise SkillcellError(
                 Reason.TOO_LARGE, "An upload must be under 50 MiB in all", "upload fewer files at once"
             )
-    await call.bench.actor.on_element(
+    await call.state.actor.on_element(
         call.tab,
         "upload",
         call.args["SELECTOR"],
-        lambda aim: aim.element.set_input_files(payloads, timeout=20_000),
+        lambda target: target.element.set_input_files(payloads, timeout=20_000),
     )
     return "Uploaded: " + ", ".join(f"{payload['name']} ({len(payload['buffer'])}B)" for payload in payloads)
 
@@ -184,10 +184,10 @@ async def upload(call: Call) -> str:
 async def accept_dialogs(call: Call) -> str:
     text = call.args.get("TEXT")
     refuse_mention(text or "")
-    call.bench.dialogs.accept(text)
+    call.state.dialogs.accept(text)
     return "Dialogs will be accepted" + (f' with text: "{text}"' if text else "")
 
 
 async def dismiss_dialogs(call: Call) -> str:
-    call.bench.dialogs.dismiss()
+    call.state.dialogs.dismiss()
     return "Dialogs will be dismissed"

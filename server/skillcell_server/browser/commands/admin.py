@@ -20,7 +20,7 @@ _LOAD_STATES = ("load", "domcontentloaded", "networkidle")
 
 async def _confirm(call: Call, name: str) -> None:
     """The gate cannot see into these commands. It holds them only where every change is held."""
-    await call.bench.actor.on_page(call.tab, call.name, name)
+    await call.state.actor.on_page(call.tab, call.name, name)
 
 
 async def _run(call: Call, source: str) -> str:
@@ -37,7 +37,7 @@ async def eval_file(call: Call) -> str:
 
 
 async def cookies(call: Call) -> str:
-    everything = await call.bench.guarded.context.cookies()
+    everything = await call.state.guarded.context.cookies()
     return as_json([cookie for cookie in everything if _is_own_cookie(call, cookie["domain"])])
 
 
@@ -59,7 +59,7 @@ async def cookie(call: Call) -> str:
             "A cookie is set for the current page's site, and no page is open", "`goto` the site first"
         )
     await _confirm(call, pair[1])
-    await call.bench.guarded.context.add_cookies([{"name": pair[1], "value": pair[2], "url": origin[0]}])
+    await call.state.guarded.context.add_cookies([{"name": pair[1], "value": pair[2], "url": origin[0]}])
     return f"Cookie set: {pair[1]}=****"
 
 
@@ -83,8 +83,8 @@ async def header(call: Call) -> str:
         raise SkillcellError(
             Reason.SITE_NOT_ALLOWED, "The header would go to every site", "open the browse with --host"
         )
-    call.bench.overrides.headers[pair[1].lower()] = pair[2].strip()
-    await call.bench.overrides.apply(call.tab)
+    call.state.overrides.headers[pair[1].lower()] = pair[2].strip()
+    await call.state.overrides.apply(call.tab)
     return f"Header set: {pair[1]}: ****"
 
 
@@ -92,8 +92,8 @@ async def user_agent(call: Call) -> str:
     agent = call.args["AGENT"]
     if not agent.strip() or not re.fullmatch(_FIELD_VALUE, agent):
         raise call.args.misuse("a user agent is one line of ASCII")
-    call.bench.overrides.user_agent = agent
-    await call.bench.overrides.apply(call.tab)
+    call.state.overrides.user_agent = agent
+    await call.state.overrides.apply(call.tab)
     return f"User agent set: {agent}"
 
 

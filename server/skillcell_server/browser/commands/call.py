@@ -16,17 +16,17 @@ from skillcell_server.browser.engine.page_scripts import ask
 from skillcell_server.browser.gate.actor import Actor
 from skillcell_server.browser.gate.dialogs import Dialogs
 from skillcell_server.browser.gate.gatekeeper import Gatekeeper
-from skillcell_server.browser.page.action_waiter import Aftermath
+from skillcell_server.browser.page.action_waiter import ActionWaiter
 from skillcell_server.browser.page.deadline import Deadline
 from skillcell_server.browser.page.failures import element_missing
 from skillcell_server.browser.page.overrides import Overrides
-from skillcell_server.browser.page.request_log import Traffic
+from skillcell_server.browser.page.request_log import RequestLog
 from skillcell_server.browser.page.started_downloads import StartedDownloads
 from skillcell_server.browser.page.tabs import Tab, Tabs
 from skillcell_server.secrets.redaction import Redactor
 
 
-class Workbench:
+class PageState:
     """The parts of a session. Making them costs no round trip to the browser."""
 
     def __init__(self, guarded: GuardedContext, options: SessionOptions) -> None:
@@ -38,11 +38,11 @@ class Workbench:
         self.tabs = Tabs(context, guarded.page, guarded.sites, options.max_tabs, self._report_page)
         self.gatekeeper = Gatekeeper(options, self.deadline, self.redactor)
         self.dialogs = Dialogs(context, self.gatekeeper, options.may_write)
-        self.aftermath = Aftermath(guarded)
-        self.actor = Actor(self.gatekeeper, self.dialogs, self.aftermath, options.element_seconds)
+        self.waiter = ActionWaiter(guarded)
+        self.actor = Actor(self.gatekeeper, self.dialogs, self.waiter, options.element_seconds)
         self.downloads = StartedDownloads(guarded)
         self.overrides = Overrides(guarded.sites)
-        self.traffic = Traffic(context, guarded.sites, options.max_reply_bytes)
+        self.request_log = RequestLog(context, guarded.sites, options.max_reply_bytes)
 
     def _report_page(self, url: str) -> None:
         self.options.on_page(self.redactor.text(url))
@@ -54,7 +54,7 @@ class Call:
     args: Arguments
     files: Files
     tab: Tab
-    bench: Workbench
+    state: PageState
     clicked_link: bool = False
     password_field: str | None = None
     """Set by a handler that typed a password: the field's name."""
@@ -69,7 +69,7 @@ class Call:
     @contextmanager
     def waiting_for(self, selector: str) -> Iterator[float]:
         """Yields the timeout for a Playwright call that waits for the element by itself."""
-        seconds = self.bench.options.element_seconds
+        seconds = self.state.options.element_seconds
         try:
             yield seconds * 1000
         except PlaywrightTimeout:
@@ -83,7 +83,7 @@ class Call:
         return list(await ask(self.tab.frame, "passwords"))
 
     async def save(self, path: str, data: bytes) -> str:
-        with self.bench.deadline.paused():
+        with self.state.deadline.paused():
             return await self.files.write(path, data)
 
 

@@ -40,7 +40,7 @@ async def page_image(
     call: Call, path: str, element: Locator | None = None, clip: FloatRect | None = None, whole: bool = True
 ) -> bytes:
     kind, page = _image_type(path), call.tab.page
-    if call.bench.overrides.scale != 1:
+    if call.state.overrides.scale != 1:
         return await _scaled_image(call, kind, element, clip, whole)
     if element:
         return await element.screenshot(type=kind, caret="initial", timeout=SCRIPT_TIMEOUT_MS)
@@ -67,7 +67,7 @@ async def _scaled_image(
     }
     area = {
         **(clip or (metrics["cssContentSize"] if whole else visible)),
-        "scale": call.bench.overrides.scale,
+        "scale": call.state.overrides.scale,
     }
     shot = await devtools.send(
         "Page.captureScreenshot", {"format": kind, "clip": area, "captureBeyondViewport": whole}
@@ -105,7 +105,7 @@ async def pdf(call: Call) -> str:
     args = call.args
     if "--format" in args and ("--width" in args or "--height" in args):
         raise args.misuse("give --format, or --width and --height")
-    redactor = call.bench.redactor
+    redactor = call.state.redactor
     if redactor and (shown := await ask(call.tab.page.main_frame, "text")) != redactor.text(shown):
         raise failed(
             "The page shows a secret or a password, which a PDF would keep", "use `text`, which redacts it"
@@ -131,7 +131,7 @@ async def pdf(call: Call) -> str:
 
 
 async def archive(call: Call) -> str:
-    tab, redactor = call.tab, call.bench.redactor
+    tab, redactor = call.tab, call.state.redactor
     captured = await (await tab.devtools()).send("Page.captureSnapshot", {"format": "mhtml"})
     message = email.message_from_bytes(captured["data"].encode(), policy=email.policy.compat32)
     has_foreign = any(foreign_url(frame, tab.sites) for frame in tab.page.frames)

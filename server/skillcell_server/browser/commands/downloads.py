@@ -23,8 +23,8 @@ _STEMS = {"images": "image", "videos": "video", "audio": "audio"}
 
 async def _fetch(call: Call, url: str, max_bytes: int) -> tuple[str, bytes]:
     """Returns the media type and the body."""
-    bench = call.bench
-    bench.deadline.restart(DOWNLOAD_SECONDS)
+    state = call.state
+    state.deadline.restart(DOWNLOAD_SECONDS)
     if url.startswith(("blob:", "data:")):
         answer = await call.tab.frame.evaluate(script("read_blob"), [url, max_bytes])
         try:
@@ -32,15 +32,15 @@ async def _fetch(call: Call, url: str, max_bytes: int) -> tuple[str, bytes]:
         except (ValueError, TypeError, LookupError):
             raise failed("Download failed: the page did not hand over the file") from None
     else:
-        agent = {"user-agent": bench.overrides.user_agent} if bench.overrides.user_agent else {}
-        fetched = await bench.guarded.fetch(
-            page_url(url, call.tab.sites), max_bytes, agent | bench.overrides.headers
+        agent = {"user-agent": state.overrides.user_agent} if state.overrides.user_agent else {}
+        fetched = await state.guarded.fetch(
+            page_url(url, call.tab.sites), max_bytes, agent | state.overrides.headers
         )
         if fetched.status >= 400:
             raise failed(f"Download failed: HTTP {fetched.status} {fetched.status_text}".strip())
         content_type, body = fetched.content_type, fetched.body
     kind = re.match(r"[\w.+-]+/[\w.+-]+", str(content_type))
-    return kind[0].lower() if kind else "application/octet-stream", bench.redactor.data(body)
+    return kind[0].lower() if kind else "application/octet-stream", state.redactor.data(body)
 
 
 def _extension(content_type: str) -> str:
@@ -57,7 +57,7 @@ async def download(call: Call) -> str:
             )
         url = source
     content_type, body = await _fetch(
-        call, url, call.bench.options.max_reply_bytes if inline else MAX_DOWNLOAD_BYTES
+        call, url, call.state.options.max_reply_bytes if inline else MAX_DOWNLOAD_BYTES
     )
     if inline:
         return data_url(content_type, body)
@@ -65,18 +65,18 @@ async def download(call: Call) -> str:
 
 
 async def save_download(call: Call) -> str:
-    bench = call.bench
-    bench.deadline.restart(DOWNLOAD_SECONDS)
-    name, body = await bench.downloads.take(_START_SECONDS)
+    state = call.state
+    state.deadline.restart(DOWNLOAD_SECONDS)
+    name, body = await state.downloads.take(_START_SECONDS)
     content_type = mimetypes.guess_type(name)[0] or "application/octet-stream"
-    return await _save(call, name, content_type, bench.redactor.data(body))
+    return await _save(call, name, content_type, state.redactor.data(body))
 
 
 async def _save(call: Call, name: str, content_type: str, body: bytes) -> str:
     """`name` is the site's suggestion."""
     if not re.fullmatch(r"\w[\w .-]{0,100}\.\w{1,8}", name):
         name = "download" + _extension(content_type)
-    path = await call.save(call.args.get("PATH") or call.bench.redactor.text(name), body)
+    path = await call.save(call.args.get("PATH") or call.state.redactor.text(name), body)
     return f"Downloaded: {path} ({kilobytes(len(body))}, {content_type})"
 
 
@@ -100,7 +100,7 @@ async def scrape(call: Call) -> str:
         except SkillcellError as error:
             if error.reason is Reason.BROWSER_UNAVAILABLE:
                 raise
-            call.bench.guarded.take_refusal()
+            call.state.guarded.take_refusal()
             lines.append(f"  [{number}/{len(wanted)}] FAILED: {error}")
             continue
         name = f"{stem}-{number:03}{_extension(content_type)}"

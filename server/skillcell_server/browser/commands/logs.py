@@ -33,31 +33,34 @@ async def console(call: Call) -> str:
 
 async def dialog(call: Call) -> str:
     if "--clear" in call.args:
-        call.bench.dialogs.log.clear()
+        call.state.dialogs.log.clear()
         return "Dialog buffer cleared."
-    return "\n".join(call.bench.dialogs.log) or "(no dialogs captured)"
+    return "\n".join(call.state.dialogs.log) or "(no dialogs captured)"
 
 
 async def network(call: Call) -> str:
-    args, traffic = call.args, call.bench.traffic
+    args, request_log = call.args, call.state.request_log
     if "stop" in args and (args["stop"] != "stop" or "--capture" not in args):
         raise args.misuse("only `stop` may follow --capture")
     if "--clear" in args:
-        await traffic.clear(call.tab.page)
+        await request_log.clear(call.tab.page)
         return "Network buffer cleared."
     if "--capture" in args and "stop" not in args:
-        traffic.start_capture(_url_filter(call))
+        request_log.start_capture(_url_filter(call))
         return "Network capture started" + (f" (filter: {args['--filter']})" if "--filter" in args else "")
     if not ("stop" in args or "--export" in args or "--bodies" in args):
-        return "\n".join(map(_request_line, await traffic.requests(call.tab.page))) or "(no network requests)"
+        return (
+            "\n".join(map(_request_line, await request_log.requests(call.tab.page)))
+            or "(no network requests)"
+        )
 
-    entries = await traffic.captured(call.bench.redactor)
+    entries = await request_log.captured(call.state.redactor)
     summary = f"{len(entries)} responses ({kilobytes(sum(entry['size'] for entry in entries))})"
     if "stop" in args:
-        traffic.stop_capture()
+        request_log.stop_capture()
         return f"Network capture stopped. Captured {summary}"
     if "--export" in args:
-        lines = call.bench.redactor.text("".join(json.dumps(entry) + "\n" for entry in entries))
+        lines = call.state.redactor.text("".join(json.dumps(entry) + "\n" for entry in entries))
         return f"Exported {len(entries)} responses to {await call.save(args['--export'], lines.encode())}"
     return "\n".join(
         [summary, *(f"  {entry['status']} {entry['url']} ({entry['size']}B)" for entry in entries)]

@@ -54,7 +54,7 @@ def page_url(text: str, sites: Sites) -> str:
 async def goto(call: Call) -> str:
     url = page_url(call.args["URL"], call.tab.sites)
     # A refusal that the last page earned by itself is not this command's.
-    call.bench.guarded.take_refusal()
+    call.state.guarded.take_refusal()
     call.tab.enter(None)
     response = await _navigate(call.tab, url)
     return f"Navigated to {url} ({response.status if response else 'unknown'})"
@@ -85,8 +85,8 @@ async def forward(call: Call) -> str:
 
 async def reload(call: Call) -> str:
     page = call.tab.page
-    if await call.bench.aftermath.came_by_post(call.tab):
-        await call.bench.actor.on_page(call.tab, "reload", await page.title(), Cause.RESUBMIT)
+    if await call.state.waiter.came_by_post(call.tab):
+        await call.state.actor.on_page(call.tab, "reload", await page.title(), Cause.RESUBMIT)
     call.tab.enter(None)
     await page.reload(wait_until=_LOADED, timeout=_NAVIGATION_MS)
     return f"Reloaded {page.url}"
@@ -98,13 +98,13 @@ async def wait(call: Call) -> str:
         if f"--{state}" in call.args:
             # With a flag, the one plain argument is the time.
             milliseconds = call.args.number("SELECTOR", _NAVIGATION_MS, 1, _MAX_WAIT_MS)
-            call.bench.deadline.restart(milliseconds / 1000)
+            call.state.deadline.restart(milliseconds / 1000)
             await call.tab.frame.wait_for_load_state(state, timeout=milliseconds)
             return reply
     if selector is None or selector.isdigit():
         raise call.args.misuse("name an element or a load state to wait for; a script sleeps by itself")
     milliseconds = call.args.number("MS", _NAVIGATION_MS, 1, _MAX_WAIT_MS)
-    call.bench.deadline.restart(milliseconds / 1000)
+    call.state.deadline.restart(milliseconds / 1000)
     try:
         await (await call.tab.locate(selector)).filter(visible=True).first.wait_for(timeout=milliseconds)
     except PlaywrightTimeout:
@@ -117,7 +117,7 @@ async def scroll(call: Call) -> str:
     times, delay = call.args.number("--times", 1, 1, 1000), call.args.number("--wait", 1000, 0, 60_000)
     repeated = "--times" in call.args
     for _ in range(times):
-        call.bench.deadline.restart(delay / 1000)
+        call.state.deadline.restart(delay / 1000)
         await ask(await call.scope(selector), "scroll")
         if repeated:
             await asyncio.sleep(delay / 1000)
@@ -127,7 +127,7 @@ async def scroll(call: Call) -> str:
 
 
 async def viewport(call: Call) -> str:
-    overrides = call.bench.overrides
+    overrides = call.state.overrides
     size, scale = call.args.get("WxH"), call.args.get("--scale")
     sides = re.fullmatch(r"([1-9][0-9]{0,3})x([1-9][0-9]{0,3})", size or "")
     if (size or not scale) and not (sides and max(int(sides[1]), int(sides[2])) <= 8192):
@@ -148,14 +148,14 @@ async def url(call: Call) -> str:
 
 
 async def status(call: Call) -> str:
-    return f"Status: healthy\nMode: sandboxed\nURL: {call.tab.page.url}\nTabs: {len(call.bench.tabs)}"
+    return f"Status: healthy\nMode: sandboxed\nURL: {call.tab.page.url}\nTabs: {len(call.state.tabs)}"
 
 
 async def tabs(call: Call) -> str:
-    listed = list(call.bench.tabs)
+    listed = list(call.state.tabs)
     titles = await asyncio.gather(*(_title(one.page) for one in listed))
     return "\n".join(
-        f"{'→' if one is call.bench.tabs.active else ' '} [{one.id}] {title or '(untitled)'} — {one.page.url}"
+        f"{'→' if one is call.state.tabs.active else ' '} [{one.id}] {title or '(untitled)'} — {one.page.url}"
         for one, title in zip(listed, titles, strict=True)
     )
 
@@ -169,14 +169,14 @@ async def _title(page: Page) -> str:
 
 async def new_tab(call: Call) -> str:
     address = page_url(call.args["URL"], call.tab.sites) if "URL" in call.args else None
-    previous, opened = call.bench.tabs.active, await call.bench.tabs.open()
+    previous, opened = call.state.tabs.active, await call.state.tabs.open()
     try:
-        await call.bench.overrides.apply(opened)
+        await call.state.overrides.apply(opened)
         if address:
             await opened.page.goto(address, wait_until=_LOADED, timeout=_NAVIGATION_MS)
     except PlaywrightError:
         await opened.page.close()
-        call.bench.tabs.active = previous
+        call.state.tabs.active = previous
         raise
     return json.dumps(
         {"tabId": opened.id, "hint": "it is now the active tab; `tab ID` or tabId picks another"}
@@ -184,12 +184,12 @@ async def new_tab(call: Call) -> str:
 
 
 async def switch_tab(call: Call) -> str:
-    chosen = call.bench.tabs.active = await call.bench.tabs.get(call.args.number("ID", 0, 0, 2**31))
+    chosen = call.state.tabs.active = await call.state.tabs.get(call.args.number("ID", 0, 0, 2**31))
     return f"Switched to tab {chosen.id}"
 
 
 async def close_tab(call: Call) -> str:
-    closing = await call.bench.tabs.get(call.args.number("ID", call.tab.id, 0, 2**31))
+    closing = await call.state.tabs.get(call.args.number("ID", call.tab.id, 0, 2**31))
     await closing.page.close()
     return f"Closed tab {closing.id}" if "ID" in call.args else "Closed tab"
 
@@ -230,7 +230,7 @@ async def _find_frame(call: Call) -> Frame:
             return found
         raise failed(f"{selector} is not a frame", "select the <iframe> itself")
     name, part = call.args.get("--name"), call.args["--url"]
-    seconds = call.bench.options.element_seconds
+    seconds = call.state.options.element_seconds
     for _ in range(round(seconds * 10) + 1):
         for one in call.tab.page.frames:
             if one.parent_frame and (one.name == name if name is not None else part in one.url):

@@ -147,10 +147,10 @@ async def extract(call: Call) -> str:
         way = [nested(field[2])] if field[2].strip() else []
         await call.tab.check_selector(field[2])
         readers.append([*way, finder("takeField", [index, field[3]])])
-    await call.bench.aftermath.catch_up()
+    await call.state.waiter.catch_up()
     rows = await call.tab.locate(call.args["ROW_SELECTOR"])
     with suppress(PlaywrightTimeout):
-        await rows.first.wait_for(state="attached", timeout=call.bench.actor.timeout_ms)
+        await rows.first.wait_for(state="attached", timeout=call.state.actor.timeout_ms)
     values = []
     if await rows.count():
         read = branch_out(rows, finder("beginRow", extraction), readers)

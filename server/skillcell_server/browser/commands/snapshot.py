@@ -108,7 +108,7 @@ async def _marked_screenshot(call: Call, refs: Mapping[str, Ref], heat: Mapping[
     colours = dict.fromkeys(refs, "red") if heat is None else heat
     try:
         for ref in [ref for ref in colours if ref in refs][:_MAX_MARKS]:
-            call.bench.deadline.restart()
+            call.state.deadline.restart()
             if await refs[ref].is_live():
                 await ask(refs[ref].locator, "mark", [ref, colours[ref], heat is not None])
         kind = "annotated" if heat is None else "heatmap"

@@ -4,34 +4,34 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from skillcell_server.browser.commands.call import Call, Workbench
+from skillcell_server.browser.commands.call import Call, PageState
 from skillcell_server.browser.commands.command import Reply
 from skillcell_server.browser.commands.options import Step
-from skillcell_server.browser.commands.table import Entry, Trait
+from skillcell_server.browser.commands.table import Row, Trait
 from skillcell_server.browser.page.elements import REF
-from skillcell_server.browser.page.stable_locators import lasting_selector
+from skillcell_server.browser.page.stable_locators import stable_selector
 
 
 class Steps:
-    def __init__(self, bench: Workbench, on_step: Callable[[Step], None]) -> None:
-        self._bench = bench
+    def __init__(self, state: PageState, on_step: Callable[[Step], None]) -> None:
+        self._state = state
         self._on_step = on_step
         self._cookies: set[tuple[str, ...]] | None = None
 
-    async def begin(self, entry: Entry, call: Call, tab_id: int | None) -> Step:
+    async def begin(self, row: Row, call: Call, tab_id: int | None) -> Step:
         """Before the command, which may take a ref's element off the page."""
         if self._cookies is None:
             self._cookies = await self._current_cookies()
-        args, typed = list(call.args.given), call.args.positions_of(entry.typed)
+        args, typed = list(call.args.given), call.args.positions_of(row.typed)
         for position, arg in enumerate(args):
             if position not in typed and REF.fullmatch(arg):
                 await call.tab.locate(arg)
-                args[position] = await lasting_selector(call.tab.frame, call.tab.refs[arg])
+                args[position] = await stable_selector(call.tab.frame, call.tab.refs[arg])
         return Step(
-            command=entry.name,
+            command=row.name,
             args=tuple(args),
-            scope=entry.scope,
-            looks_only=Trait.LOOKS_ONLY in entry.traits,
+            scope=row.scope,
+            looks_only=Trait.LOOKS_ONLY in row.traits,
             url_before=call.tab.page.url,
             url="",
             tab_id=tab_id,
@@ -40,13 +40,13 @@ class Steps:
         )
 
     async def report(self, step: Step, call: Call, reply: Reply) -> None:
-        redact = self._bench.redactor.text
+        redact = self._state.redactor.text
         if call.password_field is not None:
             step = replace(step, args=(*step.args[: step.typed[0]], ""), typed=step.typed[:1])
         before = self._cookies
         if not step.looks_only:
             self._cookies = await self._current_cookies()
-        tab = self._bench.tabs.active if step.tab_id is None else None
+        tab = self._state.tabs.active if step.tab_id is None else None
         self._on_step(
             replace(
                 step,
@@ -54,7 +54,7 @@ class Steps:
                 url_before=redact(step.url_before),
                 url=redact((tab or call.tab).page.url),
                 password_field=call.password_field,
-                held=tuple(dict.fromkeys(self._bench.gatekeeper.approved)),
+                held=tuple(dict.fromkeys(self._state.gatekeeper.approved)),
                 output=reply.text if step.command == "extract" else "",
                 clicked_link=call.clicked_link,
                 changed_cookies=self._cookies != before,
@@ -63,5 +63,5 @@ class Steps:
 
     async def _current_cookies(self) -> set[tuple[str, ...]]:
         return {
-            (one["domain"], one["name"], one["value"]) for one in await self._bench.guarded.context.cookies()
+            (one["domain"], one["name"], one["value"]) for one in await self._state.guarded.context.cookies()
         }

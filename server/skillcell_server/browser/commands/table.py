@@ -20,7 +20,7 @@ from skillcell_server.browser.commands.call import Call
 from skillcell_server.browser.commands.command import Command, Scope
 from skillcell_server.browser.commands.syntax import Syntax
 
-__all__ = ["TABLE", "Entry", "Scope", "Trait", "audit_line", "look_up"]
+__all__ = ["TABLE", "Row", "Scope", "Trait", "audit_line", "look_up"]
 
 _MAX_AUDIT_LENGTH = 500
 _NAMED_KEY = re.compile(r"(\w+\+)*(?!Key|Digit|Numpad[0-9])[A-Z][a-z]\w*|F[0-9]+")
@@ -36,7 +36,7 @@ class Trait(Flag):
     JSON = auto()
 
 
-class Entry:
+class Row:
     def __init__(
         self,
         scope: Scope,
@@ -60,142 +60,142 @@ _CONTENT = _LOOK | Trait.ENVELOPE
 
 # fmt: off
 TABLE = (
-    Entry(_READ, "goto URL", navigation.goto,
+    Row(_READ, "goto URL", navigation.goto,
           "Opens a page and waits for its DOM, 15 s at most. An HTTP error is a success: `Navigated to "
           "URL (404)`"),
-    Entry(_READ, "back", navigation.back,
+    Row(_READ, "back", navigation.back,
           "`Back → URL`"),
-    Entry(_READ, "forward", navigation.forward,
+    Row(_READ, "forward", navigation.forward,
           "`Forward → URL`"),
-    Entry(_READ, "reload", navigation.reload,
+    Row(_READ, "reload", navigation.reload,
           "`Reloaded URL`. Sending a form again needs approval"),
-    Entry(_READ, "wait [SELECTOR] [MS] [--load] [--domcontentloaded] [--networkidle]", navigation.wait,
+    Row(_READ, "wait [SELECTOR] [MS] [--load] [--domcontentloaded] [--networkidle]", navigation.wait,
           "Waits for a visible match or a load state, 15 s unless told: `Element S appeared`"),
-    Entry(_READ, "scroll [SELECTOR] [--times N] [--wait MS]", navigation.scroll,
+    Row(_READ, "scroll [SELECTOR] [--times N] [--wait MS]", navigation.scroll,
           "Scrolls to the bottom, or to an element and to its bottom. `--times` repeats, a second apart "
           "unless told"),
-    Entry(_READ, "viewport [WxH] [--scale N]", navigation.viewport,
+    Row(_READ, "viewport [WxH] [--scale N]", navigation.viewport,
           "Sets every tab's size. `--scale`, from 1 to 3, multiplies the pixels of screenshots"),
-    Entry(_READ, "url", navigation.url,
+    Row(_READ, "url", navigation.url,
           "The tab's URL", Trait.LOOKS_ONLY),
-    Entry(_READ, "status", navigation.status,
+    Row(_READ, "status", navigation.status,
           "The URL and the number of tabs", Trait.LOOKS_ONLY),
-    Entry(_READ, "tabs", navigation.tabs,
+    Row(_READ, "tabs", navigation.tabs,
           "Tabs and pop-ups: `→ [2] Title — URL`, with the arrow on the active one", _LOOK),
-    Entry(_READ, "newtab [URL]", navigation.new_tab,
+    Row(_READ, "newtab [URL]", navigation.new_tab,
           'Opens a tab and makes it active: `{"tabId": 2}`', Trait.JSON),
-    Entry(_READ, "tab ID", navigation.switch_tab,
+    Row(_READ, "tab ID", navigation.switch_tab,
           "Makes a tab or a pop-up the active one"),
-    Entry(_READ, "closetab [ID]", navigation.close_tab,
+    Row(_READ, "closetab [ID]", navigation.close_tab,
           "Closes a tab, by default the active one"),
-    Entry(_READ, "frame [SELECTOR] [--name NAME] [--url PART]", navigation.frame,
+    Row(_READ, "frame [SELECTOR] [--name NAME] [--url PART]", navigation.frame,
           "Sends the commands that follow to an iframe of the run's sites. `frame main` returns"),
 
-    Entry(_READ, "text [SELECTOR]", reading.text,
+    Row(_READ, "text [SELECTOR]", reading.text,
           "The visible text: a line for each block, and a tab between table cells", _CONTENT),
-    Entry(_READ, "html [SELECTOR]", reading.html,
+    Row(_READ, "html [SELECTOR]", reading.html,
           "The document, or the inner HTML of one element", _CONTENT),
-    Entry(_READ, "extract ROW_SELECTOR FIELD=SELECTOR...", reading.extract,
+    Row(_READ, "extract ROW_SELECTOR FIELD=SELECTOR...", reading.extract,
           '`{"items": […], "count": N}`: an item for each row; see [extract](#extract)', _CONTENT),
-    Entry(_READ, "snapshot [-i|--interactive] [-c|--compact] [-C|--cursor-interactive] [-d|--depth DEPTH] "
+    Row(_READ, "snapshot [-i|--interactive] [-c|--compact] [-C|--cursor-interactive] [-d|--depth DEPTH] "
           "[-s|--selector SELECTOR] [-D|--diff] [-a|--annotate] [-H|--heatmap JSON] [-o|--output PATH]",
           snapshot.snapshot,
           "The page as a tree with refs; see [snapshot](#snapshot)", _CONTENT),
-    Entry(_READ, "accessibility", reading.accessibility,
+    Row(_READ, "accessibility", reading.accessibility,
           "The ARIA tree as YAML", _CONTENT),
-    Entry(_READ, "links", reading.links,
+    Row(_READ, "links", reading.links,
           "Lines of `Text → URL`", _CONTENT),
-    Entry(_READ, "forms", reading.forms,
+    Row(_READ, "forms", reading.forms,
           "Forms and their fields as JSON, with passwords and tokens redacted", _CONTENT),
-    Entry(_READ, "attrs SELECTOR", reading.attrs,
+    Row(_READ, "attrs SELECTOR", reading.attrs,
           "The first match's attributes as JSON, or `Element not found: S`", _CONTENT),
-    Entry(_READ, "media [SELECTOR] [--images] [--videos] [--audio]", reading.media,
+    Row(_READ, "media [SELECTOR] [--images] [--videos] [--audio]", reading.media,
           "`{images, videos, audio, backgroundImages, total}`", _CONTENT),
-    Entry(_READ, "data [--jsonld] [--og] [--twitter] [--meta]", reading.data,
+    Row(_READ, "data [--jsonld] [--og] [--twitter] [--meta]", reading.data,
           "`{jsonLd, openGraph, twitterCards, meta}`, or the keys asked for", _CONTENT),
-    Entry(_READ, "css SELECTOR PROPERTY", reading.css,
+    Row(_READ, "css SELECTOR PROPERTY", reading.css,
           "The first match's computed value, or `Element not found: S`", _LOOK),
-    Entry(_READ, "is STATE SELECTOR", reading.is_in_state,
+    Row(_READ, "is STATE SELECTOR", reading.is_in_state,
           "`true` or `false`, for `visible`, `hidden`, `enabled`, `disabled`, `checked`, `editable` or "
           "`focused`", Trait.LOOKS_ONLY),
-    Entry(_READ, "inspect [SELECTOR] [--all] [--history]", reading.inspect,
+    Row(_READ, "inspect [SELECTOR] [--all] [--history]", reading.inspect,
           "An element's size, box, matched rules and computed styles", _LOOK),
-    Entry(_READ, "perf", reading.perf,
+    Row(_READ, "perf", reading.perf,
           "The stages of the page's load, in milliseconds", Trait.LOOKS_ONLY),
-    Entry(_READ, "console [--errors] [--clear]", logs.console,
+    Row(_READ, "console [--errors] [--clear]", logs.console,
           "The tab's latest 200 console messages", _CONTENT),
-    Entry(_READ, "dialog [--clear]", logs.dialog,
+    Row(_READ, "dialog [--clear]", logs.dialog,
           "The latest 200 dialogs, and how each was answered", _CONTENT),
-    Entry(_READ, "network [--clear] [--capture] [stop] [--filter REGEX] [--bodies] [--export PATH]",
+    Row(_READ, "network [--clear] [--capture] [stop] [--filter REGEX] [--bodies] [--export PATH]",
           logs.network,
           "The tab's latest 100 requests. `--capture` keeps the bodies that the run's sites answer with, "
           "if the filter (RE2) is found in the URL; `--bodies` lists them and `--export` saves them"
           " as JSON lines", _LOOK),
 
-    Entry(_READ,
+    Row(_READ,
           "screenshot [SELECTOR] [PATH] [--viewport] [--selector SELECTOR] [--clip X,Y,W,H] [--base64]",
           capture.screenshot,
           "The whole page unless told: `Screenshot saved: PATH`, or a `data:` URL", Trait.LOOKS_ONLY),
-    Entry(_READ, "pdf [PATH] [--format NAME] [--width SIZE] [--height SIZE] [--landscape] [--margins SIZE] "
+    Row(_READ, "pdf [PATH] [--format NAME] [--width SIZE] [--height SIZE] [--landscape] [--margins SIZE] "
           "[--margin-top SIZE] [--margin-right SIZE] [--margin-bottom SIZE] [--margin-left SIZE] "
           "[--header-template HTML] [--footer-template HTML] [--page-numbers] [--print-background] "
           "[--prefer-css-page-size] [--tagged] [--outline]", capture.pdf,
           "`PDF saved: PATH`"),
-    Entry(_READ, "archive [PATH]", capture.archive,
+    Row(_READ, "archive [PATH]", capture.archive,
           "Saves the page as MHTML, without frames from other sites"),
-    Entry(_READ, "download URL|SELECTOR [PATH] [--base64] [--navigate]", downloads.download,
+    Row(_READ, "download URL|SELECTOR [PATH] [--base64] [--navigate]", downloads.download,
           "Fetches up to 100 MiB from the run's sites, with their cookies: `Downloaded: PATH (2KB, "
           "text/csv)`. `--navigate` changes nothing"),
-    Entry(_READ, "save-download [PATH]", downloads.save_download,
+    Row(_READ, "save-download [PATH]", downloads.save_download,
           "Saves the next download that the page started, as after a `click` on Export. It waits 15 s for "
           "one to begin, and replies as `download` does"),
-    Entry(_READ, "scrape KIND [--selector SELECTOR] [--dir PATH] [--limit N]", downloads.scrape,
+    Row(_READ, "scrape KIND [--selector SELECTOR] [--dir PATH] [--limit N]", downloads.scrape,
           "Downloads the page's `images`, `videos` or `media`: 50 unless told, 200 at most",
           Trait.QUOTES_PAGE),
-    Entry(_READ, "dialog-dismiss", acting.dismiss_dialogs,
+    Row(_READ, "dialog-dismiss", acting.dismiss_dialogs,
           "Dismisses dialogs from now on, asking nobody"),
 
-    Entry(_WRITE, "click SELECTOR", acting.click,
+    Row(_WRITE, "click SELECTOR", acting.click,
           "`Clicked S → now at URL`. On an option, it selects it"),
-    Entry(_WRITE, "fill SELECTOR TEXT...", acting.fill,
+    Row(_WRITE, "fill SELECTOR TEXT...", acting.fill,
           "Replaces a field's value. `{{secret:NAME}}` types a [secret](secrets.md)", typed=("TEXT",)),
-    Entry(_WRITE, "select SELECTOR VALUE...", acting.select,
+    Row(_WRITE, "select SELECTOR VALUE...", acting.select,
           "Chooses an option by value or label", typed=("VALUE",)),
-    Entry(_WRITE, "hover SELECTOR", acting.hover,
+    Row(_WRITE, "hover SELECTOR", acting.hover,
           "Moves the pointer onto an element"),
-    Entry(_WRITE, "type TEXT...", acting.type_text,
+    Row(_WRITE, "type TEXT...", acting.type_text,
           "Types key by key where the focus is. A newline is Enter, and a tab is Tab", typed=("TEXT",)),
-    Entry(_WRITE, "press KEY", acting.press,
+    Row(_WRITE, "press KEY", acting.press,
           "Presses one key, such as `Enter`, `a` or `Shift+Tab`", typed=("KEY",)),
-    Entry(_WRITE, "upload SELECTOR PATH...", acting.upload,
+    Row(_WRITE, "upload SELECTOR PATH...", acting.upload,
           "Gives files to a file input, under 50 MiB in all"),
-    Entry(_WRITE, "dialog-accept [TEXT...]", acting.accept_dialogs,
+    Row(_WRITE, "dialog-accept [TEXT...]", acting.accept_dialogs,
           "Accepts dialogs from now on, answering a prompt with the text. `confirm()` still needs "
           "approval", typed=("TEXT",)),
 
-    Entry(_ADMIN, "js SCRIPT...", admin.js,
+    Row(_ADMIN, "js SCRIPT...", admin.js,
           "Runs JavaScript in the page, `await` included. An object comes back as JSON", Trait.QUOTES_PAGE,
           typed=("SCRIPT",)),
-    Entry(_ADMIN, "eval PATH", admin.eval_file,
+    Row(_ADMIN, "eval PATH", admin.eval_file,
           "Like `js`, from a file", Trait.QUOTES_PAGE),
-    Entry(_ADMIN, "cookies", admin.cookies,
+    Row(_ADMIN, "cookies", admin.cookies,
           "The cookies of the run's sites, as JSON", _LOOK),
-    Entry(_ADMIN, "cookie NAME=VALUE", admin.cookie,
+    Row(_ADMIN, "cookie NAME=VALUE", admin.cookie,
           "Sets a cookie for the current page's host", typed=("NAME=VALUE",)),
-    Entry(_ADMIN, "storage [set] [KEY] [VALUE...]", admin.storage,
+    Row(_ADMIN, "storage [set] [KEY] [VALUE...]", admin.storage,
           "Local and session storage as JSON, or sets a key of local storage", Trait.QUOTES_PAGE,
           typed=("VALUE",)),
-    Entry(_ADMIN, "header NAME:VALUE...", admin.header,
+    Row(_ADMIN, "header NAME:VALUE...", admin.header,
           "Adds a header to requests to the run's sites, and to no others", typed=("NAME:VALUE",)),
-    Entry(_ADMIN, "useragent AGENT...", admin.user_agent,
+    Row(_ADMIN, "useragent AGENT...", admin.user_agent,
           "Sets every tab's user agent"),
-    Entry(_ADMIN, "load-html [PATH] [--from-file PATH] [--wait-until STATE]", admin.load_html,
+    Row(_ADMIN, "load-html [PATH] [--from-file PATH] [--wait-until STATE]", admin.load_html,
           'Replaces the page with an HTML file, or with `{"html": …}` from a JSON file. Its scripts run '
           "in the current page's origin", aliases=("setcontent", "set-content", "setContent")),
 )
 # fmt: on
 
-_BY_NAME = {name: entry for entry in TABLE for name in (entry.name, *entry.aliases)}
+_BY_NAME = {name: row for row in TABLE for name in (row.name, *row.aliases)}
 _INSTEAD = {
     "chain": "send several commands to POST /batch",
     "diff": "read both pages with `text`, and compare them in the script",
@@ -206,14 +206,12 @@ _INSTEAD = {
 }
 
 
-def look_up(name: str) -> Entry:
-    if entry := _BY_NAME.get(name):
-        return entry
+def look_up(name: str) -> Row:
+    if row := _BY_NAME.get(name):
+        return row
     close = difflib.get_close_matches(name[:40].lower(), _BY_NAME, n=1)
     hint = (
-        f"did you mean `{close[0]}`?"
-        if close
-        else "the commands are " + ", ".join(entry.name for entry in TABLE)
+        f"did you mean `{close[0]}`?" if close else "the commands are " + ", ".join(row.name for row in TABLE)
     )
     raise SkillcellError(Reason.UNKNOWN_COMMAND, f'Unknown command "{name[:40]}"', _INSTEAD.get(name, hint))
 
@@ -221,8 +219,8 @@ def look_up(name: str) -> Entry:
 def audit_line(command: Command) -> str:
     """One bounded line. Where it is unclear which arguments were typed values, all are left out."""
     try:
-        entry = look_up(command.name)
-        hidden = entry.syntax.parse(command.args).positions_of(entry.typed)
+        row = look_up(command.name)
+        hidden = row.syntax.parse(command.args).positions_of(row.typed)
     except SkillcellError:
         hidden = set(range(len(command.args)))
     if command.name == "press" and len(command.args) == 1 and _NAMED_KEY.fullmatch(command.args[0][:40]):

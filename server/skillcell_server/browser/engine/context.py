@@ -9,7 +9,7 @@ from playwright.async_api import BrowserContext, Download, Frame, Page
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine.downloads import discard, finish_within_bounds
 from skillcell_server.browser.engine.fetch import Fetched, Fetcher
-from skillcell_server.browser.engine.session_network import RunNetwork, outside_sites
+from skillcell_server.browser.engine.session_network import SessionNetwork, outside_sites
 from skillcell_server.browser.network.proxy import Proxy
 from skillcell_server.browser.recording.recorder import Recorder
 from skillcell_server.policy.sites import web_target
@@ -29,7 +29,7 @@ class GuardedContext:
     def __init__(
         self,
         bare: BareContext,
-        network: RunNetwork,
+        network: SessionNetwork,
         user_agent: str,
         lost: asyncio.Event,
         on_release: Callable[[], None],

@@ -17,7 +17,7 @@ from playwright.async_api import BrowserContext, Error
 from yarl import URL
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.engine.session_network import RunNetwork, outside_sites
+from skillcell_server.browser.engine.session_network import SessionNetwork, outside_sites
 from skillcell_server.browser.network.egress import family_of, unreachable
 from skillcell_server.browser.recording.recorder import Recorder
 from skillcell_server.browser.recording.recording import REDIRECTS, Exchange, shown_url
@@ -57,7 +57,7 @@ class _CheckedAddresses(AbstractResolver):
 
 class Fetcher:
     def __init__(
-        self, context: BrowserContext, network: RunNetwork, recorder: Recorder | None, user_agent: str
+        self, context: BrowserContext, network: SessionNetwork, recorder: Recorder | None, user_agent: str
     ) -> None:
         self._context, self._network, self._recorder = context, network, recorder
         self._user_agent = user_agent

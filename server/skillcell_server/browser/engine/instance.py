@@ -24,10 +24,10 @@ from skillcell_server.browser.engine.launch import (
     start_driver,
 )
 from skillcell_server.browser.engine.locate import find_browser, is_endpoint
-from skillcell_server.browser.engine.memory import lasting_bytes
+from skillcell_server.browser.engine.memory import retained_bytes
 from skillcell_server.browser.engine.options import EngineOptions, NetworkRules
 from skillcell_server.browser.engine.page_scripts import register_page_scripts
-from skillcell_server.browser.engine.session_network import RunNetwork
+from skillcell_server.browser.engine.session_network import SessionNetwork
 from skillcell_server.browser.engine.warm_up import warm_up
 from skillcell_server.browser.network.egress import Egress, address_facing
 from skillcell_server.browser.network.page_rule import PageRule
@@ -97,7 +97,7 @@ class Instance:
     async def _begin(self) -> None:
         await self._page_rule.enforce()
         self._user_agent = (await self._session.send("Browser.getVersion"))["userAgent"]
-        self._first_bytes = None if self.remote else await lasting_bytes(self._session)
+        self._first_bytes = None if self.remote else await retained_bytes(self._session)
         self._pool.start()
 
     @property
@@ -122,7 +122,7 @@ class Instance:
             return self.served >= self._options.recycle_after_contexts
         with suppress(Error, TimeoutError):
             async with asyncio.timeout(_ANSWER_SECONDS):
-                now = await lasting_bytes(self._session) or 0
+                now = await retained_bytes(self._session) or 0
             return now - self._first_bytes >= self._options.recycle_growth_bytes
         return False
 
@@ -145,7 +145,7 @@ class Instance:
             self.served += 1
             self._count_use(-1)
 
-        network = RunNetwork(rules, self._egress, warn)
+        network = SessionNetwork(rules, self._egress, warn)
         guarded = GuardedContext(bare, network, self._user_agent, self.lost, release, self._options.work_dir)
         if not self.lost.is_set():
             self._page_rule.watch(bare.context_id, bare.tab_id, network.judge_page)

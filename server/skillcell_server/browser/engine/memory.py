@@ -7,7 +7,7 @@ from pathlib import Path
 from playwright.async_api import CDPSession
 
 
-async def lasting_bytes(session: CDPSession) -> int | None:
+async def retained_bytes(session: CDPSession) -> int | None:
     """The private memory of the driver and of what outlives a context. None where there is no /proc."""
     processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
     pids = {process["id"] for process in processes if process["type"] != "renderer"}

@@ -35,7 +35,7 @@ def outside_sites(url: str, sites: Sites) -> SkillcellError:
     )
 
 
-class RunNetwork:
+class SessionNetwork:
     def __init__(self, rules: NetworkRules, egress: Egress, warn: Callable[[str], None]) -> None:
         self.rules = rules
         self.egress = egress

@@ -1,4 +1,4 @@
-"""The one way to act on a page: aim, judge, ask if need be, look again, act, and wait for the effects."""
+"""The one way to act on a page: target, judge, ask if need be, look again, act, and wait for the effects."""
 
 import asyncio
 import time
@@ -14,16 +14,16 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine.page_scripts import ask
 from skillcell_server.browser.gate.dialogs import Dialogs
 from skillcell_server.browser.gate.gatekeeper import Gatekeeper, picture
-from skillcell_server.browser.page.action_waiter import Aftermath
+from skillcell_server.browser.page.action_waiter import ActionWaiter
 from skillcell_server.browser.page.failures import element_missing, failed, left_the_page
 from skillcell_server.browser.page.frames import require_own
-from skillcell_server.browser.page.keys import Key
+from skillcell_server.browser.page.keys import Keystroke
 from skillcell_server.browser.page.tabs import Tab
-from skillcell_server.browser.page.target import Aim, frame_inside, take_aim
+from skillcell_server.browser.page.target import Target, find_target, frame_inside
 from skillcell_server.policy.gate import Cause
 
-Act = Callable[[Aim], Awaitable[object]]
-Look = Callable[[bool], Awaitable[Aim]]
+Act = Callable[[Target], Awaitable[object]]
+Look = Callable[[bool], Awaitable[Target]]
 """Its argument is true for the look that follows a yes."""
 
 _POLL_SECONDS = 0.05
@@ -35,11 +35,11 @@ _AMBIENT_CAUSES: frozenset[str] = frozenset({Cause.SENSITIVE_SITE, Cause.ALERTDI
 
 class Actor:
     def __init__(
-        self, gatekeeper: Gatekeeper, dialogs: Dialogs, aftermath: Aftermath, seconds: float
+        self, gatekeeper: Gatekeeper, dialogs: Dialogs, waiter: ActionWaiter, seconds: float
     ) -> None:
         self._gatekeeper = gatekeeper
         self._dialogs = dialogs
-        self._aftermath = aftermath
+        self._waiter = waiter
         self._seconds = seconds
         self.timeout_ms = seconds * 1000
 
@@ -49,26 +49,32 @@ class Actor:
         action: str,
         selector: str,
         act: Act,
-        check: Callable[[Aim], None] | None = None,
+        check: Callable[[Target], None] | None = None,
         **how: Any,
-    ) -> Aim:
+    ) -> Target:
         """`check` may refuse the element before anyone is asked about it."""
 
-        async def look(approved: bool) -> Aim:
-            aim = await self._find(tab, action, selector, {"action": action, "exact": approved, **how})
+        async def look(approved: bool) -> Target:
+            target = await self._find(tab, action, selector, {"action": action, "exact": approved, **how})
             if check:
-                check(aim)
-            return aim
+                check(target)
+            return target
 
         return await self._perform(tab, action, look, act, changes=action != "hover")
 
     async def on_focus(
-        self, tab: Tab, action: str, key: Key, act: Act, check: Callable[[Aim], None], settle: bool = True
-    ) -> Aim:
-        async def look(approved: bool) -> Aim:
-            aim = await self._focused(tab, key, approved)
-            check(aim)
-            return aim
+        self,
+        tab: Tab,
+        action: str,
+        key: Keystroke,
+        act: Act,
+        check: Callable[[Target], None],
+        settle: bool = True,
+    ) -> Target:
+        async def look(approved: bool) -> Target:
+            target = await self._focused(tab, key, approved)
+            check(target)
+            return target
 
         changes, writes_text = key.kind != "tab", key.character is not None and key.kind != "enter"
         return await self._perform(tab, action, look, act, changes, writes_text, settle)
@@ -80,7 +86,7 @@ class Actor:
             await self._gatekeeper.ask(action, name, url, held, await picture(tab.page))
             if tab.page.url != url:
                 raise _changed(action)
-        await self._aftermath.begin(tab, tab.page.main_frame)
+        await self._waiter.begin(tab, tab.page.main_frame)
 
     async def _perform(
         self,
@@ -91,34 +97,34 @@ class Actor:
         changes: bool = True,
         writes_text: bool = False,
         settle: bool = True,
-    ) -> Aim:
-        def causes(aim: Aim) -> tuple[str, ...]:
-            found = self._gatekeeper.causes(aim.effect) if changes else ()
+    ) -> Target:
+        def causes(target: Target) -> tuple[str, ...]:
+            found = self._gatekeeper.causes(target.effect) if changes else ()
             covered = _AMBIENT_CAUSES.intersection(self._gatekeeper.approved).issuperset(found)
-            return () if covered and writes_text and not aim.effect.names else found
+            return () if covered and writes_text and not target.effect.names else found
 
         for _ in range(_MAX_ATTEMPTS):
-            aim = await look(False)
-            if causes(aim) and aim.point:
+            target = await look(False)
+            if causes(target) and target.point:
                 # The pointer may change what is there, and the person must see what the click will meet.
                 with suppress(PlaywrightError):
-                    await aim.element.hover(position=aim.point, timeout=self.timeout_ms)
-                aim = await look(False)
-            if held := causes(aim):
-                url = aim.frame.url if aim.frame.url.startswith("http") else tab.page.url
+                    await target.element.hover(position=target.point, timeout=self.timeout_ms)
+                target = await look(False)
+            if held := causes(target):
+                url = target.frame.url if target.frame.url.startswith("http") else tab.page.url
                 await self._gatekeeper.ask(
-                    action, aim.name, url, held, await picture(tab.page, aim.shown, aim.frame)
+                    action, target.name, url, held, await picture(tab.page, target.shown, target.frame)
                 )
-                aim = await self._unchanged(action, aim, look)
-            if await self._act(tab, aim, act, approved=bool(held), settle=settle):
-                return aim
+                target = await self._unchanged(action, target, look)
+            if await self._act(tab, target, act, approved=bool(held), settle=settle):
+                return target
             if held:
                 raise _changed(action)
         raise failed(
             f"{action}: the element kept changing, so nothing was done", "`wait` for the page to settle"
         )
 
-    async def _unchanged(self, action: str, before: Aim, look: Look) -> Aim:
+    async def _unchanged(self, action: str, before: Target, look: Look) -> Target:
         try:
             await before.element.count()
             after = await look(True)
@@ -128,15 +134,15 @@ class Actor:
             raise _changed(action)
         return after
 
-    async def _act(self, tab: Tab, aim: Aim, act: Act, approved: bool, settle: bool) -> bool:
+    async def _act(self, tab: Tab, target: Target, act: Act, approved: bool, settle: bool) -> bool:
         """False if the page got nothing, because the element went or changed at the last moment."""
-        await self._aftermath.begin(tab, aim.frame)
+        await self._waiter.begin(tab, target.frame)
         with self._dialogs.during_action(tab.page, approved):
             try:
-                await act(aim)
+                await act(target)
             except PlaywrightTimeout:
                 # It reached the page, which is now waiting for a server or a person.
-                if not (self._aftermath.navigated or self._dialogs.raised):
+                if not (self._waiter.navigated or self._dialogs.raised):
                     raise
             except PlaywrightError as error:
                 if left_the_page(error):
@@ -144,49 +150,49 @@ class Actor:
                 if not tab.page.is_closed():
                     raise
             await self._dialogs.answered()
-            if (settle or aim.guarded) and await self._was_stopped(aim.frame):
+            if (settle or target.guarded) and await self._was_stopped(target.frame):
                 return False
             if settle:
-                await self._aftermath.settle()
+                await self._waiter.settle()
         return True
 
     async def _was_stopped(self, frame: Frame) -> bool:
         """This round trip also lets the page's first requests reach us. In doubt, never act twice."""
         with suppress(PlaywrightError):
-            return not self._aftermath.navigated and await ask(frame, "disarm", None, _VERDICT_TIMEOUT_MS)
+            return not self._waiter.navigated and await ask(frame, "disarm", None, _VERDICT_TIMEOUT_MS)
         return False
 
-    async def _find(self, tab: Tab, action: str, selector: str, how: dict[str, Any]) -> Aim:
+    async def _find(self, tab: Tab, action: str, selector: str, how: dict[str, Any]) -> Target:
         due = time.monotonic() + self._seconds
         obstacle = "no element matches"
         while (left := due - time.monotonic()) > 0:
             try:
-                aim = await take_aim(tab.frame, await tab.locate(selector), tab.sites, how, left * 1000)
+                target = await find_target(tab.frame, await tab.locate(selector), tab.sites, how, left * 1000)
             except PlaywrightTimeout:
                 break
-            if aim.is_frame:
-                if inner := await frame_inside(aim.element):
+            if target.is_frame:
+                if inner := await frame_inside(target.element):
                     require_own(inner, tab.sites)
                 raise failed(
                     f"{selector} is a frame, or has one at its centre", "enter it with `frame` first"
                 )
-            if not aim.obstacle:
-                return aim
-            obstacle = aim.obstacle
+            if not target.obstacle:
+                return target
+            obstacle = target.obstacle
             await asyncio.sleep(_POLL_SECONDS)
         raise element_missing(action, selector, self._seconds, obstacle)
 
-    async def _focused(self, tab: Tab, key: Key, approved: bool) -> Aim:
+    async def _focused(self, tab: Tab, key: Keystroke, approved: bool) -> Target:
         """Keys go where the focus is, whichever frame the session has entered."""
         frame: Frame | None = tab.page.main_frame
         while frame:
             require_own(frame, tab.sites)
-            aim = await take_aim(
+            target = await find_target(
                 frame, frame, tab.sites, {"action": "key", "kind": key.kind, "exact": approved}
             )
-            if not aim.is_frame:
-                return aim
-            frame = await frame_inside(aim.element)
+            if not target.is_frame:
+                return target
+            frame = await frame_inside(target.element)
         raise failed(
             "The focus is in an embedded object, which cannot be driven", "`click` or `fill` a field first"
         )

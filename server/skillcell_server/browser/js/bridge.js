@@ -1,2 +1,2 @@
-// How closed_roots.py calls aim.js. Isolated worlds other than ours have no bridge.
+// How closed_roots.py calls target.js. Isolated worlds other than ours have no bridge.
 (method, argument) => globalThis.skillcellBridge?.[method]?.(argument)

@@ -1,4 +1,4 @@
-// Finds what an action would reach and describes it for the gate. aim.py is the other half.
+// Finds what an action would reach and describes it for the gate. target.py is the other half.
 
 const FRAME = "iframe, frame, embed, object, fencedframe";
 const MAY_HOST_SHADOW =
@@ -222,7 +222,7 @@ const isPassword = (element) =>
   element instanceof HTMLInputElement &&
   (element.type === "password" || /-password\b/.test(element.autocomplete));
 
-questions.aim = (root, how) => {
+questions.target = (root, how) => {
   const {
     element,
     hit,

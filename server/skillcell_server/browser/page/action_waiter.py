@@ -19,7 +19,7 @@ _SLOW_REQUEST_SECONDS = 15
 _LOOKS_PER_SECOND = 20
 
 
-class Aftermath:
+class ActionWaiter:
     """Listens only from the first action on, so a run that just reads pays nothing."""
 
     def __init__(self, guarded: GuardedContext) -> None:

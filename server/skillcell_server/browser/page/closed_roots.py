@@ -12,7 +12,7 @@ from skillcell_server.browser.page.frames import lineage
 
 
 async def reveal_closed_roots(frame: Frame, ticket: str) -> bool:
-    """Examines the elements that aim.js has put under `ticket`. True if any had a closed root."""
+    """Examines the elements that target.js has put under `ticket`. True if any had a closed root."""
     devtools = await _devtools_of(frame)
     try:
         worlds: list[dict[str, Any]] = []

@@ -15,12 +15,12 @@ _KINDS = {
 
 
 @dataclass(frozen=True)
-class Key:
+class Keystroke:
     modifiers: tuple[str, ...]
     name: str
 
     @classmethod
-    def parse(cls, text: str) -> "Key":
+    def parse(cls, text: str) -> "Keystroke":
         modifiers = []
         while found := _MODIFIER.match(text):
             modifiers.append(found[1])
@@ -45,5 +45,5 @@ class Key:
 
     @property
     def character(self) -> str | None:
-        found = re.fullmatch(r"(?:Key|Digit|Numpad)?(.)", self.name, re.DOTALL)
+        found = re.fullmatch(r"(?:Keystroke|Digit|Numpad)?(.)", self.name, re.DOTALL)
         return found[1] if found else None

@@ -17,7 +17,7 @@ _MAX_CAPTURED = 1000
 _BODY_SECONDS = 2
 
 
-class Traffic:
+class RequestLog:
     """Playwright keeps a tab's latest requests anyway, so nothing is listened to until a capture starts."""
 
     def __init__(self, context: BrowserContext, sites: Sites, max_bytes: int) -> None:

@@ -19,7 +19,7 @@ _GENERATED = re.compile(r"\d{3}|^[:_«]|[0-9a-f]{8}|^(css|sc|jsx)-|\d[a-z]", re.
 _MAX_TEXT_LENGTH = 120
 
 
-async def lasting_selector(frame: Frame, ref: Ref) -> str:
+async def stable_selector(frame: Frame, ref: Ref) -> str:
     """The first candidate that matches this element and no other. A position is the last resort."""
     traits = await ask(ref.locator, "traits")
     for candidate in dict.fromkeys(_candidates(ref, traits)):

@@ -1,4 +1,4 @@
-"""What an action would really reach, as aim.js sees it."""
+"""What an action would really reach, as target.js sees it."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -26,7 +26,7 @@ class TextField:
 
 
 @dataclass(frozen=True)
-class Aim:
+class Target:
     frame: Frame
     element: Locator
     """Pinned: this very element, or an error."""
@@ -49,23 +49,23 @@ class Aim:
     field: TextField | None
 
 
-async def take_aim(
+async def find_target(
     frame: Frame,
     scope: Frame | Locator,
     sites: Sites,
     how: dict[str, Any],
     timeout_ms: float = SCRIPT_TIMEOUT_MS,
-) -> Aim:
+) -> Target:
     for _ in range(_MAX_CLOSED_DEPTH):
-        seen = await ask(scope, "aim", how, timeout_ms)
+        seen = await ask(scope, "target", how, timeout_ms)
         # After the look, since the frame may have moved to another site while we waited for the element.
         require_own(frame, sites)
         if not (seen["ticket"] and await reveal_closed_roots(frame, seen["ticket"])):
-            return await _aim(frame, seen)
+            return await _target(frame, seen)
     raise failed("The element lies too deep in closed shadow roots to tell what it is")
 
 
-async def _aim(frame: Frame, seen: dict[str, Any]) -> Aim:
+async def _target(frame: Frame, seen: dict[str, Any]) -> Target:
     effect = Effect(
         urls=[site_url(one) for one in lineage(frame)],
         names=seen["names"],
@@ -73,7 +73,7 @@ async def _aim(frame: Frame, seen: dict[str, Any]) -> Aim:
         submitted_fields=[FormField(*field) for field in seen["fields"]],
         in_alertdialog=seen["inAlertdialog"] or await _framed_in_alertdialog(frame),
     )
-    return Aim(
+    return Target(
         frame=frame,
         element=find(frame, "pinned", seen["pin"]),
         shown=find(frame, "pinned", seen["shownPin"]),

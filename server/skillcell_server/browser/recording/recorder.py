@@ -14,7 +14,7 @@ from playwright.async_api import BrowserContext, Download, Error, Page, Request,
 
 from skillcell_server.browser.recording.har_writer import write_har
 from skillcell_server.browser.recording.recording import REDIRECTS, Exchange, shown_url
-from skillcell_server.browser.recording.redaction import CREDENTIAL_HEADER, Redactor
+from skillcell_server.browser.recording.redaction import CREDENTIAL_HEADER, HarRedactor
 
 MAX_BODY_BYTES = 32 * 2**20
 MAX_TOTAL_BYTES = 64 * 2**20  # As base64, this still fits the limit on files that a run is given.
@@ -24,7 +24,7 @@ _MOST_CREDENTIALS = 200  # Each is searched for in every body.
 
 
 @dataclass
-class _Entry:
+class _PendingEntry:
     started: datetime = field(default_factory=lambda: datetime.now(UTC))
     exchange: Exchange | None = None
 
@@ -33,8 +33,8 @@ class Recorder:
     def __init__(self, context: BrowserContext, warn: Callable[[str], None]) -> None:
         self._context = context
         self._warn = warn
-        self._entries: list[_Entry] = []  # In the order of asking.
-        self._open: dict[Request, _Entry] = {}
+        self._entries: list[_PendingEntry] = []  # In the order of asking.
+        self._open: dict[Request, _PendingEntry] = {}
         self._reads: set[asyncio.Task[None]] = set()
         self._credentials: set[str] = set()
         self._unread: dict[str, Exchange] = {}  # Heads of navigations, any of which may turn into a download.
@@ -50,7 +50,7 @@ class Recorder:
 
     def add(self, exchange: Exchange) -> None:
         if self._has_room(exchange.url, len(exchange.body)):
-            self._entries.append(_Entry(exchange=exchange))
+            self._entries.append(_PendingEntry(exchange=exchange))
 
     async def har(self, redact: Callable[[str], str]) -> bytes:
         if self._reads:
@@ -58,7 +58,7 @@ class Recorder:
         with suppress(Error):  # What was recorded is still worth having when the browser has died.
             cookies = await self._context.cookies()
             self._credentials.update(cookie["value"] for cookie in cookies if cookie["httpOnly"])
-        redactor = Redactor(redact, self._credentials)
+        redactor = HarRedactor(redact, self._credentials)
         answered = [(entry.started, entry.exchange) for entry in self._entries if entry.exchange]
         return await asyncio.to_thread(write_har, ((when, redactor.clean(each)) for when, each in answered))
 
@@ -72,7 +72,7 @@ class Recorder:
 
     def _asked(self, request: Request) -> None:
         if request.url.startswith("http") and self._has_room(request.url, 0):
-            self._open[request] = entry = _Entry()
+            self._open[request] = entry = _PendingEntry()
             self._entries.append(entry)
             for name, value in request.headers.items():
                 if CREDENTIAL_HEADER.search(name) and len(self._credentials) < _MOST_CREDENTIALS:
@@ -123,11 +123,11 @@ class Recorder:
             with tempfile.TemporaryDirectory() as folder:
                 await asyncio.wait_for(download.save_as(file := Path(folder, "download")), _READ_SECONDS)
                 if self._has_room(head.url, file.stat().st_size):
-                    self._entries.append(_Entry(exchange=replace(head, body=file.read_bytes())))
+                    self._entries.append(_PendingEntry(exchange=replace(head, body=file.read_bytes())))
         except (Error, OSError):
             self._warn(f"the recording lacks {shown_url(head.url)}: its download did not finish")
 
-    async def _read_body(self, request: Request, entry: _Entry, head: Exchange) -> None:
+    async def _read_body(self, request: Request, entry: _PendingEntry, head: Exchange) -> None:
         if head.method == "HEAD" or head.status in (204, 205, 304) or head.header("content-length") == "0":
             return
         try:

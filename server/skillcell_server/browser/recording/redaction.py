@@ -32,7 +32,7 @@ _FORM_PART = re.compile(r'(; name="([^"]*)"\r\n\r\n)(.*?)(?=\r\n--|\Z)', re.DOTA
 _MIN_CREDENTIAL_LENGTH = 16  # Anything shorter could be an ordinary word of the page.
 
 
-class Redactor:
+class HarRedactor:
     def __init__(self, redact: Callable[[str], str], credentials: Iterable[str]) -> None:
         """`credentials` are values of cookies and headers, which pages sometimes repeat."""
         self._redact = redact

@@ -9,7 +9,7 @@ from skillcell_server.base.faults import as_skillcell_error
 _log = logging.getLogger(__name__)
 
 
-class Chores:
+class PeriodicJobs:
     def __init__(self) -> None:
         self._tasks: list[asyncio.Task[None]] = []
 
