@@ -18,7 +18,8 @@ from skillcell.v1.authoring_pb2 import DraftSkillRequest
 from skillcell_server.authoring.draft import drafts
 from skillcell_server.authoring.params import parse_params
 from skillcell_server.browser.commands.options import Step
-from skillcell_server.browser.commands.table import Trait, look_up
+from skillcell_server.browser.commands.row import Trait
+from skillcell_server.browser.commands.table import look_up
 
 SITE = "https://shop.example.com"
 ROWS = ("extract", "li", "name=b")

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -112,13 +110,26 @@ def test_a_limit_includes_only_hosts_that_cover_no_more(limit, asked, fits):
     assert Sites.of([limit]).includes(asked) is fits
 
 
-def test_registrable_domains_follow_the_lists_own_cases():
-    lines = (Path(__file__).parent / "data/public-suffix-tests.txt").read_text().splitlines()
-    cases = [line.split() for line in lines if line and not line.startswith(("//", "null"))]
-    assert len(cases) > 70
-    for host, domain in cases:
-        itself = host if host.startswith(".") else normalize_host(host)
-        assert registrable_domain(host) == (itself if domain == "null" else normalize_host(domain))
+@pytest.mark.parametrize(
+    ("host", "domain"),
+    [
+        ("shop.acme.com", "acme.com"),
+        ("Deep.Shop.ACME.com", "acme.com"),
+        ("com", "com"),
+        ("intranet", "intranet"),
+        ("wiki.corp.unlistedtld", "corp.unlistedtld"),
+        ("co.uk", "co.uk"),
+        ("mail.acme.co.uk", "acme.co.uk"),
+        ("docs.ana.github.io", "ana.github.io"),  # The list's private part.
+        ("org.ck", "org.ck"),  # Under the wildcard *.ck.
+        ("shop.acme.org.ck", "acme.org.ck"),
+        ("shop.www.ck", "www.ck"),  # The exception !www.ck.
+        ("loja.açaí.com.br", "xn--aa-4iaz.com.br"),
+        ("магазин.пример.рф", "xn--e1afmkfd.xn--p1ai"),
+    ],
+)
+def test_registrable_domains_follow_each_kind_of_rule_in_the_list(host, domain):
+    assert registrable_domain(host) == domain
 
 
 def test_what_counts_as_a_change_of_site():

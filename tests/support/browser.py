@@ -6,8 +6,11 @@ import pytest
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_runner.errors import CellFileError
-from skillcell_server.browser.commands.command import Command, Scope
-from skillcell_server.session.session import Session, SessionOptions
+from skillcell_server.browser.commands.command import Command
+from skillcell_server.browser.commands.options import SessionOptions
+from skillcell_server.policy.scopes import Scope
+from skillcell_server.session.audit import Audit
+from skillcell_server.session.session import Session
 
 
 class MemoryFiles(dict):
@@ -22,6 +25,13 @@ class MemoryFiles(dict):
         return path
 
 
+class MemoryAudit(list):
+    audit = list.append
+
+    def check_room(self):
+        pass
+
+
 class Browser:
     """`await browser("click", "#a")` gives the reply's text. The person says no unless `person` is set."""
 
@@ -31,10 +41,12 @@ class Browser:
         self.asked = []
         self.person = self.no
         defaults = {"scopes": frozenset(Scope), "approve": self._approve, "element_seconds": 20}
-        self.session = Session(guarded, SessionOptions(**defaults | {"command_seconds": 60} | options))
+        self.audited = MemoryAudit()
+        options = SessionOptions(**defaults | {"command_seconds": 60} | options)
+        self.session = Session(guarded, options, Audit("test", self.audited, lambda _: None))
 
     async def __call__(self, name, *args, tab=None):
-        return (await self.session.execute(Command(name, args, tab), self.files)).text
+        return (await self.session.perform(Command(name, args, tab), self.files)).text
 
     async def json(self, *command):
         return json.loads(await self(*command))

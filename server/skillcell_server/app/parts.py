@@ -4,8 +4,6 @@ import asyncio
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.skills.folder import FolderLimits
-from skillcell_runner.backend import CellLimits
-from skillcell_runner.choose import SandboxOptions
 from skillcell_server.api.peers import Peers
 from skillcell_server.api.rpc.catalogue import api_services
 from skillcell_server.approvals.inbox import Inbox
@@ -20,10 +18,10 @@ from skillcell_server.authoring.skillify import Skillifier
 from skillcell_server.authoring.trials import Trials
 from skillcell_server.base.activity import Activity
 from skillcell_server.base.health import Health
-from skillcell_server.base.home import home_id
 from skillcell_server.base.metrics import Metrics
 from skillcell_server.base.settings import Settings
-from skillcell_server.browser.engine import Engine, EngineOptions
+from skillcell_server.browser.engine import Engine
+from skillcell_server.browser.engine.options import engine_options
 from skillcell_server.browses.browses import Browses
 from skillcell_server.browses.transcripts import Transcripts
 from skillcell_server.library.library import Library
@@ -34,46 +32,13 @@ from skillcell_server.profiles.profiles import Profiles
 from skillcell_server.runs.plan import Planner
 from skillcell_server.runs.run import RunParts
 from skillcell_server.runs.runs import Runs
-from skillcell_server.runs.sandbox import CellSupply
+from skillcell_server.runs.sandbox import CellSupply, sandbox_options
 from skillcell_server.runs.uploads import Uploads
 from skillcell_server.secrets.vault import SecretVault
 from skillcell_server.session.opener import Sessions
 from skillcell_server.store.database import Database
 from skillcell_server.store.history import History
 from skillcell_server.store.replicas import Replica
-
-
-def sandbox_options(settings: Settings) -> SandboxOptions:
-    return SandboxOptions(
-        kind=settings.sandbox,
-        owner=home_id(settings.home),
-        limits=CellLimits(
-            memory_bytes=settings.cell_memory_bytes,
-            cpus=settings.cell_cpus,
-            tasks=settings.cell_tasks,
-            scratch_bytes=settings.cell_scratch_bytes,
-        ),
-        oci_runtime=settings.oci_runtime,
-        image=settings.cell_image,
-        bun=settings.bun,
-        namespace=settings.kubernetes_namespace,
-        cut_network=settings.kubernetes_cut_network,
-        # A run can wait for a person twice: to sign in, and for its actions.
-        longest_run_seconds=settings.max_timeout + 3 * settings.approval_wait,
-    )
-
-
-def engine_options(settings: Settings, own_ports: set[int]) -> EngineOptions:
-    return EngineOptions(
-        browser=settings.browser,
-        work_dir=settings.home / "browser",
-        allow_unsandboxed=settings.allow_unsandboxed_browser,
-        allow_private=settings.allow_private,
-        own_ports=lambda: own_ports,
-        proxy_host=settings.proxy_host,
-        proxy_advertised_host=settings.proxy_advertised_host,
-        warm_contexts=settings.warm_contexts,
-    )
 
 
 def gate_rules(settings: Settings) -> GateRules:

@@ -1,4 +1,4 @@
-"""All that waits for an operator, as the API shows it: the approvals's questions, and proposed skills."""
+"""All that waits for an operator, as the API shows it: questions from sessions, and proposed skills."""
 
 from typing import Protocol
 

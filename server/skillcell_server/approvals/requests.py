@@ -64,7 +64,7 @@ class ApprovalRequests:
 
     async def listed(self, caller: Caller, *, include_lapsed: bool = False) -> list[Request]:
         states = ["pending", "lapsed"] if include_lapsed else ["pending"]
-        subject = None if caller.is_operator else caller.subject
+        subject = caller.only_subject
         return await self._database.call(lambda db: stored.in_states(db, states, subject))
 
     async def find(self, caller: Caller, request_id: str) -> Request | None:

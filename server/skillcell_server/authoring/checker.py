@@ -23,6 +23,7 @@ from skillcell_server.browser.recording.recording import REDACTED, Exchange
 from skillcell_server.library.library import Library, Skill
 from skillcell_server.policy import trust
 from skillcell_server.policy.caller import Caller
+from skillcell_server.policy.operators import require_operator
 from skillcell_server.policy.sites import Sites
 from skillcell_server.runs.plan import Planner
 from skillcell_server.runs.uploads import Uploads
@@ -234,12 +235,8 @@ class Checker:
 def _check_may_update(caller: Caller, skill: Skill) -> None:
     if skill.held_by_server and skill.tier == TIER_BUNDLED:
         raise bundled_is_fixed(skill.manifest.name)
-    if skill.held_by_server and not caller.is_operator:
-        raise SkillcellError(
-            Reason.OPERATOR_NEEDED,
-            f"Only an operator may change the global skill {skill.manifest.name}",
-            "Ask your user to run this command in their own terminal",
-        )
+    if skill.held_by_server:
+        require_operator(caller, f"change the global skill {skill.manifest.name}")
 
 
 def _why_not_live(case: _Case) -> str:

@@ -16,8 +16,8 @@ from skillcell_server.authoring.flow import Flow, whole_flow, without_detours
 from skillcell_server.authoring.params import Param
 from skillcell_server.authoring.skill_files import DONE, Facts, skill_files
 from skillcell_server.authoring.traffic import BrowseTraffic, without_values
-from skillcell_server.browser.commands.command import Scope
 from skillcell_server.browser.commands.options import Step
+from skillcell_server.policy.scopes import Scope
 from skillcell_server.policy.sites import Sites
 from skillcell_server.store.browses import BrowseRecord
 

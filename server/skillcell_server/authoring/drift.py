@@ -11,9 +11,9 @@ from skillcell.v1.authoring_pb2 import Check, Finding
 from skillcell_server.authoring.shape import losses
 from skillcell_server.authoring.traffic import resolved
 from skillcell_server.authoring.trials import Trial
-from skillcell_server.browser.recording.recording import REDIRECTS, Exchange, shown_url
+from skillcell_server.browser.recording.recording import REDIRECTS, Exchange
 from skillcell_server.policy.sign_in import is_sign_in_url
-from skillcell_server.policy.sites import Sites
+from skillcell_server.policy.sites import Sites, shown_url
 
 _MOST_FINDINGS = 20
 _LONGEST_PROBLEM = 300

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.commands.command import Scope
 from skillcell_server.browser.commands.options import Step
+from skillcell_server.policy.scopes import Scope
 
 Numbered = tuple[int, Step]
 

@@ -4,7 +4,6 @@ import asyncio
 import json
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
 
 from skillcell.errors import ExitCode, Reason, SkillcellError
 from skillcell.skills.names import require_skill_name
@@ -15,15 +14,16 @@ from skillcell.v1.run_pb2 import RunRequest
 from skillcell_server.authoring.draft import SkillDraft, drafts
 from skillcell_server.authoring.params import parse_params
 from skillcell_server.authoring.trials import Trials
-from skillcell_server.browser.commands.command import Command, Scope
+from skillcell_server.base.convert import checked_slot
+from skillcell_server.browser.commands.command import Command
 from skillcell_server.browser.commands.options import Step
 from skillcell_server.browser.commands.table import audit_line
 from skillcell_server.browses.browse import MOST_STEPS
 from skillcell_server.browses.transcripts import Transcripts
 from skillcell_server.library.library import Library
-from skillcell_server.policy.caller import SCOPES, Caller, outside_token
-from skillcell_server.policy.requester import checked_slot
-from skillcell_server.policy.sites import Sites
+from skillcell_server.policy.browse import for_replay_of_own_browse, require_may_skillify
+from skillcell_server.policy.caller import Caller
+from skillcell_server.policy.scopes import Scope
 from skillcell_server.store import browses as stored
 from skillcell_server.store.browses import BrowseRecord
 from skillcell_server.store.database import Database
@@ -74,9 +74,7 @@ class Skillifier:
         skill = await asyncio.to_thread(
             self._library.resolve, name, list(draft.files.items()), TIER_DIRECTORY
         )
-        if skill.manifest.access == "admin":
-            # These very commands were allowed on the live site, and a replay reaches nothing.
-            caller = replace(caller, scopes=SCOPES)
+        caller = for_replay_of_own_browse(caller, skill.manifest.access)
         request = RunRequest(
             args=[f"{key}={value}" for key, value in draft.baseline.args.items()],
             inputs=[File(path=path) for path in draft.baseline.inputs],
@@ -93,9 +91,7 @@ class Skillifier:
         self, caller: Caller, ref: BrowseRef, save: Save
     ) -> tuple[BrowseRecord, list[Step], bytes]:
         browse = await self._find(caller, ref)
-        # The recording holds the pages, which a narrower token of the same subject could not have opened.
-        if caller.skills or (caller.hosts and not all(map(Sites.of(caller.hosts).includes, browse.visited))):
-            raise outside_token("does not cover all that the browse did")
+        require_may_skillify(caller, browse.visited)
         if browse.open:
             await save(browse)
         transcript = await self._transcripts.load(browse.id)

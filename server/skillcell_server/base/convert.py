@@ -1,5 +1,6 @@
 """Small conversions that several handlers need."""
 
+import re
 from collections.abc import Iterable
 
 from google.protobuf.timestamp_pb2 import Timestamp
@@ -19,3 +20,13 @@ def checked_hosts(hosts: Iterable[str]) -> tuple[str, ...]:
         raise SkillcellError(
             Reason.BAD_USAGE, f"Bad host: {error}", "Give a host such as example.com"
         ) from None
+
+
+def checked_slot(slot: str) -> str:
+    if slot and not re.fullmatch(r"\w[\w.@+ -]{0,99}", slot):
+        raise SkillcellError(
+            Reason.BAD_USAGE,
+            f"{slot[:100]!r} is not a slot name",
+            "Use up to 100 letters, digits and . _ - @ +",
+        )
+    return slot or "default"

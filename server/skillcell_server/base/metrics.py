@@ -1,11 +1,10 @@
 """Prometheus metrics."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from skillcell.errors import ExitCode, Reason
-from skillcell_server.store.runs import RunRecord
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
@@ -29,9 +28,9 @@ class Metrics:
     def gauge(self, name: str, meaning: str, read: Callable[[], float]) -> None:
         Gauge(f"skillcell_{name}", meaning, registry=self.registry).set_function(read)
 
-    def run_ended(self, record: RunRecord) -> None:
-        self._runs.labels(record.outcome.lower()).inc()
-        for stage, milliseconds in record.timings.items():
+    def run_ended(self, outcome: str, timings: Mapping[str, float]) -> None:
+        self._runs.labels(outcome.lower()).inc()
+        for stage, milliseconds in timings.items():
             self._stages.labels(stage.removesuffix("_ms")).observe(milliseconds / 1000)
 
     def failed(self, reason: Reason) -> None:

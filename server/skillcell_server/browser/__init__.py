@@ -1,1 +1,7 @@
-"""The browser: `engine` guards its network, and a `Session` runs the commands of `table` in it."""
+"""Chromium, and all that we do with it, in layers.
+
+From the top: `commands` holds what a caller can ask for. `gate` stops an action until a person agrees.
+`page` finds tabs, frames and elements. `engine` keeps Chromium alive and leases single-use contexts.
+`recording` writes and replays HAR files. `network` decides what may leave the browser. js/ holds the scripts
+that we run in a page's isolated world.
+"""

@@ -3,7 +3,9 @@
 import sys
 from pathlib import Path
 
-from skillcell_server.browser.commands.table import TABLE, Row, Scope, Trait
+from skillcell_server.browser.commands.row import Row, Trait
+from skillcell_server.browser.commands.table import TABLE
+from skillcell_server.policy.scopes import Scope
 
 _BEGIN = "<!-- Generated from browser/table.py by skillcell_server.browser.reference -->\n"
 _END = "<!-- End of the generated part -->\n"

@@ -17,7 +17,7 @@ from skillcell_server.browses.event_buffer import EventBuffer
 from skillcell_server.browses.tips import Tips
 from skillcell_server.browses.transcripts import Transcript, Transcripts
 from skillcell_server.policy.caller import Caller
-from skillcell_server.session.audit import Session
+from skillcell_server.session.session import Session
 from skillcell_server.store import browses as stored
 from skillcell_server.store.database import Database
 from skillcell_server.store.schema import storable
@@ -95,7 +95,7 @@ class LiveBrowse:
             raise
         finally:
             self.clock.stop()
-            self.record.used_at, self.record.commands = time.time(), self.session.commands
+            self.record.used_at, self.record.commands = time.time(), self.session.audit.commands
             for tip in await self.tips.after_command():
                 self.events.emit(tip)
             await self._store_use()

@@ -12,7 +12,7 @@ from skillcell.skills.names import is_skill_name
 from skillcell.v1.browse_pb2 import BrowseRef, OpenBrowseRequest
 from skillcell.v1.common_pb2 import Event
 from skillcell_server.approvals.requests import ApprovalRequests
-from skillcell_server.base.convert import checked_hosts
+from skillcell_server.base.convert import checked_hosts, checked_slot
 from skillcell_server.base.faults import as_skillcell_error
 from skillcell_server.base.settings import Settings
 from skillcell_server.browser.engine import NetworkRules
@@ -21,10 +21,11 @@ from skillcell_server.browses.tips import Tips
 from skillcell_server.browses.transcripts import Transcripts
 from skillcell_server.library.listing import Listing
 from skillcell_server.policy import browse as policy
-from skillcell_server.policy.caller import Caller, outside_token
+from skillcell_server.policy.caller import Caller
 from skillcell_server.policy.consent import Question
-from skillcell_server.policy.requester import Requester, SessionPlan, checked_slot
+from skillcell_server.policy.requester import Requester
 from skillcell_server.session.opener import Sessions
+from skillcell_server.session.plan import SessionPlan
 from skillcell_server.store import browses as stored
 from skillcell_server.store.browses import BrowseRecord
 from skillcell_server.store.database import Database
@@ -134,9 +135,7 @@ class Browses:
 
     def for_commands(self, caller: Caller, browse_id: str) -> LiveBrowse:
         browse = self.here(browse_id)
-        # The browse has its opener's rights, which a narrower token of that subject must not borrow.
-        if caller.limits != browse.opener.limits:
-            raise outside_token("has other limits than the one that opened this browse")
+        policy.require_same_limits(caller, browse.opener)
         return browse
 
     async def listed(self, subject: str | None) -> list[BrowseRecord]:

@@ -11,8 +11,11 @@ from skillcell.cli.console import Console
 from skillcell.config import load_settings
 from skillcell.errors import ExitCode
 from skillcell_server.base.settings import read_settings
+from skillcell_server.doctor.checks import examine
 from skillcell_server.doctor.findings import Finding, FindingState
+from skillcell_server.doctor.fix import fix
 from skillcell_server.doctor.outcome import exit_code_of
+from skillcell_server.doctor.reset import reset
 
 
 def _options() -> argparse.Namespace:
@@ -36,18 +39,12 @@ def _doctor(options: argparse.Namespace, console: Console) -> ExitCode:
     raw = load_settings(os.environ)
     settings = read_settings(raw)
     if options.reset:
-        from skillcell_server.doctor.reset import reset
-
         reset(settings, console.note)
         return ExitCode.DONE
     if options.fix:
-        from skillcell_server.doctor.fix import fix
-
         fix(settings, os.environ, console.note)
     if options.no_check:
         return ExitCode.DONE
-
-    from skillcell_server.doctor.checks import examine
 
     findings = asyncio.run(examine(settings, raw))
     healthy = all(finding.state is not FindingState.FAILED for finding in findings)

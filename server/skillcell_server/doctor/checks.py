@@ -18,12 +18,13 @@ from skillcell_runner.image.bases import has_image
 from skillcell_runner.image.bun import find_bun
 from skillcell_runner.image.cell import cell_image_has_bun, cell_image_tag
 from skillcell_runner.locks import probe_locks
-from skillcell_server.app.parts import engine_options, sandbox_options
 from skillcell_server.base.settings import Settings, unknown_key_warnings
 from skillcell_server.browser.engine import Engine
 from skillcell_server.browser.engine.locate import is_endpoint
+from skillcell_server.browser.engine.options import engine_options
 from skillcell_server.doctor.docker_engine import engine_for_cells
 from skillcell_server.doctor.findings import Finding, FindingState, failure
+from skillcell_server.runs.sandbox import sandbox_options
 
 _FIX = "Run `skillcell doctor --fix`."
 _LOW_DISK_BYTES = 200 * 2**20

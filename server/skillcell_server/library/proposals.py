@@ -15,7 +15,7 @@ from skillcell.v1 import approval_pb2
 from skillcell.v1.approval_pb2 import Approval
 from skillcell.v1.common_pb2 import SkillRef
 from skillcell.v1.library_pb2 import Proposal, SkillReview
-from skillcell_server.policy.caller import Caller, outside_token
+from skillcell_server.policy.caller import Caller
 from skillcell_server.store import proposals as stored
 from skillcell_server.store import trust
 from skillcell_server.store.database import Database
@@ -59,8 +59,7 @@ class Proposals:
         def carry_out(db: Connection) -> Proposal:
             proposal, files = _read(db, operator, request_id)
             review = proposal.review
-            if not operator.allows_skill(review.skill.name, review.digest, held_by_server=False):
-                raise outside_token(f"is for {', '.join(operator.skills)}, not for this proposal")
+            operator.require_skill(review.skill.name, review.digest, held_by_server=False)
             proposal.approved = approve and bool(review.project)
             # Of two answers at once, one finds the row gone. If installing fails, all of this is undone.
             if not (stored.mark_approved if proposal.approved else stored.delete)(db, proposal.id):

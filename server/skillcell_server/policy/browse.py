@@ -1,10 +1,10 @@
 """What an interactive browse gets, given what it asks and what its token allows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.policy.caller import Caller, outside_token
+from skillcell_server.policy.caller import SCOPES, Caller, outside_token
 from skillcell_server.policy.sites import Sites
 
 
@@ -30,3 +30,20 @@ def decide(caller: Caller, hosts: Sequence[str], *, read_only: bool, profile: bo
         scopes=frozenset(scopes & {"read"} if read_only else scopes),
         secrets="secrets" in caller.scopes and not read_only,
     )
+
+
+def require_same_limits(caller: Caller, opener: Caller) -> None:
+    """A browse has its opener's rights, which a narrower token of that subject must not borrow."""
+    if caller.limits != opener.limits:
+        raise outside_token("has other limits than the one that opened this browse")
+
+
+def require_may_skillify(caller: Caller, hosts: Iterable[str]) -> None:
+    """The recording holds the pages, which a narrower token of the same subject could not have opened."""
+    if caller.skills or (caller.hosts and not all(map(Sites.of(caller.hosts).includes, hosts))):
+        raise outside_token("does not cover all that the browse did")
+
+
+def for_replay_of_own_browse(caller: Caller, access: str) -> Caller:
+    """These very commands were allowed on the live site, and a replay reaches nothing."""
+    return replace(caller, scopes=SCOPES) if access == "admin" else caller

@@ -60,6 +60,11 @@ class Caller:
     def limits(self) -> tuple[tuple[str, ...], ...]:
         return self.skills, self.hosts, self.scopes, self.waived_triggers, self.waived_hosts
 
+    @property
+    def only_subject(self) -> str | None:
+        """The one subject whose runs, browses and requests it sees. None for an operator, who sees all."""
+        return None if self.is_operator else self.subject
+
     def sees(self, subject: str) -> bool:
         return self.is_operator or subject == self.subject
 
@@ -69,6 +74,12 @@ class Caller:
     def allows_skill(self, name: str, digest: str, *, held_by_server: bool) -> bool:
         # Anyone can give a folder any name, so a name counts only for the server's own copy.
         return not self.skills or digest in self.skills or (held_by_server and name in self.skills)
+
+    def require_skill(self, name: str, digest: str, *, held_by_server: bool) -> None:
+        if not self.allows_skill(name, digest, held_by_server=held_by_server):
+            raise outside_token(
+                f"is for {', '.join(self.skills)}, not for the skill {name[:64]} that was given"
+            )
 
     def narrow(self, hosts: Iterable[str]) -> Sites:
         """The part of `hosts` that this token may visit."""

@@ -79,6 +79,14 @@ class GateRules:
         return bool(self._card_fields.found_in(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", f.name) for f in fields))
 
 
+def causes_to_hold(
+    rules: GateRules | None, effect: Effect | None, known: Sequence[Cause], *, confirm_each: bool
+) -> tuple[str, ...]:
+    """A replay has no rules, since it can harm no site."""
+    found = (*(rules.causes(effect) if effect else ()), *(cause.value for cause in known)) if rules else ()
+    return (*found, Cause.CONFIRM_EACH.value) if confirm_each else found
+
+
 @cache
 def _built_in_lists() -> Mapping[str, object]:
     return tomllib.loads((files(__package__) / "gate_lists.toml").read_text(encoding="utf-8"))

@@ -1,14 +1,11 @@
-"""Who is at the browser, and what they were granted."""
+"""The run or browse on whose behalf a session works, and how to reach whoever started it."""
 
-import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-from skillcell.errors import Reason, SkillcellError
+from skillcell.errors import SkillcellError
 from skillcell.v1.common_pb2 import EVENT_KIND_WARNING, Event
-from skillcell_server.browser.commands.options import Step
-from skillcell_server.browser.engine import NetworkRules
 from skillcell_server.policy.caller import Caller
 
 
@@ -29,27 +26,3 @@ class Requester:
 
     def warn(self, message: str) -> None:
         self.emit(Event(kind=EVENT_KIND_WARNING, message=message))
-
-
-@dataclass(frozen=True)
-class SessionPlan:
-    rules: NetworkRules
-    scopes: frozenset[str]
-    profile: bool = False
-    login: str | None = None
-    login_marker: str | None = None
-    secrets: tuple[str, ...] | None = ()  # None means every stored secret
-    read_only: bool = False
-    confirm_each: bool = False
-    on_page: Callable[[str], None] = lambda _url: None
-    on_step: Callable[[Step], None] | None = None
-
-
-def checked_slot(slot: str) -> str:
-    if slot and not re.fullmatch(r"\w[\w.@+ -]{0,99}", slot):
-        raise SkillcellError(
-            Reason.BAD_USAGE,
-            f"{slot[:100]!r} is not a slot name",
-            "Use up to 100 letters, digits and . _ - @ +",
-        )
-    return slot or "default"

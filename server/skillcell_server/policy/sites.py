@@ -94,3 +94,9 @@ class Sites:
 
     def __str__(self) -> str:
         return "any public site" if self.unlimited else ", ".join(self.hosts) or "no site"
+
+
+def shown_url(url: str) -> str:
+    """For messages, which are logged: a query or user name may hold a password."""
+    address, query, _ = re.sub(r"(?<=//)[^/?#]*@", "", url.partition("#")[0], count=1).partition("?")
+    return address[:200] + ("?…" if query else "")

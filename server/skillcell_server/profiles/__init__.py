@@ -1,5 +1,6 @@
-"""Signed-in browser state, and getting a person to sign in.
+"""Profiles: the cookies and site storage that keep a person signed in, stored by slot.
 
-`vault` keeps each slot's state and leases in the database. `Profiles.attach` puts a run's part of it
-into the run's context, after `sign_in` has checked it or had a person renew it in a `live_view`.
+A session gets only the part that belongs to its sites (`state`), loaded into its context (`transfer`) and
+written back to the `vault` when it ends. `check` asks the site whether that state is still signed in. If it
+is not, `sign_in` opens a separate context for a person, which no skill or recording can see.
 """

@@ -11,8 +11,8 @@ from playwright.async_api import TimeoutError as PageTimeout
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine import Engine, GuardedContext, NetworkRules
 from skillcell_server.browser.network.egress import unreachable
-from skillcell_server.browser.recording.recording import shown_url
 from skillcell_server.policy.sign_in import is_sign_in_url, same_page
+from skillcell_server.policy.sites import shown_url
 from skillcell_server.profiles.state import ProfileState
 from skillcell_server.profiles.transfer import capture, load
 

@@ -9,11 +9,10 @@ from skillcell.v1.profile_pb2 import LoginResult
 from skillcell_server.approvals.requests import ApprovalRequests
 from skillcell_server.auth.cipher import Cipher
 from skillcell_server.browser.engine import Engine, GuardedContext, NetworkRules
-from skillcell_server.browser.recording.recording import shown_url
 from skillcell_server.policy.domains import registrable_domain
-from skillcell_server.policy.requester import Requester, SessionPlan
+from skillcell_server.policy.requester import Requester
 from skillcell_server.policy.sign_in import is_sign_in_form, is_sign_in_url, same_page
-from skillcell_server.policy.sites import Sites
+from skillcell_server.policy.sites import Sites, shown_url
 from skillcell_server.profiles.check import SignInTest
 from skillcell_server.profiles.sign_in import SignIns, first
 from skillcell_server.profiles.state import ProfileState
@@ -30,12 +29,13 @@ class ProfileUse:
         self._holds_lease = False
         self._loaded = False
         self._login: str | None = None
+        self._asked_for = ""
         self._notes: dict[str, asyncio.Task[None]] = {}
         self._finishing: asyncio.Task[None] | None = None
 
-    async def begin(self, plan: SessionPlan, sign_ins: SignIns) -> None:
+    async def begin(self, test: SignInTest | None, sign_ins: SignIns) -> None:
         requester = self._requester
-        opened = await self._vault.enter(requester.slot, requester.id, requester.name, plan.rules.sites)
+        opened = await self._vault.enter(requester.slot, requester.id, requester.name, self._guarded.sites)
         self._state = opened.state
         self._holds_lease = opened.holder is not None and opened.holder.id == requester.id
         if opened.holder and not self._holds_lease:
@@ -43,11 +43,10 @@ class ProfileUse:
                 f"Slot {requester.slot} is in use by {opened.holder.name} ({opened.holder.id}), "
                 "so this is a throw-away copy of its profile: changes to it are not kept"
             )
-        if plan.login:
-            rules = NetworkRules(plan.rules.sites, strict=plan.rules.strict)
-            await self._ensure_signed_in(SignInTest(plan.login, plan.login_marker, rules), sign_ins)
+        if test:
+            await self._ensure_signed_in(test, sign_ins)
         await load(self._guarded.context, self._state, requester.warn)
-        self._loaded, self._login = True, plan.login
+        self._loaded, self._login = True, test.url if test else None
         on_each_page(self._guarded.context, self._arrived)
 
     async def finish(self) -> None:
@@ -72,13 +71,12 @@ class ProfileUse:
         if login and is_sign_in_form(url) and not same_page(url, login):
             self._signed_out(url, login)
 
-    def check_read(self, url: str, asked_for: str) -> None:
-        """Refuse to give a page of a sign-in as data. A browser may pass through one, or be sent to one."""
-        login = self._login
-        unasked = (
-            login and url.startswith("http") and not any(same_page(url, own) for own in (login, asked_for))
-        )
-        if login and unasked and is_sign_in_url(url):
+    def check_page(self, url: str, *, asked_for: str | None, is_read: bool) -> None:
+        """Refuse to give a sign-in page as data, unless it is the latest page that a command asked for."""
+        login, self._asked_for = self._login, asked_for or self._asked_for
+        if not (login and is_read and url.startswith("http")):
+            return
+        if not any(same_page(url, own) for own in (login, self._asked_for)) and is_sign_in_url(url):
             raise self._signed_out(url, login)
 
     def _signed_out(self, url: str, login: str) -> SkillcellError:
@@ -123,11 +121,13 @@ class Profiles:
         self.vault = ProfileVault(database, cipher, replica)
         self.sign_ins = SignIns(engine, approvals, self.vault)
 
-    async def attach(self, guarded: GuardedContext, requester: Requester, plan: SessionPlan) -> ProfileUse:
+    async def attach(
+        self, guarded: GuardedContext, requester: Requester, test: SignInTest | None
+    ) -> ProfileUse:
         """For a context that has opened no page. Call the result's `finish` before releasing it."""
         use = ProfileUse(self.vault, guarded, requester)
         try:
-            await use.begin(plan, self.sign_ins)
+            await use.begin(test, self.sign_ins)
         except BaseException:
             await use.finish()
             raise

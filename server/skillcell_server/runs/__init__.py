@@ -1,1 +1,6 @@
-"""A run from request to result: plan, queue, cell, browser, outcome, history."""
+"""A run: one execution of a skill, from request to result.
+
+`plan` turns the request into rights, and refuses what can be refused before anything is spent. The run waits
+in `queue`, takes a cell (`sandbox`) and a session, and `channel` passes the script's commands to that
+session. Whatever stops it calls `Run.end`; the first cause becomes the one outcome, and `outbox` sends it.
+"""

@@ -9,7 +9,7 @@ from skillcell_server.auth.run_token import RunToken
 from skillcell_server.browser.commands.command import Command, Reply
 from skillcell_server.runs.outbox import Outbox
 from skillcell_server.session import wire
-from skillcell_server.session.audit import Session
+from skillcell_server.session.session import Session
 
 _ENDS_THE_RUN = (Reason.CELL_MISBEHAVED, Reason.BROWSER_UNAVAILABLE, Reason.STORE_UNAVAILABLE)
 _LONGEST_HELD_LINE = 16 * 1024
@@ -50,9 +50,7 @@ class Channel:
         """Once there is a password to hide, it passes on whole lines, as two writes may share one."""
         data = self._partial_line + data
         whole = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
-        if len(data) - whole > _LONGEST_HELD_LINE or not (
-            self._session and self._session.session.knows_secrets
-        ):
+        if len(data) - whole > _LONGEST_HELD_LINE or not (self._session and self._session.state.redactor):
             whole = len(data)
         self._partial_line = data[whole:]
         self._log(data[:whole])
@@ -70,7 +68,7 @@ class Channel:
 
     def _log(self, data: bytes) -> None:
         if data and self._session:
-            text = self._session.session.redact(data.decode(errors="surrogateescape"))
+            text = self._session.redact(data.decode(errors="surrogateescape"))
             data = text.encode(errors="surrogateescape")
         if data:
             self._outbox.stderr(data)

@@ -12,13 +12,14 @@ from skillcell.skills.arguments import check_arguments
 from skillcell.skills.folder import TESTS, replay_har, safe_relative_path
 from skillcell.v1.common_pb2 import TIER_BUNDLED, File, SkillRef
 from skillcell.v1.run_pb2 import RunRequest
+from skillcell_server.base.convert import checked_slot
 from skillcell_server.base.settings import Settings
 from skillcell_server.browser.engine import NetworkRules, parse_har
 from skillcell_server.library.library import Library, Skill
 from skillcell_server.policy import trust
-from skillcell_server.policy.caller import Caller, outside_token
-from skillcell_server.policy.requester import SessionPlan, checked_slot
+from skillcell_server.policy.caller import Caller
 from skillcell_server.runs.uploads import Uploads
+from skillcell_server.session.plan import SessionPlan
 from skillcell_server.store import proposals
 from skillcell_server.store import trust as approvals
 from skillcell_server.store.database import Database
@@ -59,12 +60,7 @@ class Planner:
             if error.reason is Reason.UNKNOWN_SKILL:
                 error.hint = await self._hint_if_proposed(caller, ref.name) or error.hint
             raise
-        if not caller.allows_skill(
-            skill.manifest.name, skill.folder.digest, held_by_server=skill.held_by_server
-        ):
-            raise outside_token(
-                f"is for {', '.join(caller.skills)}, not for the skill {skill.manifest.name} that was given"
-            )
+        caller.require_skill(skill.manifest.name, skill.folder.digest, held_by_server=skill.held_by_server)
         return skill
 
     async def is_approved(self, skill: Skill) -> bool:

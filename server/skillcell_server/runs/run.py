@@ -26,8 +26,9 @@ from skillcell_server.runs.plan import RunPlan
 from skillcell_server.runs.queue import Ticket, overloaded
 from skillcell_server.runs.sandbox import CellSupply
 from skillcell_server.runs.uploads import Uploads
-from skillcell_server.session.audit import Session, browser_died
 from skillcell_server.session.opener import Sessions
+from skillcell_server.session.replies import browser_died
+from skillcell_server.session.session import Session
 from skillcell_server.store.history import History
 from skillcell_server.store.runs import RunRecord
 from skillcell_server.store.schema import storable
@@ -80,7 +81,7 @@ class Run:
                     if (
                         error.reason is Reason.SANDBOX_UNAVAILABLE
                         and self._session
-                        and self._session.commands
+                        and self._session.audit.commands
                     ):
                         error = SkillcellError(error.reason, error.message, CHECK_BEFORE_REPEATING)
                     screenshot = await self._failure_screenshot(error)
@@ -170,7 +171,7 @@ class Run:
 
     async def _report(self, output: str, error: SkillcellError | None, screenshot: bytes | None) -> None:
         record, history = self.record, self._parts.history
-        redact = self._session.session.redact if self._session else str
+        redact = self._session.redact if self._session else str
         if self._channel:
             self._channel.tell_unheard(error)
         record.outcome = outcome_of(error)
@@ -179,7 +180,7 @@ class Run:
             record.message, record.hint = (
                 storable(redact(t))[:_LONGEST_FAILURE] for t in (error.message, error.hint)
             )
-        record.timings["browser_ms"] = self._session.browser_seconds * 1000 if self._session else 0
+        record.timings["browser_ms"] = self._session.audit.browser_seconds * 1000 if self._session else 0
         record.timings["total_ms"] = (time.time() - record.created_at) * 1000
         history.finish(record, redact(self.outbox.stderr_tail), screenshot)
         try:
@@ -231,7 +232,9 @@ class Run:
 
     def _timed_out(self) -> SkillcellError:
         during = (
-            f", during `{self._session.latest_line}`" if self._session and self._session.latest_line else ""
+            f", during `{self._session.audit.latest_line}`"
+            if self._session and self._session.audit.latest_line
+            else ""
         )
         message = f"{self.record.skill} timed out after {self.plan.timeout:g} s{during}"
         return SkillcellError(Reason.TIMED_OUT, message, "Allow more with --timeout")
@@ -242,9 +245,9 @@ class Run:
 
     async def _failure_screenshot(self, error: SkillcellError) -> bytes | None:
         worth_a_look = error.reason.exit_code in (ExitCode.SKILL_FAILED, ExitCode.REFUSED, ExitCode.TIMED_OUT)
-        if self._session and self._session.commands and worth_a_look:
+        if self._session and self._session.audit.commands and worth_a_look:
             with suppress(TimeoutError):
-                return await asyncio.wait_for(self._session.session.failure_screenshot(), _SCREENSHOT_SECONDS)
+                return await asyncio.wait_for(self._session.state.failure_screenshot(), _SCREENSHOT_SECONDS)
         return None
 
     async def _send_recording(self) -> None:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import secrets
 import time
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass, field
 
@@ -47,7 +47,11 @@ class Collected:
 
 class Runs:
     def __init__(
-        self, planner: Planner, parts: RunParts, replica_id: str, on_end: Callable[[RunRecord], None]
+        self,
+        planner: Planner,
+        parts: RunParts,
+        replica_id: str,
+        on_end: Callable[[str, Mapping[str, float]], None],
     ) -> None:
         self.queue = FairQueue(parts.settings.max_running, parts.settings.max_queued_runs)
         self._planner = planner
@@ -144,7 +148,7 @@ class Runs:
             _log.info(
                 "run ended", extra={"outcome": record.outcome, "reason": record.reason, **record.timings}
             )
-            self._on_end(record)
+            self._on_end(record.outcome, record.timings)
             await asyncio.sleep(_RESULT_LEAVES_SECONDS)
             await self._parts.history.settle()
         except Exception as fault:

@@ -6,9 +6,11 @@ import time
 from collections.abc import Callable
 
 from skillcell.sdk import sdk_file
-from skillcell_runner.backend import Backend, Cell
+from skillcell_runner.backend import Backend, Cell, CellLimits
 from skillcell_runner.choose import SandboxOptions, open_backend
 from skillcell_runner.pool import WarmPool
+from skillcell_server.base.home import home_id
+from skillcell_server.base.settings import Settings
 
 _BUN_DEMAND_SECONDS = 600
 
@@ -67,3 +69,23 @@ class CellSupply:
             backend, pool = self._opened
             await pool.aclose()
             await backend.aclose()
+
+
+def sandbox_options(settings: Settings) -> SandboxOptions:
+    return SandboxOptions(
+        kind=settings.sandbox,
+        owner=home_id(settings.home),
+        limits=CellLimits(
+            memory_bytes=settings.cell_memory_bytes,
+            cpus=settings.cell_cpus,
+            tasks=settings.cell_tasks,
+            scratch_bytes=settings.cell_scratch_bytes,
+        ),
+        oci_runtime=settings.oci_runtime,
+        image=settings.cell_image,
+        bun=settings.bun,
+        namespace=settings.kubernetes_namespace,
+        cut_network=settings.kubernetes_cut_network,
+        # A run can wait for a person twice: to sign in, and for its actions.
+        longest_run_seconds=settings.max_timeout + 3 * settings.approval_wait,
+    )

@@ -1,1 +1,5 @@
-"""Secrets that the server types for a skill, and keeps out of all that comes back."""
+"""Secrets: values that the server types for a skill, which never sees them.
+
+`vault` keeps them encrypted, each bound to its hosts, and opens them for one session. A command names one as
+`{{secret:NAME}}`. `redaction` takes the values out of everything that comes back from the page.
+"""

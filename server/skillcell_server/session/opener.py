@@ -6,17 +6,20 @@ from contextlib import AsyncExitStack
 from skillcell.errors import Reason
 from skillcell_server.approvals.requests import ApprovalRequests
 from skillcell_server.base.settings import Settings
-from skillcell_server.browser.commands.command import Scope
-from skillcell_server.browser.commands.options import HeldAction, SessionOptions
-from skillcell_server.browser.engine import Engine
+from skillcell_server.browser.commands.options import SessionOptions
+from skillcell_server.browser.engine import Engine, NetworkRules
+from skillcell_server.browser.gate.gatekeeper import HeldAction
 from skillcell_server.policy.consent import Question
 from skillcell_server.policy.gate import GateRules
-from skillcell_server.policy.requester import Requester, SessionPlan
+from skillcell_server.policy.requester import Requester
+from skillcell_server.policy.scopes import Scope
+from skillcell_server.profiles.check import SignInTest
 from skillcell_server.profiles.profiles import Profiles
 from skillcell_server.secrets.secret import Secret
 from skillcell_server.secrets.vault import SecretVault
 from skillcell_server.session.announcer import Announcer
-from skillcell_server.session.audit import Session
+from skillcell_server.session.audit import Audit
+from skillcell_server.session.plan import SessionPlan
 from skillcell_server.session.session import Session
 from skillcell_server.store.history import History
 
@@ -48,19 +51,16 @@ class Sessions:
             secrets = await self._vault.open(plan.secrets, replay=plan.rules.replay is not None)
             guarded = await self._engine.lease(plan.rules, requester.warn)
             held.callback(guarded.release)
-            profile = await self._profiles.attach(guarded, requester, plan) if plan.profile else None
-            if profile:
+            profile = None
+            if plan.profile:
+                rules = NetworkRules(plan.rules.sites, strict=plan.rules.strict)
+                test = SignInTest(plan.login, plan.login_marker, rules) if plan.login else None
+                profile = await self._profiles.attach(guarded, requester, test)
                 held.push_async_callback(profile.finish)
-            session = Session(guarded, self._options(requester, plan, secrets))
-            return Session(
-                requester,
-                guarded,
-                session,
-                history=self._history,
-                on_refusal=self._on_refusal,
-                profile=profile,
-                held=held.pop_all(),
-            )
+            audit = Audit(requester.id, self._history, self._on_refusal)
+            session = Session(guarded, self._options(requester, plan, secrets), audit, profile)
+            session.on_close = held.pop_all()
+            return session
 
     def _options(
         self, requester: Requester, plan: SessionPlan, secrets: Mapping[str, Secret]
@@ -81,6 +81,7 @@ class Sessions:
             max_tabs=self._settings.max_tabs,
             max_reply_bytes=self._settings.max_reply_bytes,
             on_page=on_page,
+            warn=requester.warn,
             on_step=plan.on_step,
             read_only=plan.read_only,
             gate=None if plan.rules.replay else self._gate,

@@ -5,7 +5,7 @@ import struct
 import time
 
 from skillcell.errors import Reason
-from skillcell_server.browser.commands.command import Scope
+from skillcell_server.policy.scopes import Scope
 from tests.support.site import Response, redirect
 
 FORM = """<form action="/done" method="post" enctype="multipart/form-data">

@@ -150,9 +150,9 @@ async def test_a_missing_element_fails_and_says_why(make_site, open_browser):
 async def test_a_page_that_hangs_costs_only_its_tab(make_site, open_browser):
     site = make_site({"/": "<p>fine</p>"})
     browser = await open_browser(site)
-    browser.session._state.deadline.seconds = 0.5
+    browser.session.state.deadline.seconds = 0.5
     assert "closetab" in (await browser.error("js", "await new Promise(() => {})")).hint
-    browser.session._state.deadline.seconds = 60
+    browser.session.state.deadline.seconds = 60
     await browser("js", "setTimeout(() => { for (;;) alert('again') })")
     assert await browser("closetab") == "Closed tab"
     await browser("goto", site.url())

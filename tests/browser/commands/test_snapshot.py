@@ -1,4 +1,4 @@
-from skillcell_server.browser.commands.command import Scope
+from skillcell_server.policy.scopes import Scope
 
 PAGE = """<h1>Page 1</h1><ul><li>item-1</li></ul>
 <div><div><button onclick="out.textContent='now'">Go</button></div>

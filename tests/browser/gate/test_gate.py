@@ -179,13 +179,13 @@ async def test_a_no_leaves_the_site_untouched(shop, open_browser):
     commands = [{"command": "click", "args": ["#t"]}, {"command": "press", "args": ["Enter"]}]
     body = json.dumps({"commands": commands}).encode()
     reply = await answer(
-        "POST", "/batch", body, lambda one: browser.session.execute(one, browser.files), browser.files
+        "POST", "/batch", body, lambda one: browser.session.perform(one, browser.files), browser.files
     )
     assert [result["status"] for result in json.loads(reply.body)["results"]] == [403, 403]
     [held] = browser.asked
     assert (held.action, held.name, held.url) == ("click", "Pay", shop.url())
     assert held.screenshot.startswith(b"\x89PNG")
-    assert held.screenshot != await browser.session.failure_screenshot(), "the element is marked"
+    assert held.screenshot != await browser.session.state.failure_screenshot(), "the element is marked"
     assert not await acted(browser, shop)
 
 
@@ -241,7 +241,7 @@ async def test_a_cancelled_wait_clicks_nothing_and_a_long_one_is_not_timed(shop,
         await show(browser, shop, page)
         click = asyncio.create_task(browser(*CLICK))
         await until(lambda: browser.asked)
-        assert browser.session._state.deadline._timeout.when() is None
+        assert browser.session.state.deadline._timeout.when() is None
         click.cancel()
         await asyncio.wait([click])
         answered.set()
@@ -252,7 +252,7 @@ async def test_a_cancelled_wait_clicks_nothing_and_a_long_one_is_not_timed(shop,
 
 async def test_a_change_between_the_look_and_the_action_is_caught(shop, open_browser):
     browser = await open_browser(shop)
-    waiter = browser.session._state.waiter
+    waiter = browser.session.state.waiter
     begin = waiter.begin
     page = f"<input id=f><button id=t {DO}>Next</button><button id=d {DO}>Delete</button>"
     for change, command in [("t.innerText = 'Pay'", CLICK), ("d.focus()", ("type", " "))]:

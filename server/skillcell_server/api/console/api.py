@@ -16,7 +16,7 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.console_pb2 import DriveViewRequest
 from skillcell_server.api.console.live import LiveViews, Operator
 from skillcell_server.api.console.tickets import ConsoleTickets
-from skillcell_server.app.parts import Parts
+from skillcell_server.api.services import Services
 from skillcell_server.policy.caller import Caller
 from skillcell_server.runs.outcome import run_info
 from skillcell_server.store import runs as stored_runs
@@ -41,8 +41,8 @@ async def read_json(request: web.Request) -> dict[str, Any]:
 
 
 class Api:
-    def __init__(self, parts: Parts, sessions: ConsoleTickets, views: LiveViews) -> None:
-        self._parts = parts
+    def __init__(self, services: Services, sessions: ConsoleTickets, views: LiveViews) -> None:
+        self._services = services
         self._sessions = sessions
         self._views = views
 
@@ -66,35 +66,35 @@ class Api:
         ]
 
     async def _overview(self, request: web.Request) -> web.Response:
-        parts, caller = self._parts, _caller()
-        grantable = {asked.id for asked in await parts.approvals.listed(caller) if asked.grant_id}
-        waiting = await parts.inbox.listed(caller)
+        services, caller = self._services, _caller()
+        grantable = {asked.id for asked in await services.approvals.listed(caller) if asked.grant_id}
+        waiting = await services.inbox.listed(caller)
         return web.json_response(
             {
                 "now": time.time(),
                 "version": __version__,
                 "subject": caller.subject,
-                "sandbox": parts.sandbox.name,
-                "problems": list(parts.health.problems),
+                "sandbox": services.sandbox.name,
+                "problems": list(services.health.problems),
                 "waiting": [plain(asked) | {"grantable": asked.id in grantable} for asked in waiting],
             }
         )
 
     async def _approval(self, request: web.Request) -> web.Response:
-        found = await self._parts.inbox.get(_caller(), request.match_info["id"])
+        found = await self._services.inbox.get(_caller(), request.match_info["id"])
         return web.json_response(plain(found.approval))
 
     async def _answer(self, request: web.Request) -> web.Response:
         answer = (await read_json(request)).get("answer")
         if answer not in ("approve", "always", "deny"):
             raise SkillcellError(Reason.BAD_USAGE, "The answer is not approve, always or deny")
-        answered = await self._parts.inbox.answer(
+        answered = await self._services.inbox.answer(
             _caller(), request.match_info["id"], approve=answer != "deny", always=answer == "always"
         )
         return web.json_response(plain(answered))
 
     async def _approval_screenshot(self, request: web.Request) -> web.Response:
-        return _image((await self._parts.inbox.get(_caller(), request.match_info["id"])).screenshot)
+        return _image((await self._services.inbox.get(_caller(), request.match_info["id"])).screenshot)
 
     async def _watch(self, request: web.Request) -> web.StreamResponse:
         """One line of JSON for each picture."""
@@ -118,10 +118,10 @@ class Api:
 
     async def _grants(self, request: web.Request) -> web.Response:
         """The standing grants, and the newest lapsed request for each grant that could be made."""
-        parts = self._parts
-        grants = await parts.inbox.grants()
+        services = self._services
+        grants = await services.inbox.grants()
         settled = {"", *(grant.id for grant in grants)}
-        requests = await parts.approvals.listed(_caller(), include_lapsed=True)
+        requests = await services.approvals.listed(_caller(), include_lapsed=True)
         settled |= {asked.grant_id for asked in requests if asked.state == "pending"}
         lapsed = []
         for asked in reversed(requests):
@@ -132,16 +132,16 @@ class Api:
         return web.json_response({"lapsed": lapsed[:_LISTED_LAPSES], "grants": list(map(plain, grants))})
 
     async def _revoke_grant(self, request: web.Request) -> web.Response:
-        await self._parts.inbox.revoke_grant(request.match_info["id"])
+        await self._services.inbox.revoke_grant(request.match_info["id"])
         return web.json_response({})
 
     async def _proposal(self, request: web.Request) -> web.Response:
-        proposal, files = await self._parts.proposals.read(_caller(), request.match_info["id"])
+        proposal, files = await self._services.proposals.read(_caller(), request.match_info["id"])
         sizes = [{"path": path, "size": len(content)} for path, content in sorted(files.items())]
         return web.json_response(plain(proposal) | {"files": sizes})
 
     async def _proposed_file(self, request: web.Request) -> web.Response:
-        _, files = await self._parts.proposals.read(_caller(), request.match_info["id"])
+        _, files = await self._services.proposals.read(_caller(), request.match_info["id"])
         path = request.query.get("path", "")
         if path not in files:
             raise SkillcellError(Reason.NOT_FOUND, f"The proposal has no file {path[:64]!r}")
@@ -149,7 +149,7 @@ class Api:
 
     async def _runs(self, request: web.Request) -> web.Response:
         skill = request.query.get("skill", "")
-        records = await self._parts.database.call(
+        records = await self._services.database.call(
             lambda db: stored_runs.newest(db, _LISTED_RUNS, None, skill)
         )
         return web.json_response([plain(run_info(record)) for record in records])
@@ -159,7 +159,7 @@ class Api:
         if not (skip.isascii() and skip.isdigit() and len(skip) < 10):
             raise SkillcellError(Reason.BAD_USAGE, "`skip` is not a number of commands")
         record = await self._find_run(request)
-        stderr, lines = await self._parts.database.call(
+        stderr, lines = await self._services.database.call(
             lambda db: (
                 stored_runs.stderr_of(db, record.id),
                 stored_runs.audit_of(db, record.id, _COMMANDS_A_PAGE + 1, int(skip)),
@@ -176,23 +176,23 @@ class Api:
 
     async def _run_screenshot(self, request: web.Request) -> web.Response:
         record = await self._find_run(request)
-        return _image(await self._parts.database.call(lambda db: stored_runs.screenshot_of(db, record.id)))
+        return _image(await self._services.database.call(lambda db: stored_runs.screenshot_of(db, record.id)))
 
     async def _find_run(self, request: web.Request) -> stored_runs.RunRecord:
         run_id = request.match_info["id"]
-        await self._parts.history.settle()
-        record = await self._parts.database.call(lambda db: stored_runs.find(db, run_id))
+        await self._services.history.settle()
+        record = await self._services.database.call(lambda db: stored_runs.find(db, run_id))
         if record is None:
             raise SkillcellError(Reason.NOT_FOUND, f"There is no run {run_id[:64]!r}")
         return record
 
     async def _skills(self, request: web.Request) -> web.Response:
-        skills = await asyncio.to_thread(self._parts.listing.everything, _caller())
-        checks = await self._parts.checker.latest(_caller())
+        skills = await asyncio.to_thread(self._services.listing.everything, _caller())
+        checks = await self._services.checker.latest(_caller())
         return web.json_response({"skills": list(map(plain, skills)), "checks": list(map(plain, checks))})
 
     async def _profiles(self, request: web.Request) -> web.Response:
-        return web.json_response(list(map(plain, await self._parts.profiles.vault.profiles())))
+        return web.json_response(list(map(plain, await self._services.profiles.vault.profiles())))
 
 
 def _caller() -> Caller:

@@ -14,7 +14,7 @@ from skillcell_server.api.console.api import OPERATOR, Api, read_json, session_k
 from skillcell_server.api.console.live import LiveViews
 from skillcell_server.api.console.origin import PROTECTIVE_HEADERS, check_host, check_origin, link_host
 from skillcell_server.api.console.tickets import ConsoleTickets
-from skillcell_server.app.parts import Parts
+from skillcell_server.api.services import Services
 from skillcell_server.base.faults import as_skillcell_error
 from skillcell_server.base.settings import split_address
 
@@ -32,12 +32,14 @@ _LARGEST_BODY = 256 * 1024
 
 
 class ConsoleServer:
-    def __init__(self, parts: Parts) -> None:
-        self.sessions = ConsoleTickets(parts.database, parts.cipher, parts.tokens)
-        self.views = LiveViews(parts.approvals, parts.peers, parts.tokens, parts.profiles.sign_ins.views.get)
+    def __init__(self, services: Services) -> None:
+        self.sessions = ConsoleTickets(services.database, services.cipher, services.tokens)
+        self.views = LiveViews(
+            services.approvals, services.peers, services.tokens, services.profiles.sign_ins.views.get
+        )
         self.link_address = ("", 0)  # known once it listens
-        self._settings = parts.settings
-        self._activity = parts.activity
+        self._settings = services.settings
+        self._activity = services.activity
         self._files = {
             file.name: file.read_bytes()
             for file in resources.files("skillcell_server.api.console").joinpath("static").iterdir()
@@ -52,7 +54,7 @@ class ConsoleServer:
                 web.get("/static/{name}", self._file, name="static"),
                 web.post("/api/session", self._sign_in, name="session"),
                 web.delete("/api/session", self._sign_out),
-                *Api(parts, self.sessions, self.views).routes(),
+                *Api(services, self.sessions, self.views).routes(),
             ]
         )
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.5)

@@ -13,7 +13,7 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_server.api.console.live import Operator
 from skillcell_server.auth.api_tokens import ApiTokens
 from skillcell_server.auth.cipher import Cipher
-from skillcell_server.policy.caller import Caller, outside_token
+from skillcell_server.policy.operators import require_unlimited_operator
 from skillcell_server.store import tickets
 from skillcell_server.store.database import Database
 
@@ -79,15 +79,8 @@ class ConsoleTickets:
 
     async def _verified(self, token: str) -> Operator:
         caller = await self._tokens.verify(token)
-        _check_sees_everything(caller)
+        require_unlimited_operator(caller, "use the console")
         return Operator(caller, token)
-
-
-def _check_sees_everything(caller: Caller) -> None:
-    if not caller.is_operator:
-        raise SkillcellError(Reason.OPERATOR_NEEDED, "The console is for operators")
-    if caller.hosts or caller.skills:
-        raise outside_token("is limited to some hosts or skills, and the console shows them all")
 
 
 def _hashed(secret: str) -> str:

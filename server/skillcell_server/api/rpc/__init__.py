@@ -1,1 +1,5 @@
-"""The gRPC surface: thin handlers that turn messages into calls on the parts that do the work."""
+"""The gRPC services, one module for each service in proto/.
+
+Every call first passes `access`, which verifies the token, requires an operator unless the handler is marked
+`@agents_may_call`, and turns any exception into a status with a stable reason. `server` puts them together.
+"""

@@ -19,6 +19,7 @@ from skillcell_server.auth.api_tokens import ApiTokens
 from skillcell_server.base.activity import Activity
 from skillcell_server.base.faults import as_skillcell_error
 from skillcell_server.policy.caller import Caller
+from skillcell_server.policy.operators import require_operator
 
 Context = grpc.aio.ServicerContext[Any, Any]
 Handler = TypeVar("Handler", bound=Callable[..., object])
@@ -91,12 +92,8 @@ class AccessGuard(grpc.aio.ServerInterceptor):
     async def _guarded(self, behaviour: object, context: Context) -> AsyncIterator[None]:
         try:
             caller = await self._tokens.verify(bearer_token(context))
-            if not caller.is_operator and not getattr(behaviour, "agents_may_call", False):
-                raise SkillcellError(
-                    Reason.OPERATOR_NEEDED,
-                    "Only an operator may do this",
-                    "Ask your user to do it at a terminal",
-                )
+            if not getattr(behaviour, "agents_may_call", False):
+                require_operator(caller)
             _caller.set(caller)
             with self._activity.busy():
                 yield

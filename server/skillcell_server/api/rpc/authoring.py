@@ -62,7 +62,7 @@ class AuthoringHandlers(AuthoringServiceServicer):
         self, request: pb.ListExplorationsRequest, context: Context
     ) -> pb.ListExplorationsResponse:
         caller, limit = current_caller(), min(request.limit or 20, _MOST_BROWSES)
-        own = {} if caller.is_operator else {"subject": caller.subject}
+        own = {"subject": caller.only_subject} if caller.only_subject else {}
         recent, ran = await self._database.call(
             lambda db: (browses.last_used(db, limit, **own), runs.newest(db, _MOST_RUNS, own.get("subject")))
         )

@@ -96,7 +96,7 @@ class BrowseHandlers(BrowseServiceServicer):
     @agents_may_call
     async def ListBrowses(self, request: pb.ListBrowsesRequest, context: Context) -> pb.ListBrowsesResponse:
         caller = current_caller()
-        records = await self._browses.listed(None if caller.is_operator else caller.subject)
+        records = await self._browses.listed(caller.only_subject)
         return pb.ListBrowsesResponse(browses=map(_info, records))
 
 

@@ -21,7 +21,6 @@ from skillcell_server.base.convert import timestamp
 from skillcell_server.library.library import bundled_dir
 from skillcell_server.library.listing import Listing
 from skillcell_server.library.proposals import Proposals
-from skillcell_server.policy.caller import outside_token
 from skillcell_server.runs.plan import Planner
 
 
@@ -115,9 +114,7 @@ class LibraryHandlers(library_pb2_grpc.LibraryServiceServicer):
 
 
 def _within_token(name: str) -> str:
-    caller = current_caller()
-    if caller.skills and name not in caller.skills:
-        raise outside_token(f"is for {', '.join(caller.skills)}, not for {name[:64]}")
+    current_caller().require_skill(name, "", held_by_server=True)
     return name
 
 

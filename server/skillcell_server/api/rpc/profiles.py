@@ -10,11 +10,11 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell.v1 import profile_pb2, profile_pb2_grpc
 from skillcell.v1.common_pb2 import Event
 from skillcell_server.api.rpc.access import Context, current_caller
-from skillcell_server.base.convert import checked_hosts, timestamp
+from skillcell_server.base.convert import checked_hosts, checked_slot, timestamp
 from skillcell_server.base.settings import Settings
 from skillcell_server.policy.domains import registrable_domain
 from skillcell_server.policy.operators import require_unlimited_operator
-from skillcell_server.policy.requester import Requester, checked_slot
+from skillcell_server.policy.requester import Requester
 from skillcell_server.policy.sites import web_target
 from skillcell_server.profiles.cookie_files import read_cookie_file
 from skillcell_server.profiles.profiles import Profiles

@@ -35,7 +35,7 @@ class RunHandlers(run_pb2_grpc.RunServiceServicer):
     async def ListRuns(self, request: run_pb2.ListRunsRequest, context: Context) -> run_pb2.ListRunsResponse:
         caller, limit = current_caller(), min(request.limit or 20, 1000)
         await self._history.settle()
-        subject = None if caller.is_operator else caller.subject
+        subject = caller.only_subject
         records = await self._database.call(lambda db: stored.newest(db, limit, subject, request.skill))
         return run_pb2.ListRunsResponse(runs=map(run_info, records))
 

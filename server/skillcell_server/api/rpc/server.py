@@ -33,39 +33,47 @@ from skillcell_server.api.rpc.secrets import SecretHandlers
 from skillcell_server.api.rpc.status import StatusHandlers
 from skillcell_server.api.rpc.tokens import TokenHandlers
 from skillcell_server.api.rpc.trust import TrustHandlers
-from skillcell_server.app.parts import Parts
+from skillcell_server.api.services import Services
 
 
-def build_server(parts: Parts, console: ConsoleServer) -> grpc.aio.Server:
-    guard = AccessGuard(parts.tokens, parts.activity, parts.metrics.failed)
-    server = grpc.aio.server(interceptors=[guard], options=server_options(parts.settings))
+def build_server(services: Services, console: ConsoleServer) -> grpc.aio.Server:
+    guard = AccessGuard(services.tokens, services.activity, services.metrics.failed)
+    server = grpc.aio.server(interceptors=[guard], options=server_options(services.settings))
     run_pb2_grpc.add_RunServiceServicer_to_server(
-        RunHandlers(parts.runs, parts.history, parts.database, parts.peers), server
+        RunHandlers(services.runs, services.history, services.database, services.peers), server
     )
-    upload_pb2_grpc.add_UploadServiceServicer_to_server(UploadHandlers(parts.uploads), server)
+    upload_pb2_grpc.add_UploadServiceServicer_to_server(UploadHandlers(services.uploads), server)
     token_pb2_grpc.add_TokenServiceServicer_to_server(
-        TokenHandlers(parts.tokens, parts.gate, parts.tokens_changed), server
+        TokenHandlers(services.tokens, services.gate, services.tokens_changed), server
     )
-    trust_pb2_grpc.add_TrustServiceServicer_to_server(TrustHandlers(parts.planner, parts.database), server)
-    server_pb2_grpc.add_ServerServiceServicer_to_server(StatusHandlers(parts), server)
-    approval_pb2_grpc.add_ApprovalServiceServicer_to_server(ApprovalHandlers(parts.inbox), server)
-    browse = BrowseHandlers(parts.browses, parts.uploads, parts.peers, parts.settings.max_transfer_bytes)
+    trust_pb2_grpc.add_TrustServiceServicer_to_server(
+        TrustHandlers(services.planner, services.database), server
+    )
+    server_pb2_grpc.add_ServerServiceServicer_to_server(StatusHandlers(services), server)
+    approval_pb2_grpc.add_ApprovalServiceServicer_to_server(ApprovalHandlers(services.inbox), server)
+    browse = BrowseHandlers(
+        services.browses, services.uploads, services.peers, services.settings.max_transfer_bytes
+    )
     browse_pb2_grpc.add_BrowseServiceServicer_to_server(browse, server)
     library_pb2_grpc.add_LibraryServiceServicer_to_server(
         LibraryHandlers(
-            parts.planner, parts.listing, parts.installer, parts.proposals, parts.library.global_dir
+            services.planner,
+            services.listing,
+            services.installer,
+            services.proposals,
+            services.library.global_dir,
         ),
         server,
     )
-    secret_pb2_grpc.add_SecretServiceServicer_to_server(SecretHandlers(parts.vault), server)
+    secret_pb2_grpc.add_SecretServiceServicer_to_server(SecretHandlers(services.vault), server)
     profile_pb2_grpc.add_ProfileServiceServicer_to_server(
-        ProfileHandlers(parts.profiles, parts.uploads, parts.settings), server
+        ProfileHandlers(services.profiles, services.uploads, services.settings), server
     )
     console_pb2_grpc.add_ConsoleServiceServicer_to_server(ConsoleHandlers(console), server)
     authoring_pb2_grpc.add_AuthoringServiceServicer_to_server(
-        AuthoringHandlers(parts.skillifier, parts.checker, browse, parts.database), server
+        AuthoringHandlers(services.skillifier, services.checker, browse, services.database), server
     )
-    health_pb2_grpc.add_HealthServicer_to_server(parts.health.servicer, server)
+    health_pb2_grpc.add_HealthServicer_to_server(services.health.servicer, server)
     names = [service.full_name for service in api_services()]
     reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
     return server

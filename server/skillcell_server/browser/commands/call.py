@@ -1,10 +1,11 @@
 """What a command's handler works with."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 
+from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame, Locator
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
@@ -24,6 +25,9 @@ from skillcell_server.browser.page.request_log import RequestLog
 from skillcell_server.browser.page.started_downloads import StartedDownloads
 from skillcell_server.browser.page.tabs import Tab, Tabs
 from skillcell_server.secrets.redaction import Redactor
+from skillcell_server.secrets.secret import Secret
+
+_FAILURE_SCREENSHOT_MS = 3000
 
 
 class PageState:
@@ -36,28 +40,80 @@ class PageState:
         self.redactor = Redactor(secret.value for secret in options.secrets.values())
         self.deadline = Deadline(options.command_seconds)
         self.tabs = Tabs(context, guarded.page, guarded.sites, options.max_tabs, self._report_page)
-        self.gatekeeper = Gatekeeper(options, self.deadline, self.redactor)
+        self.gatekeeper = Gatekeeper(
+            options.gate, options.approve, self.deadline, self.redactor, confirm_each=options.confirm_each
+        )
         self.dialogs = Dialogs(context, self.gatekeeper, options.may_write)
         self.waiter = ActionWaiter(guarded)
-        self.actor = Actor(self.gatekeeper, self.dialogs, self.waiter, options.element_seconds)
         self.downloads = StartedDownloads(guarded)
         self.overrides = Overrides(guarded.sites)
         self.request_log = RequestLog(context, guarded.sites, options.max_reply_bytes)
+
+    @property
+    def url(self) -> str:
+        """The active tab's."""
+        return tab.page.url if (tab := self.tabs.active) else ""
+
+    async def failure_screenshot(self) -> bytes | None:
+        """A PNG of the active tab, unless it is blank or cannot be drawn."""
+        with suppress(PlaywrightError):
+            if (tab := self.tabs.active) and tab.page.url != "about:blank":
+                return await tab.page.screenshot(caret="initial", timeout=_FAILURE_SCREENSHOT_MS)
+        return None
+
+    def actor(self, action: str, tab: Tab) -> Actor:
+        return Actor(action, tab, self.gatekeeper, self.dialogs, self.waiter, self.options.element_seconds)
 
     def _report_page(self, url: str) -> None:
         self.options.on_page(self.redactor.text(url))
 
 
 @dataclass
+class StepNotes:
+    """What a handler learned that a skill written from this step will need."""
+
+    clicked_link: bool = False
+    password_field: str | None = None
+    """The field's name, if a password was typed."""
+
+
+@dataclass(frozen=True)
+class ActionCall:
+    """For a handler that acts or runs script. It holds no page: only `actor` hands one out, once judged."""
+
+    args: Arguments
+    files: Files
+    actor: Actor
+    deadline: Deadline
+    redactor: Redactor
+    secrets: Mapping[str, Secret]
+    secret_frames: set[Frame]
+    notes: StepNotes
+
+
+@dataclass
 class Call:
+    """For a handler that reads, navigates or configures. It has no way to act."""
+
     name: str
     args: Arguments
     files: Files
     tab: Tab
     state: PageState
-    clicked_link: bool = False
-    password_field: str | None = None
-    """Set by a handler that typed a password: the field's name."""
+    notes: StepNotes = field(default_factory=StepNotes)
+
+    def behind_gate(self) -> ActionCall:
+        state = self.state
+        return ActionCall(
+            self.args,
+            self.files,
+            state.actor(self.name, self.tab),
+            state.deadline,
+            state.redactor,
+            state.options.secrets,
+            self.tab.secret_frames,
+            self.notes,
+        )
 
     async def element(self, selector: str) -> Locator:
         """Exactly one element, waited for."""

@@ -14,6 +14,7 @@ from skillcell_server.browser.commands.call import Call
 from skillcell_server.browser.engine.page_scripts import SCRIPT_TIMEOUT_MS, ask
 from skillcell_server.browser.page.failures import failed
 from skillcell_server.browser.page.frames import foreign_url
+from skillcell_server.policy.site_rules import may_read_part
 
 _IMAGE_PATH = re.compile(r".*\.(png|jpe?g|webp)|(?!//)[^=\[]*/[^=\[]*", re.IGNORECASE | re.DOTALL)
 _PAGE_NUMBERS = (
@@ -138,8 +139,7 @@ async def archive(call: Call) -> str:
     kept: list[Message | str] = []
     for part in list(message.walk())[1:]:
         location = part.get("Content-Location", "")
-        # A frame with no URL of its own may be one that a foreign frame wrote.
-        is_own = tab.sites.covers(location) if location.startswith("http") else not has_foreign
+        is_own = may_read_part(location, tab.sites, has_foreign_frames=has_foreign)
         if kept and part.get("Content-ID", "").startswith("<frame-") and not is_own:
             continue
         body = part.get_payload(decode=True)

@@ -1,17 +1,10 @@
 """What goes into a browser session and what comes out."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Protocol
 
 BEGIN_UNTRUSTED = "═══ BEGIN UNTRUSTED WEB CONTENT ═══"
 END_UNTRUSTED = "═══ END UNTRUSTED WEB CONTENT ═══"
-
-
-class Scope(StrEnum):
-    READ = "read"
-    WRITE = "write"
-    ADMIN = "admin"
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from urllib.parse import unquote, urljoin, urlsplit
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.commands.call import Call
 from skillcell_server.browser.commands.capture import data_url, kilobytes
-from skillcell_server.browser.commands.navigation import page_url
 from skillcell_server.browser.engine.downloads import DOWNLOAD_SECONDS, MAX_DOWNLOAD_BYTES
 from skillcell_server.browser.engine.page_scripts import ask, script
 from skillcell_server.browser.page.failures import failed
+from skillcell_server.policy.site_rules import checked_url
 
 _START_SECONDS = 15
 _URL = re.compile(r"\w+://|(blob|data|file|about|javascript):|/[^/]", re.IGNORECASE)
@@ -34,7 +34,7 @@ async def _fetch(call: Call, url: str, max_bytes: int) -> tuple[str, bytes]:
     else:
         agent = {"user-agent": state.overrides.user_agent} if state.overrides.user_agent else {}
         fetched = await state.guarded.fetch(
-            page_url(url, call.tab.sites), max_bytes, agent | state.overrides.headers
+            checked_url(url, call.tab.sites), max_bytes, agent | state.overrides.headers
         )
         if fetched.status >= 400:
             raise failed(f"Download failed: HTTP {fetched.status} {fetched.status_text}".strip())

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 from contextlib import suppress
 from typing import Final, Literal
 
@@ -10,17 +9,13 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame, Page, Response
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
-from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.commands.call import Call
 from skillcell_server.browser.engine.page_scripts import ask
-from skillcell_server.browser.engine.session_network import outside_sites
 from skillcell_server.browser.page.action_waiter import NAVIGATION_SECONDS
 from skillcell_server.browser.page.failures import element_missing, failed
 from skillcell_server.browser.page.frames import require_own
 from skillcell_server.browser.page.tabs import Tab
 from skillcell_server.browser.page.target import frame_inside
-from skillcell_server.policy.gate import Cause
-from skillcell_server.policy.sites import Sites, web_target
 
 _LOADED: Final = "domcontentloaded"
 _NAVIGATION_MS = NAVIGATION_SECONDS * 1000
@@ -33,26 +28,8 @@ _LOAD_STATES: dict[Literal["networkidle", "load", "domcontentloaded"], str] = {
 }
 
 
-def page_url(text: str, sites: Sites) -> str:
-    url = text.strip()
-    if sites.covers(url):
-        return url
-    if web_target(url):
-        raise outside_sites(url, sites)
-    scheme = re.match(r"([a-z][a-z0-9+.-]*):(?![0-9]+(/|$))", url, re.IGNORECASE)
-    if not scheme or scheme[1].lower() in ("http", "https"):
-        raise SkillcellError(
-            Reason.BAD_USAGE, f"Invalid URL: {url[:200]}", "give a whole URL, such as https://example.com/"
-        )
-    raise SkillcellError(
-        Reason.SITE_NOT_ALLOWED,
-        f"{scheme[1][:40]}: URLs cannot be opened; only http, https and about:blank can",
-        "for HTML of your own, use `load-html PATH` with `access: admin` in SKILL.md",
-    )
-
-
 async def goto(call: Call) -> str:
-    url = page_url(call.args["URL"], call.tab.sites)
+    url = call.args["URL"].strip()
     # A refusal that the last page earned by itself is not this command's.
     call.state.guarded.take_refusal()
     call.tab.enter(None)
@@ -85,8 +62,6 @@ async def forward(call: Call) -> str:
 
 async def reload(call: Call) -> str:
     page = call.tab.page
-    if await call.state.waiter.came_by_post(call.tab):
-        await call.state.actor.on_page(call.tab, "reload", await page.title(), Cause.RESUBMIT)
     call.tab.enter(None)
     await page.reload(wait_until=_LOADED, timeout=_NAVIGATION_MS)
     return f"Reloaded {page.url}"
@@ -126,23 +101,6 @@ async def scroll(call: Call) -> str:
     return f"Scrolled {selector} into view" if selector else "Scrolled to bottom"
 
 
-async def viewport(call: Call) -> str:
-    overrides = call.state.overrides
-    size, scale = call.args.get("WxH"), call.args.get("--scale")
-    sides = re.fullmatch(r"([1-9][0-9]{0,3})x([1-9][0-9]{0,3})", size or "")
-    if (size or not scale) and not (sides and max(int(sides[1]), int(sides[2])) <= 8192):
-        raise call.args.misuse("a size is like 800x600, at most 8192 a side")
-    if scale is not None:
-        if not re.fullmatch(r"[12](\.[0-9]{1,3})?|3(\.0)?", scale):
-            raise call.args.misuse("--scale is from 1 to 3")
-        overrides.scale = float(scale)
-    if sides:
-        overrides.viewport = {"width": int(sides[1]), "height": int(sides[2])}
-    await overrides.apply(call.tab)
-    now = call.tab.page.viewport_size or {"width": 0, "height": 0}
-    return f"Viewport set to {now['width']}x{now['height']}" + (f" @ {overrides.scale:g}x" if scale else "")
-
-
 async def url(call: Call) -> str:
     return call.tab.page.url
 
@@ -168,7 +126,7 @@ async def _title(page: Page) -> str:
 
 
 async def new_tab(call: Call) -> str:
-    address = page_url(call.args["URL"], call.tab.sites) if "URL" in call.args else None
+    address = call.args["URL"].strip()
     previous, opened = call.state.tabs.active, await call.state.tabs.open()
     try:
         await call.state.overrides.apply(opened)

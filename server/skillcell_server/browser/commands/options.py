@@ -5,23 +5,10 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.commands.command import Scope
+from skillcell_server.browser.gate.gatekeeper import HeldAction
 from skillcell_server.policy.gate import GateRules
+from skillcell_server.policy.scopes import Scope
 from skillcell_server.secrets.secret import Secret
-
-
-@dataclass(frozen=True)
-class HeldAction:
-    """What a person is asked about. `name` and `url` are the page's words, with secrets taken out."""
-
-    action: str
-    """The command, or `confirm` for a dialog."""
-    name: str
-    url: str
-    causes: tuple[str, ...]
-    """Trigger words, and values of `policy.gate.Cause`."""
-    screenshot: bytes = field(repr=False)
-    """A PNG with the element marked. Empty if the page cannot be drawn, as while a dialog is open."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +59,7 @@ class SessionOptions:
     max_reply_bytes: int = 32 * 1024 * 1024
     on_page: Callable[[str], None] = lambda _url: None
     """Gets each top-level URL that any tab commits to."""
+    warn: Callable[[str], None] = lambda _message: None
     on_step: Callable[[Step], None] | None = None
     read_only: bool = False
     """Refuses all but read commands, whatever the scopes."""

@@ -150,7 +150,7 @@ async def extract(call: Call) -> str:
     await call.state.waiter.catch_up()
     rows = await call.tab.locate(call.args["ROW_SELECTOR"])
     with suppress(PlaywrightTimeout):
-        await rows.first.wait_for(state="attached", timeout=call.state.actor.timeout_ms)
+        await rows.first.wait_for(state="attached", timeout=call.state.options.element_seconds * 1000)
     values = []
     if await rows.count():
         read = branch_out(rows, finder("beginRow", extraction), readers)

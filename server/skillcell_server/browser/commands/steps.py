@@ -7,19 +7,21 @@ from dataclasses import replace
 from skillcell_server.browser.commands.call import Call, PageState
 from skillcell_server.browser.commands.command import Reply
 from skillcell_server.browser.commands.options import Step
-from skillcell_server.browser.commands.table import Row, Trait
+from skillcell_server.browser.commands.row import Row, Trait
 from skillcell_server.browser.page.elements import REF
 from skillcell_server.browser.page.stable_locators import stable_selector
 
 
 class Steps:
-    def __init__(self, state: PageState, on_step: Callable[[Step], None]) -> None:
+    def __init__(self, state: PageState, on_step: Callable[[Step], None] | None) -> None:
         self._state = state
         self._on_step = on_step
         self._cookies: set[tuple[str, ...]] | None = None
 
-    async def begin(self, row: Row, call: Call, tab_id: int | None) -> Step:
+    async def begin(self, row: Row, call: Call, tab_id: int | None) -> Step | None:
         """Before the command, which may take a ref's element off the page."""
+        if not self._on_step:
+            return None
         if self._cookies is None:
             self._cookies = await self._current_cookies()
         args, typed = list(call.args.given), call.args.positions_of(row.typed)
@@ -39,9 +41,11 @@ class Steps:
             began_at=time.time(),
         )
 
-    async def report(self, step: Step, call: Call, reply: Reply) -> None:
+    async def report(self, step: Step | None, call: Call, reply: Reply) -> None:
+        if not (step and self._on_step):
+            return
         redact = self._state.redactor.text
-        if call.password_field is not None:
+        if call.notes.password_field is not None:
             step = replace(step, args=(*step.args[: step.typed[0]], ""), typed=step.typed[:1])
         before = self._cookies
         if not step.looks_only:
@@ -53,10 +57,10 @@ class Steps:
                 args=tuple(map(redact, step.args)),
                 url_before=redact(step.url_before),
                 url=redact((tab or call.tab).page.url),
-                password_field=call.password_field,
+                password_field=call.notes.password_field,
                 held=tuple(dict.fromkeys(self._state.gatekeeper.approved)),
                 output=reply.text if step.command == "extract" else "",
-                clicked_link=call.clicked_link,
+                clicked_link=call.notes.clicked_link,
                 changed_cookies=self._cookies != before,
             )
         )

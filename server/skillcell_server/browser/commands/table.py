@@ -2,56 +2,26 @@
 
 import difflib
 import re
-from collections.abc import Awaitable, Callable
-from enum import Flag, auto
+from collections.abc import Callable
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.commands import (
     acting,
     admin,
     capture,
+    configuring,
     downloads,
     logs,
     navigation,
     reading,
     snapshot,
 )
-from skillcell_server.browser.commands.call import Call
-from skillcell_server.browser.commands.command import Command, Scope
-from skillcell_server.browser.commands.syntax import Syntax
-
-__all__ = ["TABLE", "Row", "Scope", "Trait", "audit_line", "look_up"]
+from skillcell_server.browser.commands.command import Command
+from skillcell_server.browser.commands.row import Acts, Configures, Navigates, Reads, Row, RunsScript, Trait
+from skillcell_server.policy.scopes import Scope
 
 _MAX_AUDIT_LENGTH = 500
 _NAMED_KEY = re.compile(r"(\w+\+)*(?!Key|Digit|Numpad[0-9])[A-Z][a-z]\w*|F[0-9]+")
-
-
-class Trait(Flag):
-    NONE = 0
-    ENVELOPE = auto()
-    """The reply is wrapped as untrusted."""
-    QUOTES_PAGE = auto()
-    LOOKS_ONLY = auto()
-    """Nothing that follows depends on it."""
-    JSON = auto()
-
-
-class Row:
-    def __init__(
-        self,
-        scope: Scope,
-        usage: str,
-        handler: Callable[[Call], Awaitable[str]],
-        summary: str,
-        traits: Trait = Trait.NONE,
-        typed: tuple[str, ...] = (),
-        aliases: tuple[str, ...] = (),
-    ) -> None:
-        """`typed` names the arguments that the audit log leaves out."""
-        self.syntax = Syntax(usage)
-        self.name = self.syntax.name
-        self.scope, self.handler, self.summary = scope, handler, summary
-        self.traits, self.typed, self.aliases = traits, typed, aliases
 
 
 _READ, _WRITE, _ADMIN = Scope.READ, Scope.WRITE, Scope.ADMIN
@@ -60,138 +30,139 @@ _CONTENT = _LOOK | Trait.ENVELOPE
 
 # fmt: off
 TABLE = (
-    Row(_READ, "goto URL", navigation.goto,
-          "Opens a page and waits for its DOM, 15 s at most. An HTTP error is a success: `Navigated to "
-          "URL (404)`"),
-    Row(_READ, "back", navigation.back,
-          "`Back → URL`"),
-    Row(_READ, "forward", navigation.forward,
-          "`Forward → URL`"),
-    Row(_READ, "reload", navigation.reload,
-          "`Reloaded URL`. Sending a form again needs approval"),
-    Row(_READ, "wait [SELECTOR] [MS] [--load] [--domcontentloaded] [--networkidle]", navigation.wait,
-          "Waits for a visible match or a load state, 15 s unless told: `Element S appeared`"),
-    Row(_READ, "scroll [SELECTOR] [--times N] [--wait MS]", navigation.scroll,
-          "Scrolls to the bottom, or to an element and to its bottom. `--times` repeats, a second apart "
-          "unless told"),
-    Row(_READ, "viewport [WxH] [--scale N]", navigation.viewport,
-          "Sets every tab's size. `--scale`, from 1 to 3, multiplies the pixels of screenshots"),
-    Row(_READ, "url", navigation.url,
-          "The tab's URL", Trait.LOOKS_ONLY),
-    Row(_READ, "status", navigation.status,
-          "The URL and the number of tabs", Trait.LOOKS_ONLY),
-    Row(_READ, "tabs", navigation.tabs,
-          "Tabs and pop-ups: `→ [2] Title — URL`, with the arrow on the active one", _LOOK),
-    Row(_READ, "newtab [URL]", navigation.new_tab,
-          'Opens a tab and makes it active: `{"tabId": 2}`', Trait.JSON),
-    Row(_READ, "tab ID", navigation.switch_tab,
-          "Makes a tab or a pop-up the active one"),
-    Row(_READ, "closetab [ID]", navigation.close_tab,
-          "Closes a tab, by default the active one"),
-    Row(_READ, "frame [SELECTOR] [--name NAME] [--url PART]", navigation.frame,
-          "Sends the commands that follow to an iframe of the run's sites. `frame main` returns"),
+    Row(_READ, "goto URL", Navigates(navigation.goto),
+        "Opens a page and waits for its DOM, 15 s at most. An HTTP error is a success: `Navigated to "
+        "URL (404)`"),
+    Row(_READ, "back", Navigates(navigation.back),
+        "`Back → URL`"),
+    Row(_READ, "forward", Navigates(navigation.forward),
+        "`Forward → URL`"),
+    Row(_READ, "reload", Navigates(navigation.reload, resends_form=True),
+        "`Reloaded URL`. Sending a form again needs approval"),
+    Row(_READ, "wait [SELECTOR] [MS] [--load] [--domcontentloaded] [--networkidle]", Reads(navigation.wait),
+        "Waits for a visible match or a load state, 15 s unless told: `Element S appeared`"),
+    Row(_READ, "scroll [SELECTOR] [--times N] [--wait MS]", Navigates(navigation.scroll),
+        "Scrolls to the bottom, or to an element and to its bottom. `--times` repeats, a second apart "
+        "unless told"),
+    Row(_READ, "viewport [WxH] [--scale N]", Configures(configuring.viewport),
+        "Sets every tab's size. `--scale`, from 1 to 3, multiplies the pixels of screenshots"),
+    Row(_READ, "url", Reads(navigation.url),
+        "The tab's URL", Trait.LOOKS_ONLY),
+    Row(_READ, "status", Reads(navigation.status),
+        "The URL and the number of tabs", Trait.LOOKS_ONLY),
+    Row(_READ, "tabs", Reads(navigation.tabs),
+        "Tabs and pop-ups: `→ [2] Title — URL`, with the arrow on the active one", _LOOK | Trait.ALL_TABS),
+    Row(_READ, "newtab [URL]", Navigates(navigation.new_tab),
+        'Opens a tab and makes it active: `{"tabId": 2}`', Trait.JSON | Trait.NO_ERROR_PAGE),
+    Row(_READ, "tab ID", Navigates(navigation.switch_tab),
+        "Makes a tab or a pop-up the active one"),
+    Row(_READ, "closetab [ID]", Navigates(navigation.close_tab),
+        "Closes a tab, by default the active one"),
+    Row(_READ, "frame [SELECTOR] [--name NAME] [--url PART]", Navigates(navigation.frame),
+        "Sends the commands that follow to an iframe of the run's sites. `frame main` returns"),
 
-    Row(_READ, "text [SELECTOR]", reading.text,
-          "The visible text: a line for each block, and a tab between table cells", _CONTENT),
-    Row(_READ, "html [SELECTOR]", reading.html,
-          "The document, or the inner HTML of one element", _CONTENT),
-    Row(_READ, "extract ROW_SELECTOR FIELD=SELECTOR...", reading.extract,
-          '`{"items": […], "count": N}`: an item for each row; see [extract](#extract)', _CONTENT),
+    Row(_READ, "text [SELECTOR]", Reads(reading.text),
+        "The visible text: a line for each block, and a tab between table cells", _CONTENT),
+    Row(_READ, "html [SELECTOR]", Reads(reading.html),
+        "The document, or the inner HTML of one element", _CONTENT),
+    Row(_READ, "extract ROW_SELECTOR FIELD=SELECTOR...", Reads(reading.extract),
+        '`{"items": […], "count": N}`: an item for each row; see [extract](#extract)', _CONTENT),
     Row(_READ, "snapshot [-i|--interactive] [-c|--compact] [-C|--cursor-interactive] [-d|--depth DEPTH] "
-          "[-s|--selector SELECTOR] [-D|--diff] [-a|--annotate] [-H|--heatmap JSON] [-o|--output PATH]",
-          snapshot.snapshot,
-          "The page as a tree with refs; see [snapshot](#snapshot)", _CONTENT),
-    Row(_READ, "accessibility", reading.accessibility,
-          "The ARIA tree as YAML", _CONTENT),
-    Row(_READ, "links", reading.links,
-          "Lines of `Text → URL`", _CONTENT),
-    Row(_READ, "forms", reading.forms,
-          "Forms and their fields as JSON, with passwords and tokens redacted", _CONTENT),
-    Row(_READ, "attrs SELECTOR", reading.attrs,
-          "The first match's attributes as JSON, or `Element not found: S`", _CONTENT),
-    Row(_READ, "media [SELECTOR] [--images] [--videos] [--audio]", reading.media,
-          "`{images, videos, audio, backgroundImages, total}`", _CONTENT),
-    Row(_READ, "data [--jsonld] [--og] [--twitter] [--meta]", reading.data,
-          "`{jsonLd, openGraph, twitterCards, meta}`, or the keys asked for", _CONTENT),
-    Row(_READ, "css SELECTOR PROPERTY", reading.css,
-          "The first match's computed value, or `Element not found: S`", _LOOK),
-    Row(_READ, "is STATE SELECTOR", reading.is_in_state,
-          "`true` or `false`, for `visible`, `hidden`, `enabled`, `disabled`, `checked`, `editable` or "
-          "`focused`", Trait.LOOKS_ONLY),
-    Row(_READ, "inspect [SELECTOR] [--all] [--history]", reading.inspect,
-          "An element's size, box, matched rules and computed styles", _LOOK),
-    Row(_READ, "perf", reading.perf,
-          "The stages of the page's load, in milliseconds", Trait.LOOKS_ONLY),
-    Row(_READ, "console [--errors] [--clear]", logs.console,
-          "The tab's latest 200 console messages", _CONTENT),
-    Row(_READ, "dialog [--clear]", logs.dialog,
-          "The latest 200 dialogs, and how each was answered", _CONTENT),
+        "[-s|--selector SELECTOR] [-D|--diff] [-a|--annotate] [-H|--heatmap JSON] [-o|--output PATH]",
+        Reads(snapshot.snapshot),
+        "The page as a tree with refs; see [snapshot](#snapshot)", _CONTENT),
+    Row(_READ, "accessibility", Reads(reading.accessibility),
+        "The ARIA tree as YAML", _CONTENT),
+    Row(_READ, "links", Reads(reading.links),
+        "Lines of `Text → URL`", _CONTENT),
+    Row(_READ, "forms", Reads(reading.forms),
+        "Forms and their fields as JSON, with passwords and tokens redacted", _CONTENT),
+    Row(_READ, "attrs SELECTOR", Reads(reading.attrs),
+        "The first match's attributes as JSON, or `Element not found: S`", _CONTENT),
+    Row(_READ, "media [SELECTOR] [--images] [--videos] [--audio]", Reads(reading.media),
+        "`{images, videos, audio, backgroundImages, total}`", _CONTENT),
+    Row(_READ, "data [--jsonld] [--og] [--twitter] [--meta]", Reads(reading.data),
+        "`{jsonLd, openGraph, twitterCards, meta}`, or the keys asked for", _CONTENT),
+    Row(_READ, "css SELECTOR PROPERTY", Reads(reading.css),
+        "The first match's computed value, or `Element not found: S`", _LOOK),
+    Row(_READ, "is STATE SELECTOR", Reads(reading.is_in_state),
+        "`true` or `false`, for `visible`, `hidden`, `enabled`, `disabled`, `checked`, `editable` or "
+        "`focused`", Trait.LOOKS_ONLY),
+    Row(_READ, "inspect [SELECTOR] [--all] [--history]", Reads(reading.inspect),
+        "An element's size, box, matched rules and computed styles", _LOOK),
+    Row(_READ, "perf", Reads(reading.perf),
+        "The stages of the page's load, in milliseconds", Trait.LOOKS_ONLY),
+    Row(_READ, "console [--errors] [--clear]", Reads(logs.console),
+        "The tab's latest 200 console messages", _CONTENT),
+    Row(_READ, "dialog [--clear]", Reads(logs.dialog),
+        "The latest 200 dialogs, and how each was answered", _CONTENT),
     Row(_READ, "network [--clear] [--capture] [stop] [--filter REGEX] [--bodies] [--export PATH]",
-          logs.network,
-          "The tab's latest 100 requests. `--capture` keeps the bodies that the run's sites answer with, "
-          "if the filter (RE2) is found in the URL; `--bodies` lists them and `--export` saves them"
-          " as JSON lines", _LOOK),
+        Reads(logs.network),
+        "The tab's latest 100 requests. `--capture` keeps the bodies that the run's sites answer with, "
+        "if the filter (RE2) is found in the URL; `--bodies` lists them and `--export` saves them"
+        " as JSON lines", _LOOK),
 
     Row(_READ,
-          "screenshot [SELECTOR] [PATH] [--viewport] [--selector SELECTOR] [--clip X,Y,W,H] [--base64]",
-          capture.screenshot,
-          "The whole page unless told: `Screenshot saved: PATH`, or a `data:` URL", Trait.LOOKS_ONLY),
+        "screenshot [SELECTOR] [PATH] [--viewport] [--selector SELECTOR] [--clip X,Y,W,H] [--base64]",
+        Reads(capture.screenshot),
+        "The whole page unless told: `Screenshot saved: PATH`, or a `data:` URL",
+        Trait.LOOKS_ONLY | Trait.DATA_URL),
     Row(_READ, "pdf [PATH] [--format NAME] [--width SIZE] [--height SIZE] [--landscape] [--margins SIZE] "
-          "[--margin-top SIZE] [--margin-right SIZE] [--margin-bottom SIZE] [--margin-left SIZE] "
-          "[--header-template HTML] [--footer-template HTML] [--page-numbers] [--print-background] "
-          "[--prefer-css-page-size] [--tagged] [--outline]", capture.pdf,
-          "`PDF saved: PATH`"),
-    Row(_READ, "archive [PATH]", capture.archive,
-          "Saves the page as MHTML, without frames from other sites"),
-    Row(_READ, "download URL|SELECTOR [PATH] [--base64] [--navigate]", downloads.download,
-          "Fetches up to 100 MiB from the run's sites, with their cookies: `Downloaded: PATH (2KB, "
-          "text/csv)`. `--navigate` changes nothing"),
-    Row(_READ, "save-download [PATH]", downloads.save_download,
-          "Saves the next download that the page started, as after a `click` on Export. It waits 15 s for "
-          "one to begin, and replies as `download` does"),
-    Row(_READ, "scrape KIND [--selector SELECTOR] [--dir PATH] [--limit N]", downloads.scrape,
-          "Downloads the page's `images`, `videos` or `media`: 50 unless told, 200 at most",
-          Trait.QUOTES_PAGE),
-    Row(_READ, "dialog-dismiss", acting.dismiss_dialogs,
-          "Dismisses dialogs from now on, asking nobody"),
+        "[--margin-top SIZE] [--margin-right SIZE] [--margin-bottom SIZE] [--margin-left SIZE] "
+        "[--header-template HTML] [--footer-template HTML] [--page-numbers] [--print-background] "
+        "[--prefer-css-page-size] [--tagged] [--outline]", Reads(capture.pdf),
+        "`PDF saved: PATH`"),
+    Row(_READ, "archive [PATH]", Reads(capture.archive),
+        "Saves the page as MHTML, without frames from other sites"),
+    Row(_READ, "download URL|SELECTOR [PATH] [--base64] [--navigate]", Reads(downloads.download),
+        "Fetches up to 100 MiB from the run's sites, with their cookies: `Downloaded: PATH (2KB, "
+        "text/csv)`. `--navigate` changes nothing", Trait.DATA_URL | Trait.NO_ERROR_PAGE),
+    Row(_READ, "save-download [PATH]", Reads(downloads.save_download),
+        "Saves the next download that the page started, as after a `click` on Export. It waits 15 s for "
+        "one to begin, and replies as `download` does"),
+    Row(_READ, "scrape KIND [--selector SELECTOR] [--dir PATH] [--limit N]", Reads(downloads.scrape),
+        "Downloads the page's `images`, `videos` or `media`: 50 unless told, 200 at most",
+        Trait.QUOTES_PAGE),
+    Row(_READ, "dialog-dismiss", Configures(configuring.dismiss_dialogs),
+        "Dismisses dialogs from now on, asking nobody"),
 
-    Row(_WRITE, "click SELECTOR", acting.click,
-          "`Clicked S → now at URL`. On an option, it selects it"),
-    Row(_WRITE, "fill SELECTOR TEXT...", acting.fill,
-          "Replaces a field's value. `{{secret:NAME}}` types a [secret](secrets.md)", typed=("TEXT",)),
-    Row(_WRITE, "select SELECTOR VALUE...", acting.select,
-          "Chooses an option by value or label", typed=("VALUE",)),
-    Row(_WRITE, "hover SELECTOR", acting.hover,
-          "Moves the pointer onto an element"),
-    Row(_WRITE, "type TEXT...", acting.type_text,
-          "Types key by key where the focus is. A newline is Enter, and a tab is Tab", typed=("TEXT",)),
-    Row(_WRITE, "press KEY", acting.press,
-          "Presses one key, such as `Enter`, `a` or `Shift+Tab`", typed=("KEY",)),
-    Row(_WRITE, "upload SELECTOR PATH...", acting.upload,
-          "Gives files to a file input, under 50 MiB in all"),
-    Row(_WRITE, "dialog-accept [TEXT...]", acting.accept_dialogs,
-          "Accepts dialogs from now on, answering a prompt with the text. `confirm()` still needs "
-          "approval", typed=("TEXT",)),
+    Row(_WRITE, "click SELECTOR", Acts(acting.click),
+        "`Clicked S → now at URL`. On an option, it selects it"),
+    Row(_WRITE, "fill SELECTOR TEXT...", Acts(acting.fill),
+        "Replaces a field's value. `{{secret:NAME}}` types a [secret](secrets.md)", typed=("TEXT",)),
+    Row(_WRITE, "select SELECTOR VALUE...", Acts(acting.select),
+        "Chooses an option by value or label", typed=("VALUE",)),
+    Row(_WRITE, "hover SELECTOR", Acts(acting.hover),
+        "Moves the pointer onto an element"),
+    Row(_WRITE, "type TEXT...", Acts(acting.type_text),
+        "Types key by key where the focus is. A newline is Enter, and a tab is Tab", typed=("TEXT",)),
+    Row(_WRITE, "press KEY", Acts(acting.press),
+        "Presses one key, such as `Enter`, `a` or `Shift+Tab`", typed=("KEY",)),
+    Row(_WRITE, "upload SELECTOR PATH...", Acts(acting.upload),
+        "Gives files to a file input, under 50 MiB in all"),
+    Row(_WRITE, "dialog-accept [TEXT...]", Configures(configuring.accept_dialogs),
+        "Accepts dialogs from now on, answering a prompt with the text. `confirm()` still needs "
+        "approval", typed=("TEXT",)),
 
-    Row(_ADMIN, "js SCRIPT...", admin.js,
-          "Runs JavaScript in the page, `await` included. An object comes back as JSON", Trait.QUOTES_PAGE,
-          typed=("SCRIPT",)),
-    Row(_ADMIN, "eval PATH", admin.eval_file,
-          "Like `js`, from a file", Trait.QUOTES_PAGE),
-    Row(_ADMIN, "cookies", admin.cookies,
-          "The cookies of the run's sites, as JSON", _LOOK),
-    Row(_ADMIN, "cookie NAME=VALUE", admin.cookie,
-          "Sets a cookie for the current page's host", typed=("NAME=VALUE",)),
-    Row(_ADMIN, "storage [set] [KEY] [VALUE...]", admin.storage,
-          "Local and session storage as JSON, or sets a key of local storage", Trait.QUOTES_PAGE,
-          typed=("VALUE",)),
-    Row(_ADMIN, "header NAME:VALUE...", admin.header,
-          "Adds a header to requests to the run's sites, and to no others", typed=("NAME:VALUE",)),
-    Row(_ADMIN, "useragent AGENT...", admin.user_agent,
-          "Sets every tab's user agent"),
-    Row(_ADMIN, "load-html [PATH] [--from-file PATH] [--wait-until STATE]", admin.load_html,
-          'Replaces the page with an HTML file, or with `{"html": …}` from a JSON file. Its scripts run '
-          "in the current page's origin", aliases=("setcontent", "set-content", "setContent")),
+    Row(_ADMIN, "js SCRIPT...", RunsScript(admin.js),
+        "Runs JavaScript in the page, `await` included. An object comes back as JSON", Trait.QUOTES_PAGE,
+        typed=("SCRIPT",)),
+    Row(_ADMIN, "eval PATH", RunsScript(admin.eval_file),
+        "Like `js`, from a file", Trait.QUOTES_PAGE),
+    Row(_ADMIN, "cookies", Reads(admin.cookies),
+        "The cookies of the run's sites, as JSON", _LOOK),
+    Row(_ADMIN, "cookie NAME=VALUE", Acts(admin.cookie),
+        "Sets a cookie for the current page's host", typed=("NAME=VALUE",)),
+    Row(_ADMIN, "storage [set] [KEY] [VALUE...]", Reads(admin.storage),
+        "Local and session storage as JSON, or sets a key of local storage", Trait.QUOTES_PAGE,
+        typed=("VALUE",), with_arguments=Acts(admin.set_storage)),
+    Row(_ADMIN, "header NAME:VALUE...", Configures(configuring.header),
+        "Adds a header to requests to the run's sites, and to no others", typed=("NAME:VALUE",)),
+    Row(_ADMIN, "useragent AGENT...", Configures(configuring.user_agent),
+        "Sets every tab's user agent"),
+    Row(_ADMIN, "load-html [PATH] [--from-file PATH] [--wait-until STATE]", RunsScript(admin.load_html),
+        'Replaces the page with an HTML file, or with `{"html": …}` from a JSON file. Its scripts run '
+        "in the current page's origin", aliases=("setcontent", "set-content", "setContent")),
 )
 # fmt: on
 
@@ -206,14 +177,16 @@ _INSTEAD = {
 }
 
 
-def look_up(name: str) -> Row:
+def look_up(name: str, redact: Callable[[str], str] = str) -> Row:
     if row := _BY_NAME.get(name):
         return row
     close = difflib.get_close_matches(name[:40].lower(), _BY_NAME, n=1)
     hint = (
         f"did you mean `{close[0]}`?" if close else "the commands are " + ", ".join(row.name for row in TABLE)
     )
-    raise SkillcellError(Reason.UNKNOWN_COMMAND, f'Unknown command "{name[:40]}"', _INSTEAD.get(name, hint))
+    raise SkillcellError(
+        Reason.UNKNOWN_COMMAND, f'Unknown command "{redact(name)[:40]}"', _INSTEAD.get(name, hint)
+    )
 
 
 def audit_line(command: Command) -> str:

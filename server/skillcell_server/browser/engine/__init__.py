@@ -1,9 +1,8 @@
-"""Chromium, and the guards around its network.
+"""Chromium's life, and the contexts that sessions lease from it.
 
-`Engine` keeps a browser alive and leases single-use contexts. Two guards hold each context. Its
-own proxy (proxy.py, egress.py) decides on every connection, by address. The page rule
-(page_rule.py) decides on every page, by host, since a proxy cannot see into TLS. In a replay the
-proxy connects nowhere and answers from a HAR file (har.py, replay.py).
+`Engine` keeps one `Instance` of the browser alive, and replaces it when it dies or grows. A context waits in
+a pool with its network closed, serves one session as a `GuardedContext`, and is destroyed. Meanwhile its
+`SessionNetwork` answers the questions of the proxy and the page rule by that session's `NetworkRules`.
 """
 
 from skillcell_server.browser.engine.context import GuardedContext

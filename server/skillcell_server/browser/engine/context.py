@@ -9,9 +9,10 @@ from playwright.async_api import BrowserContext, Download, Frame, Page
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine.downloads import discard, finish_within_bounds
 from skillcell_server.browser.engine.fetch import Fetched, Fetcher
-from skillcell_server.browser.engine.session_network import SessionNetwork, outside_sites
+from skillcell_server.browser.engine.session_network import SessionNetwork
 from skillcell_server.browser.network.proxy import Proxy
 from skillcell_server.browser.recording.recorder import Recorder
+from skillcell_server.policy.site_rules import outside_sites
 from skillcell_server.policy.sites import web_target
 
 

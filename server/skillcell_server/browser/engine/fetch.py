@@ -17,12 +17,13 @@ from playwright.async_api import BrowserContext, Error
 from yarl import URL
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.engine.session_network import SessionNetwork, outside_sites
+from skillcell_server.browser.engine.session_network import SessionNetwork
 from skillcell_server.browser.network.egress import family_of, unreachable
 from skillcell_server.browser.recording.recorder import Recorder
-from skillcell_server.browser.recording.recording import REDIRECTS, Exchange, shown_url
+from skillcell_server.browser.recording.recording import REDIRECTS, Exchange
 from skillcell_server.policy.addresses import Address
-from skillcell_server.policy.sites import web_target
+from skillcell_server.policy.site_rules import outside_sites
+from skillcell_server.policy.sites import shown_url, web_target
 
 _MAX_REDIRECTS = 20
 _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=12, sock_read=30)

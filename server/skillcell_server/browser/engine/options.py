@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from skillcell_server.base.settings import Settings
 from skillcell_server.browser.recording.recording import Recording
 from skillcell_server.policy.sites import Sites
 
@@ -30,3 +31,16 @@ class NetworkRules:
     strict: bool = False  # Confine sub-resources to `sites` too.
     replay: Recording | None = None
     record: bool = False
+
+
+def engine_options(settings: Settings, own_ports: set[int]) -> EngineOptions:
+    return EngineOptions(
+        browser=settings.browser,
+        work_dir=settings.home / "browser",
+        allow_unsandboxed=settings.allow_unsandboxed_browser,
+        allow_private=settings.allow_private,
+        own_ports=lambda: own_ports,
+        proxy_host=settings.proxy_host,
+        proxy_advertised_host=settings.proxy_advertised_host,
+        warm_contexts=settings.warm_contexts,
+    )

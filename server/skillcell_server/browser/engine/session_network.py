@@ -10,29 +10,13 @@ from skillcell.hosts import join_host
 from skillcell_server.browser.engine.options import NetworkRules
 from skillcell_server.browser.network.egress import Egress
 from skillcell_server.browser.network.proxy import Accept, relay
-from skillcell_server.browser.recording.recording import Playback, shown_url
+from skillcell_server.browser.recording.recording import Playback
 from skillcell_server.browser.recording.replay import ReplayServer
-from skillcell_server.policy.sites import Sites, web_target
+from skillcell_server.policy.site_rules import outside_sites
+from skillcell_server.policy.sites import web_target
 
 _MAX_WARNINGS = 20
 _MAX_AWAITED_PAGES = 64
-
-
-def outside_sites(url: str, sites: Sites) -> SkillcellError:
-    target = web_target(url)
-    if target is None:
-        return SkillcellError(
-            Reason.SITE_NOT_ALLOWED,
-            f"Only http and https pages can be opened, not {url[:100]}",
-            "serve the page from a web server, or replay it from a HAR file",
-        )
-    host = join_host(target[0], None if target[1] in (80, 443) else target[1])
-    return SkillcellError(
-        Reason.SITE_NOT_ALLOWED,
-        f"{shown_url(url)} is outside the allowed hosts ({sites})",
-        f"add {host} to `host` in SKILL.md, or to `browse open --host`",
-        {"host": host},
-    )
 
 
 class SessionNetwork:

@@ -1,4 +1,4 @@
-"""The one way to act on a page: target, judge, ask if need be, look again, act, and wait for the effects."""
+"""The one way to act on a page: find the target, judge it, ask if need be, look again, act, and wait."""
 
 import asyncio
 import time
@@ -34,19 +34,35 @@ _AMBIENT_CAUSES: frozenset[str] = frozenset({Cause.SENSITIVE_SITE, Cause.ALERTDI
 
 
 class Actor:
+    """The gate in front of one command. The command's handler gets the page from here, once judged."""
+
     def __init__(
-        self, gatekeeper: Gatekeeper, dialogs: Dialogs, waiter: ActionWaiter, seconds: float
+        self,
+        action: str,
+        tab: Tab,
+        gatekeeper: Gatekeeper,
+        dialogs: Dialogs,
+        waiter: ActionWaiter,
+        seconds: float,
     ) -> None:
+        self._action = action
+        self._tab = tab
         self._gatekeeper = gatekeeper
         self._dialogs = dialogs
         self._waiter = waiter
         self._seconds = seconds
         self.timeout_ms = seconds * 1000
 
+    @property
+    def page_url(self) -> str:
+        return self._tab.page.url
+
+    @property
+    def frame_url(self) -> str:
+        return self._tab.frame.url
+
     async def on_element(
         self,
-        tab: Tab,
-        action: str,
         selector: str,
         act: Act,
         check: Callable[[Target], None] | None = None,
@@ -55,43 +71,40 @@ class Actor:
         """`check` may refuse the element before anyone is asked about it."""
 
         async def look(approved: bool) -> Target:
-            target = await self._find(tab, action, selector, {"action": action, "exact": approved, **how})
+            target = await self._find(selector, {"action": self._action, "exact": approved, **how})
             if check:
                 check(target)
             return target
 
-        return await self._perform(tab, action, look, act, changes=action != "hover")
+        return await self._perform(look, act, changes=self._action != "hover")
 
     async def on_focus(
         self,
-        tab: Tab,
-        action: str,
         key: Keystroke,
         act: Act,
         check: Callable[[Target], None],
         settle: bool = True,
     ) -> Target:
         async def look(approved: bool) -> Target:
-            target = await self._focused(tab, key, approved)
+            target = await self._focused(key, approved)
             check(target)
             return target
 
         changes, writes_text = key.kind != "tab", key.character is not None and key.kind != "enter"
-        return await self._perform(tab, action, look, act, changes, writes_text, settle)
+        return await self._perform(look, act, changes, writes_text, settle)
 
-    async def on_page(self, tab: Tab, action: str, name: str, *causes: Cause) -> None:
-        """For a command that has no element. Returns when it may go ahead."""
+    async def on_page(self, name: str, *causes: Cause) -> Tab:
+        """For a command that has no element. Hands over the tab when it may go ahead."""
         if held := self._gatekeeper.causes(None, *causes):
-            url = tab.page.url
-            await self._gatekeeper.ask(action, name, url, held, await picture(tab.page))
-            if tab.page.url != url:
-                raise _changed(action)
-        await self._waiter.begin(tab, tab.page.main_frame)
+            url = self._tab.page.url
+            await self._gatekeeper.ask(self._action, name, url, held, await picture(self._tab.page))
+            if self._tab.page.url != url:
+                raise _changed(self._action)
+        await self._waiter.begin(self._tab, self._tab.page.main_frame)
+        return self._tab
 
     async def _perform(
         self,
-        tab: Tab,
-        action: str,
         look: Look,
         act: Act,
         changes: bool = True,
@@ -111,33 +124,37 @@ class Actor:
                     await target.element.hover(position=target.point, timeout=self.timeout_ms)
                 target = await look(False)
             if held := causes(target):
-                url = target.frame.url if target.frame.url.startswith("http") else tab.page.url
+                url = target.frame.url if target.frame.url.startswith("http") else self._tab.page.url
                 await self._gatekeeper.ask(
-                    action, target.name, url, held, await picture(tab.page, target.shown, target.frame)
+                    self._action,
+                    target.name,
+                    url,
+                    held,
+                    await picture(self._tab.page, target.shown, target.frame),
                 )
-                target = await self._unchanged(action, target, look)
-            if await self._act(tab, target, act, approved=bool(held), settle=settle):
+                target = await self._unchanged(target, look)
+            if await self._act(target, act, approved=bool(held), settle=settle):
                 return target
             if held:
-                raise _changed(action)
+                raise _changed(self._action)
         raise failed(
-            f"{action}: the element kept changing, so nothing was done", "`wait` for the page to settle"
+            f"{self._action}: the element kept changing, so nothing was done", "`wait` for the page to settle"
         )
 
-    async def _unchanged(self, action: str, before: Target, look: Look) -> Target:
+    async def _unchanged(self, before: Target, look: Look) -> Target:
         try:
             await before.element.count()
             after = await look(True)
         except (PlaywrightError, SkillcellError):
-            raise _changed(action) from None
+            raise _changed(self._action) from None
         if (after.frame, after.fingerprint) != (before.frame, before.fingerprint):
-            raise _changed(action)
+            raise _changed(self._action)
         return after
 
-    async def _act(self, tab: Tab, target: Target, act: Act, approved: bool, settle: bool) -> bool:
+    async def _act(self, target: Target, act: Act, approved: bool, settle: bool) -> bool:
         """False if the page got nothing, because the element went or changed at the last moment."""
-        await self._waiter.begin(tab, target.frame)
-        with self._dialogs.during_action(tab.page, approved):
+        await self._waiter.begin(self._tab, target.frame)
+        with self._dialogs.during_action(self._tab.page, approved):
             try:
                 await act(target)
             except PlaywrightTimeout:
@@ -147,7 +164,7 @@ class Actor:
             except PlaywrightError as error:
                 if left_the_page(error):
                     return False
-                if not tab.page.is_closed():
+                if not self._tab.page.is_closed():
                     raise
             await self._dialogs.answered()
             if (settle or target.guarded) and await self._was_stopped(target.frame):
@@ -162,17 +179,19 @@ class Actor:
             return not self._waiter.navigated and await ask(frame, "disarm", None, _VERDICT_TIMEOUT_MS)
         return False
 
-    async def _find(self, tab: Tab, action: str, selector: str, how: dict[str, Any]) -> Target:
+    async def _find(self, selector: str, how: dict[str, Any]) -> Target:
         due = time.monotonic() + self._seconds
         obstacle = "no element matches"
         while (left := due - time.monotonic()) > 0:
             try:
-                target = await find_target(tab.frame, await tab.locate(selector), tab.sites, how, left * 1000)
+                target = await find_target(
+                    self._tab.frame, await self._tab.locate(selector), self._tab.sites, how, left * 1000
+                )
             except PlaywrightTimeout:
                 break
             if target.is_frame:
                 if inner := await frame_inside(target.element):
-                    require_own(inner, tab.sites)
+                    require_own(inner, self._tab.sites)
                 raise failed(
                     f"{selector} is a frame, or has one at its centre", "enter it with `frame` first"
                 )
@@ -180,15 +199,15 @@ class Actor:
                 return target
             obstacle = target.obstacle
             await asyncio.sleep(_POLL_SECONDS)
-        raise element_missing(action, selector, self._seconds, obstacle)
+        raise element_missing(self._action, selector, self._seconds, obstacle)
 
-    async def _focused(self, tab: Tab, key: Keystroke, approved: bool) -> Target:
+    async def _focused(self, key: Keystroke, approved: bool) -> Target:
         """Keys go where the focus is, whichever frame the session has entered."""
-        frame: Frame | None = tab.page.main_frame
+        frame: Frame | None = self._tab.page.main_frame
         while frame:
-            require_own(frame, tab.sites)
+            require_own(frame, self._tab.sites)
             target = await find_target(
-                frame, frame, tab.sites, {"action": "key", "kind": key.kind, "exact": approved}
+                frame, frame, self._tab.sites, {"action": "key", "kind": key.kind, "exact": approved}
             )
             if not target.is_frame:
                 return target

@@ -1,23 +1,48 @@
 """Puts a held action to a person."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame, Locator, Page
 
-from skillcell_server.browser.commands.options import HeldAction, SessionOptions
 from skillcell_server.browser.engine.page_scripts import ask
 from skillcell_server.browser.page.deadline import Deadline
-from skillcell_server.policy.gate import Cause, Effect
+from skillcell_server.policy.gate import Cause, Effect, GateRules, causes_to_hold
 from skillcell_server.secrets.redaction import Redactor
 
 _MAX_NAME_LENGTH = 200
 _SCREENSHOT_TIMEOUT_MS = 10_000
 
 
+@dataclass(frozen=True)
+class HeldAction:
+    """What a person is asked about. `name` and `url` are the page's words, with secrets taken out."""
+
+    action: str
+    """The command, or `confirm` for a dialog."""
+    name: str
+    url: str
+    causes: tuple[str, ...]
+    """Trigger words, and values of `policy.gate.Cause`."""
+    screenshot: bytes = field(repr=False)
+    """A PNG with the element marked. Empty if the page cannot be drawn, as while a dialog is open."""
+
+
 class Gatekeeper:
-    def __init__(self, options: SessionOptions, deadline: Deadline, redactor: Redactor) -> None:
-        self._options = options
+    def __init__(
+        self,
+        rules: GateRules | None,
+        approve: Callable[[HeldAction], Awaitable[None]],
+        deadline: Deadline,
+        redactor: Redactor,
+        *,
+        confirm_each: bool,
+    ) -> None:
+        self._rules = rules
+        self._approve = approve
+        self._confirm_each = confirm_each
         self._deadline = deadline
         self._redactor = redactor
         self.approved: list[str] = []
@@ -25,11 +50,7 @@ class Gatekeeper:
 
     def causes(self, effect: Effect | None, *known: Cause) -> tuple[str, ...]:
         """`known` are causes that need no look at the page."""
-        rules = self._options.gate
-        found = (
-            (*(rules.causes(effect) if effect else ()), *(cause.value for cause in known)) if rules else ()
-        )
-        return (*found, Cause.CONFIRM_EACH.value) if self._options.confirm_each else found
+        return causes_to_hold(self._rules, effect, known, confirm_each=self._confirm_each)
 
     async def ask(self, action: str, name: str, url: str, causes: tuple[str, ...], screenshot: bytes) -> None:
         """Returns on a yes."""
@@ -37,9 +58,7 @@ class Gatekeeper:
         if len(name) > _MAX_NAME_LENGTH:
             name = name[:_MAX_NAME_LENGTH] + "…"
         with self._deadline.paused():
-            await self._options.approve(
-                HeldAction(action, name, self._redactor.text(url), causes, screenshot)
-            )
+            await self._approve(HeldAction(action, name, self._redactor.text(url), causes, screenshot))
         self.approved += causes
 
 

@@ -10,6 +10,7 @@ from playwright.async_api import BrowserContext, Page, Request, Response
 from playwright.async_api import Error as PlaywrightError
 
 from skillcell_server.browser.page.frames import foreign_url, frame_of
+from skillcell_server.policy.site_rules import may_read
 from skillcell_server.policy.sites import Sites
 from skillcell_server.secrets.redaction import Redactor
 
@@ -60,10 +61,9 @@ class RequestLog:
 
     def _arrived(self, response: Response) -> None:
         wanted = self._wanted and self._wanted(response.url)
-        # What another site answers is not the run's to read, though its page may load it.
         if (
             wanted
-            and self._sites.covers(response.url)
+            and may_read(response.url, self._sites)
             and len(self._captured) + len(self._reading) < _MAX_CAPTURED
         ):
             task = asyncio.create_task(self._read(response))

@@ -10,6 +10,7 @@ from skillcell_server.browser.engine import GuardedContext
 from skillcell_server.browser.engine.downloads import DOWNLOAD_SECONDS, MAX_DOWNLOAD_BYTES, discard
 from skillcell_server.browser.page.failures import failed
 from skillcell_server.browser.page.frames import foreign_url
+from skillcell_server.policy.site_rules import may_read_part
 
 _MOST_WAITING = 4
 
@@ -37,10 +38,8 @@ class StartedDownloads:
             await discard(download)
 
     def _claim(self, download: Download, finishing: asyncio.Task[None]) -> bool:
-        if download.url.startswith("data:"):  # It has no site, so any frame could have made it.
-            own = not any(foreign_url(frame, self._sites) for frame in download.page.frames)
-        else:
-            own = self._sites.covers(download.url.removeprefix("blob:"))
+        foreign = any(foreign_url(frame, self._sites) for frame in download.page.frames)
+        own = may_read_part(download.url, self._sites, has_foreign_frames=foreign)
         if claimed := own and len(self) < _MOST_WAITING:
             self._waiting.put_nowait((download, finishing))
         return claimed

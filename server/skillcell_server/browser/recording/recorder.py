@@ -13,8 +13,9 @@ from urllib.parse import quote
 from playwright.async_api import BrowserContext, Download, Error, Page, Request, Response
 
 from skillcell_server.browser.recording.har_writer import write_har
-from skillcell_server.browser.recording.recording import REDIRECTS, Exchange, shown_url
+from skillcell_server.browser.recording.recording import REDIRECTS, Exchange
 from skillcell_server.browser.recording.redaction import CREDENTIAL_HEADER, HarRedactor
+from skillcell_server.policy.sites import shown_url
 
 MAX_BODY_BYTES = 32 * 2**20
 MAX_TOTAL_BYTES = 64 * 2**20  # As base64, this still fits the limit on files that a run is given.

@@ -10,7 +10,7 @@ from email.parser import BytesParser
 from urllib.parse import parse_qsl, unquote
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.policy.sites import web_target
+from skillcell_server.policy.sites import shown_url, web_target
 
 REDACTED = "[redacted]"  # In a recorded request, a value that holds this matches any value.
 REDIRECTS = (301, 302, 303, 307, 308)
@@ -34,12 +34,6 @@ class Exchange:
 
     def header(self, name: str) -> str:
         return next((value for key, value in self.headers if key.lower() == name), "")
-
-
-def shown_url(url: str) -> str:
-    """For messages, which are logged: a query or user name may hold a password."""
-    address, query, _ = re.sub(r"(?<=//)[^/?#]*@", "", url.partition("#")[0], count=1).partition("?")
-    return address[:200] + ("?…" if query else "")
 
 
 def _place_and_query(method: str, url: str) -> tuple[_Place, Fields]:

@@ -1,0 +1,28 @@
+"""Which browser commands a session may send."""
+
+from collections.abc import Collection
+from enum import StrEnum
+
+from skillcell.errors import Reason, SkillcellError
+
+
+class Scope(StrEnum):
+    READ = "read"
+    WRITE = "write"
+    ADMIN = "admin"
+
+
+def require_scope(command: str, needed: Scope, granted: Collection[Scope], *, read_only: bool) -> None:
+    if read_only and needed is not Scope.READ:
+        raise SkillcellError(
+            Reason.COMMAND_NOT_ALLOWED,
+            f'Command "{command}" not allowed: this browse is read-only',
+            "open a browse without --read-only",
+        )
+    if needed not in granted:
+        trust = ", and ask your user to run `skillcell trust` on it" if needed is Scope.ADMIN else ""
+        raise SkillcellError(
+            Reason.COMMAND_NOT_ALLOWED,
+            f'Command "{command}" not allowed by your token scope',
+            f"it needs {needed}: for a skill, put `access: {needed}` in SKILL.md{trust}",
+        )

@@ -1,0 +1,21 @@
+"""What a run or a browse was granted, from which its session is opened."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from skillcell_server.browser.commands.options import Step
+from skillcell_server.browser.engine import NetworkRules
+
+
+@dataclass(frozen=True)
+class SessionPlan:
+    rules: NetworkRules
+    scopes: frozenset[str]
+    profile: bool = False
+    login: str | None = None
+    login_marker: str | None = None
+    secrets: tuple[str, ...] | None = ()  # None means every stored secret
+    read_only: bool = False
+    confirm_each: bool = False
+    on_page: Callable[[str], None] = lambda _url: None
+    on_step: Callable[[Step], None] | None = None

@@ -1,0 +1,36 @@
+"""Rules of the source that import-linter cannot hold."""
+
+import ast
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="module")
+def modules():
+    paths = [path for part in ("client", "runner", "server") for path in (ROOT / part).rglob("*.py")]
+    return {path.relative_to(ROOT): ast.parse(path.read_bytes()) for path in paths if "_pb2" not in path.name}
+
+
+def test_the_server_hides_no_import_of_its_own_modules(modules):
+    hidden = [
+        f"{path}:{node.lineno}"
+        for path, module in modules.items()
+        if path.parts[0] == "server"
+        for node in ast.walk(module)
+        if isinstance(node, ast.Import | ast.ImportFrom) and node not in module.body
+        if "skillcell_server" in ast.unparse(node) or getattr(node, "level", 0)
+    ]
+    assert not hidden
+
+
+def test_no_class_name_is_used_twice(modules):
+    places = defaultdict(list)
+    for path, module in modules.items():
+        for node in ast.walk(module):
+            if isinstance(node, ast.ClassDef):
+                places[node.name].append(str(path))
+    assert not {name: paths for name, paths in places.items() if len(paths) > 1}
