@@ -12,7 +12,7 @@ MAX_PLACES = 500_000
 SPACED = {"br", "p", "div", "li", "dt", "dd", "table", "h1", "h2", "h3", "h4", "h5", "h6"}
 
 
-class Cell(NamedTuple):
+class TableCell(NamedTuple):
     text: str
     is_heading: bool
     row: int
@@ -61,10 +61,10 @@ def read_table(table: LexborNode) -> dict[str, Any]:
     }
 
 
-def lay_out(group: LexborNode) -> list[dict[int, Cell]]:
+def lay_out(group: LexborNode) -> list[dict[int, TableCell]]:
     """A row group as a browser places it: for each row, the cell in each column. No span leaves its group."""
     rows = list(children(group, "tr"))
-    grid: list[dict[int, Cell]] = [{} for _ in rows]
+    grid: list[dict[int, TableCell]] = [{} for _ in rows]
     places = 0
     for top, row in enumerate(rows):
         left = 0
@@ -76,7 +76,7 @@ def lay_out(group: LexborNode) -> list[dict[int, Cell]]:
             colspan = min(span(node, "colspan") or 1, 1000)
             if (places := places + rowspan * colspan) > MAX_PLACES:
                 sys.exit(f"A table has over {MAX_PLACES:,} places")
-            cell = Cell(text_of(node), node.tag == "th", top, left, rowspan, colspan)
+            cell = TableCell(text_of(node), node.tag == "th", top, left, rowspan, colspan)
             for covered in grid[top : top + rowspan]:
                 for column in range(left, left + colspan):
                     covered.setdefault(column, cell)
@@ -89,19 +89,19 @@ def span(node: LexborNode, name: str) -> int:
     return int(digits[1]) if digits else 1
 
 
-def is_heading_row(row: dict[int, Cell]) -> bool:
+def is_heading_row(row: dict[int, TableCell]) -> bool:
     # The corner above a column of row headings is often an empty <td>.
     return any(cell.is_heading for cell in row.values()) and all(
         cell.is_heading or (cell.column == 0 and not cell.text) for cell in row.values()
     )
 
 
-def column_name(head: list[dict[int, Cell]], column: int) -> str:
+def column_name(head: list[dict[int, TableCell]], column: int) -> str:
     cells = dict.fromkeys(row[column] for row in head if column in row)
     return " / ".join(cell.text for cell in cells if cell.text)
 
 
-def spans(rows: list[dict[int, Cell]]) -> Iterator[dict[str, int]]:
+def spans(rows: list[dict[int, TableCell]]) -> Iterator[dict[str, int]]:
     seen = set()
     for index, row in enumerate(rows):
         for _, cell in sorted(row.items()):
