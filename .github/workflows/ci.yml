@@ -19,7 +19,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0 # scripts/check-api compares with the last release.
+          fetch-depth: 0 # scripts/check-api and tests/releases take each release from git history.
       - uses: mamba-org/setup-micromamba@v2
       - name: Allow the user namespaces that bubblewrap and Chromium's sandbox need
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
