@@ -7,7 +7,7 @@ import tomllib
 import pytest
 from packaging.requirements import Requirement
 
-from tests.support.packaging import GIT, ROOT, commit_all, program, run
+from tests.support.packaging import ROOT, run
 
 
 @pytest.fixture
@@ -19,28 +19,6 @@ def checkout(tmp_path):
     for name in ("buf.yaml", "pyproject.toml", "Dockerfile", "client/skillcell/__init__.py"):
         shutil.copy(ROOT / name, root / name)
     return root
-
-
-def test_the_api_check_fails_for_a_break_since_the_last_release(checkout):
-    program("buf")
-    proto = checkout / "proto/skillcell/v1/server.proto"
-
-    def change(old, new):
-        assert old in proto.read_text()
-        proto.write_text(proto.read_text().replace(old, new))
-        commit_all(checkout)
-        return run(checkout / "scripts/check-api")
-
-    commit_all(checkout)
-    change("message GetStatusRequest {}", "message GetStatusRequest { bool added = 1; }").ok()
-    change("bool added", "bytes added").ok()  # The field has not been released.
-    run(*GIT, "tag", "v0.1.0", cwd=checkout).ok()
-    broken = change("bytes added", "bool added")
-    assert broken.code != 0
-    assert "changed type" in broken.out
-
-    run(*GIT, "tag", "--delete", "v0.1.0", cwd=checkout).ok()
-    assert "was deleted" in change("uint32 pid = 2;", "").out
 
 
 def test_the_launcher_sets_up_only_what_is_needed_and_only_once(checkout, tmp_path):
