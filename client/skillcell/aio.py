@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from functools import partialmethod
 from pathlib import Path
@@ -13,11 +12,11 @@ from typing import Any, Self, TypeVar, Unpack, cast
 import grpc
 
 from skillcell.errors import SkillcellError
-from skillcell.local import Progress
+from skillcell.rpc.base_client import BaseClient
 from skillcell.rpc.browses import BrowseOptions, CommandCall, CommandOptions, CommandResult, OnEvent, OpenCall
-from skillcell.rpc.endpoint import Endpoint, Metadata, Token
+from skillcell.rpc.endpoint import Endpoint, Metadata
 from skillcell.rpc.files import RequestT, chunks, plan_uploads
-from skillcell.rpc.runs import Call, Result, RunCall, RunOptions
+from skillcell.rpc.runs import Result, RunCall, RunOptions, StreamingCall
 from skillcell.rpc.status import error_from_call
 from skillcell.v1.browse_pb2 import BrowseRef, CloseBrowseRequest
 from skillcell.v1.browse_pb2_grpc import BrowseServiceStub
@@ -31,35 +30,20 @@ from skillcell.v1.upload_pb2_grpc import UploadServiceStub
 ResultT = TypeVar("ResultT")
 
 
-class AsyncClient:
+class AsyncClient(BaseClient):
     """A connection to one server, for the event loop that made it. Failures raise SkillcellError.
 
     Any generated stub works on `channel`, with the token added, large files uploaded and errors
     translated: `await TokenServiceStub(client.channel).ListTokens(ListTokensRequest())`.
     """
 
-    def __init__(
-        self, address: str, token: Token, *, tls_ca: str | Path | None = None, allow_plaintext: bool = False
-    ) -> None:
-        self._open(Endpoint(address, token, tls_ca=tls_ca, allow_plaintext=allow_plaintext))
-
-    @classmethod
-    def from_environment(
-        cls, environ: Mapping[str, str] | None = None, progress: Progress = lambda _: None
-    ) -> Self:
-        """Connect as the CLI does, as an agent; with no address, start a local server on demand."""
-        client = cls.__new__(cls)
-        client._open(Endpoint.from_environment(os.environ if environ is None else environ, progress))
-        return client
-
     def _open(self, endpoint: Endpoint) -> None:
-        self.endpoint = endpoint
         target, options = endpoint.route.target, endpoint.options()
         if credentials := endpoint.credentials():
             self._grpc = grpc.aio.secure_channel(target, credentials, options)
         else:
             self._grpc = grpc.aio.insecure_channel(target, options)
-        self.channel = cast(grpc.aio.Channel, _Channel(self._grpc, self))
+        self.channel = cast(grpc.aio.Channel, _AsyncChannel(self._grpc, self))
         self._runs = RunServiceStub(self.channel)
 
     async def run(self, skill: str | Path | SkillRef, **options: Unpack[RunOptions]) -> Result:
@@ -121,7 +105,7 @@ class AsyncBrowse:
             await self.close()
 
 
-async def _follow(method: Callable[[Any], Any], call: Call[ResultT]) -> ResultT:
+async def _follow(method: Callable[[Any], Any], call: StreamingCall[ResultT]) -> ResultT:
     replies = method(call.request)
     try:
         async for reply in replies:
@@ -131,8 +115,8 @@ async def _follow(method: Callable[[Any], Any], call: Call[ResultT]) -> ResultT:
     return call.finish()
 
 
-class _Channel:
-    """Stands where a generated stub expects a grpc.aio.Channel, and dresses each of its calls."""
+class _AsyncChannel:
+    """Wraps a grpc.aio.Channel: each call gets the token, uploads large files and raises SkillcellError."""
 
     def __init__(self, channel: grpc.aio.Channel, client: AsyncClient) -> None:
         self._channel = channel
@@ -144,7 +128,7 @@ class _Channel:
 
         async def begin(request: Any, timeout: float | None) -> Any:
             if shape.startswith("unary"):
-                request = await self._fitted(request)
+                request = await self._upload_large_files(request)
             return send(request, timeout=timeout, metadata=await self._metadata())
 
         async def one_reply(request: Any, timeout: float | None = None) -> Any:
@@ -153,8 +137,8 @@ class _Channel:
             except grpc.RpcError as failed:
                 raise error_from_call(failed, address) from None
 
-        def many_replies(request: Any, timeout: float | None = None) -> _Stream:
-            return _Stream(lambda: begin(request, timeout), address)
+        def many_replies(request: Any, timeout: float | None = None) -> _AsyncStream:
+            return _AsyncStream(lambda: begin(request, timeout), address)
 
         return many_replies if shape.endswith("stream") else one_reply
 
@@ -168,14 +152,14 @@ class _Channel:
         # A token function may read a file, or start the server.
         return await asyncio.to_thread(endpoint.metadata) if callable(endpoint.token) else endpoint.metadata()
 
-    async def _fitted(self, request: RequestT) -> RequestT:
+    async def _upload_large_files(self, request: RequestT) -> RequestT:
         request, oversized = plan_uploads(request)
         for file in oversized:
             file.upload_id = await self._client.upload(file.content)
         return request
 
 
-class _Stream(AsyncIterator[Any]):
+class _AsyncStream(AsyncIterator[Any]):
     """Replies of a call that begins when the first is awaited."""
 
     def __init__(self, begin: Callable[[], Awaitable[Any]], address: str) -> None:

@@ -5,8 +5,7 @@ The CLI pays for every import here on every run, so other services' stubs are im
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partialmethod
 from pathlib import Path
@@ -15,10 +14,10 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, cast
 import grpc
 
 from skillcell.errors import SkillcellError
-from skillcell.local import Progress
-from skillcell.rpc.endpoint import Endpoint, Token
+from skillcell.rpc.base_client import BaseClient
+from skillcell.rpc.endpoint import Endpoint
 from skillcell.rpc.files import RequestT, chunks, plan_uploads, skill_ref
-from skillcell.rpc.runs import Call, Result, RunCall, RunFailed, RunOptions
+from skillcell.rpc.runs import Result, RunCall, RunFailed, RunOptions, StreamingCall
 from skillcell.rpc.status import error_from_call
 from skillcell.v1.run_pb2_grpc import RunServiceStub
 
@@ -33,29 +32,10 @@ StubT = TypeVar("StubT")
 ResultT = TypeVar("ResultT")
 
 
-class Client:
+class Client(BaseClient):
     """A connection to one server, safe to share between threads. Failures raise SkillcellError."""
 
-    def __init__(
-        self, address: str, token: Token, *, tls_ca: str | Path | None = None, allow_plaintext: bool = False
-    ) -> None:
-        self._open(Endpoint(address, token, tls_ca=tls_ca, allow_plaintext=allow_plaintext))
-
-    @classmethod
-    def from_environment(
-        cls, environ: Mapping[str, str] | None = None, progress: Progress = lambda _: None
-    ) -> Self:
-        """Connect as the CLI does, as an agent; with no address, start a local server on demand."""
-        return cls.at(Endpoint.from_environment(os.environ if environ is None else environ, progress))
-
-    @classmethod
-    def at(cls, endpoint: Endpoint) -> Self:
-        client = cls.__new__(cls)
-        client._open(endpoint)
-        return client
-
     def _open(self, endpoint: Endpoint) -> None:
-        self.endpoint = endpoint
         target, options = endpoint.route.target, endpoint.options()
         if credentials := endpoint.credentials():
             self._grpc = grpc.secure_channel(target, credentials, options)
@@ -140,7 +120,7 @@ class Browse:
             self.close()
 
 
-def _follow(method: Callable[[Any], Any], call: Call[ResultT]) -> ResultT:
+def _follow(method: Callable[[Any], Any], call: StreamingCall[ResultT]) -> ResultT:
     replies = method(call.request)
     try:
         for reply in replies:
@@ -151,7 +131,7 @@ def _follow(method: Callable[[Any], Any], call: Call[ResultT]) -> ResultT:
 
 
 class _Channel:
-    """Stands where a generated stub expects a grpc.Channel, and dresses each of its calls."""
+    """Wraps a grpc.Channel: each call gets the token, uploads its large files and raises SkillcellError."""
 
     def __init__(self, channel: grpc.Channel, client: Client) -> None:
         self._channel = channel
@@ -163,7 +143,7 @@ class _Channel:
 
         def call(request: Any, timeout: float | None = None) -> Any:
             if shape.startswith("unary"):
-                request = self._fitted(request)
+                request = self._upload_large_files(request)
             try:
                 reply = send(request, timeout=timeout, metadata=endpoint.metadata())
             except grpc.RpcError as failed:
@@ -177,7 +157,7 @@ class _Channel:
     stream_unary = partialmethod(_method, "stream_unary")
     stream_stream = partialmethod(_method, "stream_stream")
 
-    def _fitted(self, request: RequestT) -> RequestT:
+    def _upload_large_files(self, request: RequestT) -> RequestT:
         request, oversized = plan_uploads(request)
         for file in oversized:
             file.upload_id = self._client.upload(file.content)

@@ -1,11 +1,11 @@
 """The one reader of `SKILLCELL_*` variables and `config.toml`, for the client and the server."""
 
-import codecs
 import os
 import stat
 from collections.abc import Mapping
 from pathlib import Path
 
+from skillcell.decoding import decode_text
 from skillcell.errors import Reason, SkillcellError
 from skillcell.units import parse_size
 
@@ -124,7 +124,7 @@ def _read_file(path: Path) -> dict[str, str]:
         raise _broken(path, f"is over {MAX_CONFIG_BYTES} bytes", "Keep only settings in it")
 
     settings: dict[str, str] = {}
-    for written, value in _parse(path, _decode(data)).items():
+    for written, value in _parse(path, decode_text(data, "replace")).items():
         key = written.lower().replace("-", "_").removeprefix(PREFIX.lower())
         if key == "home":
             raise _broken(path, "cannot set the home that holds it", f"Use the variable {PREFIX}HOME")
@@ -136,19 +136,6 @@ def _read_file(path: Path) -> dict[str, str]:
             raise _broken(path, f"gives {written} a value that is no text, number or list of them", hint)
         settings[key] = ",".join(str(i).lower() if isinstance(i, bool) else str(i).strip() for i in items)
     return settings
-
-
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return data.decode("utf-32", "replace")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    if b"\0" in data[:2]:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", "replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
 
 
 def _parse(path: Path, text: str) -> dict[str, object]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from enum import Enum, IntEnum
 
-CHECK_BEFORE_REPEATING = "It was not tried again. Check what it did before you run it again"
+CHECK_BEFORE_REPEATING = "The run was not retried. Check what it did before you run it again"
 ERROR_DOMAIN = "skillcell"
 
 
@@ -27,7 +27,7 @@ class Reason(Enum):
     SCRIPT_FAILED = (_FAILED, "ABORTED", "The script exited with a status other than 0")
     TESTS_FAILED = (_FAILED, "ABORTED", "The skill's tests failed, or it has none")
     BAD_OUTPUT = (_FAILED, "ABORTED", "stdout is not one JSON document, or does not fit `output`")
-    OUTPUT_TOO_LARGE = (_FAILED, "ABORTED", "stdout or the returned files passed their limit")
+    OUTPUT_TOO_LARGE = (_FAILED, "ABORTED", "stdout or the returned files exceeded their size limit")
     OUT_OF_MEMORY = (_FAILED, "ABORTED", "The cell ran out of memory")
     CELL_MISBEHAVED = (_FAILED, "ABORTED", "The cell broke the protocol or flooded its channel")
     COMMAND_FAILED = (_FAILED, "ABORTED", "A browser command failed")
@@ -39,40 +39,60 @@ class Reason(Enum):
     BAD_SKILL = (_USAGE, "INVALID_ARGUMENT", "The skill's folder or manifest is broken")
     BAD_ARGUMENT = (_USAGE, "INVALID_ARGUMENT", "An `--arg` does not fit the manifest")
     BAD_FILE = (_USAGE, "INVALID_ARGUMENT", "A HAR or other input file cannot be read")
-    TOO_LARGE = (_USAGE, "INVALID_ARGUMENT", "Input passed a stated limit")
+    TOO_LARGE = (_USAGE, "INVALID_ARGUMENT", "The input exceeds a documented limit")
     UNKNOWN_COMMAND = (_USAGE, "INVALID_ARGUMENT", "There is no such browser command")
-    UNKNOWN_SKILL = (_USAGE, "NOT_FOUND", "No tier has a skill of that name")
-    NOT_FOUND = (_USAGE, "NOT_FOUND", "There is no run, token, tab or other thing of that id")
-    ALREADY_EXISTS = (_USAGE, "ALREADY_EXISTS", "It would overwrite something")
-    IN_USE = (_USAGE, "FAILED_PRECONDITION", "Something else is using it right now")
-    ENVIRONMENT_WANTED = (_USAGE, "FAILED_PRECONDITION", "Call again with the environment that was offered")
+    UNKNOWN_SKILL = (_USAGE, "NOT_FOUND", "No project, global or bundled skill has that name")
+    NOT_FOUND = (_USAGE, "NOT_FOUND", "There is no run, token, tab or other item with that id")
+    ALREADY_EXISTS = (_USAGE, "ALREADY_EXISTS", "The operation would overwrite something that exists")
+    IN_USE = (_USAGE, "FAILED_PRECONDITION", "The resource is in use right now")
+    ENVIRONMENT_WANTED = (
+        _USAGE,
+        "FAILED_PRECONDITION",
+        "The skill is approved to get the caller's environment; repeat the call with it",
+    )
 
     BAD_TOKEN = (_REFUSED, "UNAUTHENTICATED", "The token is missing, expired, revoked or not genuine")
     OPERATOR_NEEDED = (_REFUSED, "PERMISSION_DENIED", "Only an operator may do this")
     OUTSIDE_TOKEN = (_REFUSED, "PERMISSION_DENIED", "The token is limited to other skills, sites or scopes")
-    NOT_TRUSTED = (_REFUSED, "PERMISSION_DENIED", "The skill asks for what needs an operator's approval")
+    NOT_TRUSTED = (
+        _REFUSED,
+        "PERMISSION_DENIED",
+        "The skill asks for permissions that an operator has not approved",
+    )
     COMMAND_NOT_ALLOWED = (_REFUSED, "PERMISSION_DENIED", "The command is outside the granted scopes")
     SITE_NOT_ALLOWED = (_REFUSED, "PERMISSION_DENIED", "The page is outside the declared hosts")
-    ADDRESS_NOT_ALLOWED = (_REFUSED, "PERMISSION_DENIED", "The address is not public, and not listed")
+    ADDRESS_NOT_ALLOWED = (
+        _REFUSED,
+        "PERMISSION_DENIED",
+        "The network address is not public, and is not listed as allowed",
+    )
     APPROVAL_NEEDED = (
         _REFUSED,
         "PERMISSION_DENIED",
-        "A person must agree; none could be asked, or none answered",
+        "A person must approve this, but nobody could be asked or nobody answered",
     )
-    APPROVAL_DENIED = (_REFUSED, "PERMISSION_DENIED", "A person said no")
-    TARGET_CHANGED = (_REFUSED, "PERMISSION_DENIED", "The element changed while a person was asked")
+    APPROVAL_DENIED = (_REFUSED, "PERMISSION_DENIED", "A person denied the request")
+    TARGET_CHANGED = (
+        _REFUSED,
+        "PERMISSION_DENIED",
+        "The element changed while the request waited for approval",
+    )
     SIGN_IN_NEEDED = (_REFUSED, "PERMISSION_DENIED", "The profile is signed out of the site")
-    SECRET_NOT_ALLOWED = (_REFUSED, "PERMISSION_DENIED", "A secret is missing, or not for that site or field")
+    SECRET_NOT_ALLOWED = (
+        _REFUSED,
+        "PERMISSION_DENIED",
+        "A secret is missing, or is not allowed on that site or field",
+    )
 
     SERVER_UNAVAILABLE = (_DOWN, "UNAVAILABLE", "The server cannot be reached, or is stopping")
-    SANDBOX_UNAVAILABLE = (_DOWN, "UNAVAILABLE", "No cell could be started, or the engine lost it")
+    SANDBOX_UNAVAILABLE = (_DOWN, "UNAVAILABLE", "No cell could be started, or the sandbox back end lost it")
     BROWSER_UNAVAILABLE = (_DOWN, "UNAVAILABLE", "The browser cannot be started, or it died")
     STORE_UNAVAILABLE = (_DOWN, "UNAVAILABLE", "The database or the disk failed")
     OVERLOADED = (_DOWN, "RESOURCE_EXHAUSTED", "The queue is full; nothing was started")
     INTERRUPTED = (_DOWN, "UNAVAILABLE", "The server stopped during the run")
     INTERNAL = (_DOWN, "INTERNAL", "A fault in skillcell; the server's log has the trace")
 
-    TIMED_OUT = (ExitCode.TIMED_OUT, "DEADLINE_EXCEEDED", "The timeout passed")
+    TIMED_OUT = (ExitCode.TIMED_OUT, "DEADLINE_EXCEEDED", "The time limit was reached")
     CANCELLED = (ExitCode.CANCELLED, "CANCELLED", "The run was cancelled")
 
     def __init__(self, exit_code: ExitCode, grpc_code: str, meaning: str) -> None:

@@ -62,7 +62,7 @@ def _ipv6(literal: str) -> str:
     try:
         return ipaddress.IPv6Address(literal).compressed
     except ValueError:
-        raise ValueError("it has several colons, but is no IPv6 address") from None
+        raise ValueError("it has several colons, but is not an IPv6 address") from None
 
 
 def _name(text: str) -> str:
@@ -73,7 +73,7 @@ def _name(text: str) -> str:
     if not name:
         raise ValueError("the name is empty")
     if "*" in name:
-        raise ValueError("there are no wildcards, and a host already covers its subdomains")
+        raise ValueError("wildcards are not supported; a host already covers its subdomains")
     if len(name) > _MAX_NAME:
         raise ValueError(f"a name has at most {_MAX_NAME} characters")
     labels = name.split(".")
@@ -97,7 +97,7 @@ def _to_ascii(name: str) -> str:
 
 def _ipv4(labels: list[str]) -> str:
     """Browsers read 0x7f.1, 0177.0.0.1 and 2130706433 as 127.0.0.1."""
-    problem = ValueError("it ends in a number, but is no IPv4 address")
+    problem = ValueError("it ends in a number, but is not an IPv4 address")
     if len(labels) > 4 or not all(_NUMBER.fullmatch(label) for label in labels):
         raise problem
     try:

@@ -30,7 +30,7 @@ class _NoRedirects(HTTPRedirectHandler):
 class Judge:
     def __init__(self, url: str, model: str = "", key: str = "") -> None:
         if not (parts := re.fullmatch(r"(https?://[!-~]+?)(/[!-~]*?)??(/chat/completions)?/?", url)):
-            hint = "Give the API's base, as in http://localhost:11434/v1"
+            hint = "Give the API's base URL, as in http://localhost:11434/v1"
             raise SkillcellError(Reason.BAD_USAGE, "--judge takes an http or https URL", hint)
         if not re.fullmatch(r"[!-~]*", key):
             raise SkillcellError(

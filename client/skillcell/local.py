@@ -61,7 +61,7 @@ class LocalServer:
             if not (_try_lock(lock, fcntl.LOCK_SH) and self.answers()):
                 fcntl.flock(lock, fcntl.LOCK_UN)
                 self._wait(lambda: _try_lock(lock, fcntl.LOCK_EX), "another command to start the server")
-                self._wait(lambda: self.answers() or not self.is_alive(), "the server to start or to leave")
+                self._wait(lambda: self.answers() or not self.is_alive(), "the server to start or to exit")
                 if not self.answers():
                     self._start()
         if not self._compared:
@@ -99,7 +99,9 @@ class LocalServer:
                 os.kill(pid, signal.SIGKILL if force else signal.SIGTERM)
         except PermissionError:
             raise SkillcellError(
-                Reason.OPERATOR_NEEDED, f"The server (pid {pid}) is another user's", "Stop it as that user"
+                Reason.OPERATOR_NEEDED,
+                f"The server (pid {pid}) belongs to another user",
+                "Stop it as that user",
             ) from None
         self._wait(
             lambda: not self.is_alive() or self.facts().get("pid", pid) != pid,
@@ -156,7 +158,8 @@ class LocalServer:
     def _report_differences(self) -> None:
         if differences := differences_from(self.facts(), self._settings):
             self._progress(
-                f"warning: The running server keeps what it started with: {'; '.join(differences)}. "
+                "warning: The running server still uses the settings that it started with: "
+                f"{'; '.join(differences)}. "
                 "To apply yours, run `skillcell stop`; the next command starts it again"
             )
 

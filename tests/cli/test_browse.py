@@ -56,7 +56,7 @@ def test_with_two_open_a_command_must_name_its_own(cli, make_site):
     assert cli("browse", "goto", site.url()).code == 2
     cli("browse", "--id", reader, "goto", site.url()).ok()
     assert cli("browse", "--id", reader, "click", "button").code == 3
-    assert "Give it to `open`" in cli("browse", "--read-only", "click", "button").err
+    assert "Pass it to `skillcell browse open`" in cli("browse", "--read-only", "click", "button").err
     assert not site.hits("/sent")
 
 

@@ -63,7 +63,7 @@ def test_a_link_within_the_folder_reads_as_its_target(folder):
     write_skill(folder, data__a_txt="a")
     (folder / "alias").symlink_to("data")
     assert read_folder(folder).files["alias/a.txt"] == b"a"
-    with pytest.raises(SkillcellError, match="follows no link"):
+    with pytest.raises(SkillcellError, match="with links cannot be installed"):
         read_folder(folder, links=False)
 
 
@@ -75,8 +75,8 @@ def test_a_link_within_the_folder_reads_as_its_target(folder):
         ("..", "outside"),
         (".git/config", "outside"),
         ("missing", "nowhere"),
-        (".", "circle"),
-        ("link", "circle"),
+        (".", "loop"),
+        ("link", "loop"),
     ],
 )
 def test_other_links_are_refused(folder, target, cause):

@@ -178,7 +178,7 @@ def test_a_broken_skill_is_listed_and_still_shadows(user):
     ]
 
     assert "removed (project)" in user("rm", "page-tables").ok().out
-    assert "Shadow it" in user.as_person("rm", "page-tables").err
+    assert "a skill of your own" in user.as_person("rm", "page-tables").err
     user("restore", "page-tables").ok()
     assert (skills / "page-tables/SKILL.md").exists()
 
@@ -213,7 +213,7 @@ def test_add_follows_no_link(user):
     folder = write_skill(user.cwd / "linked")
     Path(folder, "alias.py").symlink_to("script.py")
     refusal = user.as_person("add", "./linked", "--yes")
-    assert (refusal.code, "follows no link" in refusal.err) == (2, True)
+    assert (refusal.code, "does not follow" in refusal.err) == (2, True)
 
 
 def test_one_subject_cannot_bury_the_operator_in_proposals(service, operator, tmp_path):

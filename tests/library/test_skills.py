@@ -122,7 +122,7 @@ def test_where_the_sandbox_differs_the_error_says_what_to_change(service, make_s
         ("await Bun.write('out.json', '1')", "$SKILLCELL_OUT"),
         ("await send('goto', 'file:///tmp/page.html')", "`load-html PATH`"),
         ("await send('load-html', '/tmp/page.html')", "`access: admin`"),
-        ("console.log('Done!')", "all else on stderr"),
+        ("console.log('Done!')", "everything else on stderr"),
     ]:
         script = f"import {{ send }} from './_lib/browse-client';\n{code}".encode()
         ran = service.run(SkillRef(name="ported", files=as_files(client | {"script.ts": script})))

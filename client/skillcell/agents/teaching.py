@@ -14,7 +14,7 @@ def agent_skills() -> dict[str, str]:
     folder = files("skillcell.agents") / "skills"
     order = (folder / "order.md").read_text("utf-8").strip()
     return {
-        f"skillcell-{topic}": _sealed(
+        f"skillcell-{topic}": _with_checksum(
             (folder / topic / "SKILL.md").read_text("utf-8").replace("{order}", order)
         )
         for topic in _TOPICS
@@ -27,9 +27,9 @@ def is_ours_to_replace(path: Path) -> bool:
         text = path.read_text("utf-8", "replace")
     except FileNotFoundError:
         return True
-    return text == _sealed(_SEAL.sub("", text))
+    return text == _with_checksum(_SEAL.sub("", text))
 
 
-def _sealed(text: str) -> str:
+def _with_checksum(text: str) -> str:
     digest = hashlib.sha256(text.encode()).hexdigest()[:12]
     return f"{text}\n<!-- Written by `skillcell agents install`, {digest} -->\n"

@@ -48,4 +48,6 @@ def add_yes(parser: ArgumentParser) -> None:
 
 
 def add_slot(parser: ArgumentParser) -> None:
-    parser.add_argument("--slot", help="the profile slot (default: SKILLCELL_SLOT, or by the working folder)")
+    parser.add_argument(
+        "--slot", help="the profile slot (default: SKILLCELL_SLOT, or chosen from the working folder's name)"
+    )

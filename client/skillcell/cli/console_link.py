@@ -19,7 +19,7 @@ from skillcell.v1.console_pb2_grpc import ConsoleServiceStub
 def add_console_options(parser: ArgumentParser) -> None:
     parser.add_argument("--no-open", action="store_true", help="only print the console's link")
     parser.add_argument(
-        "--port", type=_port, help="the local port that is forwarded to the console, if its number differs"
+        "--port", type=_port, help="if you forward the console to a local port with another number, that port"
     )
 
 
@@ -49,7 +49,9 @@ def new_link(context: Context, port: int | None, approval_id: str) -> tuple[str,
     issued = service.IssueConsoleTicket(IssueConsoleTicketRequest())
     host = "127.0.0.1" if port else issued.host
     if not _is_loopback(host):
-        raise SkillcellError(Reason.SERVER_UNAVAILABLE, "The server named a console that is not on loopback")
+        raise SkillcellError(
+            Reason.SERVER_UNAVAILABLE, "The server gave a console address that is not on loopback"
+        )
     # After the "#", so that it is in no request line, log or Referer.
     fragment = urlencode({"ticket": issued.ticket} | ({"request": approval_id} if approval_id else {}))
     return f"http://{host}:{port or issued.port}/#{fragment}", issued.seconds

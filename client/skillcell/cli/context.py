@@ -99,7 +99,7 @@ class Context:
 
         return LocalServer(self.settings, self.environ, self.console.note)
 
-    def become(self, module: str, *arguments: str) -> NoReturn:
+    def exec_module(self, module: str, *arguments: str) -> NoReturn:
         """Replace this process with one of the server's, which the client may not import."""
         from skillcell.local import module_command
 

@@ -8,7 +8,7 @@ from skillcell.cli.context import Context
 from skillcell.v1 import common_pb2
 
 if TYPE_CHECKING:
-    from skillcell.cli.questions import Question
+    from skillcell.cli.questions import ApprovalPrompt
 
 
 _LAST_WORDS_BYTES = 2000
@@ -18,7 +18,7 @@ class Reporter:
     def __init__(self, context: Context, *, quiet: bool = False) -> None:
         self._context = context
         self._quiet = quiet
-        self._question: Question | None = None
+        self._question: ApprovalPrompt | None = None
         self._held_log = bytearray()
         self._last_words = b""
 
@@ -34,9 +34,9 @@ class Reporter:
                     self._context.person.forget_typed()
                 console.note(event.message, strong=True)
                 if asking:
-                    from skillcell.cli.questions import Question
+                    from skillcell.cli.questions import ApprovalPrompt
 
-                    self._question = Question(self._context, event.details["id"])
+                    self._question = ApprovalPrompt(self._context, event.details["id"])
             case common_pb2.EVENT_KIND_APPROVAL_ENDED:
                 self._withdraw_question()
                 console.note(event.message)
@@ -51,7 +51,7 @@ class Reporter:
         else:
             self._context.console.skill_log(data)
 
-    def show_last_words(self) -> None:
+    def show_hidden_log(self) -> None:
         """What `quiet` hid may be the only account of a failure."""
         self._context.console.skill_log(self._last_words)
 

@@ -68,7 +68,9 @@ def finish_proposal(context: Context, approval: Approval) -> None:
         project_shelf(root).install(folder.name, folder.files)
         _say_installed(context, proposal.review)
     else:
-        context.console.note(f"the project is elsewhere. In it, run: skillcell add --proposal {approval.id}")
+        context.console.note(
+            f"the project is in another folder. There, run: skillcell add --proposal {approval.id}"
+        )
 
 
 def collect_proposal(context: Context, proposal_id: str) -> None:

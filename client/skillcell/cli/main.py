@@ -36,7 +36,7 @@ def main() -> NoReturn:
 
 
 def _fill_standard_streams() -> None:
-    """After `2>&-`, the next file or socket to be opened would become stderr and get our messages."""
+    """After `2>&-`, the next file or socket to be opened would exec_module stderr and get our messages."""
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(descriptor, True)
     os.close(descriptor)
@@ -64,7 +64,7 @@ def execute(argv: Sequence[str], context: Context) -> int:
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error)
         context.console.fail(
-            SkillcellError(Reason.BAD_FILE, cause, "Check the path, its rights and free space")
+            SkillcellError(Reason.BAD_FILE, cause, "Check the path, its permissions and the free disk space")
         )
         return Reason.BAD_FILE.exit_code
     except Exception as error:

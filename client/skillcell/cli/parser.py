@@ -21,7 +21,7 @@ skillcell runs browser skills in single-use, locked-down containers.
 usage: skillcell VERB [ARGUMENT]...
 try:   skillcell run hackernews-frontpage --replay"""
 _CLOSING = """\
-`skillcell VERB --help` explains a verb. Data goes to stdout, all else to stderr.
+`skillcell VERB --help` explains a verb. Data goes to stdout, everything else to stderr.
 Exit codes: 0 done, 1 the skill failed, 2 bad usage, 3 refused, 4 unavailable, 124 timed out."""
 
 
@@ -101,7 +101,7 @@ def whole_parser() -> Parser:
     parser = Parser(prog="skillcell")
     parser.add_argument("--version", action="store_true", help="print the version")
     choices = parser.add_subparsers()
-    aliases = choices.add_parser("skill", help="gstack's spelling of five verbs").add_subparsers()
+    aliases = choices.add_parser("skill", help="five verbs under the names that gstack uses").add_subparsers()
     for name in verb_names():
         verb = load_verb(name)
         for parent in (choices, aliases) if name in GSTACK_VERBS else (choices,):

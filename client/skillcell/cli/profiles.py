@@ -9,7 +9,7 @@ from skillcell.v1.profile_pb2 import ProfileSite
 
 def contents(site: ProfileSite) -> str:
     if site.unreadable:
-        return "the master key does not open it"
+        return "the master key cannot decrypt it"
     storage = f", storage of {counted(site.storage_origins, 'origin')}" if site.storage_origins else ""
     return counted(site.cookies, "cookie") + storage
 

@@ -19,7 +19,7 @@ _ALWAYS = ("always", "sempre")
 _CALL_SECONDS = 30
 
 
-class Question:
+class ApprovalPrompt:
     """Asks beside the run's stream, since the answer may as well come from the console or `approve`."""
 
     def __init__(self, context: Context, approval_id: str) -> None:
@@ -113,7 +113,9 @@ def answer(
         person.confirm(f"Install {name}?", f"Instalar {name}?", yes=yes)
     answered = approvals.AnswerApproval(AnswerApprovalRequest(id=approval_id, approve=approve, always=always))
     if answered.approval.state == approval_pb2.APPROVAL_STATE_LAPSED:
-        console.note(words("It had lapsed, so nothing was done", "O pedido expirou, e nada foi feito"))
+        console.note(
+            words("The request had lapsed, so nothing was done", "O pedido expirou, e nada foi feito")
+        )
     else:
         console.note(words("Approved", "Aprovado") if approve else words("Denied", "Negado"))
     if approve:

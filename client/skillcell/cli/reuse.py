@@ -16,9 +16,13 @@ _VERDICTS = {True: "covered", False: "not_covered", None: "unclear"}
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--reuse", action="store_true", help="instead, the browses that explored where a skill existed")
+    add(
+        "--reuse",
+        action="store_true",
+        help="list the browses that a saved skill could have replaced, instead of runs",
+    )
     add("--judge", metavar="URL", help="with --reuse, also ask a model at this OpenAI-compatible endpoint")
-    add("--judge-model", default="", metavar="NAME", help="the model, where the endpoint has several")
+    add("--judge-model", default="", metavar="NAME", help="the model to ask, if the endpoint has several")
 
 
 def report(args: Namespace, context: Context, client: Client) -> int:

@@ -21,7 +21,9 @@ def save_under(folder: Path, name: str, content: bytes) -> Path:
     """Write one file whole or not at all. `name` is hostile: it passes through no link and no `.git`."""
     *parents, leaf = safe_relative_path(name).split("/")
     if any(part.lower() == ".git" for part in (*parents, leaf)):
-        raise SkillcellError(Reason.BAD_OUTPUT, f"{name} was not saved, since git runs what is in .git")
+        raise SkillcellError(
+            Reason.BAD_OUTPUT, f"{name} was not saved, because git can execute files in .git"
+        )
     try:
         folder.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)

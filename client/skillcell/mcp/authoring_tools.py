@@ -10,7 +10,7 @@ from pydantic import Field
 from skillcell.client import Client
 from skillcell.errors import SkillcellError
 from skillcell.mcp.browse_tools import BrowseTools
-from skillcell.mcp.jobs import Job, Jobs
+from skillcell.mcp.jobs import ToolJob, ToolJobs
 from skillcell.mcp.replies import LOG_TAIL_BYTES, Answer, ToolResult
 from skillcell.mcp.workspace import Workspace
 from skillcell.rpc.authoring import draft_skill
@@ -31,7 +31,9 @@ Params = Annotated[
 class AuthoringTools:
     """These share the CLI's blocking steps, so they work in a thread."""
 
-    def __init__(self, endpoint: Endpoint, workspace: Workspace, jobs: Jobs, browses: BrowseTools) -> None:
+    def __init__(
+        self, endpoint: Endpoint, workspace: Workspace, jobs: ToolJobs, browses: BrowseTools
+    ) -> None:
         self._endpoint = endpoint
         self._workspace = workspace
         self._jobs = jobs
@@ -52,7 +54,7 @@ class AuthoringTools:
         an extract of the answer first. The skill is proved on a recording, without touching the site, and
         is installed only once your user approves."""
 
-        async def work(_: Job) -> Answer:
+        async def work(_: ToolJob) -> Answer:
             request = DraftSkillRequest(
                 name=name,
                 browse=BrowseRef(id=await self._browses.open_or_closed(browse_id), slot=self._workspace.slot),

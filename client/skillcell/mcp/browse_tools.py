@@ -11,7 +11,7 @@ from pydantic import Field
 from skillcell.agents.known import known_skills
 from skillcell.aio import AsyncBrowse, AsyncClient
 from skillcell.errors import Reason, SkillcellError
-from skillcell.mcp.jobs import Job, Jobs
+from skillcell.mcp.jobs import ToolJob, ToolJobs
 from skillcell.mcp.replies import Answer, ToolResult, parsed
 from skillcell.mcp.workspace import Workspace, images_among
 from skillcell.rpc.browses import CommandResult, paths_read
@@ -26,7 +26,7 @@ _CLOSING_SECONDS = 10
 class BrowseTools:
     """A browse belongs to the connection that opened it: no other can reach it, and it ends with it."""
 
-    def __init__(self, client: AsyncClient, workspace: Workspace, jobs: Jobs) -> None:
+    def __init__(self, client: AsyncClient, workspace: Workspace, jobs: ToolJobs) -> None:
         self._client = client
         self._workspace = workspace
         self._jobs = jobs
@@ -52,7 +52,7 @@ class BrowseTools:
         If it needs a sign-in, ask your user; that is no reason to try another way."""
         here = self._workspace
 
-        async def work(job: Job) -> Answer:
+        async def work(job: ToolJob) -> Answer:
             browse = await self._client.open_browse(
                 job.event,
                 hosts=hosts or [],
@@ -85,8 +85,8 @@ class BrowseTools:
         A step that pays, deletes, sends or publishes waits for your user, and the result is "pending"."""
         words = args or []
 
-        async def work(job: Job) -> Answer:
-            browse = await self._mine(browse_id)
+        async def work(job: ToolJob) -> Answer:
+            browse = await self._own_browse(browse_id)
             inputs = await asyncio.to_thread(self._workspace.read, paths_read(command, words))
             result = await browse.command(command, *words, inputs=inputs, bare=True, on_event=job.event)
             return await asyncio.to_thread(self._answer, command, result)
@@ -96,8 +96,8 @@ class BrowseTools:
     async def browse_close(self, ctx: Context, browse_id: BrowseId = "") -> ToolResult:
         """Close a browser when you are done with it."""
 
-        async def work(_: Job) -> Answer:
-            browse = await self._mine(browse_id)
+        async def work(_: ToolJob) -> Answer:
+            browse = await self._own_browse(browse_id)
             self._forget(browse.id)
             return Answer(text=f"Closed {await browse.close()}")
 
@@ -116,9 +116,9 @@ class BrowseTools:
             return browse_id
         if not browse_id and not self._open and self._closed:
             return self._closed[-1]
-        return (await self._mine(browse_id)).id
+        return (await self._own_browse(browse_id)).id
 
-    async def _mine(self, browse_id: str) -> AsyncBrowse:
+    async def _own_browse(self, browse_id: str) -> AsyncBrowse:
         if not browse_id and len(self._open) > 1:
             await self._forget_expired()
         if browse := self._open.get(browse_id):

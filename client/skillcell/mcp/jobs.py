@@ -17,10 +17,10 @@ MAX_JOBS = 64
 _MAX_NOTES = 1000
 
 Report = Callable[[float, float | None, str], Awaitable[None]]
-Work = Callable[["Job"], Awaitable[Answer]]
+Work = Callable[["ToolJob"], Awaitable[Answer]]
 
 
-class Job:
+class ToolJob:
     def __init__(self, work: Work) -> None:
         self.handle = f"job-{secrets.token_hex(4)}"
         self.notes: list[str] = []
@@ -55,18 +55,18 @@ class Job:
             return Answer(error=error)
 
 
-class Jobs:
+class ToolJobs:
     """One connection's work. A result is kept until it is collected, so nothing must be done twice."""
 
     def __init__(self, replies: Replies) -> None:
         self._replies = replies
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[str, ToolJob] = {}
 
     async def start(self, work: Work, report: Report) -> CallToolResult:
         if len(self._jobs) >= MAX_JOBS:
             hint = f"Collect or cancel them with resume: {', '.join(list(self._jobs)[:5])}, ..."
             return self._failed(SkillcellError(Reason.OVERLOADED, f"{MAX_JOBS} calls are pending", hint))
-        job = Job(work)
+        job = ToolJob(work)
         self._jobs[job.handle] = job
         try:
             return await self._follow(job, report, WAIT_SECONDS)
@@ -80,7 +80,9 @@ class Jobs:
         job = self._jobs.get(handle)
         if job is None:
             message = "Nothing is pending under that handle"
-            return self._failed(SkillcellError(Reason.NOT_FOUND, message, "A result is given once"))
+            return self._failed(
+                SkillcellError(Reason.NOT_FOUND, message, "Each result can be collected only once")
+            )
         if cancel:
             job.task.cancel()
             await asyncio.wait([job.task])
@@ -96,7 +98,7 @@ class Jobs:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _follow(self, job: Job, report: Report, seconds: float) -> CallToolResult:
+    async def _follow(self, job: ToolJob, report: Report, seconds: float) -> CallToolResult:
         reported = 0
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
@@ -118,7 +120,7 @@ class Jobs:
         return self._replies.of(Answer(error=error))
 
 
-def _pending(job: Job) -> Pending:
+def _pending(job: ToolJob) -> Pending:
     if job.question is None:
         return Pending(handle=job.handle, waiting_for="work", message="It is still under way.")
     message = f"Only your user can answer this, so tell them now: {one_line(job.question.message)}."

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from mcp.types import CallToolResult, ContentBlock, ImageContent, TextContent
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import from_json
 
 from skillcell.agents.context import fenced
@@ -47,7 +47,9 @@ class Pending(BaseModel):
     details: dict[str, str] = {}
 
 
-class Reply(BaseModel):
+class ToolReply(BaseModel):
+    model_config = ConfigDict(title="Reply")  # the name that clients see in each tool's output schema
+
     status: Literal["done", "pending", "failed"]
     data: Any = Field(
         default=None, description="The result as JSON; absent when it was cut, and then in `text`"
@@ -62,7 +64,7 @@ class Reply(BaseModel):
     error: Problem | None = None
 
 
-ToolResult = Annotated[CallToolResult, Reply]
+ToolResult = Annotated[CallToolResult, ToolReply]
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ class Replies:
         self._kept: OrderedDict[str, tuple[str, bool]] = OrderedDict()
 
     def of(self, answer: Answer, notes: Sequence[str] = ()) -> CallToolResult:
-        reply = Reply(status="failed" if answer.error else "done", untrusted=answer.untrusted)
+        reply = ToolReply(status="failed" if answer.error else "done", untrusted=answer.untrusted)
         images = [image for image in answer.images if len(image[1]) <= MAX_IMAGE_BYTES]
         left_out = ["An image was too large to show; take one of the viewport"] * (
             len(images) < len(answer.images)
@@ -114,7 +116,7 @@ class Replies:
         return _result(reply, images)
 
     def pending(self, pending: Pending, notes: Sequence[str]) -> CallToolResult:
-        return _result(Reply(status="pending", pending=pending, notes=_bounded(notes)))
+        return _result(ToolReply(status="pending", pending=pending, notes=_bounded(notes)))
 
     def more(self, handle: str, offset: int) -> CallToolResult:
         if handle not in self._kept:
@@ -125,11 +127,11 @@ class Replies:
         if not 0 <= offset < len(whole):
             raise SkillcellError(Reason.BAD_USAGE, f"The offset must be from 0 to {len(whole) - 1}")
         self._kept.move_to_end(handle)
-        reply = Reply(status="done", untrusted=untrusted)
+        reply = ToolReply(status="done", untrusted=untrusted)
         self._cut(reply, handle, offset)
         return _result(reply)
 
-    def _cut(self, reply: Reply, handle: str, offset: int) -> None:
+    def _cut(self, reply: ToolReply, handle: str, offset: int) -> None:
         whole, _ = self._kept[handle]
         reply.text = _piece(whole, offset)
         if offset + len(reply.text) < len(whole):
@@ -155,14 +157,14 @@ def _bounded(notes: Sequence[str]) -> list[str]:
     return [one_line(note[:MAX_NOTE_CHARACTERS]) for note in notes]
 
 
-def _result(reply: Reply, images: Sequence[tuple[str, bytes]] = ()) -> CallToolResult:
+def _result(reply: ToolReply, images: Sequence[tuple[str, bytes]] = ()) -> CallToolResult:
     content: list[ContentBlock] = [TextContent(type="text", text=_as_text(reply))]
     content += [ImageContent(type="image", mime_type=t, data=base64.b64encode(b).decode()) for t, b in images]
     structure = {key: value for key, value in reply.model_dump(mode="json").items() if value is not None}
     return CallToolResult(content=content, structured_content=structure, is_error=reply.status == "failed")
 
 
-def _as_text(reply: Reply) -> str:
+def _as_text(reply: ToolReply) -> str:
     """The same facts for a client that shows the model only text."""
     lines = [f"note: {note}" for note in reply.notes]
     if error := reply.error:

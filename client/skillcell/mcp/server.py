@@ -18,7 +18,7 @@ from skillcell.aio import AsyncClient
 from skillcell.errors import Reason, SkillcellError
 from skillcell.mcp.authoring_tools import AuthoringTools
 from skillcell.mcp.browse_tools import BrowseTools
-from skillcell.mcp.jobs import WAIT_SECONDS, Jobs
+from skillcell.mcp.jobs import WAIT_SECONDS, ToolJobs
 from skillcell.mcp.replies import Answer, Replies, ToolResult
 from skillcell.mcp.skill_tools import SkillTools
 from skillcell.mcp.workspace import Workspace
@@ -31,7 +31,7 @@ Only your user can approve what is held; tell them, then call resume."""
 
 
 class FollowUpTools:
-    def __init__(self, jobs: Jobs, replies: Replies) -> None:
+    def __init__(self, jobs: ToolJobs, replies: Replies) -> None:
         self._jobs = jobs
         self._replies = replies
 
@@ -60,7 +60,7 @@ class FollowUpTools:
 async def serve(workspace: Workspace) -> None:
     _refuse_an_operators_token(workspace.settings.get("token", ""))
     loop, replies = asyncio.get_running_loop(), Replies()
-    jobs = Jobs(replies)
+    jobs = ToolJobs(replies)
 
     def progress(text: str) -> None:
         loop.call_soon_threadsafe(jobs.tell_all, text)
@@ -77,7 +77,7 @@ async def serve(workspace: Workspace) -> None:
             loop.add_signal_handler(number, told_to_end.cancel)
         await asyncio.wait([serving, told_to_end], return_when=asyncio.FIRST_COMPLETED)
         await jobs.close()
-        if not workspace.server_has_left():  # else closing them would start it again
+        if not workspace.server_has_stopped():  # else closing them would start it again
             await browses.close()
         if serving.done():
             serving.result()
@@ -115,6 +115,6 @@ def _refuse_an_operators_token(token: str) -> None:
     if role == "operator":
         raise SkillcellError(
             Reason.OUTSIDE_TOKEN,
-            "SKILLCELL_TOKEN is an operator's token, which MCP never holds",
+            "SKILLCELL_TOKEN is an operator's token, which the MCP server refuses to use",
             "Unset it, or set it to one from `skillcell token issue --role agent`",
         )

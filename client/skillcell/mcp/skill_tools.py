@@ -10,11 +10,11 @@ from skillcell.agents.known import skills_on_disk
 from skillcell.aio import AsyncClient
 from skillcell.cli.render import plain
 from skillcell.client import RunFailed
-from skillcell.mcp.jobs import Job, Jobs
+from skillcell.mcp.jobs import ToolJob, ToolJobs
 from skillcell.mcp.replies import LOG_TAIL_BYTES, Answer, ToolResult, parsed
 from skillcell.mcp.workspace import Workspace, images_among
 from skillcell.rpc.files import skill_ref
-from skillcell.skills.frontmatter import decode_text
+from skillcell.skills.frontmatter import manifest_text
 from skillcell.v1.common_pb2 import SkillRef
 from skillcell.v1.library_pb2 import GetSkillRequest, ListSkillsRequest, MatchSkillsRequest, SkillSummary
 from skillcell.v1.library_pb2_grpc import LibraryServiceStub
@@ -25,7 +25,7 @@ _BRIEF = ("name", "tier", "hosts", "description", "args", "access", "broken")
 
 
 class SkillTools:
-    def __init__(self, client: AsyncClient, workspace: Workspace, jobs: Jobs) -> None:
+    def __init__(self, client: AsyncClient, workspace: Workspace, jobs: ToolJobs) -> None:
         self._client = client
         self._library = LibraryServiceStub(client.channel)
         self._workspace = workspace
@@ -40,7 +40,7 @@ class SkillTools:
         """Find saved skills for a web task, the best first. Call this before you browse: a skill does
         in a moment what takes many steps by hand. An empty list means that none fits."""
 
-        async def work(_: Job) -> Answer:
+        async def work(_: ToolJob) -> Answer:
             own = await asyncio.to_thread(skills_on_disk, self._workspace.cwd, self._workspace.environ)
             if task.strip():
                 ranked = await self._library.MatchSkills(
@@ -57,10 +57,10 @@ class SkillTools:
     async def show_skill(self, ctx: Context, name: SkillName) -> ToolResult:
         """Read a skill's SKILL.md: what it does, its arguments and its output."""
 
-        async def work(_: Job) -> Answer:
+        async def work(_: ToolJob) -> Answer:
             found = await self._library.GetSkill(GetSkillRequest(skill=await self._reference(name)))
             return Answer(
-                data={**_in_brief(found.skill), "skill_md": decode_text(found.skill_md)}, untrusted=True
+                data={**_in_brief(found.skill), "skill_md": manifest_text(found.skill_md)}, untrusted=True
             )
 
         return await self._jobs.start(work, ctx.report_progress)
@@ -83,7 +83,7 @@ class SkillTools:
         it again, as it may already have changed something."""
         here = self._workspace
 
-        async def work(job: Job) -> Answer:
+        async def work(job: ToolJob) -> Answer:
             log = bytearray()
 
             def keep_tail(data: bytes) -> None:

@@ -24,7 +24,7 @@ class Workspace:
         self.project = project_root(cwd)
         self._downloads: list[Path] = []
 
-    def server_has_left(self) -> bool:
+    def server_has_stopped(self) -> bool:
         is_local = "address" not in self.settings
         return is_local and not LocalServer(self.settings, self.environ, lambda _: None).answers()
 

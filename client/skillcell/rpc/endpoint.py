@@ -110,7 +110,7 @@ class Endpoint:
         if not token or not token.isascii() or not token.isprintable():
             raise SkillcellError(
                 Reason.BAD_TOKEN,
-                "The token has characters that no token has" if token else "The token is empty",
+                "The token contains invalid characters" if token else "The token is empty",
                 "Set SKILLCELL_TOKEN to what `skillcell token issue` printed, or unset it",
             )
         return (("authorization", f"Bearer {token}"),)
@@ -137,6 +137,6 @@ def _read_authorities(path: Path) -> bytes:
 def _bad_address(address: str) -> SkillcellError:
     return SkillcellError(
         Reason.BAD_SETTING,
-        f"{address!r} is no server address",
+        f"{address!r} is not a server address",
         "Set SKILLCELL_ADDRESS to HOST:PORT or unix:/PATH, or unset it to use a local server",
     )

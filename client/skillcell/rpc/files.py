@@ -80,7 +80,7 @@ def read_inputs(paths: Iterable[Path], limit: int) -> dict[str, bytes]:
             raise SkillcellError(
                 Reason.BAD_USAGE,
                 f"Two inputs are named {path.name}",
-                "Rename one: only the name goes along",
+                "Rename one: files are sent by name, without their folders",
             )
         inputs[path.name] = read_file(path, limit - sum(map(len, inputs.values())))
     return inputs

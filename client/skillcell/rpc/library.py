@@ -59,6 +59,6 @@ def read_proposal(client: Client, proposal_id: str, limits: FolderLimits) -> tup
     folder = folder_from_files(proposal.review.skill.name, files.items(), limits)
     if folder.digest != proposal.review.digest:
         raise SkillcellError(
-            Reason.BAD_SKILL, "The proposal's files do not fit its digest", "Propose it again"
+            Reason.BAD_SKILL, "The proposal's files do not match its digest", "Propose it again"
         )
     return proposal, folder

@@ -18,7 +18,7 @@ _FOR_ANY_SKILL = ("LANG", "LC_ALL", "LC_CTYPE", "TERM", "TZ")
 _ResultT_co = TypeVar("_ResultT_co", covariant=True)
 
 
-class Call(Protocol[_ResultT_co]):
+class StreamingCall(Protocol[_ResultT_co]):
     """A streaming call as its caller sees it: send `request`, `receive` each reply, then `finish`."""
 
     @property
@@ -85,7 +85,7 @@ class RunFailed(SkillcellError):
 
 
 class RunCall:
-    """The Call of one run."""
+    """The StreamingCall of one run."""
 
     def __init__(self, skill: str | Path | SkillRef, options: RunOptions) -> None:
         self._options = options

@@ -28,8 +28,8 @@ def error_from_call(failed: grpc.RpcError, address: str) -> SkillcellError:
     if code == "UNIMPLEMENTED":
         return SkillcellError(
             Reason.SERVER_UNAVAILABLE,
-            f"The server at {address} does not have this call",
-            "Give it the same version of skillcell as this client, and restart it",
+            f"The server at {address} does not support this call",
+            "Install this client's version of skillcell on the server, and restart it",
         )
     if code == "UNAVAILABLE":
         return _unreachable(address, text)
@@ -58,9 +58,9 @@ def _unreachable(address: str, text: str) -> SkillcellError:
     # gRPC gives a transport's failure only as text. It picks the hint and decides nothing else.
     cause = text.rpartition("last error: ")[2].removeprefix("UNKNOWN: ").removeprefix("UNAVAILABLE: ")
     if any(word in cause.lower() for word in ("ssl", "tls", "handshake", "certificate", "verification")):
-        hint = "Set SKILLCELL_TLS_CA to the server's authority, and use a host name that its certificate has"
+        hint = "Set SKILLCELL_TLS_CA to the server's CA, and use a host name that its certificate lists"
     elif address.startswith(("unix:", "/")):
         hint = "See `skillcell status`, and server.log in the server's home"
     else:
-        hint = "Check that it is running, and that SKILLCELL_ADDRESS and SKILLCELL_TLS_CA fit it"
+        hint = "Check that it is running, and that SKILLCELL_ADDRESS and SKILLCELL_TLS_CA are right"
     return SkillcellError(Reason.SERVER_UNAVAILABLE, f"No answer from the server at {address}: {cause}", hint)

@@ -69,7 +69,7 @@ def _within_limits(args: Sequence[str]) -> Sequence[str]:
 def _pair(manifest: Manifest, text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not name or not equals or "\0" in name:
-        raise _bad(manifest, f"takes arguments as NAME=VALUE, which {text[:60]!r} is not")
+        raise _bad(manifest, f"takes arguments as NAME=VALUE, but got {text[:60]!r}")
     return name, value
 
 

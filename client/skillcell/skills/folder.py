@@ -88,13 +88,13 @@ def folder_from_files(
     name: str, files: Iterable[tuple[str, bytes]], limits: FolderLimits = DEFAULT_LIMITS
 ) -> SkillFolder:
     kept: dict[str, bytes] = {}
-    budget = _Budget(name, limits)
+    budget = _LimitCounter(name, limits)
     for path, content in files:
         if any(_LITTER.fullmatch(part) for part in path.split("/")):
             continue
         budget.spend(path, len(content))
         if path in kept:
-            raise _broken(name, f"{path} is there twice", "Send each file once")
+            raise _broken(name, f"{path} was sent twice", "Send each file once")
         kept[path] = content
     for path in kept:
         parent = path
@@ -115,7 +115,7 @@ def scan_folder(path: Path, limits: FolderLimits = DEFAULT_LIMITS, *, links: boo
     name = folder_name(path)
     try:
         root = os.path.realpath(path, strict=True)
-        return sorted(_Scan(name, root, _Budget(name, limits), links).walk(root, ""))
+        return sorted(_Scan(name, root, _LimitCounter(name, limits), links).walk(root, ""))
     except OSError as error:
         raise _unreadable(name, error.filename or str(path), error) from None
 
@@ -124,7 +124,7 @@ def read_found(name: str, file: FoundFile) -> bytes:
     """Read the very file that the scan saw, and not a link or a pipe put in its place since."""
     try:
         with os.fdopen(os.open(file.location, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as stream:
-            if _stamp(os.fstat(stream.fileno())) == file.stamp:
+            if _file_identity(os.fstat(stream.fileno())) == file.stamp:
                 return stream.read(file.size)
     except OSError as error:
         raise _unreadable(name, file.path, error) from None
@@ -158,7 +158,7 @@ def replay_har(folder: SkillFolder) -> tuple[str, bytes]:
     raise SkillcellError(Reason.BAD_FILE, message, f"Record one with --record FOLDER/{REPLAY_HAR}")
 
 
-class _Budget:
+class _LimitCounter:
     def __init__(self, name: str, limits: FolderLimits) -> None:
         self._name, self._limits = name, limits
         self._files = self._folders = self._bytes = 0
@@ -193,7 +193,7 @@ class _Budget:
 class _Scan:
     name: str
     root: str
-    budget: _Budget
+    budget: _LimitCounter
     links: bool
 
     def walk(self, directory: str, prefix: str) -> Iterator[FoundFile]:
@@ -209,14 +209,14 @@ class _Scan:
                     yield from self.walk(location, path + "/")
                 elif stat.S_ISREG(status.st_mode):
                     self.budget.spend(path, status.st_size)
-                    yield FoundFile(path, location, status.st_size, _stamp(status))
+                    yield FoundFile(path, location, status.st_size, _file_identity(status))
                 else:
                     raise _broken(self.name, f"{path} is a pipe, socket or device", "Remove it")
 
     def _target(self, link: str, path: str) -> str:
         hint = "Replace the link with a copy of the file"
         if not self.links:
-            raise _broken(self.name, f"{path} is a link, and installing follows no link", hint)
+            raise _broken(self.name, f"{path} is a link, and a skill with links cannot be installed", hint)
         target = Path(os.path.realpath(link))
         # Litter counts as outside: .git/config may hold a credential.
         if not target.is_relative_to(self.root) or any(
@@ -224,11 +224,11 @@ class _Scan:
         ):
             raise _broken(self.name, f"the link {path} leads outside the skill's files", hint)
         if not target.exists() or Path(link).is_relative_to(target):
-            raise _broken(self.name, f"the link {path} leads nowhere, or in a circle", "Remove it")
+            raise _broken(self.name, f"the link {path} leads nowhere, or forms a loop", "Remove it")
         return str(target)
 
 
-def _stamp(status: os.stat_result) -> tuple[int, int, int]:
+def _file_identity(status: os.stat_result) -> tuple[int, int, int]:
     return status.st_ino, status.st_mtime_ns, status.st_ctime_ns
 
 

@@ -3,19 +3,13 @@
 Every repair keeps the line numbers, so that an error names the line that the author sees.
 """
 
-import codecs
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from skillcell.skills.yamltree import MAX_VALUES, LineError, Node, YamlSyntaxError, parse_tree
+from skillcell.decoding import decode_text
+from skillcell.skills.yamltree import MAX_VALUES, LineError, YamlNode, YamlSyntaxError, parse_tree
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _PADDING = " \t\u00a0\u200b\ufeff"
 _INDENT = re.compile(r"[ \t\u00a0]*(?:-[ \t\u00a0]+)*")
 _ENTRY = re.compile(r"(?P<indent> *(?:- +)*)(?P<key>[\w-]+ *:(?:[ \t]+|$))?(?P<value>.*)")
@@ -24,39 +18,28 @@ _CLOSERS = {'"': '"', "'": "'", "[": "]", "{": "}"}
 
 @dataclass(frozen=True)
 class FrontMatter:
-    fields: dict[str, Node]
+    fields: dict[str, YamlNode]
     lines: list[str]
     first_line: int
 
-    def source(self, node: Node) -> str:
+    def source(self, node: YamlNode) -> str:
         """The node's line as it was typed, from the node on."""
         return self.lines[min(node.line, len(self.lines)) - 1][node.column : node.column + 4096].strip()
 
 
-def decode_text(data: bytes) -> str:
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    if encoding is None and 0 in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+def manifest_text(data: bytes) -> str:
+    """The text of a SKILL.md, with Unix line ends."""
     try:
-        text = data.decode(encoding or "utf-8")
+        text = decode_text(data)
     except UnicodeDecodeError as error:
-        if encoding:
-            line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-            raise LineError(line, "it is cut short, or not text", "Save it as UTF-8") from None
-        text = "".join(map(_decode_line, data.splitlines(keepends=True)))
+        line = decode_text(data[: error.start], "replace").count("\n") + 1
+        raise LineError(line, "the file is cut short, or is not text", "Save it as UTF-8") from None
     return re.sub(r"\r\r\n|\r\n?", "\n", text.lstrip("\ufeff"))
-
-
-def _decode_line(line: bytes) -> str:
-    try:
-        return line.decode()
-    except UnicodeDecodeError:
-        return line.decode("cp1252", "replace")
 
 
 def read_front_matter(data: bytes, known: Collection[str]) -> FrontMatter:
     """`known` names the fields, which are recognised in any case."""
-    lines, first_line = _between_rules(decode_text(data).split("\n"))
+    lines, first_line = _front_matter_lines(manifest_text(data).split("\n"))
     readings: list[FrontMatter] = []
     failures: list[LineError] = []
     # How wide a tab was in the author's editor is unknown. It matters only if the readings differ.
@@ -67,13 +50,13 @@ def read_front_matter(data: bytes, known: Collection[str]) -> FrontMatter:
             failures.append(error)
     if not readings:
         raise failures[0]
-    if readings[1:] and len({_shape(Node(reading.fields, 0, 0)) for reading in readings}) > 1:
+    if readings[1:] and len({_shape(YamlNode(reading.fields, 0, 0)) for reading in readings}) > 1:
         line = next(number for number, text in enumerate(lines, 1) if "\t" in text)
         raise LineError(line, "tabs and spaces are mixed, so the nesting is ambiguous", "Indent with spaces")
     return readings[0]
 
 
-def _between_rules(lines: list[str]) -> tuple[list[str], int]:
+def _front_matter_lines(lines: list[str]) -> tuple[list[str], int]:
     """The front matter, after as many empty lines as stand before it, and the line of its first rule."""
     # A file pasted from a chat may still be in its code fence.
     begun = (line.strip(_PADDING) and not line.startswith("```") for line in lines)
@@ -110,11 +93,11 @@ def _read(lines: list[str], first_line: int, known: Collection[str]) -> FrontMat
         root = parse_tree("\n".join(_quote_prose(lines)) + "\n")
     if not isinstance(root.value, dict):
         raise LineError(root.line, "the front matter is not a set of fields", "Write `field: value` lines")
-    fields: dict[str, Node] = {}
+    fields: dict[str, YamlNode] = {}
     for key, node in root.value.items():
         name = key.lower() if key.lower() in known else key
         if fields.setdefault(name, node) != node:
-            raise LineError(node.line, f"`{name}` is given twice, differently", "Keep one")
+            raise LineError(node.line, f"`{name}` is given twice, with different values", "Keep one")
     return FrontMatter(fields, lines, first_line)
 
 
@@ -161,6 +144,6 @@ def _bare(value: str) -> str:
     return value if "\n" in value else value.split(" # ")[0].rstrip()
 
 
-def _shape(node: Node) -> str:
+def _shape(node: YamlNode) -> str:
     # White space within a text block may differ between tab widths without changing the nesting.
     return re.sub(r"\s+|\\n", "", repr(node.as_json()))

@@ -54,7 +54,7 @@ def holds(directory: Path, name: str) -> bool:
     try:
         return (directory / name).is_symlink() or (directory / name).is_dir()
     except OSError as error:
-        raise _closed(directory, error) from None
+        raise _unreadable(directory, error) from None
 
 
 def skill_paths(directory: Path) -> list[Path]:
@@ -65,7 +65,7 @@ def skill_paths(directory: Path) -> list[Path]:
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:
-        raise _closed(directory, error) from None
+        raise _unreadable(directory, error) from None
     return [directory / name for name in sorted(names) if not name.startswith((".", "_"))]
 
 
@@ -84,6 +84,6 @@ def _named_folder(text: str, cwd: Path) -> Path:
     return path
 
 
-def _closed(directory: Path, error: OSError) -> SkillcellError:
+def _unreadable(directory: Path, error: OSError) -> SkillcellError:
     message = f"Cannot look for skills in {directory}: {error.strerror}"
     return SkillcellError(Reason.BAD_SKILL, message, "Check the folder's permissions")

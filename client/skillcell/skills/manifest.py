@@ -13,7 +13,7 @@ from skillcell.skills.frontmatter import FrontMatter, read_front_matter
 from skillcell.skills.names import NAME_RULE, is_skill_name
 from skillcell.skills.schema import checked_schema
 from skillcell.skills.values import TYPE_NAMES, ValueType, checked_value
-from skillcell.skills.yamltree import LineError, Node
+from skillcell.skills.yamltree import LineError, YamlNode
 
 Access = Literal["read", "write", "admin"]
 _T = TypeVar("_T")
@@ -157,7 +157,7 @@ class _Reader:
                 raise LineError(spec.line, f"the argument {argument.name} is declared twice", "Keep one")
         return tuple(arguments.values())
 
-    def _argument(self, node: Node) -> Argument:
+    def _argument(self, node: YamlNode) -> Argument:
         spec = (
             {k.lower(): v for k, v in node.value.items()} if isinstance(node.value, dict) else {"name": node}
         )
@@ -184,7 +184,7 @@ class _Reader:
         if node is None or node.is_null:
             return False
         if node.as_json() is not True and str(node.value).lower() not in ("false", "no", "off", "0"):
-            self._warn(node.line, "`trusted` counts only as an unquoted `true`, so it is off")
+            self._warn(node.line, "`trusted` is off, because only an unquoted `true` turns it on")
         return node.as_json() is True
 
     def _login(self) -> str | None:
@@ -214,7 +214,7 @@ class _Reader:
         self._warn_of_typos(self._fields, FIELDS)
         return {key: node.as_json() for key, node in self._fields.items() if key not in FIELDS}
 
-    def _warn_of_typos(self, given: Mapping[str, Node], known: tuple[str, ...]) -> None:
+    def _warn_of_typos(self, given: Mapping[str, YamlNode], known: tuple[str, ...]) -> None:
         for key in [key for key in given if key not in known][:20]:
             from difflib import get_close_matches
 
@@ -224,19 +224,19 @@ class _Reader:
     def _check_from_args(self, manifest: Manifest) -> None:
         line = self._fields["host"].line
         if manifest.login or manifest.secrets or manifest.access == "admin":
-            cause = f"`host: {FROM_ARGS}` goes with no `login`, `secrets` or `access: admin`"
+            cause = f"`host: {FROM_ARGS}` cannot be used with `login`, `secrets` or `access: admin`"
             raise LineError(line, cause, "Name the hosts instead")
         if not any(argument.type == "url" for argument in manifest.args):
             cause = f"`host: {FROM_ARGS}` needs an argument with `type: url`"
             raise LineError(line, cause, "Declare one under `args`")
 
-    def _items(self, key: str) -> list[Node]:
+    def _items(self, key: str) -> list[YamlNode]:
         """A list, where one value may stand for a list of one."""
         node = self._fields.get(key)
         nodes = [] if node is None else node.value if isinstance(node.value, list) else [node]
         return [item for item in nodes if not item.is_null]
 
-    def _prose(self, node: Node | None, key: str) -> str:
+    def _prose(self, node: YamlNode | None, key: str) -> str:
         """Free text, in which `a: b`, `[a]` and `#a` are not YAML's mapping, list and comment."""
         if node is None:
             return ""
@@ -260,7 +260,7 @@ class _Reader:
         self._warnings.append(f"{MANIFEST}, line {line}: {text}")
 
 
-def _word(node: Node | None, key: str) -> str:
+def _word(node: YamlNode | None, key: str) -> str:
     if node is None or node.is_null:
         return ""
     if not isinstance(node.value, str):
@@ -268,7 +268,7 @@ def _word(node: Node | None, key: str) -> str:
     return node.value.strip().strip("“”‘’`")
 
 
-def _choice(node: Node | None, key: str, choices: Mapping[str, _T], default: _T) -> _T:
+def _choice(node: YamlNode | None, key: str, choices: Mapping[str, _T], default: _T) -> _T:
     if node is None or not (text := _word(node, key)):
         return default
     if (word := unicodedata.normalize("NFKC", text).lower()) not in choices:
@@ -278,13 +278,13 @@ def _choice(node: Node | None, key: str, choices: Mapping[str, _T], default: _T)
     return choices[word]
 
 
-def _host_entries(node: Node) -> list[str]:
+def _host_entries(node: YamlNode) -> list[str]:
     # A comma within a pasted URL's path separates nothing, unless a space follows it.
     text = _word(node, "host")
     return [entry.strip(" <>") for entry in re.split(r",\s" if "/" in text else ",", text) if entry.strip()]
 
 
-def _named(name: str, spec: Node) -> Node:
+def _named(name: str, spec: YamlNode) -> YamlNode:
     """An entry of `args` written as a mapping from names, in the form of a list entry."""
     fields = spec.value if isinstance(spec.value, dict) else {"description": spec}
-    return Node({**fields, "name": Node(name, spec.line, 0, quoted=True)}, spec.line, spec.column)
+    return YamlNode({**fields, "name": YamlNode(name, spec.line, 0, quoted=True)}, spec.line, spec.column)

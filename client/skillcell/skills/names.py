@@ -4,7 +4,7 @@ import re
 
 from skillcell.errors import Reason, SkillcellError
 
-NAME_RULE = "Use lower-case letters, digits and single inner hyphens, a letter first, at most 64 characters"
+NAME_RULE = "Use up to 64 lower-case letters, digits and single inner hyphens, starting with a letter"
 
 
 def is_skill_name(text: str) -> bool:

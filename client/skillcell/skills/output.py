@@ -20,7 +20,7 @@ from skillcell.skills.schema import is_plain, validator_class
 
 SCHEMA_CPU_SECONDS = 5
 _SCHEMA_MEMORY_BYTES = 512 * 1024 * 1024
-_ONE_DOCUMENT = "Print one JSON document on stdout, and all else on stderr"
+_ONE_DOCUMENT = "Print one JSON document on stdout, and everything else on stderr"
 _JSON_TYPES = {dict: "an object", list: "an array", str: "a string", bool: "a boolean", type(None): "null"}
 
 
@@ -45,11 +45,11 @@ def check_output(manifest: Manifest, stdout: bytes, cpu_seconds: int = SCHEMA_CP
 
     if manifest.output is not None:
         if is_plain(manifest.output):
-            misfit = _misfit(manifest.output, document)
+            misfit = _schema_violation(manifest.output, document)
         else:
-            misfit = _misfit_in_own_process(manifest.output, text, cpu_seconds)
+            misfit = _schema_violation_in_subprocess(manifest.output, text, cpu_seconds)
         if misfit:
-            raise _bad(manifest, misfit, "Mend the script, or `output` in SKILL.md")
+            raise _bad(manifest, misfit, "Fix the script, or `output` in SKILL.md")
     return text
 
 
@@ -63,7 +63,7 @@ def _parse(text: str) -> Any:
     return json.loads(text, parse_constant=refuse, parse_int=integer)
 
 
-def _misfit(schema: Mapping[str, Any], document: Any) -> str:
+def _schema_violation(schema: Mapping[str, Any], document: Any) -> str:
     try:
         # An empty registry: the default one would fetch what a reference names.
         error = next(validator_class(schema)(schema, registry=Registry()).iter_errors(document), None)
@@ -85,7 +85,7 @@ def _misfit(schema: Mapping[str, Any], document: Any) -> str:
     return f"does not fit `output` at {error.json_path[:120]}: {cause[:200]}"
 
 
-def _misfit_in_own_process(schema: Mapping[str, Any], text: str, cpu_seconds: int) -> str:
+def _schema_violation_in_subprocess(schema: Mapping[str, Any], text: str, cpu_seconds: int) -> str:
     # -P keeps the working folder, which may be a skill's, off the import path.
     command = [sys.executable, "-P", "-m", __name__, str(cpu_seconds)]
     request = f"{json.dumps(schema)}\n{text}".encode()
@@ -108,7 +108,7 @@ def _check_standard_input(cpu_seconds: int) -> None:
     with suppress(ValueError):  # macOS has no such limit
         resource.setrlimit(resource.RLIMIT_AS, (_SCHEMA_MEMORY_BYTES, _SCHEMA_MEMORY_BYTES))
     schema, _, text = sys.stdin.buffer.read().decode().partition("\n")
-    print(json.dumps(_misfit(json.loads(schema), _parse(text))))
+    print(json.dumps(_schema_violation(json.loads(schema), _parse(text))))
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def scaffold(name: str, hosts: Sequence[str], language: Language) -> dict[str, b
 def _host(text: str) -> str:
     try:
         if text == FROM_ARGS:
-            raise ValueError(f"{FROM_ARGS} goes with no other host")
+            raise ValueError(f"{FROM_ARGS} cannot be combined with other hosts")
         return normalize_host(text)
     except ValueError as error:
         raise SkillcellError(Reason.BAD_USAGE, f"--host: {error}", "Write it as in example.com") from None

@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from skillcell.skills.yamltree import LineError, Node
+from skillcell.skills.yamltree import LineError, YamlNode
 
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
@@ -19,7 +19,7 @@ _COUNTS = ("minItems", "maxItems", "minLength", "maxLength", "minProperties", "m
 _HINT = "Write a JSON Schema, such as `output: {type: object}`"
 
 
-def checked_schema(node: Node) -> dict[str, Any]:
+def checked_schema(node: YamlNode) -> dict[str, Any]:
     schema = node.as_json()
     if not isinstance(schema, dict):
         raise LineError(node.line, "`output` is not a JSON Schema", _HINT)
@@ -32,7 +32,7 @@ def checked_schema(node: Node) -> dict[str, Any]:
     for part in parts:
         for key in ("$ref", "$dynamicRef", "$recursiveRef"):
             if isinstance(target := part.get(key), str) and not target.startswith("#"):
-                cause = f"`output` refers to {target[:80]!r}, and nothing is ever fetched"
+                cause = f"`output` refers to {target[:80]!r}, but external schemas are never fetched"
                 raise LineError(node.line, cause, "Copy it under `$defs`, and refer to #/$defs/NAME")
 
     from jsonschema import SchemaError
@@ -115,7 +115,7 @@ def _name_null_types(schema: Any) -> None:
                 _name_null_types(value)
 
 
-def _line_of(node: Node, path: Sequence[str | int]) -> int:
+def _line_of(node: YamlNode, path: Sequence[str | int]) -> int:
     for step in path:
         if isinstance(node.value, dict):
             node = node.value[str(step)]

@@ -127,7 +127,9 @@ def replace_file(folder: Path, path: str, content: bytes) -> None:
 
 def bundled_is_fixed(name: str) -> SkillcellError:
     message = f"{name} is bundled, and bundled skills cannot be changed or removed"
-    return SkillcellError(Reason.BAD_USAGE, message, "Shadow it with a skill of your own of that name")
+    return SkillcellError(
+        Reason.BAD_USAGE, message, "To replace it, add a skill of your own with the same name"
+    )
 
 
 def no_tombstone(name: str) -> SkillcellError:
@@ -148,7 +150,7 @@ def disk_faults(directory: Path) -> Iterator[None]:
 
 def _refuse_link(path: Path) -> None:
     if os.path.islink(path):  # noqa: PTH114 (Path.is_symlink raises where a folder is closed to us)
-        message = f"{path} is a link, and nothing is written through one"
+        message = f"{path} is a link, and skillcell does not write through links"
         raise SkillcellError(Reason.BAD_USAGE, message, "Replace it with a real folder")
 
 

@@ -19,7 +19,11 @@ def with_current_sdk(folder: SkillFolder, limits: FolderLimits) -> SkillFolder |
         message = (
             f"Skill {folder.name}: {path} is not skillcell's SDK, so replacing it could break the script"
         )
-        raise SkillcellError(Reason.BAD_USAGE, message, "It runs as it is. To switch, delete that file first")
+        raise SkillcellError(
+            Reason.BAD_USAGE,
+            message,
+            "The skill still runs. To switch to skillcell's SDK, delete that file first",
+        )
     return folder_from_files(folder.name, {**folder.files, path: sdk}.items(), limits)
 
 

@@ -32,8 +32,8 @@ class YamlSyntaxError(LineError):
 
 
 @dataclass(frozen=True)
-class Node:
-    value: "str | list[Node] | dict[str, Node]"
+class YamlNode:
+    value: "str | list[YamlNode] | dict[str, YamlNode]"
     line: int = field(compare=False)
     column: int = field(compare=False)
     quoted: bool = False
@@ -55,7 +55,7 @@ class Node:
         return self.value
 
 
-def parse_tree(text: str) -> Node:
+def parse_tree(text: str) -> YamlNode:
     try:
         return _Builder(yaml.parse(text, _LOADER)).document()
     except yaml.MarkedYAMLError as error:
@@ -75,10 +75,10 @@ def parse_tree(text: str) -> Node:
 class _Builder:
     def __init__(self, events: Iterator[Any]) -> None:
         self._events = events
-        self._anchors: dict[str, Node] = {}
+        self._anchors: dict[str, YamlNode] = {}
         self._values = self._characters = 0
 
-    def document(self) -> Node:
+    def document(self) -> YamlNode:
         roots = [
             self._node(next(self._events), 0)
             for event in self._events
@@ -86,9 +86,9 @@ class _Builder:
         ]
         if len(roots) > 1:
             raise LineError(roots[1].line, "a second YAML document begins", "Put `---` alone on its line")
-        return roots[0] if roots else Node({}, 1, 0)
+        return roots[0] if roots else YamlNode({}, 1, 0)
 
-    def _node(self, event: Any, depth: int) -> Node:
+    def _node(self, event: Any, depth: int) -> YamlNode:
         line, column = event.start_mark.line + 1, event.start_mark.column
         if isinstance(event, yaml.AliasEvent):
             return self._alias(str(event.anchor), line, depth)
@@ -96,22 +96,22 @@ class _Builder:
             raise YamlSyntaxError(line, f"the YAML tag {event.tag[:60]} is not allowed", "Quote the value")
         self._spend(line, depth, getattr(event, "value", ""))
         if isinstance(event, yaml.ScalarEvent):
-            node = Node(event.value, line, column, bool(event.style) or str(event.tag).endswith(":str"))
+            node = YamlNode(event.value, line, column, bool(event.style) or str(event.tag).endswith(":str"))
         elif isinstance(event, yaml.SequenceStartEvent):
-            node = Node(list(self._children(depth)), line, column)
+            node = YamlNode(list(self._children(depth)), line, column)
         else:
-            node = Node(self._mapping(depth), line, column)
+            node = YamlNode(self._mapping(depth), line, column)
         if event.anchor:
             self._anchors[event.anchor] = node
         return node
 
-    def _children(self, depth: int) -> Iterator[Node]:
+    def _children(self, depth: int) -> Iterator[YamlNode]:
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
             yield self._node(event, depth + 1)
 
-    def _mapping(self, depth: int) -> dict[str, Node]:
-        merged: dict[str, Node] = {}
-        entries: dict[str, Node] = {}
+    def _mapping(self, depth: int) -> dict[str, YamlNode]:
+        merged: dict[str, YamlNode] = {}
+        entries: dict[str, YamlNode] = {}
         children = self._children(depth)
         for key in children:
             value = next(children)
@@ -123,10 +123,12 @@ class _Builder:
                         raise LineError(key.line, "`<<` takes a mapping", "Write the fields out")
                     merged = source.value | merged
             elif entries.setdefault(key.value, value) != value:
-                raise LineError(key.line, f"`{key.value[:60]}` is given twice, differently", "Keep one")
+                raise LineError(
+                    key.line, f"`{key.value[:60]}` is given twice, with different values", "Keep one"
+                )
         return merged | entries
 
-    def _alias(self, anchor: str, line: int, depth: int) -> Node:
+    def _alias(self, anchor: str, line: int, depth: int) -> YamlNode:
         if anchor not in self._anchors:
             raise YamlSyntaxError(
                 line, f"*{anchor[:60]} refers to nothing", "Quote a value that begins with *"
@@ -151,5 +153,5 @@ class _Builder:
             raise LineError(line, cause, "Shorten it")
 
 
-def _keys(node: Node) -> list[str]:
+def _keys(node: YamlNode) -> list[str]:
     return list(node.value) if isinstance(node.value, dict) else []

@@ -1,4 +1,9 @@
-"""skillcell as a throw-away service for your own tests. Needs `pip install 'skillcell[testing]'`."""
+"""skillcell as a throw-away service for your own tests. Needs `pip install 'skillcell[testing]'`.
+
+`SkillcellContainer` starts a server and its browser in Docker, and hands out tokens and clients.
+`plugin` offers it as pytest fixtures. `tunnel` forwards TCP connections between a container's
+loopback and yours, so that the browser can reach a site that your test serves.
+"""
 
 from typing import TYPE_CHECKING
 

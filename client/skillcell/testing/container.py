@@ -157,7 +157,7 @@ class SkillcellContainer(DockerContainer):
         chunks = (data for _, data in frames_iter(stream, tty=False))  # type: ignore[no-untyped-call]
         first = next(chunks, b"")
         if not first.startswith(tunnel.READY):
-            message = f"Port {port} cannot be carried: {first.decode(errors='replace').strip()}"
+            message = f"Port {port} cannot be forwarded: {first.decode(errors='replace').strip()}"
             raise SkillcellError(Reason.IN_USE, message, "Use another port")
         our_end = tunnel.Tunnel(raw.sendall, port)
         tunnel.in_background(our_end.receive, itertools.chain([first.removeprefix(tunnel.READY)], chunks))

@@ -1,4 +1,4 @@
-"""Set up coding agents, or print the skills for a prompt."""
+"""Set up coding agents to use skillcell, or list skills for a prompt."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -28,7 +28,9 @@ def configure(parser: ArgumentParser) -> None:
 
     install = actions.add_parser("install", help="write Agent Skills; print MCP configuration and deny rules")
     install.set_defaults(action=_install)
-    install.add_argument("--agent", action="append", choices=PRODUCTS, help="only for this one; repeatable")
+    install.add_argument(
+        "--agent", action="append", choices=PRODUCTS, help="set up only this agent; repeatable"
+    )
     install.add_argument(
         "--project", action="store_true", help="write into this project, not your home folder"
     )
@@ -36,7 +38,7 @@ def configure(parser: ArgumentParser) -> None:
     install.add_argument("--force", action="store_true", help="also replace files that were edited")
     add_json(install)
 
-    context = actions.add_parser("context", help="print a site's skills, marked as untrusted")
+    context = actions.add_parser("context", help="print a site's skills for a prompt, marked as untrusted")
     context.set_defaults(action=_context)
     context.add_argument("--host", default="", help="the site (default: every skill)")
 
@@ -55,7 +57,7 @@ def _install(args: Namespace, context: Context) -> None:
     if args.json:
         context.console.json({name: product.snippets(here) for name, product in products.items()})
         return
-    context.console.note("No agent's settings were changed. Merge these into the files named:")
+    context.console.note("No agent's settings were changed. Add each part below to the file that it names:")
     for product in products.values():
         for path, snippet in product.snippets(here).items():
             context.console.print(f"\n# {product.title}: {path}\n{snippet}")

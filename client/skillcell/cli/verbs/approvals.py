@@ -1,6 +1,6 @@
-"""List what waits for a person's answer, or show one request.
+"""List the requests that wait for a person's answer, or show one.
 
-At a terminal this lists everyone's requests; otherwise only the caller's own.
+At a terminal, this lists everyone's requests. Otherwise it lists only your own.
 """
 
 import tempfile
@@ -25,7 +25,9 @@ GROUP = "Operator"
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("id", nargs="?", metavar="ID", help="show this request, with its screenshot")
-    parser.add_argument("--lapsed", action="store_true", help="also list requests that nobody answered")
+    parser.add_argument(
+        "--lapsed", action="store_true", help="also list requests that nobody answered in time"
+    )
     add_json(parser)
 
 

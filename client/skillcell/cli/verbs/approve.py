@@ -1,7 +1,8 @@
-"""Say yes to a held action, a use of a profile or a proposed skill.
+"""Approve a waiting action, a use of a profile or a proposed skill.
 
-A yes is for that element, once. `skillcell approvals ID` shows the request and its screenshot.
-For a proposed skill, a terminal first shows its sites and requests, and asks.
+Approving an action allows it once, and only on the element that the request shows. To see the
+request and its screenshot, run `skillcell approvals ID`. For a proposed skill, at a terminal, you
+are first shown its sites and the permissions that it asks for, and asked to confirm.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -18,7 +19,8 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--always",
         action="store_true",
-        help="also allow it from now on, for this version of the skill on this site; even once lapsed",
+        help="also allow it from now on, for this version of the skill on this site. "
+        "This works on a request that has lapsed, too",
     )
     add_yes(parser)
 

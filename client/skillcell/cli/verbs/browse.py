@@ -1,11 +1,12 @@
 """Drive a sandboxed browser, one command at a time.
 
-`open` prints an id. Later commands may leave it out while you have exactly one browse open in
-your slot. All that follows COMMAND is that command's own, so put --id and the like before it.
+`open` starts a browse (a browser session) and prints its id. Later commands need --id only if you
+have several browses open in your slot. Put options such as --id and --json before COMMAND:
+everything after COMMAND is passed to it.
 
-  open, close, list                     a browse's life
-  goto URL, back, reload, wait S        move about (S is a selector, or a ref such as @e3)
-  snapshot [-i], text, html [S], links  look; snapshot gives the refs
+  open, close, list                     start, end and list browses
+  goto URL, back, reload, wait S        navigate (S is a selector, or a ref such as @e3)
+  snapshot [-i], text, html [S], links  read the page; snapshot prints the refs
   extract ROWS FIELD=S[@ATTRIBUTE]...   read a list as JSON
   click S, fill S TEXT, select S VALUE, press KEY, upload S FILE...
   screenshot [FILE], pdf [FILE], download URL [FILE]
@@ -38,9 +39,9 @@ skillcell browse close
 
 _FOR_OPEN = {
     "--read-only": "refuse every command that changes something",
-    "--confirm-each": "hold every such command for a person's yes",
-    "--profile": "use the slot's sign-ins; needs --host and the operator's yes",
-    "--unattended": "refuse at once what needs a person",
+    "--confirm-each": "ask a person before every command that changes something",
+    "--profile": "use the slot's sign-ins; needs --host and an operator's approval",
+    "--unattended": "fail at once if a step needs a person, instead of waiting",
 }
 
 
@@ -52,19 +53,23 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def _add_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--id", default="", help="the browse, as `open` printed it")
+    parser.add_argument("--id", default="", help="the browse's id, which `open` printed")
     add_slot(parser)
     add_json(parser)
     parser.add_argument("--bare", action="store_true", help="leave out the markers around page content")
     takes_path(
-        parser, "--out", folder=True, type=Path, help="for files that you give no path (default: a new one)"
+        parser,
+        "--out",
+        folder=True,
+        type=Path,
+        help="the folder for files saved without a path (default: a new folder)",
     )
     opening = parser.add_argument_group("options of open")
     opening.add_argument(
-        "--host", action="append", default=[], help="a site it may visit (default: any public)"
+        "--host", action="append", default=[], help="a site it may visit (default: any public site)"
     )
     opening.add_argument(
-        "--intent", default="", metavar="TEXT", help="what it is for, kept for `runs --reuse`"
+        "--intent", default="", metavar="TEXT", help="what the browse is for; `runs --reuse` reads this"
     )
     for flag, meaning in _FOR_OPEN.items():
         opening.add_argument(flag, action="store_true", help=meaning)
@@ -83,7 +88,9 @@ def main(args: Namespace, context: Context) -> None:
         for flag in ("--host", "--intent", *_FOR_OPEN):
             if getattr(args, flag[2:].replace("-", "_")):
                 raise SkillcellError(
-                    Reason.BAD_USAGE, f"{flag} is set when a browse opens", "Give it to `open`"
+                    Reason.BAD_USAGE,
+                    f"{flag} can be set only when a browse opens",
+                    "Pass it to `skillcell browse open`",
                 )
     (own or _command)(args, context)
 

@@ -11,7 +11,7 @@ GROUP = "Run"
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", help="an id from `skillcell runs`")
-    parser.add_argument("--all", action="store_true", help="look among every subject's runs; for an operator")
+    parser.add_argument("--all", action="store_true", help="also search other callers' runs (operators only)")
 
 
 def main(args: Namespace, context: Context) -> None:

@@ -1,8 +1,14 @@
-"""Tell whether skills still work, and if not whose fault it is.
+"""Check that skills still work, and whether the skill or its site is at fault.
 
-Each skill runs on its recording and then, if its access is `read`, on the live site. With no names,
-all project and global skills are checked. Exit codes: 0 fine; 1 a skill is broken or its site has
-changed; else 2 could not be checked, 3 signed out or not approved, 4 unreachable.
+Each skill first runs on its recording. If its access is `read`, it then runs on the live site.
+With no names, all project and global skills are checked.
+
+Exit codes (the first of 1 to 4 that applies to any skill):
+  0  every skill is fine
+  1  a skill is broken, or its site has changed
+  2  a skill could not be checked
+  3  the profile is signed out, or a skill is not approved
+  4  a site is unreachable
 """
 
 from argparse import ArgumentParser, Namespace
@@ -36,22 +42,44 @@ skillcell check invoices --update
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     takes_path(parser, "skills", folder=True, nargs="*", metavar="NAME|DIR", help="the skills to check")
-    add("--allow-write", action="store_true", help="also run live what may click and fill")
-    add("--update", action="store_true", help="make the live run the skill's recording, if it is fine")
-    add("--force", action="store_true", help="with --update: even if the output has lost rows or fields")
-    add("--arg", action="append", default=[], type=name_and_value, metavar="K=V", help="for the live run")
-    takes_path(parser, "--input", action="append", default=[], type=Path, help="a file for $SKILLCELL_IN")
-    add("--timeout", type=duration, metavar="TIME", help="for each run (default: 60s)")
-    add("--profile", action="store_true", help="use the slot's sign-ins; needs `trust`")
+    add("--allow-write", action="store_true", help="also run skills that may click and fill on the live site")
+    add("--update", action="store_true", help="if the live run is fine, save it as the skill's new recording")
+    add(
+        "--force",
+        action="store_true",
+        help="with --update, save it even if the output has lost rows or fields",
+    )
+    add(
+        "--arg",
+        action="append",
+        default=[],
+        type=name_and_value,
+        metavar="K=V",
+        help="an argument for the live run",
+    )
+    takes_path(
+        parser,
+        "--input",
+        action="append",
+        default=[],
+        type=Path,
+        help="a file for the script, which finds it in $SKILLCELL_IN",
+    )
+    add("--timeout", type=duration, metavar="TIME", help="the time limit for each run (default: 60s)")
+    add("--profile", action="store_true", help="use the slot's sign-ins; needs `skillcell trust`")
     add_slot(parser)
     add_json(parser)
 
 
 def main(args: Namespace, context: Context) -> int:
     if args.force and not args.update:
-        raise SkillcellError(Reason.BAD_USAGE, "--force goes with --update", "Add it, or leave --force out")
+        raise SkillcellError(
+            Reason.BAD_USAGE, "--force works only with --update", "Add --update, or leave --force out"
+        )
     if (args.arg or args.input) and len(args.skills) != 1:
-        raise SkillcellError(Reason.BAD_USAGE, "--arg and --input are for one skill", "Name it")
+        raise SkillcellError(
+            Reason.BAD_USAGE, "--arg and --input work only when you check one skill", "Name it"
+        )
     names = list(dict.fromkeys(args.skills)) or _all_names(context)
     checks = []
     for name in names:
@@ -115,7 +143,9 @@ def _write(name: str, skill: SkillRef, files: dict[str, bytes], context: Context
     found = find_callers_skill(name, context.cwd, context.user_home, context.home)
     # A server names these files, and may write nothing but a recording.
     if not found or not all(path.lower().endswith((".har", "fixtures/replay.json")) for path in files):
-        raise SkillcellError(Reason.BAD_FILE, f"The new recording of {name} has no place to go", "Try again")
+        raise SkillcellError(
+            Reason.BAD_FILE, f"The new recording of {name} cannot be saved in the skill's folder", "Try again"
+        )
     limits = context.folder_limits
     checked = folder_from_files(skill.name, ((file.path, file.content) for file in skill.files), limits)
     replace_files(found[0], checked, files, limits)

@@ -1,6 +1,6 @@
 """Open the web console: approvals, sign-in, runs, skills and profiles.
 
-The link works once, and makes one browser tab act for you until your token expires or is revoked.
+The link works once. The tab that opens it has your rights until your token expires or is revoked.
 """
 
 from argparse import ArgumentParser, Namespace

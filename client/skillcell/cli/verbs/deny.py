@@ -1,4 +1,4 @@
-"""Say no to a request. A run that waits for it ends."""
+"""Deny a request. If a run is waiting for the answer, the run ends."""
 
 from argparse import ArgumentParser, Namespace
 

@@ -1,4 +1,4 @@
-"""Check this machine: the sandbox and its locks, the browser, and the home."""
+"""Check this machine: the sandbox and its restrictions, the browser, and SKILLCELL_HOME."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -14,6 +14,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace, context: Context) -> None:
-    context.become(
+    context.exec_module(
         "skillcell_server.doctor", *(f"--{flag}" for flag in ("fix", "json") if getattr(args, flag))
     )

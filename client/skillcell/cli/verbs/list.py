@@ -1,7 +1,8 @@
-"""List the skills of every tier.
+"""List the project, global and bundled skills.
 
-Of skills with one name, the first runs and the others are marked as shadowed. A broken skill is
-listed with its cause, and still shadows. The last result of `check` is shown where there is one.
+When several skills share a name, the first one listed runs and the others are marked as shadowed.
+A broken skill is listed with its error, and still shadows the others. If a skill has been through
+`skillcell check`, the last result is shown.
 """
 
 import time

@@ -19,10 +19,14 @@ skillcell login https://example.com --marker 'meta[name=user-login]' --slot work
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("url", metavar="URL", help="best, a page that needs a sign-in")
-    parser.add_argument("--marker", default="", metavar="SELECTOR", help="what only a signed-in page has")
+    parser.add_argument("url", metavar="URL", help="a page of the site, ideally one that needs a sign-in")
     parser.add_argument(
-        "--no-window", action="store_true", help="use the console even where a window can open"
+        "--marker", default="", metavar="SELECTOR", help="an element that appears only when you are signed in"
+    )
+    parser.add_argument(
+        "--no-window",
+        action="store_true",
+        help="sign in through the web console, even if a browser window could open",
     )
     add_slot(parser)
     add_console_options(parser)

@@ -16,7 +16,7 @@ _COMMANDS_PER_PAGE = 2000
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", help="an id from `skillcell runs`")
-    parser.add_argument("--all", action="store_true", help="look among every subject's runs; for an operator")
+    parser.add_argument("--all", action="store_true", help="also search other callers' runs (operators only)")
     add_json(parser)
 
 

@@ -1,6 +1,6 @@
 """Find the skills that fit a task, the best first.
 
-It ranks by triggers, description and host, and prints nothing rather than a poor guess.
+Skills are ranked by their triggers, description and host. If none fits well, none is printed.
 """
 
 from argparse import ArgumentParser, Namespace

@@ -1,6 +1,7 @@
 """Serve an agent's tools over MCP, on stdin and stdout.
 
-It acts as an agent, always. `skillcell agents install` prints the configuration for a client.
+It always has an agent's rights, never an operator's. `skillcell agents install` prints the
+configuration for an MCP client.
 """
 
 from argparse import ArgumentParser, Namespace

@@ -1,7 +1,7 @@
 """Copy this home's SQLite database into PostgreSQL.
 
-It goes to SKILLCELL_DATABASE_URL, which must be empty, and global skills go to SKILLCELL_SKILLS_DIR
-if that is set. Stop the server first. The home stays as it was.
+Stop the server first. The data is copied to the database at SKILLCELL_DATABASE_URL, which must be
+empty. If SKILLCELL_SKILLS_DIR is set, global skills are copied there. The home is not changed.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -17,4 +17,4 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace, context: Context) -> None:
-    context.become("skillcell_server.store.move")
+    context.exec_module("skillcell_server.store.move")

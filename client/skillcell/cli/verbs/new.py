@@ -13,7 +13,12 @@ GROUP = "Skills"
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME")
-    parser.add_argument("--host", action="append", required=True, help="a site that it opens, or from-args")
+    parser.add_argument(
+        "--host",
+        action="append",
+        required=True,
+        help="a site that the skill opens, or from-args to take the sites from its URL arguments",
+    )
     parser.add_argument("--typescript", action="store_true", help="write TypeScript, not Python")
 
 

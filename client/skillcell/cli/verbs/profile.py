@@ -41,11 +41,15 @@ def configure(parser: ArgumentParser) -> None:
 
     importing = add("import", _import, "add cookies exported from another browser")
     takes_path(importing, "file", type=Path, help="Playwright storage state, cookies.txt or cookie JSON")
-    importing.add_argument("--site", action="append", default=[], help="take only this site's; repeatable")
+    importing.add_argument(
+        "--site", action="append", default=[], help="import only this site's cookies and storage; repeatable"
+    )
 
     logout = add("logout", _logout, "forget a site's cookies and storage, or every site's")
     logout.add_argument("--site", help="only this site")
-    logout.add_argument("--confirm", action="store_true", help="do it; without this, only show what would go")
+    logout.add_argument(
+        "--confirm", action="store_true", help="really forget them; without this flag, they are only listed"
+    )
 
     remove = add("rm", _remove, "delete the whole profile, with the record of its use")
     add_yes(remove)
@@ -96,7 +100,7 @@ def _import(service: ProfileServiceStub, args: Namespace, context: Context) -> N
         context.console.warn(warning)
     _show(imported, args, context)
     context.console.note(
-        f"imported into slot {args.slot}. {args.file} still signs in whoever reads it: delete it"
+        f"imported into slot {args.slot}. Now delete {args.file}: anyone who reads it can sign in as you"
     )
 
 

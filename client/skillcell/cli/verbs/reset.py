@@ -1,6 +1,6 @@
-"""Stop the local server, and clear away this home's leftovers.
+"""Stop the local server, and remove what it left behind.
 
-Skills, keys, profiles and history stay, and so does all that belongs to another home.
+Skills, keys, profiles and history are kept. Nothing that belongs to another SKILLCELL_HOME is touched.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -17,4 +17,4 @@ def configure(parser: ArgumentParser) -> None:
 def main(args: Namespace, context: Context) -> None:
     if pid := context.local_server().stop(force=args.force):
         context.console.note(f"Stopped the server (pid {pid})")
-    context.become("skillcell_server.doctor", "--reset")
+    context.exec_module("skillcell_server.doctor", "--reset")

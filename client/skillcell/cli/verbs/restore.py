@@ -1,4 +1,4 @@
-"""Bring back the skill of that name that was removed last."""
+"""Bring back the most recently removed skill with this name."""
 
 from argparse import ArgumentParser, Namespace
 

@@ -1,6 +1,7 @@
-"""Move a skill to its tier's .tombstones folder, from which `restore` brings it back.
+"""Remove a skill. `skillcell restore` brings it back.
 
-It takes the skill that `run` would. A bundled skill cannot be removed, only shadowed.
+The skill that `run NAME` would use is moved to its tier's .tombstones folder. A bundled skill cannot
+be removed, but a skill of your own with the same name takes its place.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -17,7 +18,12 @@ GROUP = "Skills"
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME")
-    parser.add_argument("--global", dest="skip_project", action="store_true", help="pass over the project's")
+    parser.add_argument(
+        "--global",
+        dest="skip_project",
+        action="store_true",
+        help="remove the global skill, even if the project has one with this name",
+    )
 
 
 def main(args: Namespace, context: Context) -> None:
@@ -40,5 +46,6 @@ def _remove(name: str, skip_project: bool, context: Context) -> tuple[int, objec
     if TIER_BUNDLED in held:
         raise bundled_is_fixed(name)
     raise unknown_skill(
-        name, "Only the project has one: leave out --global" if own else "See `skillcell list`"
+        name,
+        "Only the project has a skill with this name: leave out --global" if own else "See `skillcell list`",
     )

@@ -36,15 +36,36 @@ def configure(parser: ArgumentParser) -> None:
         metavar="K=V",
         help="an argument; repeatable",
     )
-    parser.add_argument("--timeout", type=duration, metavar="TIME", help="such as 90s or 5m (default: 60s)")
-    parser.add_argument("--replay", action="store_true", help="use the skill's own HAR file, and no network")
-    takes_path(parser, "--har", type=Path, help="use this HAR file, and no network")
+    parser.add_argument(
+        "--timeout", type=duration, metavar="TIME", help="the time limit, such as 90s or 5m (default: 60s)"
+    )
+    parser.add_argument(
+        "--replay", action="store_true", help="replay the skill's own HAR file, with no network"
+    )
+    takes_path(parser, "--har", type=Path, help="replay this HAR file, with no network")
     takes_path(parser, "--record", type=Path, help="run live, and save the traffic as a HAR file")
-    takes_path(parser, "--input", action="append", default=[], type=Path, help="a file for $SKILLCELL_IN")
-    takes_path(parser, "--out", folder=True, type=Path, help="where to save the files in $SKILLCELL_OUT")
-    parser.add_argument("--profile", action="store_true", help="use the slot's sign-ins; needs `trust`")
+    takes_path(
+        parser,
+        "--input",
+        action="append",
+        default=[],
+        type=Path,
+        help="a file for the script, which finds it in $SKILLCELL_IN",
+    )
+    takes_path(
+        parser,
+        "--out",
+        folder=True,
+        type=Path,
+        help="where to save the files that the script writes to $SKILLCELL_OUT",
+    )
+    parser.add_argument(
+        "--profile", action="store_true", help="use the slot's sign-ins; needs `skillcell trust`"
+    )
     add_slot(parser)
-    parser.add_argument("--unattended", action="store_true", help="refuse at once what needs a person")
+    parser.add_argument(
+        "--unattended", action="store_true", help="fail at once if a step needs a person, instead of waiting"
+    )
     parser.add_argument("--json", action="store_true", help="wrap the output with the run's id and timings")
     parser.add_argument("-q", "--quiet", action="store_true", help="show only warnings, questions and errors")
     parser.add_argument("-v", "--verbose", action="store_true", help="also show where the time went")
@@ -75,7 +96,7 @@ def main(args: Namespace, context: Context) -> int:
             check=False,
         )
         if not result.ok:
-            reporter.show_last_words()
+            reporter.show_hidden_log()
     # Files first, as stdout may be a closed pipe; a file that fails costs neither the others nor the output.
     unsaved = _save_files(result, args, context)
     _print_result(result, args, context)

@@ -16,7 +16,7 @@ GROUP = "Run"
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("-n", "--limit", type=count, default=20, metavar="N", help="how many (default: 20)")
     parser.add_argument("--skill", default="", metavar="NAME", help="only runs of this skill")
-    parser.add_argument("--all", action="store_true", help="every subject's runs; for an operator")
+    parser.add_argument("--all", action="store_true", help="also list other callers' runs (operators only)")
     add_json(parser)
     reuse.configure(parser)
 

@@ -1,12 +1,13 @@
 """Store passwords that the server types for a skill, which never sees them."""
 
-import codecs
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 
 from skillcell.cli.arguments import add_json
 from skillcell.cli.context import Context
 from skillcell.cli.render import local_time, plain
+from skillcell.decoding import decode_text
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1 import secret_pb2
 from skillcell.v1.secret_pb2_grpc import SecretServiceStub
@@ -26,8 +27,10 @@ def configure(parser: ArgumentParser) -> None:
 
     store = actions.add_parser("set", help="store a secret, read from a prompt or stdin")
     store.set_defaults(action=_set)
-    store.add_argument("name", metavar="NAME", help="as in {{secret:NAME}}")
-    store.add_argument("--host", action="append", required=True, help="where it may be typed; repeatable")
+    store.add_argument("name", metavar="NAME", help="the name that skills use, as in {{secret:NAME}}")
+    store.add_argument(
+        "--host", action="append", required=True, help="a site where it may be typed; repeatable"
+    )
     store.add_argument("--any-field", action="store_true", help="allow fields other than password fields")
 
     listing = actions.add_parser("list", help="list the secrets, never their values")
@@ -65,15 +68,14 @@ def _prompt(name: str, context: Context) -> str:
 
 
 def _piped() -> str:
-    """Less what `echo` and editors add: a byte-order mark, and one line end."""
+    """The value on stdin, without the byte-order mark and the one line end that editors and `echo` add."""
     data = sys.stdin.buffer.read(_MAX_INPUT_BYTES) if sys.stdin else b""
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    try:
-        return data.decode(encoding).removesuffix("\n").removesuffix("\r")
-    except UnicodeDecodeError:
-        raise SkillcellError(
-            Reason.BAD_USAGE, "The value on stdin is not text", "Pipe it in as UTF-8"
-        ) from None
+    # Nobody can look at a stored secret, so refuse what would take a guess: Windows-1252, and
+    # UTF-16 with no byte-order mark, which shows as a NUL in the first two bytes.
+    if 0 not in data[:2]:
+        with suppress(UnicodeDecodeError):
+            return decode_text(data, unicode_only=True).removesuffix("\n").removesuffix("\r")
+    raise SkillcellError(Reason.BAD_USAGE, "The value on stdin is not text", "Pipe it in as UTF-8")
 
 
 def _fields(secret: secret_pb2.SecretInfo) -> str:

@@ -8,7 +8,7 @@ from skillcell.cli.library import describe
 from skillcell.cli.render import plain
 from skillcell.rpc.library import read_proposal
 from skillcell.sdk import sdk_file
-from skillcell.skills.frontmatter import decode_text
+from skillcell.skills.frontmatter import manifest_text
 from skillcell.skills.lookup import tier_name
 from skillcell.v1.library_pb2 import GetSkillRequest
 from skillcell.v1.library_pb2_grpc import LibraryServiceStub
@@ -29,7 +29,7 @@ def main(args: Namespace, context: Context) -> None:
     found = (
         context.agent().stub(LibraryServiceStub).GetSkill(GetSkillRequest(skill=context.skill(args.skill)))
     )
-    text = decode_text(found.skill_md)
+    text = manifest_text(found.skill_md)
     if args.json:
         context.console.json(
             plain(found.skill) | {"digest": found.digest, "files": [*found.files], "skill_md": text}
@@ -53,7 +53,7 @@ def _show_proposal(args: Namespace, context: Context) -> None:
         if (path, content) == sdk_file(folder.language):
             context.console.print(f"==> {path} (the SDK, unchanged)")
         elif path.endswith(".har"):
-            context.console.print(f"==> {path} ({len(content):,} bytes; --json has them)")
+            context.console.print(f"==> {path} ({len(content):,} bytes; --json prints the content)")
         else:
             lines = texts[path].removesuffix("\n").split("\n")
             context.console.print("\n  ".join([f"==> {path}", *lines]))

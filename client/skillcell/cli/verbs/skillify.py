@@ -1,8 +1,9 @@
 """Save the latest browse as a skill.
 
-The steps that mattered become a short Python script, and the last `extract` its output. The skill
-must give the same JSON on the browse's recording; the site gets no request. It is then installed
-as by `add`: an operator is asked, and an agent's waits as a proposal.
+The steps that mattered become a short Python script, which prints the result of the last `extract`.
+The script is tested on the browse's recording, with no request to the site, and must give the same
+JSON as the browse did. It is then installed as `add` does it: an operator is asked to confirm, and
+an agent's skill becomes a proposal that waits for an operator.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -37,16 +38,29 @@ def configure(parser: ArgumentParser) -> None:
         default=[],
         type=name_and_value,
         metavar="NAME=VALUE",
-        help="make this value, as the browse used it, an argument; repeatable",
+        help="turn VALUE, which the browse used, into the argument NAME; repeatable",
     )
-    add("--trigger", action="append", default=[], metavar="TEXT", help="a phrase for `match`; repeatable")
+    add(
+        "--trigger",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="a phrase by which `skillcell match` finds the skill; repeatable",
+    )
     add("--description", default="", metavar="TEXT", help="what it does (default: the browse's intent)")
-    add("--from", dest="first", type=count, default=0, metavar="STEP", help="leave out the steps before this")
+    add(
+        "--from",
+        dest="first",
+        type=count,
+        default=0,
+        metavar="STEP",
+        help="leave out the steps before this one",
+    )
     add("--steps", action="store_true", help="list the browse's steps with their numbers, and save nothing")
     add("--keep-detours", action="store_true", help="also keep pages that were opened and left again")
-    add("--login", default="", metavar="URL", help="a private page that proves a sign-in")
-    add("--login-marker", default="", metavar="SELECTOR", help="what only a signed-in page has")
-    add("--id", default="", help="this browse, not the slot's latest")
+    add("--login", default="", metavar="URL", help="a page that opens only when signed in")
+    add("--login-marker", default="", metavar="SELECTOR", help="an element that appears only when signed in")
+    add("--id", default="", help="the id of the browse to save (default: the slot's latest)")
     add_slot(parser)
     add("--project", action="store_true", help="install into this project, not globally")
     takes_path(parser, "--out", folder=True, help="write the skill to DIR/NAME, and install nothing")
@@ -56,7 +70,7 @@ def configure(parser: ArgumentParser) -> None:
 def main(args: Namespace, context: Context) -> None:
     if not args.name and not args.steps:
         raise SkillcellError(
-            Reason.BAD_USAGE, "The skill needs a name", "As in: skillcell skillify shop-search"
+            Reason.BAD_USAGE, "The skill needs a name", "For example: skillcell skillify shop-search"
         )
     if args.out and args.project:
         raise SkillcellError(Reason.BAD_USAGE, "--out and --project do not go together", "Choose one")

@@ -16,7 +16,9 @@ GROUP = "Server"
 
 def configure(parser: ArgumentParser) -> None:
     add_json(parser)
-    parser.add_argument("--no-start", action="store_true", help="do not start a local server to ask it")
+    parser.add_argument(
+        "--no-start", action="store_true", help="do not start a local server if none is running"
+    )
 
 
 def main(args: Namespace, context: Context) -> None:

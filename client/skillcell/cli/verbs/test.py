@@ -16,7 +16,9 @@ GROUP = "Run"
 
 def configure(parser: ArgumentParser) -> None:
     add_skill(parser)
-    parser.add_argument("--timeout", type=duration, metavar="TIME", help="such as 90s or 5m (default: 60s)")
+    parser.add_argument(
+        "--timeout", type=duration, metavar="TIME", help="the time limit, such as 90s or 5m (default: 60s)"
+    )
 
 
 def main(args: Namespace, context: Context) -> None:

@@ -21,15 +21,26 @@ def configure(parser: ArgumentParser) -> None:
 
     issue = actions.add_parser("issue", help="print a new token")
     issue.set_defaults(action=_issue)
-    issue.add_argument("--role", required=True, choices=["agent", "operator"], help="what it may call")
-    issue.add_argument("--ttl", type=duration, metavar="TIME", help="such as 30m or 7d (default: 1h)")
-    issue.add_argument("--subject", default="", help="whose runs it sees (default: only its own)")
+    issue.add_argument(
+        "--role",
+        required=True,
+        choices=["agent", "operator"],
+        help="the role, which decides what the token may call",
+    )
+    issue.add_argument(
+        "--ttl", type=duration, metavar="TIME", help="how long it is valid, such as 30m or 7d (default: 1h)"
+    )
+    issue.add_argument(
+        "--subject",
+        default="",
+        help="the identity that it acts as, and whose runs it sees (default: one of its own)",
+    )
     for flag, meaning in (
-        ("--skill", "only this skill: a name, a folder or a digest; your own skills are pinned by digest"),
-        ("--host", "only this site"),
-        ("--scope", "only this of read, write, admin and secrets"),
-        ("--waive", "for a test site: a trigger, such as delete, that needs no approval"),
-        ("--waive-host", "where the waiver holds (default: each --host)"),
+        ("--skill", "allow only this skill (a name, folder or digest; yours are pinned by digest)"),
+        ("--host", "allow only this site"),
+        ("--scope", "allow only this scope: read, write, admin or secrets"),
+        ("--waive", "on a test site, skip approval for this kind of action, such as delete"),
+        ("--waive-host", "a site where --waive applies (default: each --host)"),
     ):
         issue.add_argument(flag, action="append", default=[], help=f"{meaning}; repeatable")
     add_json(issue)
@@ -44,7 +55,9 @@ def configure(parser: ArgumentParser) -> None:
 
     rotate = actions.add_parser("rotate", help="sign with a new key from now on")
     rotate.set_defaults(action=_rotate)
-    rotate.add_argument("--retire", action="store_true", help="also void every token of the earlier keys")
+    rotate.add_argument(
+        "--retire", action="store_true", help="also invalidate every token signed with an earlier key"
+    )
     add_yes(rotate)
 
 
@@ -117,7 +130,7 @@ def _revoke(tokens: TokenServiceStub, args: Namespace, context: Context) -> None
 def _rotate(tokens: TokenServiceStub, args: Namespace, context: Context) -> None:
     if args.retire:
         context.person.confirm(
-            "Void every token issued so far?", "Invalidar todos os tokens já emitidos?", yes=args.yes
+            "Invalidate every token issued so far?", "Invalidar todos os tokens já emitidos?", yes=args.yes
         )
     key = tokens.RotateKey(token_pb2.RotateKeyRequest(retire_old_keys=args.retire)).key_id
     earlier = "are void" if args.retire else "work until they expire"

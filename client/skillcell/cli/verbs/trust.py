@@ -1,7 +1,7 @@
-"""Approve what a skill asks for, or withdraw the approval.
+"""Approve the permissions that a skill asks for, or withdraw the approval.
 
-An approval lets a skill have admin commands, a profile, secrets or your environment, as far as
-its manifest asks. It is for the skill's exact bytes: any change voids it.
+An approved skill may use admin commands, a profile, secrets or your environment variables, if its
+manifest asks for them. The approval covers the skill's exact files: after any change, approve it again.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -31,7 +31,9 @@ def main(args: Namespace, context: Context) -> None:
     if skill.tier == TIER_BUNDLED:
         if args.revoke:
             message = f"{skill.name} is bundled, and bundled skills are always approved"
-            raise SkillcellError(Reason.BAD_USAGE, message, "Shadow it with a skill of your own of that name")
+            raise SkillcellError(
+                Reason.BAD_USAGE, message, "To replace it, add a skill of your own with the same name"
+            )
         note(
             words(f"{skill.name} is bundled, so it is approved", f"{skill.name} é embutida: já está aprovada")
         )

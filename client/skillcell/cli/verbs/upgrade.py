@@ -1,6 +1,6 @@
 """Refresh a skill's copy of the SDK, and keep the change only if its tests pass.
 
-Like any change, it voids the skill's approval.
+As after any change to a skill, its approval ends. Renew it with `skillcell trust`.
 """
 
 from argparse import ArgumentParser, Namespace
