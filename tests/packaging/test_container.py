@@ -60,7 +60,7 @@ def test_the_cli_sends_and_gets_large_files(container, tmp_path):
 
 
 def test_the_servers_own_port_cannot_be_exposed(container):
-    with pytest.raises(SkillcellError, match=r"7411 cannot be carried: .*in use"):
+    with pytest.raises(SkillcellError, match=r"7411 cannot be forwarded: .*in use"):
         container.expose_host_port(7411)
 
 
