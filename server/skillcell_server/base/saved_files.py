@@ -1,10 +1,10 @@
 """Reading text and JSON files as browsers, Windows and editors save them."""
 
-import codecs
 import json
 import re
 from typing import Any
 
+from skillcell import decoding
 from skillcell.errors import Reason, SkillcellError
 
 _ARCHIVES = {b"PK\x03\x04": "a ZIP archive", b"\x1f\x8b": "compressed with gzip"}
@@ -15,20 +15,18 @@ _STRING_OR_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])", re.DOTALL)
 
 
 def decode_text(data: bytes, name: str, hint: str) -> str:
-    """UTF-8, UTF-16 or UTF-32, with a byte-order mark or without; else Windows-1252."""
+    """The file's text without a code fence or end-of-file padding, or an error that names the file."""
     for magic, kind in _ARCHIVES.items():
         if data.startswith(magic):
             raise SkillcellError(Reason.BAD_FILE, f"{name} is {kind}", "unpack it, and give the file inside")
-    encoding = json.detect_encoding(data)
+    # Invalid bytes in a file that also holds UTF-8 mean damage, not an older encoding.
+    holds_utf8 = not data.decode(errors="ignore").isascii()
     try:
-        text = data.decode(encoding)
+        text = decoding.decode_text(data, unicode_only=holds_utf8)
     except UnicodeDecodeError as error:
-        # With any UTF-8 in it, it is a damaged file and not an older encoding.
-        if encoding != "utf-8" or not data.decode(errors="ignore").isascii():
-            line = data.count(b"\n", 0, error.start) + 1
-            message = f"{name}, line {line}: this is not valid {codecs.lookup(encoding).name.upper()}"
-            raise SkillcellError(Reason.BAD_FILE, message, hint) from None
-        text = data.decode("cp1252", errors="replace")
+        line = data.count(b"\n", 0, error.start) + 1
+        message = f"{name}, line {line}: this is not valid {error.encoding.upper()}"
+        raise SkillcellError(Reason.BAD_FILE, message, hint) from None
     text = text.lstrip("\ufeff").rstrip("\x1a\x00")
     if fenced := _FENCED.fullmatch(text):  # Pasted from a chat or a ticket. Lines keep their numbers.
         text = fenced[1] + fenced[2]
