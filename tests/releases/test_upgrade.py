@@ -18,7 +18,7 @@ from tests.support.service import Service
 from tests.support.site import Site
 
 # The first test also waits for the home to be filled.
-pytestmark = pytest.mark.timeout(600)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
 
 class ReleasedService(Service):
