@@ -213,7 +213,7 @@ def test_add_follows_no_link(user):
     folder = write_skill(user.cwd / "linked")
     Path(folder, "alias.py").symlink_to("script.py")
     refusal = user.as_person("add", "./linked", "--yes")
-    assert (refusal.code, "does not follow" in refusal.err) == (2, True)
+    assert (refusal.code, "with links cannot be installed" in refusal.err) == (2, True)
 
 
 def test_one_subject_cannot_bury_the_operator_in_proposals(service, operator, tmp_path):
