@@ -49,7 +49,18 @@ def from_pypi(pins):
 
     def build(folder):
         run(sys.executable, "-m", "venv", folder)
-        run(folder / "bin/pip", "install", "--quiet", "--no-compile", "--requirement", file)
+        # Without -I, pip would skip the packages that it finds on the PYTHONPATH.
+        run(
+            folder / "bin/python",
+            "-I",
+            "-m",
+            "pip",
+            "install",
+            "--quiet",
+            "--no-compile",
+            "--requirement",
+            file,
+        )
 
     return cached(pins, [file.read_text(), sys.base_prefix, sys.version], build)
 
