@@ -22,6 +22,13 @@ class Peers:
     def is_here(self, replica_id: str) -> bool:
         return replica_id == self._replica.id
 
+    async def others(self) -> dict[str, str]:
+        """The address of each other living replica, by id. It is empty for one that gave none."""
+        if not self._database.shared:
+            return {}
+        alive = await self._database.call(self._replica.alive)
+        return {replica_id: address for replica_id, address in alive.items() if not self.is_here(replica_id)}
+
     @asynccontextmanager
     async def channel(self, replica_id: str) -> AsyncIterator[grpc.aio.Channel]:
         address = (await self._database.call(self._replica.alive)).get(replica_id)

@@ -1,17 +1,20 @@
 """Makes each part of the server and hands it the parts that it needs. Nothing starts here."""
 
 import asyncio
+from contextlib import suppress
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.skills.folder import FolderLimits
 from skillcell_server.api.peers import Peers
 from skillcell_server.api.rpc.catalogue import api_services
+from skillcell_server.app.damage import check_disks
 from skillcell_server.approvals.inbox import Inbox
 from skillcell_server.approvals.requests import ApprovalRequests
 from skillcell_server.auth.api_tokens import ApiTokens
 from skillcell_server.auth.cipher import load_cipher
 from skillcell_server.auth.home_tokens import refresh_home_tokens
 from skillcell_server.auth.keyring import Keyring
+from skillcell_server.auth.unstored_revocations import UnstoredRevocations
 from skillcell_server.authoring.checker import Checker
 from skillcell_server.authoring.installer import Installer
 from skillcell_server.authoring.skillify import Skillifier
@@ -65,7 +68,7 @@ class Parts:
         self.history = History(database)
         self.cipher = load_cipher(settings.key_file, home)
         self.keyring = Keyring(database, self.cipher)
-        self.tokens = ApiTokens(database, self.keyring)
+        self.tokens = ApiTokens(database, self.keyring, UnstoredRevocations(home))
 
         self.approvals = ApprovalRequests(database, self.replica.id)
 
@@ -92,7 +95,9 @@ class Parts:
         self.uploads = Uploads(settings.uploads_dir or home / "uploads", largest_file)
         self.planner = Planner(settings, self.library, self.uploads, database)
         run_parts = RunParts(settings, self.sandbox, self.sessions, self.keyring, self.uploads, self.history)
-        self.runs = Runs(self.planner, run_parts, self.replica.id, self.metrics.run_ended)
+        self.runs = Runs(
+            self.planner, run_parts, self.tokens.revocations, self.replica.id, self.metrics.run_ended
+        )
 
         self.listing = Listing(self.library)
         self.proposals = Proposals(database, self.library.global_dir)
@@ -106,6 +111,7 @@ class Parts:
             self.sessions,
             self.approvals,
             transcripts=self.transcripts,
+            revocations=self.tokens.revocations,
             replica_id=self.replica.id,
             listing=self.listing,
         )
@@ -119,19 +125,19 @@ class Parts:
         checks = {
             "sandbox": self.sandbox.check,
             "browser": self.engine.check,
-            "database": lambda: asyncio.to_thread(self.replica.announce),
+            "database": self.replica.check_database,
+            "disk": lambda: asyncio.to_thread(check_disks, settings),
         }
         self.health = Health(checks, [service.full_name for service in api_services()])
         self._add_gauges()
 
     async def tokens_changed(self) -> None:
-        await self.end_revoked_work()
-        await refresh_home_tokens(self.settings.home, self.tokens)
+        with suppress(SkillcellError, OSError):  # The revoke holds all the same, and upkeep tries again.
+            await refresh_home_tokens(self.settings.home, self.tokens)
 
-    async def end_revoked_work(self) -> None:
-        revoked = await self.tokens.revoked_among(self.runs.token_ids | self.browses.token_ids)
-        self.runs.end_for_tokens(revoked)
-        await self.browses.close_for_tokens(revoked)
+    async def store_revocations(self) -> None:
+        if await self.tokens.catch_up():
+            await self.tokens_changed()
 
     def _add_gauges(self) -> None:
         gauge = self.metrics.gauge
@@ -142,6 +148,6 @@ class Parts:
         gauge("warm_contexts", "Browser contexts that wait for a run", lambda: self.engine.warm)
         gauge(
             "healthy",
-            "1 when the sandbox, the browser and the database answer",
+            "1 when the sandbox, the browser and the database answer, and the disk has room",
             lambda: not self.health.problems,
         )

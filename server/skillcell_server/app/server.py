@@ -20,6 +20,7 @@ from skillcell_server.api.console.server import ConsoleServer
 from skillcell_server.api.debug_socket import debug_socket
 from skillcell_server.api.rpc.listeners import listen_on_socket, listen_on_tcp
 from skillcell_server.api.rpc.server import build_server
+from skillcell_server.app.damage import note_database, open_intact_database
 from skillcell_server.app.parts import Parts
 from skillcell_server.app.upkeep import clear_up_after_the_dead, forget_the_old, start_upkeep
 from skillcell_server.auth.home_tokens import refresh_home_tokens
@@ -29,7 +30,6 @@ from skillcell_server.base.settings import (
     split_address,
     unknown_key_warnings,
 )
-from skillcell_server.store.database import Database
 
 # For the last messages of drained runs to reach their callers.
 _FAREWELL_SECONDS = 5
@@ -47,7 +47,7 @@ async def serve(
     async with AsyncExitStack() as stack:
         stack.enter_context(hold_home(settings.home))
         (settings.home / "server.json").unlink(missing_ok=True)  # a dead server's
-        database = Database.open(settings.database_url, settings.home)
+        database = open_intact_database(settings)
         stack.callback(database.close)
         parts = Parts(settings, database)
         stop = _stop_on_signals(parts)
@@ -91,6 +91,8 @@ async def _open_store(parts: Parts, stack: AsyncExitStack) -> None:
     parts.replica.announce()
     stack.callback(parts.replica.leave)
     await parts.keyring.load()
+    note_database(parts.settings)
+    await parts.tokens.catch_up()
     await clear_up_after_the_dead(parts)
     await forget_the_old(parts)
     await refresh_home_tokens(parts.settings.home, parts.tokens)

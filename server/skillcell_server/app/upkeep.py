@@ -46,13 +46,16 @@ def start_upkeep(parts: Parts) -> PeriodicJobs:
     jobs = PeriodicJobs()
     jobs.every(1, "history", parts.history.flush)
     jobs.every(1, "put-off writes", parts.database.catch_up)
+    jobs.every(1, "unstored revocations", parts.store_revocations)
+    if parts.settings.metrics_listen:
+        jobs.every(0, "loop lag", parts.metrics.sample_loop_lag)
     for part in parts.health.parts:  # Apart, so that a slow one delays no other.
         jobs.every(3, f"health of the {part}", partial(parts.health.check, part))
     jobs.every(1, "idle browses", parts.browses.close_idle)
     jobs.every(30, "retention", lambda: forget_the_old(parts))
     jobs.every(30, "home tokens", lambda: refresh_home_tokens(parts.settings.home, parts.tokens))
     if parts.database.shared:
-        jobs.every(1, "revocations", parts.end_revoked_work)
+        jobs.every(1, "revocations", parts.tokens.end_revoked_work)
         jobs.every(2, "dead replicas", lambda: clear_up_after_the_dead(parts))
         jobs.every(30, "keys", parts.keyring.load)
     return jobs

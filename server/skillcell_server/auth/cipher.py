@@ -39,10 +39,14 @@ class Cipher:
             ) from None
 
 
+def key_path(key_file: Path | None, home: Path) -> Path:
+    return key_file or home / "master.key"
+
+
 def load_cipher(key_file: Path | None, home: Path) -> Cipher:
     """A key file that the operator named must exist; the home's own is made on first use."""
-    path = key_file or home / "master.key"
-    hint = "Make one with `openssl rand -hex 32`"
+    path = key_path(key_file, home)
+    hint = "Restore it from a backup. For a new database, make one with `openssl rand -hex 32`"
     try:
         if key_file is None and not path.exists():
             write_private(path, secrets.token_hex(32).encode() + b"\n")

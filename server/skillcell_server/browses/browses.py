@@ -6,13 +6,18 @@ import secrets
 import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.skills.names import is_skill_name
 from skillcell.v1.browse_pb2 import BrowseRef, OpenBrowseRequest
 from skillcell.v1.common_pb2 import Event
 from skillcell_server.approvals.requests import ApprovalRequests
+from skillcell_server.auth.revocations import Revocations
 from skillcell_server.base.convert import checked_hosts, checked_slot
+from skillcell_server.base.cutoff import Cutoff, current_cutoff
 from skillcell_server.base.faults import as_skillcell_error
 from skillcell_server.base.settings import Settings
 from skillcell_server.browser.engine import NetworkRules
@@ -21,6 +26,7 @@ from skillcell_server.browses.tips import Tips
 from skillcell_server.browses.transcripts import Transcripts
 from skillcell_server.library.listing import Listing
 from skillcell_server.policy import browse as policy
+from skillcell_server.policy.browse_shares import require_room
 from skillcell_server.policy.caller import Caller
 from skillcell_server.policy.consent import Question
 from skillcell_server.policy.requester import Requester
@@ -38,6 +44,17 @@ _MOST_HOSTS = 100
 _log = logging.getLogger(__name__)
 
 
+@dataclass
+class _Place:
+    """What a browse holds from before it opens until it has closed."""
+
+    opener: Caller
+    task: asyncio.Task[Any] | None  # that opens or closes it
+    closing: bool = False
+    cutoff: Cutoff = field(default_factory=Cutoff)
+    unwatch: dict[str, Callable[[], object]] = field(default_factory=dict)  # for each token that has used it
+
+
 class Browses:
     def __init__(
         self,
@@ -47,6 +64,7 @@ class Browses:
         approvals: ApprovalRequests,
         *,
         transcripts: Transcripts,
+        revocations: Revocations,
         replica_id: str,
         listing: Listing,
     ) -> None:
@@ -58,7 +76,8 @@ class Browses:
         self._replica_id = replica_id
         self._listing = listing
         self._open: dict[str, LiveBrowse] = {}
-        self._opening = 0
+        self._revocations = revocations
+        self._places: dict[str, _Place] = {}
         self._draining = False
 
     def __len__(self) -> int:
@@ -93,13 +112,9 @@ class Browses:
             database=self._database,
             transcripts=self._transcripts,
         )
-        self._opening += 1
-        try:
-            async with aclosing(browse.events.during(self._start(browse, request, rights))) as items:
-                async for item in items:
-                    yield item
-        finally:
-            self._opening -= 1
+        async with aclosing(browse.events.during(self._open_in_a_place(browse, request, rights))) as items:
+            async for item in items:
+                yield item
 
     async def find(self, caller: Caller, ref: BrowseRef, *, anyones: bool = False) -> BrowseRecord:
         """The open browse that `ref` means. With `anyones`, an operator may name another's."""
@@ -136,6 +151,7 @@ class Browses:
     def for_commands(self, caller: Caller, browse_id: str) -> LiveBrowse:
         browse = self.here(browse_id)
         policy.require_same_limits(caller, browse.opener)
+        self._watch(browse_id, caller)
         return browse
 
     async def listed(self, subject: str | None) -> list[BrowseRecord]:
@@ -145,15 +161,8 @@ class Browses:
         return sorted(records, key=lambda record: record.created_at)
 
     async def close(self, browse_id: str) -> None:
-        if browse := self._open.pop(browse_id, None):
-            await asyncio.shield(browse.close())
-
-    @property
-    def token_ids(self) -> set[str]:
-        return {browse.opener.token_id for browse in self._open.values()}
-
-    async def close_for_tokens(self, token_ids: set[str]) -> None:
-        await self._close_those(lambda browse: browse.opener.token_id in token_ids)
+        if closing := self._begin_closing(browse_id):
+            await asyncio.shield(closing)
 
     async def close_idle(self) -> None:
         since = time.time() - self._settings.browse_idle
@@ -164,28 +173,19 @@ class Browses:
     async def drain(self, seconds: float) -> None:
         """Open no more, let commands under way end, and close all, which saves what they did."""
         self._draining, deadline = True, time.monotonic() + seconds
-        while (self._open or self._opening) and time.monotonic() < deadline:
+        while self._places and time.monotonic() < deadline:
             await self._close_those(lambda browse: not browse.busy)
             await asyncio.sleep(0.05)
         await self._close_those(lambda _: True)
 
     async def _close_those(self, chosen: Callable[[LiveBrowse], bool]) -> None:
         for browse in list(self._open.values()):
-            try:
-                if chosen(browse):
-                    await self.close(browse.record.id)
-            except Exception as fault:
-                _log.warning("browse not saved", extra={"problem": as_skillcell_error(fault).message})
+            if chosen(browse) and (closing := self._begin_closing(browse.record.id)):
+                await asyncio.wait([closing])
 
     def _check(self, request: OpenBrowseRequest) -> None:
         if self._draining:
             raise SkillcellError(Reason.SERVER_UNAVAILABLE, "The server is stopping", "Try again")
-        if len(self._open) + self._opening >= self._settings.max_browses:
-            raise SkillcellError(
-                Reason.OVERLOADED,
-                f"{self._settings.max_browses} browses are open already",
-                "Close one: browse close",
-            )
         for size, most, what in (
             (len(request.intent), _LONGEST_INTENT, "characters of intent"),
             (len(request.known_skills), _MOST_KNOWN_SKILLS, "known skills"),
@@ -193,6 +193,56 @@ class Browses:
         ):
             if size > most:
                 raise SkillcellError(Reason.TOO_LARGE, f"A browse takes at most {most:,} {what}")
+
+    async def _open_in_a_place(
+        self, browse: LiveBrowse, request: OpenBrowseRequest, rights: policy.BrowseRights
+    ) -> LiveBrowse:
+        browse_id, opener = browse.record.id, browse.opener
+        require_room(opener, [place.opener for place in self._places.values()], self._settings.max_browses)
+        place = self._places[browse_id] = _Place(opener, asyncio.current_task())
+        current_cutoff.set(place.cutoff)
+        try:
+            self._watch(browse_id, opener)
+            return await self._start(browse, request, rights)
+        except BaseException:
+            self._leave(browse_id)
+            self._revocations.require_in_force(opener.token_id)
+            raise
+
+    def _watch(self, browse_id: str, caller: Caller) -> None:
+        """A page may act long after a command, so revoking any token that sent one closes the browse."""
+        unwatch = self._places[browse_id].unwatch
+        if caller.token_id not in unwatch:
+            unwatch[caller.token_id] = self._revocations.watch(
+                caller.token_id, partial(self._stop, browse_id)
+            )
+
+    def _stop(self, browse_id: str) -> asyncio.Task[Any] | None:
+        place = self._places[browse_id]
+        place.cutoff.cut()
+        if not self._begin_closing(browse_id) and not place.closing and place.task:
+            place.task.cancel()
+        return place.task
+
+    def _begin_closing(self, browse_id: str) -> asyncio.Task[None] | None:
+        if (browse := self._open.pop(browse_id, None)) is None:
+            return None
+        place = self._places[browse_id]
+        place.task = closing = asyncio.create_task(browse.close())
+        place.closing = True
+        closing.add_done_callback(partial(self._closed, browse_id))
+        return closing
+
+    def _closed(self, browse_id: str, closing: asyncio.Task[None]) -> None:
+        self._leave(browse_id)
+        if not closing.cancelled() and (fault := closing.exception()):
+            _log.warning("browse not saved", extra={"problem": as_skillcell_error(fault).message})
+
+    def _leave(self, browse_id: str) -> None:
+        place = self._places.pop(browse_id)
+        place.cutoff.cut()  # Nothing that it began may outlive the watch.
+        for unwatch in place.unwatch.values():
+            unwatch()
 
     async def _start(
         self, browse: LiveBrowse, request: OpenBrowseRequest, rights: policy.BrowseRights
@@ -229,6 +279,7 @@ class Browses:
         try:
             record.used_at = time.time()
             await self._database.call(lambda db: stored.add(db, record))
+            self._revocations.require_in_force(browse.opener.token_id)
         except BaseException:
             await browse.session.close()
             raise

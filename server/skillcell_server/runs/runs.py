@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from skillcell.errors import CHECK_BEFORE_REPEATING, Reason, SkillcellError
 from skillcell.v1.common_pb2 import Event
 from skillcell.v1.run_pb2 import FILE_KIND_OUTPUT, RunRequest, RunResponse, RunResult
+from skillcell_server.auth.revocations import Revocations
+from skillcell_server.base.cutoff import Cutoff, current_cutoff
 from skillcell_server.base.faults import as_skillcell_error
 from skillcell_server.base.logs import current_run
 from skillcell_server.library.library import Skill
@@ -50,12 +52,14 @@ class Runs:
         self,
         planner: Planner,
         parts: RunParts,
+        revocations: Revocations,
         replica_id: str,
         on_end: Callable[[str, Mapping[str, float]], None],
     ) -> None:
         self.queue = FairQueue(parts.settings.max_running, parts.settings.max_queued_runs)
         self._planner = planner
         self._parts = parts
+        self._revocations = revocations
         self._replica_id = replica_id
         self._on_end = on_end
         self._active: dict[str, tuple[Run, asyncio.Task[None]]] = {}
@@ -68,6 +72,7 @@ class Runs:
         ticket = self.queue.join(caller.token_id)  # first, so that a burst is refused before any work
         try:
             plan = await self._planner.plan(caller, request, skill)
+            self._revocations.require_in_force(caller.token_id)
             if self._draining:
                 raise stopping()
         except BaseException:
@@ -85,7 +90,7 @@ class Runs:
             created_at=time.time(),
         )
         run = Run(plan, record, self._parts)
-        self._active[record.id] = run, asyncio.create_task(self._live(run, ticket))
+        self._start(run, ticket)
         try:
             async for message in run.outbox:
                 yield message
@@ -104,6 +109,7 @@ class Runs:
                     collected.files[key] = collected.files.get(key, b"") + message.file.data
                 elif message.HasField("result"):
                     collected.result = message.result
+        self._revocations.require_in_force(caller.token_id)  # or its ending would be held against the skill
         return collected
 
     async def cancel(self, run_id: str) -> bool:
@@ -113,15 +119,6 @@ class Runs:
         run.end(SkillcellError(Reason.CANCELLED, "The run was cancelled"))
         await asyncio.shield(task)
         return run.record.reason == Reason.CANCELLED.name
-
-    @property
-    def token_ids(self) -> set[str]:
-        return {run.plan.caller.token_id for run, _ in self._active.values()}
-
-    def end_for_tokens(self, token_ids: set[str]) -> None:
-        for run, _ in self._active.values():
-            if run.plan.caller.token_id in token_ids:
-                run.end(SkillcellError(Reason.BAD_TOKEN, "The token that started this run was revoked"))
 
     async def drain(self, seconds: float) -> None:
         """Take no more runs, and give those under way, queued ones too, `seconds` to end."""
@@ -136,7 +133,22 @@ class Runs:
         for run, _ in self._active.values():
             run.end(SkillcellError(Reason.INTERRUPTED, message, CHECK_BEFORE_REPEATING))
 
-    async def _live(self, run: Run, ticket: Ticket) -> None:
+    def _start(self, run: Run, ticket: Ticket) -> None:
+        cutoff = Cutoff()
+
+        def revoked() -> asyncio.Task[None]:
+            cutoff.cut()
+            run.end(SkillcellError(Reason.BAD_TOKEN, "The token that started this run was revoked"))
+            return task
+
+        unwatch = self._revocations.watch(run.plan.caller.token_id, revoked)
+        task = asyncio.create_task(self._live(run, ticket, cutoff))
+        task.add_done_callback(lambda _: cutoff.cut())  # Nothing that it began may outlive the watch.
+        task.add_done_callback(lambda _: unwatch())
+        self._active[run.record.id] = run, task
+
+    async def _live(self, run: Run, ticket: Ticket, cutoff: Cutoff) -> None:
+        current_cutoff.set(cutoff)
         record = run.record
         current_run.set(record.id)
         try:

@@ -25,13 +25,20 @@ class Database:
         self.shared = engine.dialect.name == "postgresql"
         # SQLite has one writer; one thread means that no query ever waits on its lock.
         self._threads = ThreadPoolExecutor(4 if self.shared else 1, thread_name_prefix="store")
+        self.has_failed = False  # since whoever checks its health last saw a write succeed
         self._put_off: deque[Callable[[Connection], object]] = deque(maxlen=_MOST_PUT_OFF)
 
     @classmethod
-    def open(cls, url: str | None, home: Path) -> "Database":
-        """Connect, and bring the schema up to date. With no URL, use SQLite in the home."""
+    def open(
+        cls, url: str | None, home: Path, check: Callable[[Connection], None] = lambda _: None
+    ) -> "Database":
+        """Connect, and bring the schema up to date. With no URL, use SQLite in the home.
+
+        `check` comes before any write, and may refuse the database.
+        """
         database = cls(_create_engine(url, home))
         try:
+            database.call_blocking(check)
             database.call_blocking(migrate)
         except SkillcellError as error:
             database.close()
@@ -67,6 +74,7 @@ class Database:
         except IntegrityError:
             raise
         except DBAPIError as error:
+            self.has_failed = True
             cause = str(error.orig).strip().partition("\n")[0]
             raise SkillcellError(
                 Reason.STORE_UNAVAILABLE,
@@ -79,15 +87,25 @@ class Database:
         self.engine.dispose()
 
 
-def _create_engine(url: str | None, home: Path) -> Engine:
+def database_url(url: str | None, home: Path) -> URL:
     try:
-        parsed = make_url(url) if url else URL.create("sqlite", database=str(home / SQLITE_FILE))
+        return make_url(url) if url else URL.create("sqlite", database=str(home / SQLITE_FILE))
     except (ArgumentError, ValueError):
         raise _bad_url("is not a URL") from None
+
+
+def sqlite_file(url: str | None, home: Path) -> Path | None:
+    parsed = database_url(url, home)
+    is_file = parsed.get_backend_name() == "sqlite" and parsed.database not in (None, "", ":memory:")
+    return Path(str(parsed.database)) if is_file else None
+
+
+def _create_engine(url: str | None, home: Path) -> Engine:
+    parsed = database_url(url, home)
     kind = parsed.get_backend_name()
     if kind in ("postgres", "postgresql"):
         return _postgresql(parsed)
-    if kind != "sqlite" or parsed.database in (None, "", ":memory:"):
+    if sqlite_file(url, home) is None:
         raise _bad_url("names neither PostgreSQL nor a SQLite file")
     return _sqlite(parsed)
 

@@ -5,6 +5,7 @@ moment that its connection drops. A restart of the database frees them all, so f
 nobody counts as dead. On SQLite the home's lock leaves room for one server only.
 """
 
+import asyncio
 import secrets
 import time
 from contextlib import suppress
@@ -61,6 +62,17 @@ class Replica:
         except DBAPIError as error:
             self.leave()
             raise SkillcellError(Reason.STORE_UNAVAILABLE, f"The database failed: {error.orig}") from error
+
+    async def check_database(self) -> None:
+        """After a failure only a write shows that the database works, as a full one still reads."""
+        await asyncio.to_thread(self.announce)
+        if self._database.has_failed:
+            await self._database.call(self._write_and_undo)
+            self._database.has_failed = False
+
+    def _write_and_undo(self, connection: Connection) -> None:
+        connection.execute(replicas.insert().values(id=f"{self.id}-probe", lock=0, address=""))
+        connection.execute(replicas.delete().where(replicas.c.id == f"{self.id}-probe"))
 
     def alive(self, connection: Connection) -> dict[str, str]:
         """The address of each living replica, by id."""

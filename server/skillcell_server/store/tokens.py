@@ -69,10 +69,16 @@ def unexpired(connection: Connection) -> list[tuple[dict[str, object], bool]]:
     return [(row.claims, row.revoked) for row in connection.execute(query)]
 
 
-def revoke(connection: Connection, token_id: str) -> bool:
-    return (
-        connection.execute(tokens.update().where(tokens.c.id == token_id).values(revoked=True)).rowcount > 0
-    )
+def all_ids(connection: Connection) -> set[str]:
+    return set(connection.scalars(select(tokens.c.id)))
+
+
+def exists(connection: Connection, token_id: str) -> bool:
+    return connection.scalar(select(tokens.c.id).where(tokens.c.id == token_id)) is not None
+
+
+def revoke(connection: Connection, token_ids: Collection[str]) -> None:
+    connection.execute(tokens.update().where(tokens.c.id.in_(token_ids)).values(revoked=True))
 
 
 def forget_expired(connection: Connection) -> None:

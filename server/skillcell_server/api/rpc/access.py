@@ -17,6 +17,7 @@ from grpc_status import rpc_status
 from skillcell.errors import ERROR_DOMAIN, Reason, SkillcellError
 from skillcell_server.auth.api_tokens import ApiTokens
 from skillcell_server.base.activity import Activity
+from skillcell_server.base.cutoff import Cutoff, current_cutoff
 from skillcell_server.base.faults import as_skillcell_error
 from skillcell_server.policy.caller import Caller
 from skillcell_server.policy.operators import require_operator
@@ -95,8 +96,13 @@ class AccessGuard(grpc.aio.ServerInterceptor):
             if not getattr(behaviour, "agents_may_call", False):
                 require_operator(caller)
             _caller.set(caller)
-            with self._activity.busy():
-                yield
+            current_cutoff.set(cutoff := Cutoff())
+            unwatch = self._tokens.revocations.watch(caller.token_id, cutoff.cut)
+            try:
+                with self._activity.busy():
+                    yield
+            finally:
+                unwatch()
         except grpc.aio.BaseError:
             raise  # the call is already over
         except Exception as fault:

@@ -44,7 +44,7 @@ def build_server(services: Services, console: ConsoleServer) -> grpc.aio.Server:
     )
     upload_pb2_grpc.add_UploadServiceServicer_to_server(UploadHandlers(services.uploads), server)
     token_pb2_grpc.add_TokenServiceServicer_to_server(
-        TokenHandlers(services.tokens, services.gate, services.tokens_changed), server
+        TokenHandlers(services.tokens, services.gate, services.peers, services.tokens_changed), server
     )
     trust_pb2_grpc.add_TrustServiceServicer_to_server(
         TrustHandlers(services.planner, services.database), server

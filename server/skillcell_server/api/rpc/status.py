@@ -19,6 +19,7 @@ class StatusHandlers(server_pb2_grpc.ServerServiceServicer):
         self, request: server_pb2.GetStatusRequest, context: Context
     ) -> server_pb2.GetStatusResponse:
         services = self._services
+        await services.health.check("disk")  # It costs next to nothing, and a disk fills in a moment.
         return server_pb2.GetStatusResponse(
             version=__version__,
             pid=os.getpid(),

@@ -5,26 +5,35 @@ import math
 import re
 import time
 from collections.abc import Awaitable, Callable, Iterable
-from typing import TypeVar
+from contextlib import suppress
+
+import grpc
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1 import token_pb2, token_pb2_grpc
-from skillcell_server.api.rpc.access import Context, current_caller
+from skillcell_server.api.peers import Peers
+from skillcell_server.api.rpc.access import Context, current_caller, passed_on
 from skillcell_server.auth.api_tokens import ApiTokens, new_token_id
 from skillcell_server.base.convert import checked_hosts, timestamp
 from skillcell_server.policy.caller import SCOPES, Caller, Role
 from skillcell_server.policy.gate import GateRules
 
-T = TypeVar("T")
 _ROLES = {token_pb2.ROLE_AGENT: Role.AGENT, token_pb2.ROLE_OPERATOR: Role.OPERATOR}
+# Marks a revoke that another replica passes on. That one stores it, and tells the rest.
+_PASSED_ON = ("skillcell-passed-on", "true")
+_PEER_SECONDS = 15
+_POLL_SECONDS = 2  # in which a replica that cannot be told finds a revocation in the database
 _DEFAULT_TTL = 3600
 _LONGEST_TTL = 366 * 24 * 3600
 
 
 class TokenHandlers(token_pb2_grpc.TokenServiceServicer):
-    def __init__(self, tokens: ApiTokens, gate: GateRules, on_change: Callable[[], Awaitable[None]]) -> None:
+    def __init__(
+        self, tokens: ApiTokens, gate: GateRules, peers: Peers, on_change: Callable[[], Awaitable[None]]
+    ) -> None:
         self._tokens = tokens
         self._gate = gate
+        self._peers = peers
         self._on_change = on_change
 
     async def IssueToken(
@@ -32,7 +41,9 @@ class TokenHandlers(token_pb2_grpc.TokenServiceServicer):
     ) -> token_pb2.IssueTokenResponse:
         holder = _holder(request, self._gate)
         current_caller().check_may_issue(holder)
-        return token_pb2.IssueTokenResponse(token=await self._tokens.issue(holder), info=_info(holder))
+        token = await self._tokens.issue(holder)
+        self._tokens.revocations.require_in_force(current_caller().token_id)
+        return token_pb2.IssueTokenResponse(token=token, info=_info(holder))
 
     async def ListTokens(
         self, request: token_pb2.ListTokensRequest, context: Context
@@ -44,23 +55,74 @@ class TokenHandlers(token_pb2_grpc.TokenServiceServicer):
     async def RevokeToken(
         self, request: token_pb2.RevokeTokenRequest, context: Context
     ) -> token_pb2.RevokeTokenResponse:
-        await self._change(self._tokens.revoke(request.id))
+        metadata = (*passed_on(context), _PASSED_ON)
+        revoking = self._tokens.revoke_here(request.id)
+        if not _was_passed_on(context):
+            revoking = self._revoke_everywhere(
+                revoking,
+                lambda peer: peer.RevokeToken(request, metadata=metadata, timeout=_PEER_SECONDS),
+                lambda: self._tokens.store_revocation(request.id),
+            )
+        # A caller that hangs up must not leave it half done.
+        await asyncio.shield(revoking)
         return token_pb2.RevokeTokenResponse()
 
     async def RotateKey(
         self, request: token_pb2.RotateKeyRequest, context: Context
     ) -> token_pb2.RotateKeyResponse:
-        key_id = await self._change(self._tokens.rotate_key(retire_old=request.retire_old_keys))
-        return token_pb2.RotateKeyResponse(key_id=key_id)
+        metadata, response = (*passed_on(context), _PASSED_ON), token_pb2.RotateKeyResponse()
 
-    async def _change(self, change: Awaitable[T]) -> T:
-        async def whole() -> T:
-            result = await change
-            await self._on_change()
-            return result
+        async def rotate() -> None:
+            response.key_id = await self._tokens.rotate_key(retire_old=request.retire_old_keys)
 
-        # A caller that hangs up must not leave a token revoked on disk and still in use.
-        return await asyncio.shield(whole())
+        if not request.retire_old_keys:
+            rotating = rotate()
+        elif _was_passed_on(context):
+            rotating = self._tokens.revoke_all_here()
+        else:
+            rotating = self._revoke_everywhere(
+                self._tokens.revoke_all_here(),
+                lambda peer: peer.RotateKey(request, metadata=metadata, timeout=_PEER_SECONDS),
+                rotate,
+            )
+        await asyncio.shield(rotating)
+        return response
+
+    async def _revoke_everywhere(
+        self,
+        here: Awaitable[None],
+        tell: "Callable[[token_pb2_grpc.TokenServiceAsyncStub], Awaitable[object]]",
+        store: Callable[[], Awaitable[None]],
+    ) -> None:
+        """Replicas are told before it is stored, since the caller's own token may be among the revoked."""
+
+        async def confirms(replica_id: str) -> bool:
+            with suppress(SkillcellError, grpc.RpcError):
+                async with self._peers.channel(replica_id) as channel:
+                    await tell(token_pb2_grpc.TokenServiceStub(channel))
+                    return True
+            return False
+
+        await here
+        try:
+            others = await self._peers.others()
+            asked = [replica_id for replica_id, address in others.items() if address]
+            answers = await asyncio.gather(*map(confirms, asked))
+        finally:
+            await store()
+        await self._on_change()
+        if len(asked) < len(others):
+            await asyncio.sleep(_POLL_SECONDS)
+        if silent := [others[each] for each, answered in zip(asked, answers, strict=True) if not answered]:
+            raise SkillcellError(
+                Reason.SERVER_UNAVAILABLE,
+                f"It is revoked, but the replica at {', '.join(silent)} did not confirm it",
+                "That replica ends the work when it next reads the database. Revoke again to be sure",
+            )
+
+
+def _was_passed_on(context: Context) -> bool:
+    return any(key == _PASSED_ON[0] for key, _ in context.invocation_metadata() or ())
 
 
 def _holder(request: token_pb2.IssueTokenRequest, gate: GateRules) -> Caller:
