@@ -21,9 +21,10 @@ from skillcell_server.browser.commands.table import audit_line
 from skillcell_server.browses.browse import MOST_STEPS
 from skillcell_server.browses.transcripts import Transcripts
 from skillcell_server.library.library import Library
-from skillcell_server.policy.browse import for_replay_of_own_browse, require_may_skillify
+from skillcell_server.policy.browse import for_replay_of_own_browse
 from skillcell_server.policy.caller import Caller
 from skillcell_server.policy.scopes import Scope
+from skillcell_server.policy.transcripts import require_may_read
 from skillcell_server.store import browses as stored
 from skillcell_server.store.browses import BrowseRecord
 from skillcell_server.store.database import Database
@@ -91,7 +92,7 @@ class Skillifier:
         self, caller: Caller, ref: BrowseRef, save: Save
     ) -> tuple[BrowseRecord, list[Step], bytes]:
         browse = await self._find(caller, ref)
-        require_may_skillify(caller, browse.visited)
+        require_may_read(caller, browse.hosts)
         if browse.open:
             await save(browse)
         transcript = await self._transcripts.load(browse.id)
@@ -102,6 +103,7 @@ class Skillifier:
             message = f"The browse reached {MOST_STEPS:,} steps, so its end is not on record"
             raise SkillcellError(Reason.TOO_LARGE, message, "Do only the task, in a new browse")
         steps = [Step(**{**step, "scope": Scope(step["scope"])}) for step in transcript.steps]
+        require_may_read(caller, browse.hosts, [step.scope for step in steps])
         return browse, steps, transcript.har
 
     async def _find(self, caller: Caller, ref: BrowseRef) -> BrowseRecord:

@@ -1,6 +1,6 @@
 """What an interactive browse gets, given what it asks and what its token allows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from skillcell.errors import Reason, SkillcellError
@@ -36,12 +36,6 @@ def require_same_limits(caller: Caller, opener: Caller) -> None:
     """A browse has its opener's rights, which a narrower token of that subject must not borrow."""
     if caller.limits != opener.limits:
         raise outside_token("has other limits than the one that opened this browse")
-
-
-def require_may_skillify(caller: Caller, hosts: Iterable[str]) -> None:
-    """The recording holds the pages, which a narrower token of the same subject could not have opened."""
-    if caller.skills or (caller.hosts and not all(map(Sites.of(caller.hosts).includes, hosts))):
-        raise outside_token("does not cover all that the browse did")
 
 
 def for_replay_of_own_browse(caller: Caller, access: str) -> Caller:

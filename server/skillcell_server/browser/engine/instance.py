@@ -16,6 +16,7 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell.hosts import join_host
 from skillcell_runner.errors import RunnerError
 from skillcell_runner.pool import WarmPool
+from skillcell_server.base.cutoff import cut_with_current_work
 from skillcell_server.browser.engine.context import BareContext, GuardedContext
 from skillcell_server.browser.engine.launch import (
     Launched,
@@ -150,6 +151,7 @@ class Instance:
         if not self.lost.is_set():
             self._page_rule.watch(bare.context_id, bare.tab_id, network.judge_page)
             bare.proxy.open(network.tunnel)
+            cut_with_current_work(bare.proxy.cut)
         try:
             await guarded.prepare()
         except BaseException:
