@@ -1,16 +1,18 @@
 """What a run or a browse was granted, from which its session is opened."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from skillcell_server.browser.commands.options import Step
 from skillcell_server.browser.engine import NetworkRules
+from skillcell_server.policy.write_rules import GuardRules
 
 
 @dataclass(frozen=True)
 class SessionPlan:
     rules: NetworkRules
     scopes: frozenset[str]
+    guard: GuardRules = field(default_factory=GuardRules)
     profile: bool = False
     login: str | None = None
     login_marker: str | None = None
