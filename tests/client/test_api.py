@@ -1,6 +1,7 @@
 """The Python clients, TLS, and the examples in docs/api.md, against real servers."""
 
 import asyncio
+import json
 import os
 import re
 import shutil
@@ -42,22 +43,32 @@ def test_the_python_examples(service, tmp_path):
     assert re.search(r"(?s)30 stories in.*UNKNOWN_SKILL 2\nabout:blank\n.*'page-tables'.*goto https", printed)
 
 
-def run_in_shell(example, server, token):
+def run_in_shell(example, server, token, **more):
     grpcurl = shutil.which("grpcurl", path=ROOT / ".tools/bin") or shutil.which("grpcurl")
     if not grpcurl:
         lacking("grpcurl is missing; scripts/tools installs it")
-    variables = {"SERVER": server, "TOKEN": token, "PATH": f"{Path(grpcurl).parent}:{os.environ['PATH']}"}
+    variables = {
+        "SERVER": server,
+        "TOKEN": token,
+        "PATH": f"{Path(grpcurl).parent}:{Path(sys.executable).parent}:{os.environ['PATH']}",
+        **more,
+    }
     return subprocess.check_output(["bash", "-e", "-c", example], env=variables, text=True, timeout=DEADLINE)
 
 
-def test_the_grpcurl_examples(service):
-    looked, replayed, sent = (
-        run_in_shell(example, f"unix://{socket_path(service.home)}", service.token())
+def test_the_shell_examples(service, tmp_path):
+    more = {"OPERATOR_TOKEN": service.token("operator"), "PROTOS": str(ROOT / "proto")}
+    looked, replayed, sent, issued, _ = (
+        run_in_shell(
+            f"cd {tmp_path}\n{example}", f"unix://{socket_path(service.home)}", service.token(), **more
+        )
         for example in examples("sh")
     )
     assert re.search(r'(?s)"SERVING".*skillcell.v1.RunService.*message RunRequest', looked)
     assert re.search(r'(?s)OUTCOME_SUCCEEDED.*\\"count\\": 30', replayed)
     assert '"output": "42' in sent
+    assert json.loads(issued)["info"]["hosts"] == ["example.com"]
+    assert (tmp_path / "stubs/skillcell/v1/run_pb2_grpc.py").exists()
 
 
 async def test_tls_needs_the_right_authority(make_service, tmp_path):

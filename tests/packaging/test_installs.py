@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 import sys
@@ -68,13 +69,24 @@ def test_an_install_outside_the_checkout_runs_the_main_job(request, docker_clien
             skillcell("test", f"./{name}").ok()
 
 
-def test_a_users_own_tests_get_the_service_from_a_fixture(from_wheel, project):
-    folder = project("127.0.0.1")
-    (example,) = re.findall(
-        r"```python\n(# test_skills.py.*?)```", (ROOT / "docs/testing.md").read_text(), re.S
-    )
-    (folder / "test_skills.py").write_text(example)
-    assert "2 passed" in run(from_wheel / "pytest", cwd=folder).ok().out
+def test_a_users_own_tests_get_the_service_from_a_fixture(from_wheel, tmp_path):
+    """The commands and files of docs/testing.md, as they are printed."""
+    page = (ROOT / "docs/testing.md").read_text()
+    for source, name in re.findall(r"```python\n(# (test_\w+.py).*?)```", page, re.S):
+        (tmp_path / name).write_text(source)
+    commands = [block for block in re.findall(r"```sh\n(.*?)```", page, re.S) if ".skillcell/" in block]
+    (tmp_path / ".git").mkdir()
+    variables = {"SKILLCELL_HOME": tmp_path / "home", "PATH": f"{from_wheel}:{os.environ['PATH']}"}
+    with cli_of(from_wheel, tmp_path, "docker"):
+        run("bash", "-e", "-c", "".join(commands), cwd=tmp_path, variables=variables).ok()
+    assert "3 passed" in run(from_wheel / "pytest", cwd=tmp_path).ok().out
+
+
+def test_the_wheel_holds_the_protos(from_wheel):
+    held = {
+        path.name for path in from_wheel.parent.glob("lib/*/site-packages/skillcell/proto/skillcell/v1/*")
+    }
+    assert held == {path.name for path in ROOT.glob("proto/skillcell/v1/*")}
 
 
 def test_without_the_extra_the_error_names_it(from_git, tmp_path):

@@ -137,12 +137,12 @@ class _Screen:
 class Terminal:
     """stdin and stderr are a terminal. stdout is kept apart, unless `stdout_too`."""
 
-    def __init__(self, cli, args, stdout_too):
+    def __init__(self, cli, args, stdout_too, program=COMMAND):
         self._master, slave = pty.openpty()
         self._out = tempfile.TemporaryFile()  # noqa: SIM115 (closed on exit)
         self._screen = _Screen(self._master)
         self.expect = self._screen.expect
-        command = [sys.executable, "-S", "-c", _TAKE_TERMINAL, *COMMAND]
+        command = [sys.executable, "-S", "-c", _TAKE_TERMINAL, *program]
         stdout = slave if stdout_too else self._out
         self.process = cli.start(*args, command=command, stdin=slave, stdout=stdout, stderr=slave)
         os.close(slave)

@@ -76,6 +76,12 @@ class Context:
                 f"Only an operator at a terminal may {action}",
                 "If you are an agent, ask your user to run this command in their own terminal",
             )
+        if self.person.at_terminal and _is_agents(self.settings.get("token", "")):
+            raise SkillcellError(
+                Reason.OPERATOR_NEEDED,
+                f"Only an operator may {action}, and SKILLCELL_TOKEN holds an agent's token",
+                "Unset SKILLCELL_TOKEN to use your own operator token, or set it to an operator's",
+            )
         return self._client("operator")
 
     @property
@@ -121,3 +127,14 @@ class Context:
         if text not in self._noted:
             self._noted.add(text)
             self.console.note(text)
+
+
+def _is_agents(token: str) -> bool:
+    """Only for a clearer message. The server verifies the token, and decides."""
+    import base64
+    import json
+
+    try:
+        return bool(json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))["role"] == "agent")
+    except (ValueError, LookupError, TypeError):
+        return False

@@ -36,7 +36,7 @@ def main() -> NoReturn:
 
 
 def _fill_standard_streams() -> None:
-    """After `2>&-`, the next file or socket to be opened would exec_module stderr and get our messages."""
+    """After `2>&-`, the next file or socket to be opened would become stderr and get our messages."""
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(descriptor, True)
     os.close(descriptor)

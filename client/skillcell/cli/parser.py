@@ -13,6 +13,11 @@ from skillcell.cli import verbs
 from skillcell.errors import Reason, SkillcellError
 
 GSTACK_VERBS = ("list", "show", "run", "test", "rm")
+# What other tools call our verbs. Spelling alone would suggest the wrong one.
+_USUAL_NAMES = {
+    **{"ls": "list", "ps": "runs", "history": "runs", "search": "match", "find": "match", "cat": "show"},
+    **{"remove": "rm", "delete": "rm", "uninstall": "rm", "install": "add", "init": "new", "create": "new"},
+}
 _GROUPS = ("Run", "Skills", "Browse", "Operator", "Server", "Agents", "More")
 
 _INTRODUCTION = """\
@@ -130,7 +135,9 @@ def _help_of(verb: ModuleType) -> dict[str, str | None]:
 def _suggestion(word: str, known: Iterable[str]) -> str:
     import difflib
 
-    close = difflib.get_close_matches(word.lower(), list(known), n=1, cutoff=0.65)
+    close = difflib.get_close_matches(
+        _USUAL_NAMES.get(word.lower(), word.lower()), list(known), n=1, cutoff=0.65
+    )
     return f"Did you mean `skillcell {close[0]}`?" if close else ""
 
 

@@ -18,10 +18,18 @@ _SKILLS_OWN_FAULTS = (Reason.SCRIPT_FAILED, Reason.COMMAND_FAILED, Reason.SITE_N
 # What Python and Bun say when they meet one of the cell's walls.
 _WALLS = {
     "Network is unreachable|name resolution|Connection refused|ConnectionRefused|able to access the url"
-    "|FailedToOpenSocket|ENOTFOUND": "A cell has no network: fetch through the browser, with `download`",
-    "ModuleNotFoundError|Cannot find (package|module)": "Nothing is installed: put it in the skill's folder",
+    "|FailedToOpenSocket|ENOTFOUND": "A cell has no network: use the commands `fetch` and `download`",
+    "BdbQuit|\\(Pdb\\)": "A cell has no debugger: start the script by hand, as docs/sdk.md shows",
     "No space left on device|ENOSPC": "The cell's scratch space is full: see SKILLCELL_CELL_SCRATCH_BYTES",
     "Permission denied|Read-only file system|EACCES|EROFS": "Only $SKILLCELL_OUT and /tmp are writable",
+}
+
+
+_MISSING_MODULE = re.compile(r"(?:No module named|Cannot find (?:package|module)) ['\"]([^'\"]{1,100})")
+_INSTEAD_OF = {
+    "playwright @playwright puppeteer selenium": "A cell has no browser: use the SDK's `browse`",
+    "requests httpx aiohttp urllib3 axios": "A cell has no network: use the SDK's `browse.fetch`",
+    "bs4 lxml": "A cell parses HTML with selectolax. For another parser, put a copy in the skill's folder",
 }
 
 
@@ -39,7 +47,7 @@ def with_porting_hint(error: SkillcellError, skill: Skill, run: Circumstances) -
     hints = [_about_hosts(skill, error) or error.hint, _about_sign_in(skill, error, run)]
     if error.reason is Reason.SCRIPT_FAILED:
         hints += [hint for words, hint in _WALLS.items() if re.search(words, run.stderr[-2000:])]
-        hints.append(_about_variables(skill, run))
+        hints += [_about_imports(skill, run), _about_variables(skill, run)]
     return SkillcellError(error.reason, error.message, ". ".join(filter(None, hints)), error.details)
 
 
@@ -49,6 +57,17 @@ def _about_hosts(skill: Skill, error: SkillcellError) -> str:
     if skill.manifest.hosts_from_args:
         return "This skill stays on the hosts of its arguments: pass the URL that it was led to"
     return f"Add {error.details['host']} to `host` in SKILL.md"
+
+
+def _about_imports(skill: Skill, run: Circumstances) -> str:
+    if not (missing := _MISSING_MODULE.search(run.stderr[-2000:])):
+        return ""
+    name = missing[1].removeprefix("./").partition("/")[0].partition(".")[0]
+    if name == "_lib":
+        return f"The skill has no copy of the SDK. Add one with `skillcell upgrade {run.called}`"
+    instead = next((hint for names, hint in _INSTEAD_OF.items() if name in names.split()), "")
+    unread = ". Its requirements.txt is not installed" if "requirements.txt" in skill.folder.files else ""
+    return (instead or f"A cell has no {name}: put a copy of it in the skill's folder") + unread
 
 
 def _about_sign_in(skill: Skill, error: SkillcellError, run: Circumstances) -> str:

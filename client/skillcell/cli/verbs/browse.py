@@ -2,7 +2,7 @@
 
 `open` starts a browse (a browser session) and prints its id. Later commands need --id only if you
 have several browses open in your slot. Put options such as --id and --json before COMMAND:
-everything after COMMAND is passed to it.
+everything after COMMAND is passed to it. `skillcell browse COMMAND --help` explains one command.
 
   open, close, list                     start, end and list browses
   goto URL, back, reload, wait S        navigate (S is a selector, or a ref such as @e3)
@@ -37,6 +37,7 @@ skillcell browse --bare extract li.product name=h2 url=a@href
 skillcell browse close
 """
 
+_TAKE_ANY_TEXT = ("type", "dialog-accept")  # To these, "--help" is text like any other.
 _FOR_OPEN = {
     "--read-only": "refuse every command that changes something",
     "--confirm-each": "ask a person before every command that changes something",
@@ -76,6 +77,8 @@ def _add_options(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace, context: Context) -> None:
+    if args.words in (["--help"], ["-h"]) and args.command not in ("open", "close", "list", *_TAKE_ANY_TEXT):
+        context.exec_module("skillcell_server.browser.reference", "--command", args.command)
     own = {"open": _open, "close": _close, "list": _list}.get(args.command)
     if own:
         parser = Parser(prog=f"skillcell browse {args.command}")

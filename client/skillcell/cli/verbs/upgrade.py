@@ -1,4 +1,4 @@
-"""Refresh a skill's copy of the SDK, and keep the change only if its tests pass.
+"""Add or refresh a skill's copy of the SDK, and keep the change only if its tests pass.
 
 As after any change to a skill, its approval ends. Renew it with `skillcell trust`.
 """
@@ -10,7 +10,8 @@ from skillcell.cli.arguments import add_skill
 from skillcell.cli.context import Context
 from skillcell.cli.events import Reporter
 from skillcell.rpc.files import as_files
-from skillcell.skills.folder import read_folder
+from skillcell.sdk import sdk_file
+from skillcell.skills.folder import TESTS, read_folder
 from skillcell.skills.lookup import find_callers_skill
 from skillcell.skills.upgrade import keep_upgrade, with_current_sdk
 from skillcell.v1.common_pb2 import TIER_BUNDLED, SkillRef
@@ -47,8 +48,10 @@ def _upgrade_own(path: Path, name: str, context: Context, reporter: Reporter) ->
     before = read_folder(path, context.folder_limits)
     after = with_current_sdk(before, context.folder_limits)
     if after:
-        ref = SkillRef(name=name, files=as_files(after.files))
-        context.agent().run(ref, test=True, on_stderr=reporter.stderr)
+        # A folder made by hand may have no tests yet. Adding its first copy replaces nothing.
+        if sdk_file(before.language)[0] in before.files or TESTS[before.language] in before.files:
+            ref = SkillRef(name=name, files=as_files(after.files))
+            context.agent().run(ref, test=True, on_stderr=reporter.stderr)
         keep_upgrade(path, before, context.folder_limits)
     return after is not None
 
