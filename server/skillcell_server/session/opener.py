@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
+from dataclasses import replace
 
 from skillcell.errors import Reason
 from skillcell_server.approvals.requests import ApprovalRequests
@@ -49,7 +50,7 @@ class Sessions:
     async def open(self, requester: Requester, plan: SessionPlan) -> Session:
         async with AsyncExitStack() as held:
             secrets = await self._vault.open(plan.secrets, replay=plan.rules.replay is not None)
-            guarded = await self._engine.lease(plan.rules, requester.warn)
+            guarded = await self._engine.lease(replace(plan.rules, guard=plan.guard), requester.warn)
             held.callback(guarded.release)
             profile = None
             if plan.profile:

@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.commands.call import Call, PageState
 from skillcell_server.browser.commands.command import Command, Files, Reply
 from skillcell_server.browser.commands.options import SessionOptions
-from skillcell_server.browser.commands.row import Acts, Navigates, Row, Trait
+from skillcell_server.browser.commands.row import Acts, Does, Navigates, Row, Trait
 from skillcell_server.browser.commands.steps import Steps
 from skillcell_server.browser.commands.table import look_up
 from skillcell_server.browser.engine import GuardedContext
@@ -19,6 +20,7 @@ from skillcell_server.policy.scopes import Scope, require_scope
 from skillcell_server.policy.site_rules import checked_url
 from skillcell_server.profiles.profiles import ProfileUse
 from skillcell_server.session.audit import Audit
+from skillcell_server.session.guarding import under_guard, wait_for_held_writes
 from skillcell_server.session.replies import redacted_error, redacted_reply
 
 _ERROR_PAGE_SECONDS = 3
@@ -42,8 +44,8 @@ class Session:
         self._turn = asyncio.Lock()
 
     async def perform(self, command: Command, files: Files) -> Reply:
-        """Scope, site, gate, handler and redaction, all under the audit."""
-        state, options = self.state, self.state.options
+        """Scope, site, request guard, gate, handler and redaction, all under the audit."""
+        state, options, position = self.state, self.state.options, self.audit.commands
         with self.audit.recording(command, self.redact):
             row = look_up(command.name, self.redact)
             require_scope(row.name, row.scope, options.scopes, read_only=options.read_only)
@@ -54,19 +56,7 @@ class Session:
                 if url is not None:
                     checked_url(url, call.tab.sites)
                 await state.overrides.apply(call.tab)
-                with state.dialogs.during_command(acts=row.scope is not Scope.READ):
-                    if (
-                        isinstance(does, Navigates)
-                        and does.resends_form
-                        and await state.waiter.came_by_post(call.tab)
-                    ):
-                        await state.actor(row.name, call.tab).on_page(
-                            await call.tab.page.title(), Cause.RESUBMIT
-                        )
-                    text = await (
-                        does.handler(call.behind_gate()) if isinstance(does, Acts) else does.handler(call)
-                    )
-                    await state.dialogs.answered()
+                text = await under_guard(call, does, position, partial(self._through_gate, row, does, call))
                 # The entered frame may have moved to another site while it was being read.
                 if call.tab.entered and Trait.QUOTES_PAGE in row.traits and Trait.ALL_TABS not in row.traits:
                     require_own(call.tab.entered, call.tab.sites)
@@ -78,13 +68,31 @@ class Session:
                 self._profile.check_page(state.url, asked_for=url, is_read=reply.untrusted)
             return reply
 
+    async def finish(self) -> None:
+        """At a run's end: waits for held writes, and raises a refusal even if the script ignored it."""
+        await self.state.guard.finish()
+
     async def recording(self) -> bytes:
         return await self.guarded.recording(self.redact)
 
     async def close(self) -> None:
         if len(self.state.downloads):
             self.state.options.warn("A page started a download that was not kept. `save-download` keeps one")
+        await self.state.guard.close()
         await self.on_close.aclose()
+
+    async def _through_gate(self, row: Row, does: Does, call: Call) -> str:
+        state = self.state
+        with state.dialogs.during_command(acts=row.scope is not Scope.READ):
+            if (
+                isinstance(does, Navigates)
+                and does.resends_form
+                and await state.waiter.came_by_post(call.tab)
+            ):
+                await state.actor(row.name, call.tab).on_page(await call.tab.page.title(), Cause.RESUBMIT)
+            text = await (does.handler(call.behind_gate()) if isinstance(does, Acts) else does.handler(call))
+            await state.dialogs.answered()
+        return text
 
     @asynccontextmanager
     async def _one_at_a_time(self, row: Row, command: Command, files: Files) -> AsyncIterator[Call]:
@@ -95,6 +103,7 @@ class Session:
                 args = row.syntax.parse(command.args)
                 state.gatekeeper.approved = []
                 async with state.deadline.running():
+                    await wait_for_held_writes(state)
                     tab = await state.tabs.get(command.tab_id)
                     tab.error_page_shown.clear()
                     yield Call(row.name, args, files, tab, state)

@@ -1,7 +1,8 @@
 """Reads a command's arguments by its usage line, so the docs and the parser cannot differ.
 
 In a usage line `NAME` is required, `[NAME]` optional, `NAME...` takes the rest, `[--flag]` is a
-switch and `[--flag VALUE]` takes a value. `[-f|--flag]` has two spellings, and goes by the first.
+switch and `[--flag VALUE]` takes a value. `[--flag VALUE...]` may be given several times.
+`[-f|--flag]` has two spellings, and goes by the first.
 """
 
 import re
@@ -53,6 +54,7 @@ class Syntax:
         self.usage = usage
         self.name, *items = _USAGE_ITEM.findall(usage)
         self._flags: dict[str, tuple[str, bool]] = {}  # By spelling: its name, and whether it takes a value.
+        self._repeatable: set[str] = set()
         self._slots: list[str] = []
         self._required = 0
         self._open_ended = False
@@ -61,6 +63,7 @@ class Syntax:
             if name.startswith("-"):
                 spellings = name.split("|")
                 self._flags |= dict.fromkeys(spellings, (spellings[0], bool(value)))
+                self._repeatable |= {spellings[0]} if value.endswith("...") else set()
                 continue
             self._slots.append(name.removesuffix("..."))
             self._open_ended = name.endswith("...")
@@ -91,7 +94,8 @@ class Syntax:
             elif not takes_value:
                 arguments.positions[name] = []
             elif value := next(remaining, None):
-                arguments.positions[name] = [value[0]]
+                earlier = arguments.positions.get(name, []) if name in self._repeatable else []
+                arguments.positions[name] = [*earlier, value[0]]
             else:
                 raise arguments.misuse(f"{word} needs a value")
         return plain

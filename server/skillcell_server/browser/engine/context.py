@@ -8,7 +8,7 @@ from playwright.async_api import BrowserContext, Download, Frame, Page
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine.downloads import discard, finish_within_bounds
-from skillcell_server.browser.engine.fetch import Fetched, Fetcher
+from skillcell_server.browser.engine.fetch import Fetched, Fetcher, FetchRequest, JudgeWrite
 from skillcell_server.browser.engine.session_network import SessionNetwork
 from skillcell_server.browser.network.proxy import Proxy
 from skillcell_server.browser.recording.recorder import Recorder
@@ -42,7 +42,7 @@ class GuardedContext:
         self.lost = lost  # Set when the browser dies.
         # Given a download and the task that sees it to its end; true takes it over.
         self.claim_download: Callable[[Download, asyncio.Task[None]], bool] = lambda *_: False
-        self._network = network
+        self.network = network
         self._on_release = on_release
         self._work_dir = work_dir
         self._released = False
@@ -57,14 +57,18 @@ class GuardedContext:
 
     def take_refusal(self) -> SkillcellError | None:
         """Why a page or a download was just stopped, once."""
-        refusal, self._network.refusal = self._network.refusal, None
+        refusal, self.network.refusal = self.network.refusal, None
         return refusal
 
     async def fetch(self, url: str, max_bytes: int, headers: Mapping[str, str] | None = None) -> Fetched:
         """GET with the context's cookies, under its rules, replay and recording."""
+        lowered = {name.lower(): value for name, value in (headers or {}).items()}
+        return await self.send(FetchRequest(url, headers=lowered), max_bytes, self.network.judge_download)
+
+    async def send(self, request: FetchRequest, max_bytes: int, judge: JudgeWrite) -> Fetched:
         if self._released:
             raise SkillcellError(Reason.CANCELLED, "The run has ended")
-        return await self._fetcher.get(url, max_bytes, headers or {})
+        return await self._fetcher.send(request, max_bytes, judge)
 
     async def recording(self, redact: Callable[[str], str]) -> bytes:
         """A HAR file of all so far, without cookies or credentials. `redact` removes the run's secrets."""
@@ -81,23 +85,23 @@ class GuardedContext:
     def _watch(self, page: Page) -> None:
         page.on("framenavigated", self._check_arrival)
         page.on("download", self._check_download)
-        self._network.page_arrived(page.url)
+        self.network.page_arrived(page.url)
 
     def _check_arrival(self, frame: Frame) -> None:
         if frame.parent_frame is None:
-            self._network.page_arrived(frame.url)
+            self.network.page_arrived(frame.url)
 
     async def _check_download(self, download: Download) -> None:
         """A page could fill the disk with what it saves by itself, so only a claimed download goes on."""
-        self._network.page_arrived(download.url)
+        self.network.page_arrived(download.url)
         # A frame from another site is allowed, and only its answer shows that it is a download.
         if web_target(download.url) and not self.sites.covers(download.url):
-            self._network.refusal = outside_sites(download.url, self.sites)
+            self.network.refusal = outside_sites(download.url, self.sites)
             await discard(download)
             return
         recorded = None
         if self._recorder and web_target(download.url):
-            recorded = self._recorder.keep_download(download, list(self._network.redirects))
+            recorded = self._recorder.keep_download(download, list(self.network.redirects))
         finishing = asyncio.create_task(finish_within_bounds(download, self._work_dir, recorded))
         claimed = self.claim_download(download, finishing)
         if claimed or recorded:

@@ -1,13 +1,14 @@
-"""Downloading a URL for a run.
+"""HTTP that the server sends for a session: `fetch` and `download`.
 
 Playwright's own client would hold any body, however large, in the driver that all runs share.
 """
 
+import asyncio
 import socket
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urljoin
 
@@ -16,18 +17,33 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from playwright.async_api import BrowserContext, Error
 from yarl import URL
 
-from skillcell.errors import Reason, SkillcellError
+from skillcell.errors import CHECK_BEFORE_REPEATING, Reason, SkillcellError
 from skillcell_server.browser.engine.session_network import SessionNetwork
 from skillcell_server.browser.network.egress import family_of, unreachable
+from skillcell_server.browser.network.interception import OnAnswer
 from skillcell_server.browser.recording.recorder import Recorder
-from skillcell_server.browser.recording.recording import REDIRECTS, Exchange
+from skillcell_server.browser.recording.recording import REDIRECTS, Exchange, Fields
 from skillcell_server.policy.addresses import Address
+from skillcell_server.policy.fetch_rules import after_redirect
 from skillcell_server.policy.site_rules import outside_sites
 from skillcell_server.policy.sites import shown_url, web_target
+from skillcell_server.policy.write import Write, read_write
 
 _MAX_REDIRECTS = 20
 _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=12, sock_read=30)
 _MAX_HEADER_BYTES = 64 * 1024
+
+
+JudgeWrite = Callable[[Write], Awaitable[OnAnswer]]
+"""Raises unless the write may go."""
+
+
+@dataclass(frozen=True)
+class FetchRequest:
+    url: str
+    method: str = "GET"
+    headers: Mapping[str, str] = field(default_factory=dict)  # Their names are in lower case.
+    body: bytes = b""
 
 
 @dataclass(frozen=True)
@@ -36,6 +52,8 @@ class Fetched:
     status_text: str
     content_type: str
     body: bytes
+    url: str = ""  # After any redirects.
+    headers: Fields = ()
 
 
 class _CheckedAddresses(AbstractResolver):
@@ -63,64 +81,93 @@ class Fetcher:
         self._context, self._network, self._recorder = context, network, recorder
         self._user_agent = user_agent
 
-    async def get(self, url: str, max_bytes: int, headers: Mapping[str, str]) -> Fetched:
+    async def send(self, request: FetchRequest, max_bytes: int, judge: JudgeWrite) -> Fetched:
+        """Each hop of a redirect is checked and judged anew."""
         for _ in range(_MAX_REDIRECTS):
-            exchange = await self._hop(url, max_bytes, headers)
+            url = self._checked(request.url)
+            write = await asyncio.to_thread(
+                read_write, request.method, str(url), request.headers, request.body
+            )
+            on_answer, status, location = await judge(write) if write else None, 0, ""
+            try:
+                exchange = await self._hop(request, url, max_bytes)
+                status, location = exchange.status, _location(exchange)
+            finally:
+                if on_answer:
+                    on_answer(status, location)
             if self._recorder:
                 self._recorder.add(exchange)
-            if exchange.status not in REDIRECTS or not exchange.header("location"):
-                content_type = exchange.header("content-type")
-                return Fetched(exchange.status, exchange.status_text, content_type, exchange.body)
-            try:
-                url = urljoin(exchange.url, exchange.header("location"))
-            except ValueError:
-                raise unreachable(shown_url(url), "it redirects to a malformed URL") from None
-        raise unreachable(shown_url(url), f"it redirects more than {_MAX_REDIRECTS} times")
+            if not location:
+                content_type, final = exchange.header("content-type"), str(url.with_user(None))
+                return Fetched(
+                    status, exchange.status_text, content_type, exchange.body, final, exchange.headers
+                )
+            same_origin = self._checked(location).origin() == url.origin()
+            request = FetchRequest(
+                location,
+                *after_redirect(
+                    status, request.method, request.headers, request.body, same_origin=same_origin
+                ),
+            )
+        raise unreachable(shown_url(request.url), f"it redirects more than {_MAX_REDIRECTS} times")
 
-    async def _hop(self, url: str, max_bytes: int, headers: Mapping[str, str]) -> Exchange:
+    def _checked(self, url: str) -> URL:
         sites, target = self._network.rules.sites, web_target(url)
         if target is None or not sites.covers_target(*target):
             raise outside_sites(url, sites)
         try:
             # The host that was checked is the one to call, whatever another parser makes of the text.
-            checked = URL(url).with_host(target[0]).with_port(target[1]).with_fragment(None)
+            return URL(url).with_host(target[0]).with_port(target[1]).with_fragment(None)
         except ValueError as error:
             raise SkillcellError(Reason.BAD_USAGE, f"Invalid URL {shown_url(url)}: {error}") from None
+
+    async def _hop(self, request: FetchRequest, url: URL, max_bytes: int) -> Exchange:
+        sent_type = request.headers.get("content-type", "")
         if self._network.playback:
-            exchange = self._network.playback.answer("GET", str(checked))
-            _require_within(len(exchange.body), max_bytes, url)
+            exchange = self._network.playback.answer(request.method, str(url), sent_type, request.body)
+            _require_within(len(exchange.body), max_bytes, str(url))
             return exchange
-        resolver = _CheckedAddresses(await self._network.egress.allowed_addresses(*target))
+        addresses = await self._network.egress.allowed_addresses(url.raw_host or "", url.port or 0)
         try:
-            return await self._download(checked, resolver, max_bytes, headers)
+            exchange = await self._download(request, url, _CheckedAddresses(addresses), max_bytes)
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
             cause = error.message if isinstance(error, aiohttp.ClientResponseError) else str(error)
-            raise unreachable(shown_url(url), cause or "it stopped answering") from None
+            failure = unreachable(shown_url(str(url)), cause or "it stopped answering")
+            if request.method != "GET" and not isinstance(error, aiohttp.ClientConnectorError):
+                failure = SkillcellError(failure.reason, failure.message, CHECK_BEFORE_REPEATING)
+            raise failure from None
+        return replace(exchange, sent_type=sent_type, sent=request.body) if request.body else exchange
 
     async def _download(
-        self, url: URL, resolver: AbstractResolver, max_bytes: int, headers: Mapping[str, str]
+        self, request: FetchRequest, url: URL, resolver: AbstractResolver, max_bytes: int
     ) -> Exchange:
-        sent = {"user-agent": self._user_agent} | {name.lower(): value for name, value in headers.items()}
+        sent = {"user-agent": self._user_agent, **request.headers}
         if cookies := await self._context.cookies(str(url)):
             sent["cookie"] = "; ".join(f"{cookie['name']}={cookie['value']}" for cookie in cookies)
-        async with (
-            aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(resolver=resolver),
-                cookie_jar=aiohttp.DummyCookieJar(),
-                timeout=_TIMEOUT,
-                max_line_size=_MAX_HEADER_BYTES,
-                max_field_size=_MAX_HEADER_BYTES,
-            ) as client,
-            client.get(url, headers=sent, allow_redirects=False) as response,
-        ):
-            _require_within(response.content_length or 0, max_bytes, str(url))
-            body = bytearray()
-            async for chunk in response.content.iter_any():
-                body += chunk
-                _require_within(len(body), max_bytes, str(url))
+        async with aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(resolver=resolver),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=_TIMEOUT,
+            max_line_size=_MAX_HEADER_BYTES,
+            max_field_size=_MAX_HEADER_BYTES,
+            skip_auto_headers=["content-type"],
+        ) as client:
+            # aiohttp has no option for this, and would send a PUT or a DELETE again if the site hung up.
+            client._retry_connection = False
+            async with client.request(
+                request.method, url, headers=sent, data=request.body or None, allow_redirects=False
+            ) as response:
+                if request.method != "HEAD":
+                    _require_within(response.content_length or 0, max_bytes, str(url))
+                body = bytearray()
+                async for chunk in response.content.iter_any():
+                    body += chunk
+                    _require_within(len(body), max_bytes, str(url))
         await self._keep_cookies(response)
         received = tuple((str(name), value) for name, value in response.headers.items())
-        return Exchange("GET", str(url), response.status, response.reason or "", received, bytes(body))
+        return Exchange(
+            request.method, str(url), response.status, response.reason or "", received, bytes(body)
+        )
 
     async def _keep_cookies(self, response: aiohttp.ClientResponse) -> None:
         """A redirect to a file often sets the cookie that the file needs."""
@@ -141,6 +188,15 @@ class Fetcher:
                 cookie["expires"] = time.time() + min(float(morsel["max-age"]), 400 * 86400)
             with suppress(Error):  # The browser refuses what it would have refused from a page.
                 await self._context.add_cookies([cookie])
+
+
+def _location(exchange: Exchange) -> str:
+    if exchange.status not in REDIRECTS or not exchange.header("location"):
+        return ""
+    try:
+        return urljoin(exchange.url, exchange.header("location"))
+    except ValueError:
+        raise unreachable(shown_url(exchange.url), "it redirects to a malformed URL") from None
 
 
 def _require_within(size: int, max_bytes: int, url: str) -> None:

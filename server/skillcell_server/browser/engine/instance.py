@@ -1,4 +1,4 @@
-"""One life of a browser: its driver, its page rule and its pool of contexts."""
+"""One life of a browser: its driver, its interception of requests and its pool of contexts."""
 
 import asyncio
 import shutil
@@ -31,7 +31,7 @@ from skillcell_server.browser.engine.page_scripts import register_page_scripts
 from skillcell_server.browser.engine.session_network import SessionNetwork
 from skillcell_server.browser.engine.warm_up import warm_up
 from skillcell_server.browser.network.egress import Egress, address_facing
-from skillcell_server.browser.network.page_rule import PageRule
+from skillcell_server.browser.network.interception import Interception
 from skillcell_server.browser.network.proxy import Proxy
 from skillcell_server.policy.addresses import Address
 
@@ -57,7 +57,7 @@ class Instance:
         self._options, self._egress, self._session = options, egress, session
         self._proxy_address = proxy_address
         self._cleanup = AsyncExitStack()
-        self._page_rule = PageRule(session)
+        self._interception = Interception(session)
         self._user_agent = ""
         self._first_bytes: int | None = None
         self._in_use = 0
@@ -66,7 +66,7 @@ class Instance:
         # Replays accept any certificate, so they must never share a pool with live runs.
         self._replay_pool = WarmPool(partial(self._make, replay=True), self._destroy, self._is_usable, 0)
         launched.browser.on("disconnected", lambda _: self.give_up())
-        # The browser would let every page through once the page rule's session had gone.
+        # The browser would let every page and every write through once this session had gone.
         session.on("close", lambda _: self.give_up())
 
     @classmethod
@@ -96,7 +96,7 @@ class Instance:
             return instance
 
     async def _begin(self) -> None:
-        await self._page_rule.enforce()
+        await self._interception.enforce()
         self._user_agent = (await self._session.send("Browser.getVersion"))["userAgent"]
         self._first_bytes = None if self.remote else await retained_bytes(self._session)
         self._pool.start()
@@ -141,15 +141,15 @@ class Instance:
 
         def release() -> None:
             bare.proxy.cut()
-            self._page_rule.forget(bare.tab_id)
+            self._interception.forget(bare.context_id)
             pool.discard(bare)
             self.served += 1
             self._count_use(-1)
 
-        network = SessionNetwork(rules, self._egress, warn)
+        network = SessionNetwork(rules, self._egress, warn, self._interception.is_connected)
         guarded = GuardedContext(bare, network, self._user_agent, self.lost, release, self._options.work_dir)
         if not self.lost.is_set():
-            self._page_rule.watch(bare.context_id, bare.tab_id, network.judge_page)
+            self._interception.watch(bare.context, bare.context_id, bare.tab_id, network)
             bare.proxy.open(network.tunnel)
             cut_with_current_work(bare.proxy.cut)
         try:

@@ -1,12 +1,13 @@
 """What the operator sets for the browser, and what each run asks of it."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from skillcell_server.base.settings import Settings
 from skillcell_server.browser.recording.recording import Recording
 from skillcell_server.policy.sites import Sites
+from skillcell_server.policy.write_rules import GuardRules
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class NetworkRules:
     strict: bool = False  # Confine sub-resources to `sites` too.
     replay: Recording | None = None
     record: bool = False
+    guard: GuardRules = field(default_factory=GuardRules)
 
 
 def engine_options(settings: Settings, own_ports: set[int]) -> EngineOptions:

@@ -1,6 +1,6 @@
 """What may leave the browser.
 
 Each context sends all its traffic through its own `proxy`, and `egress` decides on each connection by its
-address. A proxy cannot see into TLS, so the `page_rule` sits on the browser's own DevTools connection and
-decides on each page by its host.
+address. A proxy cannot see into TLS, so `interception` sits on the browser's own DevTools connection.
+It pauses each page and each write until the context that `senders` ties it to has agreed.
 """

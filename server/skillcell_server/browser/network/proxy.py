@@ -119,10 +119,10 @@ async def readable(source: socket.socket) -> None:
         loop.remove_reader(source.fileno())
 
 
-async def relay(client: socket.socket, site: socket.socket) -> None:
-    """Copy both ways until either side ends. Browsers never half-close."""
+async def relay(client: socket.socket, site: socket.socket, may_send: Callable[[], Awaitable[bool]]) -> None:
+    """Copy both ways until either side ends, or `may_send` says no. Browsers never half-close."""
     site.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    pumps = [asyncio.create_task(_pump(client, site)), asyncio.create_task(_pump(site, client))]
+    pumps = [asyncio.create_task(_pump(client, site, may_send)), asyncio.create_task(_pump(site, client))]
     try:
         await asyncio.wait(pumps, return_when=asyncio.FIRST_COMPLETED)
     finally:
@@ -134,10 +134,14 @@ async def relay(client: socket.socket, site: socket.socket) -> None:
                 await asyncio.wait(pumps)
 
 
-async def _pump(source: socket.socket, sink: socket.socket) -> None:
+async def _pump(
+    source: socket.socket, sink: socket.socket, may_send: Callable[[], Awaitable[bool]] | None = None
+) -> None:
     loop = asyncio.get_running_loop()
     with suppress(OSError):
         while data := await loop.sock_recv(source, _CHUNK_BYTES):
+            if may_send and not await may_send():
+                return
             # A site may answer and close while the browser still uploads; the answer must arrive.
             with suppress(BrokenPipeError, ConnectionResetError):
                 await loop.sock_sendall(sink, data)

@@ -1,0 +1,61 @@
+"""`fetch`: one HTTP request with the session's cookies, under the same rules as its pages."""
+
+import base64
+import re
+from email.message import Message
+from functools import partial
+
+from skillcell_server.browser.commands.call import Call, as_json
+from skillcell_server.browser.engine.downloads import DOWNLOAD_SECONDS
+from skillcell_server.browser.engine.fetch import Fetched, FetchRequest
+from skillcell_server.browser.network.interception import OnAnswer
+from skillcell_server.policy.fetch_rules import checked_headers, checked_method
+from skillcell_server.policy.scopes import Scope, require_scope
+from skillcell_server.policy.site_rules import checked_url
+from skillcell_server.policy.write import Write
+
+_FORM = "application/x-www-form-urlencoded"
+
+
+async def fetch(call: Call) -> str:
+    args, state = call.args, call.state
+    url = checked_url(args["URL"], call.tab.sites)
+    method = checked_method(args.get("--method"), has_body="--body" in args)
+    headers = checked_headers(args.all("--header"))
+    if "--body" in args:
+        is_json = args["--body"].lstrip().startswith(("{", "["))
+        headers.setdefault("content-type", "application/json" if is_json else _FORM)
+    agent = {"user-agent": state.overrides.user_agent} if state.overrides.user_agent else {}
+    body = args["--body"].encode(errors="replace")
+    state.deadline.restart(DOWNLOAD_SECONDS)
+    fetched = await state.guarded.send(
+        FetchRequest(url, method, agent | state.overrides.headers | headers, body),
+        state.options.max_reply_bytes,
+        partial(_judge, call),
+    )
+    shown: dict[str, str] = {}
+    for name, value in ((name.lower(), value) for name, value in fetched.headers):
+        if not name.startswith("set-cookie"):
+            shown[name] = f"{shown[name]}, {value}" if name in shown else value
+    content = _content(fetched, state.redactor.data(fetched.body))
+    return as_json({"status": fetched.status, "url": fetched.url, "headers": shown, **content})
+
+
+async def _judge(call: Call, write: Write) -> OnAnswer:
+    state, options = call.state, call.state.options
+    require_scope(f"fetch --method {write.method}", Scope.WRITE, options.scopes, read_only=options.read_only)
+    if not state.gatekeeper.approved:
+        await state.actor(call.name, call.tab).on_page(f"{write.method} {write.url}")
+    on_answer = await state.guard.judge_own(write, by_fetch=True)
+    state.deadline.restart(DOWNLOAD_SECONDS)
+    return on_answer
+
+
+def _content(fetched: Fetched, body: bytes) -> dict[str, str]:
+    """Text in the charset that its header names, or else UTF-8. Other bytes come whole, as base64."""
+    described = Message()
+    described["content-type"] = re.sub(r"\s", " ", fetched.content_type)
+    try:
+        return {"body": body.decode(described.get_content_charset("utf-8-sig"))}
+    except (ValueError, LookupError):
+        return {"body": base64.b64encode(body).decode(), "encoding": "base64"}

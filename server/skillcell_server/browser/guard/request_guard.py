@@ -1,0 +1,243 @@
+"""One session's guard: gathers the facts about each write, and lets it out only if its fate says so."""
+
+import asyncio
+import hashlib
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from playwright.async_api import Error as PlaywrightError
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.engine import GuardedContext
+from skillcell_server.browser.guard.held_writes import HeldWrites
+from skillcell_server.browser.guard.pictures import picture_of_sender
+from skillcell_server.browser.guard.questions import HeldWrite, as_question
+from skillcell_server.browser.guard.tab_pages import TabPages
+from skillcell_server.browser.guard.touched import TouchedPages
+from skillcell_server.browser.network.interception import PausedRequest, Send
+from skillcell_server.browser.network.journal import JournalEntry, WriteJournal
+from skillcell_server.browser.page.tabs import Tabs
+from skillcell_server.policy.domains import registrable_domain
+from skillcell_server.policy.fates import Fate, WriteFacts, fate_of
+from skillcell_server.policy.sites import shown_url
+from skillcell_server.policy.write import Write
+from skillcell_server.secrets.redaction import Redactor
+
+_BEACONS = ("Ping", "CSPViolationReport")
+_MAX_REPEATABLE = 1000
+_ANSWER_SECONDS = 15
+
+
+@dataclass
+class RunningCommand:
+    name: str
+    position: int
+    navigates: bool = False
+    approved_at_gate: Callable[[], Sequence[str]] = tuple
+    own_request: str | None = None
+    """The network id of the first page that a navigating command asked for."""
+
+
+class RequestGuard:
+    def __init__(
+        self,
+        guarded: GuardedContext,
+        tabs: Tabs,
+        held: HeldWrites,
+        redactor: Redactor,
+        on_write: Callable[[JournalEntry], None],
+    ) -> None:
+        self.journal = WriteJournal()
+        self.touched = TouchedPages()
+        self.times_held = 0
+        self._guarded, self._tabs, self._held = guarded, tabs, held
+        self._redactor, self._on_write = redactor, on_write
+        self._command: RunningCommand | None = None
+        self._position = -1
+        self._repeatable: set[bytes] = set()
+        self._judging: set[asyncio.Task[None]] = set()
+        self._let_go: list[JournalEntry] = []  # Those that were held, and whose answer nobody has awaited.
+        self._refused: SkillcellError | None = None
+        self._closed = False
+        self._pages = TabPages(tabs)
+        guarded.network.guard = self
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether `wait_for_answers` has anything to do. An unguarded session's writes hold nothing up."""
+        judging = self._judging and self._guarded.network.is_guarded
+        return bool(judging or self._let_go or self._held.refusal)
+
+    @contextmanager
+    def during(self, command: RunningCommand) -> Iterator[None]:
+        outer, self._command, self._position = self._command, command, command.position
+        try:
+            yield
+        finally:
+            self._command = outer
+
+    async def wait_for_answers(self) -> bool:
+        """Waits for the person, and then for the site. Raises a refusal. True if a held write went."""
+        went = False
+        while (self._judging and self._guarded.network.is_guarded) or self._let_go:
+            if self._judging:
+                await asyncio.wait(self._judging)
+            entries, self._let_go = self._let_go, []
+            await self.journal.answered(entries, _ANSWER_SECONDS)
+            went = went or bool(entries)
+        if refusal := self._held.refusal:
+            self._held.refusal, self._refused = None, self._refused or refusal
+            raise refusal
+        return went
+
+    async def finish(self) -> None:
+        """At a run's end. A refusal counts even if the script took no notice of it."""
+        await self.wait_for_answers()
+        if self._refused:
+            raise self._refused
+
+    async def close(self) -> None:
+        self._closed = True
+        for task in self._judging:
+            task.cancel()
+        if self._judging:
+            await asyncio.wait(self._judging)
+
+    def page_requested(self, request: PausedRequest) -> None:
+        command = self._command
+        if command and command.navigates and command.own_request is None:
+            command.own_request = request.network_id
+        self._pages.requested(request)
+        self.touched.page_requested(request, by_command=self._is_own(request))
+
+    async def judge_write(self, write: Write, request: PausedRequest, send: Send) -> None:
+        facts = self._facts_now(by_command=self._is_own(request), is_beacon=request.kind in _BEACONS)
+        page_url = self._pages.of(request)
+        # A page that is unloading shares its tab with the next, but still names its own origin.
+        origin = request.origin if request.origin.startswith("http") and request.sender.is_tab else page_url
+        own_site = len({registrable_domain(url) for url in (write.url, page_url, origin)}) == 1
+
+        async def learn() -> WriteFacts:
+            touched = facts.after_script or await self.touched.is_touched(request)
+            repeats = _fingerprint(write) in self._repeatable
+            may_matter = self._guarded.network.is_guarded and not own_site and (repeats or not touched)
+            has_cookies = not may_matter or await self._has_cookies(write.url)
+            return replace(
+                facts, touched=touched, repeats_untouched=repeats, own_site=own_site, has_cookies=has_cookies
+            )
+
+        entry = self._note(write, page_url, is_navigation=request.kind == "Document")
+        await self._carry_out(write, entry, learn, send, request.sender.tab)
+
+    async def judge_own(self, write: Write, *, by_fetch: bool) -> Callable[[int, str], None]:
+        """For a request that the server sends for a command. Returns what to call with the site's answer."""
+        page_url = self._tabs.active.page.url if self._tabs.active else ""
+        own_site = registrable_domain(write.url) == registrable_domain(page_url)
+        facts = replace(
+            self._facts_now(by_command=True, is_beacon=False), by_fetch=by_fetch, own_site=own_site
+        )
+
+        async def learn() -> WriteFacts:
+            return facts
+
+        async def send(_on_answer: object) -> bool:
+            return True
+
+        entry = self._note(write, page_url, is_navigation=False)
+        await self._carry_out(write, entry, learn, send, "")
+        if not entry.fate.goes:
+            raise self._held.refusal or SkillcellError(
+                Reason.APPROVAL_DENIED,
+                f"{write.method} {entry.shown_url} was not sent, since its endpoint is blocked",
+                "remove the `block` line from `writes:`, or the block from `skillcell grants`",
+            )
+        return partial(self.journal.note_answer, entry)
+
+    def _is_own(self, request: PausedRequest) -> bool:
+        return bool(self._command and request.is_page and self._command.own_request == request.network_id)
+
+    def _facts_now(self, *, by_command: bool, is_beacon: bool) -> WriteFacts:
+        return WriteFacts(
+            after_script=self._guarded.network.after_script,
+            by_command=by_command,
+            is_beacon=is_beacon,
+            during_command=self._command is not None,
+            yes_at_gate=bool(self._command and self._command.approved_at_gate()),
+            replay=self._guarded.network.playback is not None,
+        )
+
+    def _note(self, write: Write, page_url: str, *, is_navigation: bool) -> JournalEntry:
+        hide, command = self._redactor.text, self._command.name if self._command else ""
+        entry = JournalEntry(write, write.method, shown_url(hide(write.url)), hide(page_url), command)
+        entry.position, entry.is_navigation = self._position, is_navigation
+        self.journal.add(entry)
+        return entry
+
+    async def _carry_out(
+        self,
+        write: Write,
+        entry: JournalEntry,
+        learn: Callable[[], Awaitable[WriteFacts]],
+        send: Send,
+        tab: str,
+    ) -> None:
+        async def question() -> HeldWrite:
+            picture = partial(picture_of_sender, self._tabs, tab)
+            ask = partial(as_question, write, self._guarded.network.rules.guard, self._redactor)
+            return await asyncio.to_thread(
+                ask, page_url=entry.page_url, command=entry.command, picture=picture
+            )
+
+        async def judge() -> None:
+            fate = Fate.ABANDONED
+            try:
+                fate = await self._decide_and_send(write, entry, await learn(), question, send)
+            finally:
+                self.journal.note_fate(entry, fate)
+                self._on_write(entry)
+
+        task = asyncio.create_task(judge())
+        self._judging.add(task)
+        task.add_done_callback(self._judging.discard)
+        await task
+
+    async def _decide_and_send(
+        self,
+        write: Write,
+        entry: JournalEntry,
+        facts: WriteFacts,
+        question: Callable[[], Awaitable[HeldWrite]],
+        send: Send,
+    ) -> Fate:
+        entry.touched, entry.own_site, entry.is_beacon = facts.touched, facts.own_site, facts.is_beacon
+        fate = fate_of(write, facts, self._guarded.network.rules.guard)
+        if fate is Fate.UNTOUCHED and len(self._repeatable) < _MAX_REPEATABLE:
+            self._repeatable.add(_fingerprint(write))
+        if was_held := fate is Fate.HELD:
+            fate = Fate.ABANDONED if self._closed else await self._held.decide(write, question)
+            self.times_held += 1
+        if not fate.goes:
+            return fate
+        if await send(partial(self.journal.note_answer, entry)):
+            self._let_go += [entry] if was_held and not facts.by_command else []
+            return fate
+        if fate is Fate.APPROVED:
+            self._held.refusal = SkillcellError(
+                Reason.TARGET_CHANGED,
+                f"{write.method} {entry.shown_url} was not sent: the page gave up waiting for the person",
+                "try again, and answer sooner or with --always; or declare it in `writes:`",
+            )
+        return Fate.ABANDONED
+
+    async def _has_cookies(self, url: str) -> bool:
+        with suppress(PlaywrightError):
+            domains = {cookie["domain"].lstrip(".") for cookie in await self._guarded.context.cookies()}
+            return registrable_domain(url) in map(registrable_domain, domains)
+        return True
+
+
+def _fingerprint(write: Write) -> bytes:
+    said = f"{write.method} {write.url} {write.body.media_type} {write.doubt}\n".encode(errors="replace")
+    return hashlib.sha256(said + write.data).digest()

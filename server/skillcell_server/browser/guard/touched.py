@@ -1,0 +1,128 @@
+"""Which pages a session has acted on, or has reached by an action other than a plain link or a GET form.
+
+A page goes on sending while it unloads, under the same frame id as the page that follows it. So once a tab
+has been touched, a write counts as untouched only if it is shown to come from a later, untouched document.
+"""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from playwright.async_api import Page
+
+from skillcell_server.browser.network.interception import PausedRequest
+from skillcell_server.browser.page.tabs import Tab
+
+_PLAIN_NAVIGATIONS = ("anchorClick", "formSubmissionGet")
+_EVENT_SECONDS = 1
+_MAX_REMEMBERED = 1000
+
+
+def _remember(known: dict[str, Any], key: str, value: object) -> None:
+    """Whatever is forgotten counts as touched."""
+    if len(known) >= _MAX_REMEMBERED:
+        del known[next(iter(known))]
+    known[key] = value
+
+
+class _TouchedTab:
+    """Follows a tab from its first action on. A document goes by the id of its loader."""
+
+    def __init__(self, tab: str) -> None:
+        self.id = tab
+        self.next_is_plain = False
+        self._current = ""
+        self._untouched: dict[str, None] = {}
+        self._document_of_request: dict[str, str] = {}
+        self._document_of_frame: dict[str, str] = {}
+        self._heard = asyncio.Event()
+
+    def touch(self) -> None:
+        self.next_is_plain = False
+        self._untouched.clear()
+
+    async def is_touched(self, request: PausedRequest) -> bool:
+        if request.is_page:
+            return self._current not in self._untouched
+        if not request.sender.is_tab:
+            frame = request.sender.frame
+            if not request.sender.is_new:
+                return self._document_of_frame.get(frame) not in self._untouched
+            _remember(self._document_of_frame, frame, self._current)
+            return self._current not in self._untouched
+        if self._untouched or self.next_is_plain:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_EVENT_SECONDS):
+                    while request.network_id not in self._document_of_request:
+                        self._heard.clear()
+                        await self._heard.wait()
+        return self._document_of_request.get(request.network_id) not in self._untouched
+
+    def navigation_asked(self, event: dict[str, Any]) -> None:
+        if event["frameId"] == self.id and event["disposition"] == "currentTab":
+            self.next_is_plain = event["reason"] in _PLAIN_NAVIGATIONS
+
+    def navigated(self, event: dict[str, Any]) -> None:
+        if event["frame"]["id"] == self.id:
+            untouched = self.next_is_plain or self._current in self._untouched
+            self._current, self.next_is_plain = event["frame"]["loaderId"], False
+            if untouched:
+                _remember(self._untouched, self._current, None)
+
+    def request_began(self, event: dict[str, Any]) -> None:
+        _remember(self._document_of_request, event["requestId"], event["loaderId"])
+        self._heard.set()
+
+
+class TouchedPages:
+    def __init__(self) -> None:
+        self._any = False
+        self._followed: dict[Page, _TouchedTab] = {}
+        self._began_untouched: dict[str, bool] = {}  # By tab.
+
+    async def touch(self, tab: Tab) -> None:
+        self._any = True
+        (await self._follow(tab)).touch()
+
+    async def before_navigation(self, tab: Tab) -> None:
+        """A pop-up that began touched is followed from here on, so that it can come to an untouched page."""
+        if tab.page in self._followed or all(self._began_untouched.values()):
+            return
+        if not self._began_untouched.get(await target_id(tab)):
+            await self._follow(tab)
+
+    def page_requested(self, request: PausedRequest, *, by_command: bool) -> None:
+        tab = request.sender.tab
+        if followed := self._find(tab):
+            if request.method != "GET":
+                followed.next_is_plain = False
+            elif by_command and not request.redirected:
+                followed.next_is_plain = True
+        elif tab not in self._began_untouched:
+            _remember(self._began_untouched, tab, by_command or not self._any)
+
+    async def is_touched(self, request: PausedRequest) -> bool:
+        if followed := self._find(request.sender.tab):
+            return await followed.is_touched(request)
+        return self._any and not self._began_untouched.get(request.sender.tab)
+
+    def _find(self, tab: str) -> _TouchedTab | None:
+        return next((one for one in self._followed.values() if one.id == tab), None)
+
+    async def _follow(self, tab: Tab) -> _TouchedTab:
+        if tab.page not in self._followed:
+            devtools = await tab.devtools()
+            followed = _TouchedTab(await target_id(tab))
+            self._followed = {page: one for page, one in self._followed.items() if not page.is_closed()}
+            self._followed[tab.page] = followed
+            self._began_untouched.pop(followed.id, None)
+            devtools.on("Page.frameRequestedNavigation", followed.navigation_asked)
+            devtools.on("Page.frameNavigated", followed.navigated)
+            devtools.on("Network.requestWillBeSent", followed.request_began)
+            no_bodies = {"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1}
+            await asyncio.gather(devtools.send("Page.enable"), devtools.send("Network.enable", no_bodies))
+        return self._followed[tab.page]
+
+
+async def target_id(tab: Tab) -> str:
+    return str((await (await tab.devtools()).send("Target.getTargetInfo"))["targetInfo"]["targetId"])
