@@ -9,6 +9,14 @@
 // A `target` is a selector, or a ref from `snapshot`. A path is a path in the cell.
 
 export type Word = string | number | undefined;
+export type FetchOptions = { method?: string; headers?: Record<string, string>; body?: string };
+export type Fetched = {
+  status: number;
+  url: string;
+  headers: Record<string, string>;
+  body: string;
+  encoding?: "base64";
+};
 export type BatchResult = { index: number; command: string; status: number; result: string };
 export type Extracted = { items: Record<string, string | null>[]; count: number };
 type Answer = { status: number; text: string };
@@ -255,6 +263,15 @@ export class Browser {
   // Files
 
   upload = (target: string, ...paths: string[]) => this.command("upload", target, ...paths);
+  /** HTTP with the session's cookies. A 404 is no error. */
+  fetch = (url: string, { method, headers = {}, body }: FetchOptions = {}): Promise<Fetched> =>
+    this.json(
+      "fetch",
+      url,
+      ...Object.entries(headers).flatMap(([name, value]) => ["--header", `${name}:${value}`]),
+      ...(method ? ["--method", method] : []),
+      ...(body === undefined ? [] : ["--body", body]),
+    );
   download = (urlOrRef: string, ...words: Word[]) => this.command("download", urlOrRef, ...words);
   screenshot = (...words: Word[]) => this.command("screenshot", ...words);
   pdf = (...words: Word[]) => this.command("pdf", ...words);

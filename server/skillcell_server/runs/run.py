@@ -112,6 +112,8 @@ class Run:
                     held.callback(asyncio.create_task(self._watch_browser(self._session)).cancel)
             with self._timed("script_ms"):
                 finished, channel = await self._execute(cell)
+                if self._session:
+                    await self._session.finish()
         return await self._judge(finished, channel)
 
     async def _execute(self, cell: Cell) -> tuple[Finished, Channel]:

@@ -280,6 +280,18 @@ class Browser:
     def upload(self, target: str, *paths: str | Path) -> str:
         return self.command("upload", target, *paths)
 
+    def fetch(
+        self,
+        url: str,
+        method: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        body: str | None = None,
+    ) -> Any:
+        """HTTP with the session's cookies: {"status", "url", "headers", "body"}. A 404 is no error."""
+        words = [word for name, value in (headers or {}).items() for word in ("--header", f"{name}:{value}")]
+        words += ["--method", method] if method else []
+        return self._json("fetch", url, *words, *([] if body is None else ["--body", body]))
+
     def download(self, url_or_ref: str, *words: Word) -> str:
         return self.command("download", url_or_ref, *words)
 

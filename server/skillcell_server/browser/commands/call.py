@@ -17,6 +17,8 @@ from skillcell_server.browser.engine.page_scripts import ask
 from skillcell_server.browser.gate.actor import Actor
 from skillcell_server.browser.gate.dialogs import Dialogs
 from skillcell_server.browser.gate.gatekeeper import Gatekeeper
+from skillcell_server.browser.guard.held_writes import HeldWrites
+from skillcell_server.browser.guard.request_guard import RequestGuard
 from skillcell_server.browser.page.action_waiter import ActionWaiter
 from skillcell_server.browser.page.deadline import Deadline
 from skillcell_server.browser.page.failures import element_missing
@@ -48,6 +50,9 @@ class PageState:
         self.downloads = StartedDownloads(guarded)
         self.overrides = Overrides(guarded.sites)
         self.request_log = RequestLog(context, guarded.sites, options.max_reply_bytes)
+        held = HeldWrites(options.approve_write, self.deadline)
+        self.guard = RequestGuard(guarded, self.tabs, held, self.redactor, options.on_write)
+        self.journal = self.guard.journal
 
     @property
     def url(self) -> str:
