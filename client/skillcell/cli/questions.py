@@ -3,19 +3,46 @@
 import os
 import tempfile
 import threading
+from collections.abc import Iterable
 from pathlib import Path
 
 from skillcell.cli.console_link import new_link
 from skillcell.cli.context import Context
 from skillcell.cli.library import finish_proposal
 from skillcell.cli.person import is_yes
+from skillcell.cli.write_fields import field_lines
 from skillcell.errors import SkillcellError
 from skillcell.terminal import one_line
 from skillcell.v1 import approval_pb2
-from skillcell.v1.approval_pb2 import AnswerApprovalRequest, Approval, GetApprovalRequest, ListGrantsRequest
+from skillcell.v1.approval_pb2 import (
+    AnswerApprovalRequest,
+    Approval,
+    GetApprovalRequest,
+    GetApprovalResponse,
+    ListGrantsRequest,
+)
 from skillcell.v1.approval_pb2_grpc import ApprovalServiceStub
 
-_ALWAYS = ("always", "sempre")
+# The answers that last, by their field in AnswerApprovalRequest, in English and Portuguese.
+_ANSWER_WORDS = {
+    "always": ("always", "sempre"),
+    "until_closed": ("endpoint", "endereço"),
+    "block": ("block", "bloquear"),
+}
+_ANSWER_MEANINGS = {
+    "always": (
+        "send it, and whatever else the rule matches, for this version of the skill",
+        "enviar, e também o que mais a regra cobrir, nesta versão da skill",
+    ),
+    "until_closed": (
+        "send it, and whatever else the rule matches, until this browse closes",
+        "enviar, e também o que mais a regra cobrir, até esta navegação fechar",
+    ),
+    "block": (
+        "send nothing that the rule matches, and go on",
+        "não enviar nada que a regra cubra, e continuar",
+    ),
+}
 _CALL_SECONDS = 30
 
 
@@ -50,43 +77,91 @@ class ApprovalPrompt:
         person = self._context.person
         found = approvals.GetApproval(GetApprovalRequest(id=self._id), timeout=_CALL_SECONDS)
         approval = found.approval
-        for line in describe(approval, self._context, save_screenshot(found.screenshot, folder)):
+        for line in describe(found, self._context, save_screenshot(found.screenshot, folder), brief=True):
             self._context.console.say(f"  {line}")
         signing_in = approval.kind == approval_pb2.APPROVAL_KIND_SIGN_IN
-        lasting = not signing_in and (
-            bool(approval.digest) or approval.kind == approval_pb2.APPROVAL_KIND_PROFILE
-        )
+        offered = _lasting_answers(approval)
         if signing_in:
             # This terminal is taken by the run, so `skillcell console` would need another.
             self._context.console.say(f"  {'console:':<12}{new_link(self._context, None, self._id)[0]}")
             question = person.words("Signed in? [Y/n] ", "Já entrou? [S/n] ")
-        elif lasting:
-            question = person.words("Allow it? [yes/always/NO] ", "Permitir? [sim/sempre/NÃO] ")
         else:
-            question = person.words("Allow it? [yes/NO] ", "Permitir? [sim/NÃO] ")
-        answer = person.ask(question, self._withdrawn)
-        if answer is not None:
-            always = answer.strip().lower() in _ALWAYS
-            approve = always or is_yes(answer) or (signing_in and not answer.strip())
-            request = AnswerApprovalRequest(id=self._id, approve=approve, always=always and lasting)
-            approvals.AnswerApproval(request, timeout=_CALL_SECONDS)
+            choices = "".join(f"{person.words(*_ANSWER_WORDS[name])}/" for name in offered)
+            question = person.words(f"Allow it? [yes/{choices}NO] ", f"Permitir? [sim/{choices}NÃO] ")
+        if approval.kind == approval_pb2.APPROVAL_KIND_WRITE:
+            for name in offered:
+                label = f"{person.words(*_ANSWER_WORDS[name])}:"
+                self._context.console.say(f"  {label:<12}{person.words(*_ANSWER_MEANINGS[name])}")
+        typed = person.ask(question, self._withdrawn)
+        if typed is not None:
+            chosen = next((name for name, both in _ANSWER_WORDS.items() if typed.strip().lower() in both), "")
+            approve = (
+                is_yes(typed) or chosen in ("always", "until_closed") or (signing_in and not typed.strip())
+            )
+            lasting = chosen if chosen in offered else ""
+            approvals.AnswerApproval(_answer_request(self._id, approve, lasting), timeout=_CALL_SECONDS)
 
 
-def describe(approval: Approval, context: Context, screenshot: Path | None = None) -> list[str]:
+def _lasting_answers(approval: Approval) -> list[str]:
+    if approval.kind == approval_pb2.APPROVAL_KIND_WRITE:
+        return ["always" if approval.digest else "until_closed", "block"] if approval.name else []
+    is_skills_action = approval.kind == approval_pb2.APPROVAL_KIND_ACTION and approval.digest
+    return ["always"] if is_skills_action or approval.kind == approval_pb2.APPROVAL_KIND_PROFILE else []
+
+
+def _answer_request(approval_id: str, approve: bool, lasting: str) -> AnswerApprovalRequest:
+    return AnswerApprovalRequest(
+        id=approval_id,
+        approve=approve,
+        always=lasting == "always",
+        until_closed=lasting == "until_closed",
+        block=lasting == "block",
+    )
+
+
+def describe(
+    found: GetApprovalResponse, context: Context, screenshot: Path | None = None, *, brief: bool = False
+) -> list[str]:
     """What a person needs in order to decide, one fact a line."""
-    words = context.person.words
+    approval, words = found.approval, context.person.words
+    picture = (words("screenshot", "captura"), screenshot.as_uri() if screenshot else "")
+    if approval.kind == approval_pb2.APPROVAL_KIND_WRITE:
+        write = found.write
+        before = [
+            ("skill", approval.skill),
+            (words("request", "pedido"), f"{approval.action} {approval.url}"),
+            (words("page", "página"), write.page_url),
+            (words("during", "durante"), write.command),
+        ]
+        fields = field_lines(write, approval.id, context.person, brief=brief)
+        return [
+            *_labelled(before),
+            *(
+                f"{label and label + ':':<12}{line}"
+                for label, line in _under(words("fields", "campos"), fields)
+            ),
+            *_labelled([*_under(words("rule", "regra"), approval.name.splitlines()), picture]),
+        ]
     about = words("about", "sobre") if _is_waiting_proposal(approval) else words("why", "motivo")
     facts = [
         ("skill", approval.skill),
         (words("action", "ação"), approval.action),
         (words("name", "nome"), approval.name),
         ("URL", approval.url),
-        *(("" if index else about, cause) for index, cause in enumerate(approval.causes)),
-        (words("screenshot", "captura"), screenshot.as_uri() if screenshot else ""),
+        *_under(about, approval.causes),
+        picture,
     ]
     if _is_waiting_proposal(approval):
         facts.append(("digest", approval.digest))
         facts.append((words("code", "código"), f"skillcell show --proposal {approval.id}"))
+    return _labelled(facts)
+
+
+def _under(label: str, values: Iterable[str]) -> list[tuple[str, str]]:
+    return [("" if index else label, value) for index, value in enumerate(values)]
+
+
+def _labelled(facts: list[tuple[str, str]]) -> list[str]:
     return [f"{label and label + ':':<12}{one_line(value)}" for label, value in facts if value]
 
 
@@ -99,30 +174,37 @@ def save_screenshot(image: bytes, folder: Path) -> Path | None:
 
 
 def answer(
-    context: Context, approval_id: str, *, approve: bool, always: bool = False, yes: bool = False
+    context: Context, approval_id: str, *, approve: bool, lasting: str = "", yes: bool = False
 ) -> None:
+    """`lasting` is "always", "until_closed", "block", or empty for an answer that counts once."""
     approvals = context.operator("answer a request").stub(ApprovalServiceStub)
     person, console = context.person, context.console
     words = person.words
-    approval = approvals.GetApproval(GetApprovalRequest(id=approval_id)).approval
-    for line in describe(approval, context):
+    found = approvals.GetApproval(GetApprovalRequest(id=approval_id))
+    approval = found.approval
+    for line in describe(found, context, brief=True):
         console.say(f"  {line}")
     # An id is all that an agent need show its user, and this yes installs code and grants its requests.
     if approve and person.at_terminal and _is_waiting_proposal(approval):
         name = one_line(approval.skill)
         person.confirm(f"Install {name}?", f"Instalar {name}?", yes=yes)
-    answered = approvals.AnswerApproval(AnswerApprovalRequest(id=approval_id, approve=approve, always=always))
+    answered = approvals.AnswerApproval(_answer_request(approval_id, approve, lasting))
     if answered.approval.state == approval_pb2.APPROVAL_STATE_LAPSED:
         console.note(
             words("The request had lapsed, so nothing was done", "O pedido expirou, e nada foi feito")
         )
-    else:
+    elif lasting != "block":
         console.note(words("Approved", "Aprovado") if approve else words("Denied", "Negado"))
     if approve:
         finish_proposal(context, answered.approval)
     if grant := answered.grant.id:
         undo = f"`skillcell grants --revoke {grant}`"
-        console.note(words(f"Allowed from now on, until {undo}", f"Permitido de agora em diante, até {undo}"))
+        done = words("Blocked", "Bloqueado") if answered.grant.blocks else words("Allowed", "Permitido")
+        if answered.grant.browse_id:
+            until = words("until the browse closes, or until", "até a navegação fechar, ou até")
+        else:
+            until = words("from now on, until", "de agora em diante, até")
+        console.note(f"{done} {until} {undo}")
 
 
 def _is_waiting_proposal(approval: Approval) -> bool:

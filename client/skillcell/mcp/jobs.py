@@ -124,6 +124,10 @@ def _pending(job: ToolJob) -> Pending:
     if job.question is None:
         return Pending(handle=job.handle, waiting_for="work", message="It is still under way.")
     message = f"Only your user can answer this, so tell them now: {one_line(job.question.message)}."
-    return Pending(
-        handle=job.handle, waiting_for="person", message=message, details=dict(job.question.details)
-    )
+    details = job.question.details
+    if details.get("kind") == "write":
+        message += " Nothing has been sent. Do not repeat the step or try another way."
+        if details.get("name"):
+            lasting = "--until-closed" if details.get("skill") == "browse" else "--always"
+            message += f" They can add {lasting} to allow that endpoint, or --block to drop it and go on."
+    return Pending(handle=job.handle, waiting_for="person", message=message, details=dict(details))

@@ -36,6 +36,8 @@ class _ApprovalKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Approval
     """May an interactive browse use this slot's profile on this site?"""
     APPROVAL_KIND_PROPOSAL: _ApprovalKind.ValueType  # 4
     """May this skill be installed?"""
+    APPROVAL_KIND_WRITE: _ApprovalKind.ValueType  # 5
+    """May this HTTP request, which the request guard holds, be sent? GetApproval has its fields."""
 
 class ApprovalKind(_ApprovalKind, metaclass=_ApprovalKindEnumTypeWrapper):
     """What is asked."""
@@ -50,6 +52,8 @@ APPROVAL_KIND_PROFILE: ApprovalKind.ValueType  # 3
 """May an interactive browse use this slot's profile on this site?"""
 APPROVAL_KIND_PROPOSAL: ApprovalKind.ValueType  # 4
 """May this skill be installed?"""
+APPROVAL_KIND_WRITE: ApprovalKind.ValueType  # 5
+"""May this HTTP request, which the request guard holds, be sent? GetApproval has its fields."""
 Global___ApprovalKind: _TypeAlias = ApprovalKind  # noqa: Y015
 
 class _ApprovalState:
@@ -68,6 +72,8 @@ class _ApprovalStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Approva
     """A person said no."""
     APPROVAL_STATE_LAPSED: _ApprovalState.ValueType  # 4
     """Nobody answered while it mattered. For a week it can still be granted for next time."""
+    APPROVAL_STATE_BLOCKED: _ApprovalState.ValueType  # 5
+    """A person chose to block the write's endpoint and let the work go on."""
 
 class ApprovalState(_ApprovalState, metaclass=_ApprovalStateEnumTypeWrapper):
     """Where a request stands."""
@@ -82,6 +88,8 @@ APPROVAL_STATE_DENIED: ApprovalState.ValueType  # 3
 """A person said no."""
 APPROVAL_STATE_LAPSED: ApprovalState.ValueType  # 4
 """Nobody answered while it mattered. For a week it can still be granted for next time."""
+APPROVAL_STATE_BLOCKED: ApprovalState.ValueType  # 5
+"""A person chose to block the write's endpoint and let the work go on."""
 Global___ApprovalState: _TypeAlias = ApprovalState  # noqa: Y015
 
 @_typing.final
@@ -118,11 +126,13 @@ class Approval(_message.Message):
     digest: _builtins.str
     """The skill's digest. Empty for a browse."""
     action: _builtins.str
-    """The command, such as "click"."""
+    """The command, such as "click". For a write, the HTTP method."""
     name: _builtins.str
-    """The element's name; the slot for a profile or sign-in; the skill for a proposal."""
+    """The element's name; the slot for a profile or sign-in; the skill for a proposal.
+    For a write, the line of `writes:` that would allow it, or empty if no line could.
+    """
     url: _builtins.str
-    """The page."""
+    """The page. For a write, where it would go, without the query."""
     @_builtins.property
     def causes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Why it is held, such as the trigger "pay". For a proposal, its hosts and requests."""
@@ -236,25 +246,97 @@ class GetApprovalResponse(_message.Message):
 
     APPROVAL_FIELD_NUMBER: _builtins.int
     SCREENSHOT_FIELD_NUMBER: _builtins.int
+    WRITE_FIELD_NUMBER: _builtins.int
     screenshot: _builtins.bytes
     """An image of the page with the element marked. Empty when there is none."""
     @_builtins.property
     def approval(self) -> Global___Approval:
         """The request."""
 
+    @_builtins.property
+    def write(self) -> Global___WriteDetails:
+        """What a held write would send. Unset for the other kinds."""
+
     def __init__(
         self,
         *,
         approval: Global___Approval | None = ...,
         screenshot: _builtins.bytes = ...,
+        write: Global___WriteDetails | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["approval", b"approval"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["approval", b"approval", "write", b"write"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval", b"approval", "screenshot", b"screenshot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approval", b"approval", "screenshot", b"screenshot", "write", b"write"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetApprovalResponse: _TypeAlias = GetApprovalResponse  # noqa: Y015
+
+@_typing.final
+class WriteDetails(_message.Message):
+    """What a held write would send, with secrets hidden. All of it is untrusted text."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAGE_URL_FIELD_NUMBER: _builtins.int
+    COMMAND_FIELD_NUMBER: _builtins.int
+    FIELDS_FIELD_NUMBER: _builtins.int
+    OMITTED_FIELDS_FIELD_NUMBER: _builtins.int
+    page_url: _builtins.str
+    """The page that sends it."""
+    command: _builtins.str
+    """The browser command during which it came. Empty if it came between commands."""
+    omitted_fields: _builtins.int
+    """How many more fields would be sent. Tell the person when this is not zero."""
+    @_builtins.property
+    def fields(self) -> _containers.RepeatedCompositeFieldContainer[Global___WriteField]:
+        """The decoded fields of the query and the body, in order. At most 2,000, with 500,000 characters in all."""
+
+    def __init__(
+        self,
+        *,
+        page_url: _builtins.str = ...,
+        command: _builtins.str = ...,
+        fields: _abc.Iterable[Global___WriteField] | None = ...,
+        omitted_fields: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["command", b"command", "fields", b"fields", "omitted_fields", b"omitted_fields", "page_url", b"page_url"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WriteDetails: _TypeAlias = WriteDetails  # noqa: Y015
+
+@_typing.final
+class WriteField(_message.Message):
+    """One field of a held write."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    OMITTED_CHARACTERS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The field's name."""
+    value: _builtins.str
+    """Its value, or the start of it."""
+    omitted_characters: _builtins.int
+    """How many characters of the name and value are left out. Tell the person when this is not zero."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        value: _builtins.str = ...,
+        omitted_characters: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "omitted_characters", b"omitted_characters", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WriteField: _TypeAlias = WriteField  # noqa: Y015
 
 @_typing.final
 class AnswerApprovalRequest(_message.Message):
@@ -265,22 +347,32 @@ class AnswerApprovalRequest(_message.Message):
     ID_FIELD_NUMBER: _builtins.int
     APPROVE_FIELD_NUMBER: _builtins.int
     ALWAYS_FIELD_NUMBER: _builtins.int
+    UNTIL_CLOSED_FIELD_NUMBER: _builtins.int
+    BLOCK_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The request's id."""
     approve: _builtins.bool
     """False is a no."""
     always: _builtins.bool
     """With a yes, also grant it from now on. This works on a lapsed request too."""
+    until_closed: _builtins.bool
+    """With a yes to a browse's write, also allow that endpoint until the browse closes."""
+    block: _builtins.bool
+    """With a no to a write, block that endpoint from now on and let the work go on.
+    In a browse this lasts until it closes. This works on a lapsed request too.
+    """
     def __init__(
         self,
         *,
         id: _builtins.str = ...,
         approve: _builtins.bool = ...,
         always: _builtins.bool = ...,
+        until_closed: _builtins.bool = ...,
+        block: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["always", b"always", "approve", b"approve", "id", b"id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["always", b"always", "approve", b"approve", "block", b"block", "id", b"id", "until_closed", b"until_closed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -300,7 +392,7 @@ class AnswerApprovalResponse(_message.Message):
 
     @_builtins.property
     def grant(self) -> Global___Grant:
-        """The grant that `always` made."""
+        """The grant that `always`, `until_closed` or `block` made."""
 
     def __init__(
         self,
@@ -318,7 +410,7 @@ Global___AnswerApprovalResponse: _TypeAlias = AnswerApprovalResponse  # noqa: Y0
 
 @_typing.final
 class Grant(_message.Message):
-    """A standing yes."""
+    """A standing answer: a yes, or the blocking of an endpoint."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -330,20 +422,26 @@ class Grant(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     SITE_FIELD_NUMBER: _builtins.int
     CREATED_AT_FIELD_NUMBER: _builtins.int
+    BLOCKS_FIELD_NUMBER: _builtins.int
+    BROWSE_ID_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The id to revoke it by."""
     kind: Global___ApprovalKind.ValueType
-    """An action or a profile."""
+    """An action, a profile or a write."""
     skill: _builtins.str
     """The skill's name, or "browse"."""
     digest: _builtins.str
-    """The one version of the skill that it is for. Empty for a profile."""
+    """The one version of the skill that it is for. Empty for a browse."""
     action: _builtins.str
-    """The command."""
+    """The command. For a write, "send" or "block"."""
     name: _builtins.str
-    """The element's name, or the slot."""
+    """The element's name, the slot, or a write's line of `writes:`."""
     site: _builtins.str
     """The host, with its port if the URL had one."""
+    blocks: _builtins.bool
+    """True if matching writes are blocked, and not sent."""
+    browse_id: _builtins.str
+    """The browse with which it ends. Empty if it lasts until it is revoked."""
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp:
         """When it was granted."""
@@ -359,10 +457,12 @@ class Grant(_message.Message):
         name: _builtins.str = ...,
         site: _builtins.str = ...,
         created_at: _timestamp_pb2.Timestamp | None = ...,
+        blocks: _builtins.bool = ...,
+        browse_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "created_at", b"created_at", "digest", b"digest", "id", b"id", "kind", b"kind", "name", b"name", "site", b"site", "skill", b"skill"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "blocks", b"blocks", "browse_id", b"browse_id", "created_at", b"created_at", "digest", b"digest", "id", b"id", "kind", b"kind", "name", b"name", "site", b"site", "skill", b"skill"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

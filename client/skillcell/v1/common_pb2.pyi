@@ -68,11 +68,12 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     EVENT_KIND_NAVIGATED: _EventKind.ValueType  # 4
     """The first page, or a page of another registrable domain. Details: site, url."""
     EVENT_KIND_APPROVAL_REQUESTED: _EventKind.ValueType  # 5
-    """The work waits for a person. Details: id, kind ("action", "sign_in" or "profile"), skill,
-    action, name, url, causes (comma-separated) and seconds (how long it waits).
+    """The work waits for a person. Details: id, kind ("action", "sign_in", "profile" or "write"),
+    skill, action, name, url, causes (comma-separated) and seconds (how long it waits).
+    A write's fields are never in an event; ApprovalService.GetApproval has them.
     """
     EVENT_KIND_APPROVAL_ENDED: _EventKind.ValueType  # 6
-    """The wait is over. Details: id, state ("approved", "denied" or "lapsed")."""
+    """The wait is over. Details: id, state ("approved", "denied", "blocked" or "lapsed")."""
     EVENT_KIND_TIP: _EventKind.ValueType  # 7
     """A tip while browsing. Details: host, and skills (comma-separated) when it has some."""
 
@@ -90,11 +91,12 @@ EVENT_KIND_WARNING: EventKind.ValueType  # 3
 EVENT_KIND_NAVIGATED: EventKind.ValueType  # 4
 """The first page, or a page of another registrable domain. Details: site, url."""
 EVENT_KIND_APPROVAL_REQUESTED: EventKind.ValueType  # 5
-"""The work waits for a person. Details: id, kind ("action", "sign_in" or "profile"), skill,
-action, name, url, causes (comma-separated) and seconds (how long it waits).
+"""The work waits for a person. Details: id, kind ("action", "sign_in", "profile" or "write"),
+skill, action, name, url, causes (comma-separated) and seconds (how long it waits).
+A write's fields are never in an event; ApprovalService.GetApproval has them.
 """
 EVENT_KIND_APPROVAL_ENDED: EventKind.ValueType  # 6
-"""The wait is over. Details: id, state ("approved", "denied" or "lapsed")."""
+"""The wait is over. Details: id, state ("approved", "denied", "blocked" or "lapsed")."""
 EVENT_KIND_TIP: EventKind.ValueType  # 7
 """A tip while browsing. Details: host, and skills (comma-separated) when it has some."""
 Global___EventKind: _TypeAlias = EventKind  # noqa: Y015

@@ -339,6 +339,7 @@ class RunInfo(_message.Message):
     OUTCOME_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
     TIMINGS_FIELD_NUMBER: _builtins.int
+    WAITING_FOR_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The run's id."""
     skill: _builtins.str
@@ -352,9 +353,11 @@ class RunInfo(_message.Message):
     subject: _builtins.str
     """The subject of the caller's token."""
     mode: _builtins.str
-    """"live", "replay", "record" or "test"."""
+    """"live", "replay", "record" or "test"; "browse" when GetRun describes a browse."""
     outcome: Global___Outcome.ValueType
     """Unspecified while it is queued or running."""
+    waiting_for: _builtins.str
+    """The id of the approval request that it waits for. Empty when it waits for nobody."""
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp:
         """When the server accepted the run."""
@@ -381,10 +384,11 @@ class RunInfo(_message.Message):
         outcome: Global___Outcome.ValueType = ...,
         failure: _common_pb2.Failure | None = ...,
         timings: Global___Timings | None = ...,
+        waiting_for: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "failure", b"failure", "timings", b"timings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["backend", b"backend", "created_at", b"created_at", "digest", b"digest", "failure", b"failure", "id", b"id", "mode", b"mode", "outcome", b"outcome", "skill", b"skill", "subject", b"subject", "tier", b"tier", "timings", b"timings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["backend", b"backend", "created_at", b"created_at", "digest", b"digest", "failure", b"failure", "id", b"id", "mode", b"mode", "outcome", b"outcome", "skill", b"skill", "subject", b"subject", "tier", b"tier", "timings", b"timings", "waiting_for", b"waiting_for"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -430,19 +434,25 @@ class ListRunsRequest(_message.Message):
 
     LIMIT_FIELD_NUMBER: _builtins.int
     SKILL_FIELD_NUMBER: _builtins.int
+    OUTCOMES_FIELD_NUMBER: _builtins.int
     limit: _builtins.int
     """Zero means 20. At most 1,000."""
     skill: _builtins.str
     """Only runs of this skill. Empty means all."""
+    @_builtins.property
+    def outcomes(self) -> _containers.RepeatedScalarFieldContainer[Global___Outcome.ValueType]:
+        """Only runs with one of these outcomes, where unspecified means "not ended". Empty means all."""
+
     def __init__(
         self,
         *,
         limit: _builtins.int = ...,
         skill: _builtins.str = ...,
+        outcomes: _abc.Iterable[Global___Outcome.ValueType] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "skill", b"skill"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "outcomes", b"outcomes", "skill", b"skill"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -480,19 +490,25 @@ class GetRunRequest(_message.Message):
 
     ID_FIELD_NUMBER: _builtins.int
     SKIP_COMMANDS_FIELD_NUMBER: _builtins.int
+    SEARCH_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The run's id."""
     skip_commands: _builtins.int
     """How many browser commands to skip, to page through a long run."""
+    search: _builtins.bool
+    """Also accept as `id` a skill's name (its last run), the start of a run's or a browse's id,
+    or nothing (the last run). The answer has the whole id.
+    """
     def __init__(
         self,
         *,
         id: _builtins.str = ...,
         skip_commands: _builtins.int = ...,
+        search: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "skip_commands", b"skip_commands"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "search", b"search", "skip_commands", b"skip_commands"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -509,6 +525,7 @@ class CommandRecord(_message.Message):
     STATUS_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     DURATION_MS_FIELD_NUMBER: _builtins.int
+    PAGE_STATUS_FIELD_NUMBER: _builtins.int
     line: _builtins.str
     """The command and its arguments, with typed values left out."""
     status: _builtins.int
@@ -517,6 +534,8 @@ class CommandRecord(_message.Message):
     """The reason code of a failure. Empty on success."""
     duration_ms: _builtins.float
     """How long it took."""
+    page_status: _builtins.int
+    """The HTTP status of the page that the command loaded. Zero if it loaded none."""
     @_builtins.property
     def at(self) -> _timestamp_pb2.Timestamp:
         """When it began."""
@@ -529,14 +548,63 @@ class CommandRecord(_message.Message):
         status: _builtins.int = ...,
         reason: _builtins.str = ...,
         duration_ms: _builtins.float = ...,
+        page_status: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["at", b"at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "duration_ms", b"duration_ms", "line", b"line", "reason", b"reason", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "duration_ms", b"duration_ms", "line", b"line", "page_status", b"page_status", "reason", b"reason", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CommandRecord: _TypeAlias = CommandRecord  # noqa: Y015
+
+@_typing.final
+class WriteRecord(_message.Message):
+    """A request that could change a site, and what became of it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AT_FIELD_NUMBER: _builtins.int
+    METHOD_FIELD_NUMBER: _builtins.int
+    URL_FIELD_NUMBER: _builtins.int
+    FATE_FIELD_NUMBER: _builtins.int
+    SENT_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    COMMAND_FIELD_NUMBER: _builtins.int
+    method: _builtins.str
+    """The HTTP method. Empty in a record that only counts the writes beyond the log's limit."""
+    url: _builtins.str
+    """Where it was to go, without the query. Untrusted. Empty whenever method is."""
+    fate: _builtins.str
+    """Why it was sent or not, as one word; docs/approvals.md lists them."""
+    sent: _builtins.bool
+    """Whether it was let out."""
+    count: _builtins.int
+    """How many writes this record stands for. Blocked ones are counted by endpoint."""
+    command: _builtins.str
+    """The browser command during which it came. Empty if it came between commands."""
+    @_builtins.property
+    def at(self) -> _timestamp_pb2.Timestamp:
+        """When it was made; for several, when the first was."""
+
+    def __init__(
+        self,
+        *,
+        at: _timestamp_pb2.Timestamp | None = ...,
+        method: _builtins.str = ...,
+        url: _builtins.str = ...,
+        fate: _builtins.str = ...,
+        sent: _builtins.bool = ...,
+        count: _builtins.int = ...,
+        command: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["at", b"at"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "command", b"command", "count", b"count", "fate", b"fate", "method", b"method", "sent", b"sent", "url", b"url"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WriteRecord: _TypeAlias = WriteRecord  # noqa: Y015
 
 @_typing.final
 class GetRunResponse(_message.Message):
@@ -547,6 +615,7 @@ class GetRunResponse(_message.Message):
     RUN_FIELD_NUMBER: _builtins.int
     STDERR_FIELD_NUMBER: _builtins.int
     COMMANDS_FIELD_NUMBER: _builtins.int
+    WRITES_FIELD_NUMBER: _builtins.int
     stderr: _builtins.str
     """The last 64 KiB of the script's stderr. Untrusted."""
     @_builtins.property
@@ -557,16 +626,23 @@ class GetRunResponse(_message.Message):
     def commands(self) -> _containers.RepeatedCompositeFieldContainer[Global___CommandRecord]:
         """At most 2,000 of its browser commands, in order."""
 
+    @_builtins.property
+    def writes(self) -> _containers.RepeatedCompositeFieldContainer[Global___WriteRecord]:
+        """Its writes, in order: the first 1,000 and the first 100 blocked endpoints, then counts of the rest.
+        Empty when skip_commands is set.
+        """
+
     def __init__(
         self,
         *,
         run: Global___RunInfo | None = ...,
         stderr: _builtins.str = ...,
         commands: _abc.Iterable[Global___CommandRecord] | None = ...,
+        writes: _abc.Iterable[Global___WriteRecord] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["commands", b"commands", "run", b"run", "stderr", b"stderr"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["commands", b"commands", "run", b"run", "stderr", b"stderr", "writes", b"writes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -8,6 +8,7 @@ from skillcell.v1.approval_pb2 import AnswerApprovalResponse, Approval, GetAppro
 from skillcell_server.approvals.requests import ApprovalRequests
 from skillcell_server.base.convert import timestamp
 from skillcell_server.policy.caller import Caller
+from skillcell_server.policy.consent import Decision
 from skillcell_server.store import approvals as stored
 from skillcell_server.store.database import Database
 
@@ -38,21 +39,23 @@ class Inbox:
 
     async def get(self, caller: Caller, request_id: str) -> GetApprovalResponse:
         if request := await self._approvals.find(caller, request_id):
-            return GetApprovalResponse(
-                approval=_approval(request), screenshot=await self._approvals.screenshot(request)
-            )
+            screenshot, write = await self._approvals.attachments(request)
+            return GetApprovalResponse(approval=_approval(request), screenshot=screenshot, write=write)
         _, approval = await self._find_proposed(caller, request_id)
         return GetApprovalResponse(approval=approval)
 
-    async def answer(
-        self, operator: Caller, request_id: str, *, approve: bool, always: bool
-    ) -> AnswerApprovalResponse:
+    async def answer(self, operator: Caller, request_id: str, decision: Decision) -> AnswerApprovalResponse:
         if request := await self._approvals.find(operator, request_id):
-            request, grant = await self._approvals.answer(operator, request, approve=approve, always=always)
+            request, grant = await self._approvals.answer(operator, request, decision)
             return AnswerApprovalResponse(approval=_approval(request), grant=_grant(grant) if grant else None)
         source, _ = await self._find_proposed(operator, request_id)
-        if always:
-            raise SkillcellError(Reason.BAD_USAGE, "A proposal is decided once", "Answer it without --always")
+        if decision not in (Decision.ONCE, Decision.NO):
+            raise SkillcellError(
+                Reason.BAD_USAGE,
+                "A proposal is decided once",
+                "Answer it without --always, --until-closed or --block",
+            )
+        approve = decision is Decision.ONCE
         return AnswerApprovalResponse(approval=await source.decide(request_id, operator, approve=approve))
 
     async def grants(self) -> list[approval_pb2.Grant]:
@@ -104,13 +107,16 @@ def _approval(request: stored.Request) -> Approval:
 
 
 def _grant(grant: stored.Grant) -> approval_pb2.Grant:
+    write_action = "block" if grant.blocks else "send"
     return approval_pb2.Grant(
         id=grant.id,
         kind=_kind(grant.kind),
         skill=grant.skill,
         digest=grant.digest,
-        action=grant.action,
+        action=write_action if grant.kind == "write" else grant.action,
         name=grant.name,
         site=grant.site,
         created_at=timestamp(grant.created_at),
+        blocks=grant.blocks,
+        browse_id=grant.browse,
     )

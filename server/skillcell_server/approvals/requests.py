@@ -3,19 +3,24 @@
 import asyncio
 import secrets
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
 from sqlalchemy import Connection
 
 from skillcell.errors import Reason, SkillcellError
+from skillcell.v1.approval_pb2 import WriteDetails
 from skillcell.v1.common_pb2 import EVENT_KIND_APPROVAL_ENDED, EVENT_KIND_APPROVAL_REQUESTED, Event
+from skillcell_server.approvals.decisions import require_offered, too_late
 from skillcell_server.approvals.wording import Wording
+from skillcell_server.approvals.writes import WriteAsker
+from skillcell_server.auth.cipher import Cipher
 from skillcell_server.policy.caller import Caller
-from skillcell_server.policy.consent import Question, grant_id, is_waived
+from skillcell_server.policy.consent import Decision, Question, grant_id, is_waived
 from skillcell_server.policy.requester import Requester
 from skillcell_server.store import approvals as stored
+from skillcell_server.store import browses
 from skillcell_server.store.approvals import Grant, Request
 from skillcell_server.store.database import Database
 from skillcell_server.store.schema import storable
@@ -25,36 +30,25 @@ _LONGEST_TEXT = 2000
 
 
 class ApprovalRequests:
-    def __init__(self, database: Database, replica_id: str) -> None:
+    def __init__(self, database: Database, cipher: Cipher, replica_id: str) -> None:
         self._database = database
+        self._cipher = cipher
         self._replica_id = replica_id
         self._answer_events: dict[str, asyncio.Event] = {}
 
     async def ask(self, requester: Requester, question: Question) -> None:
         """Returns on a yes, a grant or a waiver. A no or silence is raised, and turns the requester down.
 
-        Cancelling withdraws the question. For an action that counts as silence: the skill
+        Cancelling withdraws the question. For an action or a write that counts as silence: the skill
         stopped waiting. A sign-in is withdrawn when it is seen to have worked.
         """
-        standing = grant_id(question, requester.digest)
-        if is_waived(question, requester.caller):
-            return
-        granted = await self._database.call(lambda db: stored.is_granted(db, standing))
-        if granted:
-            return
-        with requester.waiting() as seconds:
-            request = self._request(requester, question, standing, seconds)
-            wording = Wording(request, requester.locale)
-            if requester.unattended:
-                lapsed = replace(request, state="lapsed")
-                await self._database.call(lambda db: stored.add(db, lapsed, question.screenshot))
-                how = "unattended"
-            else:
-                how = await self._wait(requester, request, question.screenshot, wording)
-        if how != "approved":
-            refusal = wording.refusal(how)
-            requester.turned_down(refusal)
-            raise refusal
+        if not is_waived(question, requester.caller) and not await self._grant_for(requester, question):
+            await self._ask_person(requester, question)
+
+    def about_writes(self, requester: Requester, redact: Callable[[str], str]) -> WriteAsker:
+        return WriteAsker(
+            requester, redact, partial(self._grant_for, requester), partial(self._ask_person, requester)
+        )
 
     async def note_signed_in(self, requester: Requester) -> None:
         """The server saw a sign-in work, so its question needs no answer and is about to be withdrawn."""
@@ -71,38 +65,71 @@ class ApprovalRequests:
         request = await self._database.call(lambda db: stored.find(db, request_id))
         return request if request and caller.sees(request.subject) else None
 
-    async def screenshot(self, request: Request) -> bytes:
-        return await self._database.call(lambda db: stored.screenshot_of(db, request.id))
+    async def attachments(self, request: Request) -> tuple[bytes, WriteDetails | None]:
+        """The screenshot, and for a write what it would send."""
+        screenshot, write = await self._database.call(lambda db: stored.attachments_of(db, request.id))
+        if not write:
+            return screenshot, None
+        screenshot, write = (self._cipher.open(part, _label(request)) for part in (screenshot, write))
+        return screenshot, WriteDetails.FromString(write)
 
     async def answer(
-        self, operator: Caller, request: Request, *, approve: bool, always: bool
+        self, operator: Caller, request: Request, decision: Decision
     ) -> tuple[Request, Grant | None]:
-        if always and not (approve and request.grant_id):
-            raise SkillcellError(
-                Reason.BAD_USAGE,
-                "Only a yes to a skill's action, or to a browse's use of a profile, can be granted for good",
-                "Answer it once, without --always",
-            )
+        require_offered(request, decision)
+        state = {Decision.NO: "denied", Decision.BLOCK: "blocked"}.get(decision, "approved")
+        lasts = decision not in (Decision.ONCE, Decision.NO)
 
         def record(connection: Connection) -> tuple[Request, Grant | None]:
-            counted = stored.settle(
-                connection, request.id, "approved" if approve else "denied", operator.subject
-            )
+            counted = stored.settle(connection, request.id, state, operator.subject)
             now = stored.find(connection, request.id) or request
-            if not counted and not (always and now.state != "denied"):
-                raise _too_late(now)
-            return now, stored.grant(connection, now, operator.subject) if always else None
+            if not counted and not (lasts and now.state in ("lapsed", state)):
+                raise too_late(now)
+            if not lasts:
+                return now, None
+            if now.browse and not ((browse := browses.find(connection, now.browse)) and browse.open):
+                raise SkillcellError(Reason.NOT_FOUND, f"The browse {now.browse} has closed")
+            return now, stored.grant(connection, now, operator.subject, blocks=decision is Decision.BLOCK)
 
         answered = await self._database.call(record)
         if answered_event := self._answer_events.get(request.id):
             answered_event.set()
         return answered
 
-    async def _wait(self, requester: Requester, request: Request, screenshot: bytes, wording: Wording) -> str:
+    async def _grant_for(self, requester: Requester, question: Question) -> Grant | None:
+        standing = grant_id(question, requester.digest, requester.id)
+        return await self._database.call(lambda db: stored.find_grant(db, standing))
+
+    async def _ask_person(
+        self, requester: Requester, question: Question, write: WriteDetails | None = None, advice: str = ""
+    ) -> str:
+        """Returns "approved" or "blocked". `advice` begins the hint of a refusal."""
+        with requester.waiting() as seconds:
+            request = self._request(requester, question, seconds)
+            wording = Wording(request, requester.locale, advice)
+            screenshot, sealed_write = question.screenshot, None
+            if write is not None:
+                screenshot = self._cipher.seal(screenshot, _label(request))
+                sealed_write = self._cipher.seal(write.SerializeToString(), _label(request))
+            add = partial(stored.add, request=request, screenshot=screenshot, sealed_write=sealed_write)
+            if requester.unattended:
+                await self._database.call(add)
+                how = "unattended"
+            else:
+                how = await self._wait(requester, request, add, wording)
+        if how not in ("approved", "blocked"):
+            refusal = wording.refusal(how)
+            requester.turned_down(refusal)
+            raise refusal
+        return how
+
+    async def _wait(
+        self, requester: Requester, request: Request, add: Callable[[Connection], None], wording: Wording
+    ) -> str:
         answered_event = self._answer_events[request.id] = asyncio.Event()
         state, polling = "pending", self._database.shared
         try:
-            await self._database.call(lambda db: stored.add(db, request, screenshot))
+            await self._database.call(add)
             requester.emit(_requested(request, wording))
             while state == "pending" and (left := request.expires_at - time.time()) > 0:
                 with suppress(TimeoutError):
@@ -110,11 +137,11 @@ class ApprovalRequests:
                         answered_event.wait(), min(left, _POLL_SECONDS) if polling else left
                     )
                 answered_event.clear()
-                polling = True  # The answered_event rings once, and this read may fail.
+                polling = True  # The event is set only once, and this read may fail.
                 with suppress(SkillcellError):  # The question outlasts a restart of the database.
                     state = await self._database.call(lambda db: _state_of(db, request.id))
         except asyncio.CancelledError:
-            if request.kind == "action":
+            if request.kind in ("action", "write"):
                 requester.turned_down(wording.refusal("lapsed"))
             raise
         finally:
@@ -125,23 +152,23 @@ class ApprovalRequests:
             requester.emit(Event(kind=EVENT_KIND_APPROVAL_ENDED, message=wording.say(state), details=details))
         return state
 
-    def _request(self, requester: Requester, question: Question, standing: str, seconds: float) -> Request:
+    def _request(self, requester: Requester, question: Question, seconds: float) -> Request:
         now = time.time()
         return Request(
             id=secrets.token_hex(4),
             kind=question.kind,
-            state="pending",
+            state="lapsed" if requester.unattended else "pending",
             owner=requester.id,
             replica=self._replica_id,
             subject=requester.caller.subject,
             skill=requester.name,
             digest=requester.digest,
-            action=question.action,
+            action=storable(question.action)[:_LONGEST_TEXT],
             name=storable(question.name)[:_LONGEST_TEXT],
             url=storable(question.url)[:_LONGEST_TEXT],
             site=storable(question.site),
             causes=list(question.causes),
-            grant_id=standing,
+            grant_id=grant_id(question, requester.digest, requester.id),
             created_at=now,
             expires_at=now + seconds,
         )
@@ -166,12 +193,5 @@ def _requested(request: Request, wording: Wording) -> Event:
     return Event(kind=EVENT_KIND_APPROVAL_REQUESTED, message=wording.question(), details=details)
 
 
-def _too_late(request: Request) -> SkillcellError:
-    if request.state != "lapsed":
-        return SkillcellError(Reason.BAD_USAGE, f"Request {request.id} was already {request.state}")
-    hint = (
-        f"To allow it next time: skillcell approve {request.id} --always"
-        if request.grant_id
-        else "Try it again"
-    )
-    return SkillcellError(Reason.BAD_USAGE, f"Request {request.id} has lapsed, and nothing was done", hint)
+def _label(request: Request) -> str:
+    return f"held write {request.id}"

@@ -3,6 +3,8 @@
 import shlex
 
 from skillcell.errors import Reason, SkillcellError
+from skillcell_server.policy.consent import HeldWrite
+from skillcell_server.policy.requester import Requester
 from skillcell_server.store.approvals import Request
 
 _ENGLISH = {
@@ -11,6 +13,16 @@ _ENGLISH = {
     "action confirm": '{skill} wants to answer OK to "{name}" on {url}',
     "sign_in": "Please sign in at {url} (asked by {skill})",
     "profile": '{skill} wants to use your profile "{name}" on {site}',
+    "write": "{skill} wants to send {action} {url}",
+    "answer write": "See its fields with `skillcell approvals {id}`. "
+    "Answer with `skillcell approve {id}` or `skillcell deny {id}`, or in `skillcell console`",
+    "blocked": "Request {id} was answered by blocking that endpoint, so nothing was sent",
+    "declare": "To let the skill send it, add this under `writes:` in its SKILL.md:",
+    "declare browse": "A skill would declare it under `writes:` as:",
+    "resource": "Also add {host} to `resources:`",
+    "trust": "The skill declares this write, which counts once your user has run `skillcell trust {skill}`",
+    "no rule": "No line of `writes:` can describe this request, so a person must approve it each time",
+    "until closed": "To allow it in the browse, ask your user to run `skillcell approve {id} --until-closed`",
     "answer": "Answer with `skillcell approve {id}` or `skillcell deny {id}`, or in `skillcell console`",
     "approved sign in": "The sign-in of request {id} is done",
     "answer sign_in": "Sign in through `skillcell console`, or give up with `skillcell deny {id}`",
@@ -28,6 +40,16 @@ _PORTUGUESE = {
     "action confirm": '{skill} quer responder OK a "{name}", na página {url}',
     "sign_in": "Entre na sua conta em {url} (pedido por {skill})",
     "profile": '{skill} quer usar o seu perfil "{name}" em {site}',
+    "write": "{skill} quer enviar {action} {url}",
+    "answer write": "Veja os campos com `skillcell approvals {id}`. "
+    "Responda com `skillcell approve {id}` ou `skillcell deny {id}`, ou em `skillcell console`",
+    "blocked": "A resposta ao pedido {id} foi bloquear esse endereço, e nada foi enviado",
+    "declare": "Para que a skill possa fazer este envio, acrescente isto em `writes:`, no SKILL.md:",
+    "declare browse": "Uma skill declararia este envio em `writes:` assim:",
+    "resource": "Acrescente também {host} em `resources:`",
+    "trust": "A skill declara este envio, o que vale depois que o usuário executar `skillcell trust {skill}`",
+    "no rule": "Nenhuma linha de `writes:` descreve este envio, então alguém precisa aprová-lo a cada vez",
+    "until closed": "Para permitir nesta navegação, peça ao usuário: `skillcell approve {id} --until-closed`",
     "answer": "Responda com `skillcell approve {id}` ou `skillcell deny {id}`, ou em `skillcell console`",
     "approved sign in": "A entrada do pedido {id} foi concluída",
     "answer sign_in": "Entre pelo `skillcell console`, ou desista com `skillcell deny {id}`",
@@ -42,20 +64,22 @@ _PORTUGUESE = {
 
 
 class Wording:
-    def __init__(self, request: Request, locale: str) -> None:
+    def __init__(self, request: Request, locale: str, advice: str = "") -> None:
         self._request = request
-        self._phrases = _PORTUGUESE if locale.lower().startswith("pt") else _ENGLISH
+        self._phrases = _phrases(locale)
+        self._advice = advice
 
     def say(self, phrase: str) -> str:
         # Cut short, so that a long name or URL cannot push the way to answer out of a message.
         values = {key: str(value)[:300] for key, value in vars(self._request).items()}
         slot = [] if self._request.name == "default" else ["--slot", self._request.name]
-        text = self._phrases.get(f"{phrase} {self._request.action}") or self._phrases[phrase]
+        action = "" if self._request.kind == "write" else self._request.action  # a page chooses the method
+        text = self._phrases.get(f"{phrase} {action}") or self._phrases[phrase]
         return text.format_map(values | {"login": shlex.join([self._request.url, *slot])})
 
     def question(self) -> str:
         kind = self._request.kind
-        return f"{self.say(kind)}. {self.say('answer sign_in' if kind == 'sign_in' else 'answer')}"
+        return f"{self.say(kind)}. {self.say(f'answer {kind}' if kind in ('sign_in', 'write') else 'answer')}"
 
     def refusal(self, how: str) -> SkillcellError:
         """`how` is denied, lapsed or unattended."""
@@ -65,5 +89,27 @@ class Wording:
         elif how == "denied":
             reason, hint = Reason.APPROVAL_DENIED, ""
         else:
-            reason, hint = Reason.APPROVAL_NEEDED, self.say("always" if request.grant_id else "again")
+            lasting = "until closed" if request.browse else "always"
+            reason, hint = Reason.APPROVAL_NEEDED, self.say(lasting if request.grant_id else "again")
+        hint = "\n".join(filter(None, [self._advice, hint]))
         return SkillcellError(reason, f"{self.say(request.kind)}. {self.say(how)}", hint, {"id": request.id})
+
+
+def declaring_advice(write: HeldWrite, requester: Requester) -> str:
+    """What would let the write go with no question."""
+    phrases = _phrases(requester.locale)
+    if write.awaits_trust:
+        return phrases["trust"].format(skill=requester.name)
+    if not write.rules:
+        return phrases["no rule"]
+    lines = [
+        phrases["declare" if requester.digest else "declare browse"],
+        *(f"- {rule}" for rule in write.rules),
+    ]
+    if write.missing_resource and requester.digest:
+        lines.append(phrases["resource"].format(host=write.missing_resource))
+    return "\n".join(lines)
+
+
+def _phrases(locale: str) -> dict[str, str]:
+    return _PORTUGUESE if locale.lower().startswith("pt") else _ENGLISH

@@ -3,8 +3,21 @@
 import time
 from dataclasses import dataclass, fields
 
-from sqlalchemy import JSON, Column, Connection, Double, LargeBinary, String, Table, Text, select
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Connection,
+    Double,
+    LargeBinary,
+    String,
+    Table,
+    Text,
+    false,
+    select,
+)
 
+from skillcell_server.store.browses import browses
 from skillcell_server.store.replicas import Replica
 from skillcell_server.store.schema import metadata, storable, upsert
 
@@ -32,7 +45,8 @@ approvals = Table(
     Column("created_at", Double, nullable=False),
     Column("expires_at", Double, nullable=False),
     Column("answered_by", String, nullable=False),
-    Column("screenshot", LargeBinary),
+    Column("screenshot", LargeBinary),  # sealed for a write, since the page shows what was typed
+    Column("sealed_write", LargeBinary),
 )
 
 grants = Table(
@@ -47,14 +61,16 @@ grants = Table(
     Column("site", String, nullable=False),
     Column("granted_by", String, nullable=False),
     Column("created_at", Double, nullable=False),
+    Column("blocks", Boolean, nullable=False, server_default=false()),
+    Column("browse", String, nullable=False, server_default=""),
 )
 
 
 @dataclass(frozen=True)
 class Request:
     id: str
-    kind: str  # action, sign_in or profile
-    state: str  # pending, approved, denied or lapsed
+    kind: str  # action, sign_in, profile or write
+    state: str  # pending, approved, denied, blocked or lapsed
     owner: str
     replica: str
     subject: str
@@ -70,6 +86,11 @@ class Request:
     expires_at: float
     answered_by: str = ""
 
+    @property
+    def browse(self) -> str:
+        """The browse with which a grant for this request would end, or "" if the grant would last."""
+        return self.owner if self.kind == "write" and not self.digest else ""
+
 
 @dataclass(frozen=True)
 class Grant:
@@ -82,13 +103,21 @@ class Grant:
     site: str
     granted_by: str
     created_at: float
+    blocks: bool = False
+    browse: str = ""  # with which it ends
 
 
 _REQUESTS = select(*(approvals.c[column.name] for column in fields(Request)))
+_OPEN_BROWSES = select(browses.c.id).where(browses.c.open)
+_IN_FORCE = (grants.c.browse == "") | grants.c.browse.in_(_OPEN_BROWSES)
 
 
-def add(connection: Connection, request: Request, screenshot: bytes) -> None:
-    connection.execute(approvals.insert(), vars(request) | {"screenshot": screenshot})
+def add(
+    connection: Connection, request: Request, screenshot: bytes, sealed_write: bytes | None = None
+) -> None:
+    connection.execute(
+        approvals.insert(), vars(request) | {"screenshot": screenshot, "sealed_write": sealed_write}
+    )
 
 
 def find(connection: Connection, request_id: str) -> Request | None:
@@ -96,10 +125,17 @@ def find(connection: Connection, request_id: str) -> Request | None:
     return Request(*row) if row else None
 
 
-def screenshot_of(connection: Connection, request_id: str) -> bytes:
-    return (
-        connection.scalar(select(approvals.c.screenshot).where(approvals.c.id == storable(request_id))) or b""
-    )
+def attachments_of(connection: Connection, request_id: str) -> tuple[bytes, bytes]:
+    """The screenshot and the sealed write, each empty if there is none."""
+    query = select(approvals.c.screenshot, approvals.c.sealed_write).filter_by(id=storable(request_id))
+    screenshot, sealed_write = connection.execute(query).first() or (None, None)
+    return screenshot or b"", sealed_write or b""
+
+
+def pending_by_owner(connection: Connection) -> dict[str, str]:
+    """The request that each waiting run or browse waits for."""
+    query = select(approvals.c.owner, approvals.c.id).filter_by(state="pending")
+    return {row.owner: row.id for row in connection.execute(query)}
 
 
 def in_states(connection: Connection, states: list[str], subject: str | None) -> list[Request]:
@@ -134,9 +170,10 @@ def prune(connection: Connection) -> None:
     newest = select(approvals.c.id).order_by(approvals.c.created_at.desc()).limit(_KEPT_ROWS)
     stale = (approvals.c.created_at < time.time() - _KEPT_SECONDS) | approvals.c.id.not_in(newest)
     connection.execute(approvals.delete().where(stale, approvals.c.state != "pending"))
+    connection.execute(grants.delete().where(~_IN_FORCE))
 
 
-def grant(connection: Connection, request: Request, subject: str) -> Grant:
+def grant(connection: Connection, request: Request, subject: str, *, blocks: bool = False) -> Grant:
     made = Grant(
         id=request.grant_id,
         kind=request.kind,
@@ -147,17 +184,21 @@ def grant(connection: Connection, request: Request, subject: str) -> Grant:
         site=request.site,
         granted_by=subject,
         created_at=time.time(),
+        blocks=blocks,
+        browse=request.browse,
     )
     upsert(connection, grants, **vars(made))
     return made
 
 
-def is_granted(connection: Connection, grant_id: str) -> bool:
-    return connection.scalar(select(grants.c.id).filter_by(id=grant_id)) is not None
+def find_grant(connection: Connection, grant_id: str) -> Grant | None:
+    row = connection.execute(select(grants).filter_by(id=grant_id)).first()
+    return Grant(*row) if row else None
 
 
 def all_grants(connection: Connection) -> list[Grant]:
-    return [Grant(*row) for row in connection.execute(select(grants).order_by(grants.c.created_at))]
+    query = select(grants).where(_IN_FORCE).order_by(grants.c.created_at)
+    return [Grant(*row) for row in connection.execute(query)]
 
 
 def revoke_grant(connection: Connection, grant_id: str) -> bool:

@@ -18,7 +18,7 @@ from sqlalchemy import (
 )
 
 from skillcell_server.store.replicas import Replica
-from skillcell_server.store.runs import commands
+from skillcell_server.store.runs import forget_logs
 from skillcell_server.store.schema import metadata, storable
 
 # Transcripts are large and hold page content, so they go long before their browse's row.
@@ -86,6 +86,15 @@ def last_used(connection: Connection, limit: int, **equal: object) -> list[Brows
     return [BrowseRecord(*row) for row in connection.execute(query)]
 
 
+def with_id_prefix(
+    connection: Connection, prefix: str, limit: int, subject: str | None
+) -> list[BrowseRecord]:
+    query = _RECORDS.where(browses.c.id.startswith(storable(prefix), autoescape=True)).limit(limit)
+    if subject is not None:
+        query = query.where(browses.c.subject == subject)
+    return [BrowseRecord(*row) for row in connection.execute(query)]
+
+
 def sealed_transcript(connection: Connection, browse_id: str) -> tuple[bytes, bytes] | None:
     row = connection.execute(
         select(browses.c.sealed_steps, browses.c.sealed_har).filter_by(id=browse_id)
@@ -105,7 +114,7 @@ def prune(connection: Connection, keep: int, keep_for: float) -> None:
     newest = select(browses.c.id).order_by(browses.c.used_at.desc())
     used_at, closed = browses.c.used_at, ~browses.c.open
     stale = closed & ((used_at < time.time() - keep_for) | browses.c.id.not_in(newest.limit(keep)))
-    connection.execute(commands.delete().where(commands.c.owner.in_(select(browses.c.id).where(stale))))
+    forget_logs(connection, select(browses.c.id).where(stale))
     connection.execute(browses.delete().where(stale))
     old = (used_at < time.time() - _TRANSCRIPT_SECONDS) | browses.c.id.not_in(newest.limit(_KEPT_TRANSCRIPTS))
     connection.execute(

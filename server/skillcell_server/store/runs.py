@@ -12,6 +12,7 @@ from sqlalchemy import (
     Index,
     Integer,
     LargeBinary,
+    Select,
     String,
     Table,
     Text,
@@ -21,6 +22,7 @@ from sqlalchemy import (
 from skillcell.errors import CHECK_BEFORE_REPEATING, Reason
 from skillcell_server.store.replicas import Replica
 from skillcell_server.store.schema import metadata, native_insert, storable
+from skillcell_server.store.writes import writes
 
 runs = Table(
     "runs",
@@ -55,6 +57,7 @@ commands = Table(
     Column("status", Integer, nullable=False),
     Column("reason", String, nullable=False),
     Column("duration_ms", Double, nullable=False),
+    Column("page_status", Integer, nullable=False, server_default="0"),
 )
 
 
@@ -85,6 +88,7 @@ class AuditLine:
     status: int
     reason: str
     duration_ms: float
+    page_status: int = 0  # of the page that the command loaded
 
 
 _RECORDS = select(*(runs.c[column.name] for column in fields(RunRecord)))
@@ -127,13 +131,23 @@ def find(connection: Connection, run_id: str) -> RunRecord | None:
 
 
 def newest(
-    connection: Connection, limit: int, subject: str | None = None, skill: str = ""
+    connection: Connection,
+    limit: int,
+    subject: str | None = None,
+    skill: str = "",
+    *,
+    outcomes: Sequence[str] = (),
+    id_prefix: str = "",
 ) -> list[RunRecord]:
     query = _RECORDS.order_by(runs.c.created_at.desc()).limit(limit)
     if subject is not None:
         query = query.where(runs.c.subject == subject)
     if skill:
         query = query.where(runs.c.skill == storable(skill))
+    if outcomes:
+        query = query.where(runs.c.outcome.in_(outcomes))
+    if id_prefix:
+        query = query.where(runs.c.id.startswith(storable(id_prefix), autoescape=True))
     return [RunRecord(*row) for row in connection.execute(query)]
 
 
@@ -168,9 +182,15 @@ def interrupt_orphans(connection: Connection, replica: Replica) -> None:
         )
 
 
+def forget_logs(connection: Connection, owners: Select[tuple[str]]) -> None:
+    """Delete the commands and writes of these runs or browses."""
+    for table in (commands, writes):
+        connection.execute(table.delete().where(table.c.owner.in_(owners)))
+
+
 def prune(connection: Connection, keep: int, keep_for: float) -> None:
     newest_first = select(runs.c.created_at).order_by(runs.c.created_at.desc())
     oldest_kept = connection.scalar(newest_first.offset(keep - 1).limit(1)) or 0
     stale = (runs.c.created_at < max(oldest_kept, time.time() - keep_for)) & (runs.c.outcome != "")
-    connection.execute(commands.delete().where(commands.c.owner.in_(select(runs.c.id).where(stale))))
+    forget_logs(connection, select(runs.c.id).where(stale))
     connection.execute(runs.delete().where(stale))

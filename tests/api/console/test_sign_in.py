@@ -61,7 +61,7 @@ async def sign_in_by_hand(page, bank):
     await page.keyboard.press("Tab")
     await page.keyboard.insert_text("pasted s3nha!")
     await page.keyboard.press("Enter")
-    await expect(page.locator("main")).to_contain_text("This sign-in is over")
+    await expect(page.locator("main")).to_contain_text("You are signed in")
     assert [request.form for request in bank.hits("/session")] == [
         {"user": "João", "password": "pasted s3nha!"}
     ]

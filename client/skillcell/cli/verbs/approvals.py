@@ -24,7 +24,9 @@ GROUP = "Operator"
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("id", nargs="?", metavar="ID", help="show this request, with its screenshot")
+    parser.add_argument(
+        "id", nargs="?", metavar="ID", help="show this request, with its fields and its screenshot"
+    )
     parser.add_argument(
         "--lapsed", action="store_true", help="also list requests that nobody answered in time"
     )
@@ -57,7 +59,10 @@ def _show(approvals: ApprovalServiceStub, args: Namespace, context: Context) -> 
     if found.screenshot:
         screenshot = save_screenshot(found.screenshot, Path(tempfile.mkdtemp(prefix="skillcell-")))
     if args.json:
-        context.console.json({**plain(found.approval), "screenshot": screenshot and str(screenshot)})
+        write = plain(found.write) if found.HasField("write") else None
+        context.console.json(
+            {**plain(found.approval), "screenshot": screenshot and str(screenshot), "write": write}
+        )
         return
     state = f"{context.person.words('state:', 'estado:'):<12}{word(ApprovalState, found.approval.state)}"
-    context.console.print("\n".join([state, *describe(found.approval, context, screenshot)]))
+    context.console.print("\n".join([state, *describe(found, context, screenshot)]))

@@ -1,4 +1,4 @@
-"""List what `approve --always` has allowed, or revoke one."""
+"""List the standing answers that `approve` has stored, or revoke one."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -34,4 +34,5 @@ def main(args: Namespace, context: Context) -> None:
 
 def _row(grant: Grant) -> list[str]:
     action, digest = grant.action or word(ApprovalKind, grant.kind), grant.digest.removeprefix("sha256:")[:12]
-    return [grant.id, grant.skill, digest, action, grant.name, grant.site, local_time(grant.created_at)]
+    who = f"browse {grant.browse_id}" if grant.browse_id else grant.skill
+    return [grant.id, who, digest, action, grant.name, grant.site, local_time(grant.created_at)]

@@ -1,4 +1,4 @@
-"""Show a run's outcome, its browser commands and its script's log."""
+"""Show a run's outcome, its browser commands, its writes and its script's log."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -7,7 +7,7 @@ from skillcell.cli.context import Context
 from skillcell.cli.render import local_time, plain, span
 from skillcell.cli.verbs.runs import outcome_of
 from skillcell.skills.lookup import tier_name
-from skillcell.v1.run_pb2 import GetRunRequest, GetRunResponse
+from skillcell.v1.run_pb2 import CommandRecord, GetRunRequest, GetRunResponse, RunInfo, WriteRecord
 from skillcell.v1.run_pb2_grpc import RunServiceStub
 
 GROUP = "Run"
@@ -15,7 +15,14 @@ _COMMANDS_PER_PAGE = 2000
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", help="an id from `skillcell runs`")
+    parser.add_argument(
+        "run",
+        nargs="?",
+        default="",
+        metavar="RUN",
+        help="the id of a run or a browse, the start of one, or a skill's name for its last run "
+        "(default: the last run)",
+    )
     parser.add_argument("--all", action="store_true", help="also search other callers' runs (operators only)")
     add_json(parser)
 
@@ -27,28 +34,65 @@ def main(args: Namespace, context: Context) -> None:
     if args.json:
         console.json(plain(found))
         return
-    facts = [
-        ("run", run.id),
-        ("skill", f"{run.skill} ({tier_name(run.tier)}) {run.digest}"),
-        ("started", f"{local_time(run.created_at)} by {run.subject}, {run.mode} on {run.backend}"),
-        ("outcome", outcome_of(run)),
-        ("cause", run.failure.message),
-        ("next", run.failure.hint),
-    ]
-    console.table([], [fact for fact in facts if fact[1]])
+    console.table([], [fact for fact in _facts(run) if fact[1]])
     if found.commands:
         console.print()
         console.table(
             ["STATUS", "TIME", "COMMAND"],
-            ([f"{c.status} {c.reason}", span(c.duration_ms / 1000), c.line] for c in found.commands),
+            (
+                [_status(command), span(command.duration_ms / 1000), command.line]
+                for command in found.commands
+            ),
+        )
+    if found.writes:
+        console.print()
+        console.table(
+            ["FATE", "DURING", "WRITE"],
+            ([_fate(write), write.command, _request(write)] for write in found.writes),
         )
     if found.stderr:
         console.print(f"\nSTDERR\n{found.stderr.rstrip()}")
 
 
-def _whole_run(runs: RunServiceStub, run_id: str) -> GetRunResponse:
-    found = page = runs.GetRun(GetRunRequest(id=run_id))
+def _facts(run: RunInfo) -> list[tuple[str, str]]:
+    started = f"{local_time(run.created_at)} by {run.subject}"
+    waiting = ("waits for", run.waiting_for and f"a person: skillcell approvals {run.waiting_for}")
+    if run.mode == "browse":
+        return [
+            ("browse", run.id),
+            ("started", started),
+            ("state", "closed" if run.outcome else "open"),
+            waiting,
+        ]
+    return [
+        ("run", run.id),
+        ("skill", f"{run.skill} ({tier_name(run.tier)}) {run.digest}"),
+        ("started", f"{started}, {run.mode} on {run.backend}"),
+        ("outcome", outcome_of(run)),
+        waiting,
+        ("cause", run.failure.message),
+        ("next", run.failure.hint),
+    ]
+
+
+def _status(command: CommandRecord) -> str:
+    """A number is only ever the site's own, so that ours cannot be taken for it."""
+    return command.reason or (f"HTTP {command.page_status}" if command.page_status else "ok")
+
+
+def _fate(write: WriteRecord) -> str:
+    return f"{'sent' if write.sent else 'not sent'} ({write.fate})"
+
+
+def _request(write: WriteRecord) -> str:
+    if not write.method:
+        return f"{write.count:,} more, not listed because the log is full"
+    return f"{write.method} {write.url}" + (f" ({write.count:,} times)" if write.count > 1 else "")
+
+
+def _whole_run(runs: RunServiceStub, wanted: str) -> GetRunResponse:
+    found = page = runs.GetRun(GetRunRequest(id=wanted, search=True))
     while len(page.commands) >= _COMMANDS_PER_PAGE:
-        page = runs.GetRun(GetRunRequest(id=run_id, skip_commands=len(found.commands)))
+        page = runs.GetRun(GetRunRequest(id=found.run.id, skip_commands=len(found.commands), search=True))
         found.commands.extend(page.commands)
     return found

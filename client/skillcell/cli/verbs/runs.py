@@ -36,7 +36,7 @@ def main(args: Namespace, context: Context) -> None:
 
 
 def outcome_of(run: RunInfo) -> str:
-    outcome = word(Outcome, run.outcome) or "running"
+    outcome = word(Outcome, run.outcome) or ("waiting" if run.waiting_for else "running")
     return outcome if run.failure.reason.lower() in ("", outcome) else f"{outcome} ({run.failure.reason})"
 
 

@@ -11,13 +11,16 @@ from aiohttp import web
 from google.protobuf import json_format
 
 from skillcell import __version__
-from skillcell.cli.render import plain
+from skillcell.cli.render import plain, word
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.console_pb2 import DriveViewRequest
+from skillcell.v1.run_pb2 import Outcome
+from skillcell_server.api import run_reports
 from skillcell_server.api.console.live import LiveViews, Operator
 from skillcell_server.api.console.tickets import ConsoleTickets
 from skillcell_server.api.services import Services
 from skillcell_server.policy.caller import Caller
+from skillcell_server.policy.consent import Decision
 from skillcell_server.runs.outcome import run_info
 from skillcell_server.store import runs as stored_runs
 
@@ -26,6 +29,14 @@ OPERATOR: ContextVar[Operator] = ContextVar("operator")  # set by the guard, for
 _LISTED_RUNS = 100
 _LISTED_LAPSES = 20
 _COMMANDS_A_PAGE = 500
+_OUTCOME_FILTERS = {"": []} | {word(Outcome, number) or "running": [number] for number in Outcome.values()}
+_DECISIONS = {
+    "approve": Decision.ONCE,
+    "always": Decision.ALWAYS,
+    "until_closed": Decision.UNTIL_CLOSED,
+    "block": Decision.BLOCK,
+    "deny": Decision.NO,
+}
 
 
 def session_key(request: web.Request) -> str:
@@ -82,15 +93,15 @@ class Api:
 
     async def _approval(self, request: web.Request) -> web.Response:
         found = await self._services.inbox.get(_caller(), request.match_info["id"])
-        return web.json_response(plain(found.approval))
+        asked = await self._services.approvals.find(_caller(), found.approval.id)
+        more = {"write": plain(found.write), "answered_by": asked.answered_by if asked else ""}
+        return web.json_response(plain(found.approval) | more)
 
     async def _answer(self, request: web.Request) -> web.Response:
         answer = (await read_json(request)).get("answer")
-        if answer not in ("approve", "always", "deny"):
-            raise SkillcellError(Reason.BAD_USAGE, "The answer is not approve, always or deny")
-        answered = await self._services.inbox.answer(
-            _caller(), request.match_info["id"], approve=answer != "deny", always=answer == "always"
-        )
+        if not isinstance(answer, str) or answer not in _DECISIONS:
+            raise SkillcellError(Reason.BAD_USAGE, f"The answer is not one of {', '.join(_DECISIONS)}")
+        answered = await self._services.inbox.answer(_caller(), request.match_info["id"], _DECISIONS[answer])
         return web.json_response(plain(answered))
 
     async def _approval_screenshot(self, request: web.Request) -> web.Response:
@@ -123,11 +134,12 @@ class Api:
         settled = {"", *(grant.id for grant in grants)}
         requests = await services.approvals.listed(_caller(), include_lapsed=True)
         settled |= {asked.grant_id for asked in requests if asked.state == "pending"}
+        open_browses = {browse.id for browse in await services.browses.listed(None)}
         lapsed = []
         for asked in reversed(requests):
-            if asked.grant_id not in settled:
+            if asked.grant_id not in settled and (not asked.browse or asked.browse in open_browses):
                 settled.add(asked.grant_id)
-                shown = ("id", "kind", "skill", "action", "name", "url", "causes", "created_at")
+                shown = ("id", "kind", "skill", "digest", "action", "name", "url", "causes", "created_at")
                 lapsed.append({field: getattr(asked, field) for field in shown})
         return web.json_response({"lapsed": lapsed[:_LISTED_LAPSES], "grants": list(map(plain, grants))})
 
@@ -148,43 +160,34 @@ class Api:
         return web.Response(body=files[path], content_type="application/octet-stream")
 
     async def _runs(self, request: web.Request) -> web.Response:
-        skill = request.query.get("skill", "")
-        records = await self._services.database.call(
-            lambda db: stored_runs.newest(db, _LISTED_RUNS, None, skill)
+        skill, outcome = request.query.get("skill", ""), request.query.get("outcome", "")
+        if outcome not in _OUTCOME_FILTERS:
+            raise SkillcellError(Reason.BAD_USAGE, f"{outcome[:64]!r} is not an outcome")
+        found = await self._services.database.call(
+            lambda db: run_reports.listed(db, _LISTED_RUNS, None, skill, _OUTCOME_FILTERS[outcome])
         )
-        return web.json_response([plain(run_info(record)) for record in records])
+        return web.json_response(list(map(plain, found)))
 
     async def _run(self, request: web.Request) -> web.Response:
         skip = request.query.get("skip", "0")
         if not (skip.isascii() and skip.isdigit() and len(skip) < 10):
             raise SkillcellError(Reason.BAD_USAGE, "`skip` is not a number of commands")
-        record = await self._find_run(request)
-        stderr, lines = await self._services.database.call(
-            lambda db: (
-                stored_runs.stderr_of(db, record.id),
-                stored_runs.audit_of(db, record.id, _COMMANDS_A_PAGE + 1, int(skip)),
-            )
+        run = run_info(await self._find_run(request))
+        report = await self._services.database.call(
+            lambda db: run_reports.report(db, run, _COMMANDS_A_PAGE + 1, int(skip))
         )
-        return web.json_response(
-            {
-                "run": plain(run_info(record)),
-                "stderr": stderr,
-                "commands": [vars(line) for line in lines[:_COMMANDS_A_PAGE]],
-                "next": lines[-1].position if len(lines) > _COMMANDS_A_PAGE else None,
-            }
-        )
+        following = int(skip) + _COMMANDS_A_PAGE if len(report.commands) > _COMMANDS_A_PAGE else None
+        del report.commands[_COMMANDS_A_PAGE:]
+        return web.json_response(plain(report) | {"next": following})
 
     async def _run_screenshot(self, request: web.Request) -> web.Response:
         record = await self._find_run(request)
         return _image(await self._services.database.call(lambda db: stored_runs.screenshot_of(db, record.id)))
 
     async def _find_run(self, request: web.Request) -> stored_runs.RunRecord:
-        run_id = request.match_info["id"]
+        caller, run_id = _caller(), request.match_info["id"]
         await self._services.history.settle()
-        record = await self._services.database.call(lambda db: stored_runs.find(db, run_id))
-        if record is None:
-            raise SkillcellError(Reason.NOT_FOUND, f"There is no run {run_id[:64]!r}")
-        return record
+        return await self._services.database.call(lambda db: run_reports.find(db, caller, run_id))
 
     async def _skills(self, request: web.Request) -> web.Response:
         skills = await asyncio.to_thread(self._services.listing.everything, _caller())

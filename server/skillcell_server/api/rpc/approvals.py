@@ -3,6 +3,7 @@
 from skillcell.v1 import approval_pb2 as pb
 from skillcell.v1 import approval_pb2_grpc
 from skillcell_server.api.rpc.access import Context, agents_may_call, current_caller
+from skillcell_server.approvals.decisions import decision_of
 from skillcell_server.approvals.inbox import Inbox
 
 
@@ -24,9 +25,13 @@ class ApprovalHandlers(approval_pb2_grpc.ApprovalServiceServicer):
     async def AnswerApproval(
         self, request: pb.AnswerApprovalRequest, context: Context
     ) -> pb.AnswerApprovalResponse:
-        return await self._inbox.answer(
-            current_caller(), request.id, approve=request.approve, always=request.always
+        decision = decision_of(
+            approve=request.approve,
+            always=request.always,
+            until_closed=request.until_closed,
+            block=request.block,
         )
+        return await self._inbox.answer(current_caller(), request.id, decision)
 
     async def ListGrants(self, request: pb.ListGrantsRequest, context: Context) -> pb.ListGrantsResponse:
         return pb.ListGrantsResponse(grants=await self._inbox.grants())

@@ -3,11 +3,12 @@
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 
-from skillcell.errors import Reason, SkillcellError
+from sqlalchemy import Connection
+
 from skillcell.v1 import run_pb2, run_pb2_grpc, upload_pb2, upload_pb2_grpc
+from skillcell_server.api import run_reports
 from skillcell_server.api.peers import Peers
 from skillcell_server.api.rpc.access import Context, agents_may_call, current_caller, passed_on
-from skillcell_server.base.convert import timestamp
 from skillcell_server.runs.outcome import run_info
 from skillcell_server.runs.runs import Runs
 from skillcell_server.runs.uploads import Uploads
@@ -36,29 +37,24 @@ class RunHandlers(run_pb2_grpc.RunServiceServicer):
         caller, limit = current_caller(), min(request.limit or 20, 1000)
         await self._history.settle()
         subject = caller.only_subject
-        records = await self._database.call(lambda db: stored.newest(db, limit, subject, request.skill))
-        return run_pb2.ListRunsResponse(runs=map(run_info, records))
+        found = await self._database.call(
+            lambda db: run_reports.listed(db, limit, subject, request.skill, request.outcomes)
+        )
+        return run_pb2.ListRunsResponse(runs=found)
 
     @agents_may_call
     async def GetRun(self, request: run_pb2.GetRunRequest, context: Context) -> run_pb2.GetRunResponse:
-        record = await self._own_run(request.id)
-        stderr, lines = await self._database.call(
-            lambda db: (
-                stored.stderr_of(db, record.id),
-                stored.audit_of(db, record.id, _COMMANDS_A_PAGE, min(request.skip_commands, 2**31 - 1)),
-            )
-        )
-        commands = [
-            run_pb2.CommandRecord(
-                at=timestamp(line.at),
-                line=line.line,
-                status=line.status,
-                reason=line.reason,
-                duration_ms=line.duration_ms,
-            )
-            for line in lines
-        ]
-        return run_pb2.GetRunResponse(run=run_info(record), stderr=stderr, commands=commands)
+        caller = current_caller()
+
+        def read(connection: Connection) -> run_pb2.GetRunResponse:
+            if request.search:
+                run = run_reports.search(connection, caller, request.id)
+            else:
+                run = run_info(run_reports.find(connection, caller, request.id))
+            return run_reports.report(connection, run, _COMMANDS_A_PAGE, request.skip_commands)
+
+        await self._history.settle()
+        return await self._database.call(read)
 
     @agents_may_call
     async def CancelRun(
@@ -72,10 +68,8 @@ class RunHandlers(run_pb2_grpc.RunServiceServicer):
 
     async def _own_run(self, run_id: str) -> stored.RunRecord:
         await self._history.settle()
-        record = await self._database.call(lambda db: stored.find(db, run_id))
-        if record is None or not current_caller().sees(record.subject):
-            raise SkillcellError(Reason.NOT_FOUND, f"There is no run {run_id[:64]!r}", "See `skillcell runs`")
-        return record
+        caller = current_caller()
+        return await self._database.call(lambda db: run_reports.find(db, caller, run_id))
 
 
 class UploadHandlers(upload_pb2_grpc.UploadServiceServicer):

@@ -16,6 +16,7 @@ import {
   table,
 } from "./widgets.js";
 import { t, when } from "./words.js";
+import { ruleLines, showFields } from "./writes.js";
 
 export function question(asked) {
   const values = { skill: h("b", asked.skill), action: asked.action, name: h("q", asked.name) };
@@ -26,6 +27,11 @@ export function question(asked) {
         : t("Sign in for the profile {name}", values);
     case "profile":
       return t("{skill} wants to use your profile {name}", values);
+    case "write":
+      return t("{skill} wants to send {request}", {
+        ...values,
+        request: [h("b", asked.action), " ", address(asked.url)],
+      });
     case "proposal":
       return t("Install the skill {skill}?", { skill: h("b", asked.name) });
     default:
@@ -35,13 +41,15 @@ export function question(asked) {
   }
 }
 
-/** A button that gives `answer`: approve, always or deny. */
+/** A button that gives `answer`: approve, always, until_closed, block or deny. */
 export function answerButton(selector, label, id, answer, afterwards) {
   return action(answer === "deny" ? selector : `${selector}.yes`, label, async () => {
     const { approval, grant } = await post(`approvals/${id}`, { answer });
     if (answer === "deny") notify(t("Denied."));
+    else if (answer === "block") notify(t("Blocked. Nothing was sent."));
     else if (approval.state === "lapsed") notify(t("Granted for next time. Nothing was done now."));
     else if (approval.kind === "sign_in") notify(t("Checking the sign-in…"));
+    else if (grant?.browse_id) notify(t("Approved until the browse closes."));
     else notify(grant ? t("Approved, and granted from now on.") : t("Approved."));
     document.querySelector("main").focus({ preventScroll: true });
     afterwards?.();
@@ -52,6 +60,16 @@ export function showTimeLeft(element, asked, now) {
   const seconds = Math.max(0, Math.floor(Date.parse(asked.expires_at) / 1000 - now));
   const time = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
   fill(element, t("{time} left", { time }));
+}
+
+function lastingAnswers(asked, always) {
+  if (asked.kind !== "write") return answerButton("button", always, asked.id, "always");
+  return [
+    asked.digest
+      ? answerButton("button", always, asked.id, "always")
+      : answerButton("button", t("Allow until it closes"), asked.id, "until_closed"),
+    answerButton("button", t("Block and go on"), asked.id, "block"),
+  ];
 }
 
 function answers(asked) {
@@ -70,69 +88,89 @@ function answers(asked) {
     default:
       return [
         answerButton("button.primary", t("Approve once"), asked.id, "approve"),
-        asked.grantable && answerButton("button", t("Always allow"), asked.id, "always"),
+        asked.grantable && lastingAnswers(asked, t("Always allow")),
         deny(t("Deny")),
       ];
   }
 }
 
 const causes = (asked) => asked.causes.length > 0 && asked.causes.map((cause) => chip(cause, "warn"));
-const markedScreenshot = (asked) =>
-  screenshot(`approvals/${asked.id}/screenshot`, t("The page, with the element marked"));
+
+function pageShot(asked) {
+  const description = { action: t("The page, with the element marked"), write: t("The page") }[asked.kind];
+  return description && screenshot(`approvals/${asked.id}/screenshot`, description);
+}
+
+function reasons(asked) {
+  if (asked.kind === "write") return [[t("Rule"), asked.name && ruleLines(asked.name)]];
+  return [
+    [t("Page"), asked.url && address(asked.url)],
+    [
+      asked.kind === "proposal" ? t("In brief") : t("Held for"),
+      asked.kind === "sign_in" ? asked.causes.join("; ") : causes(asked),
+    ],
+  ];
+}
+
+/** The text, the picture and then the buttons, so that nobody answers above what they have not seen. */
+function requestBody(asked, head, moreFacts, choices) {
+  const buttons = h("div.buttons", choices);
+  const fields = asked.kind === "write" && h("div.held-fields");
+  if (fields) {
+    buttons.hidden = true;
+    showFields(fields, asked.id).then((shown) => {
+      if (!shown) for (const yes of buttons.querySelectorAll("button.yes")) yes.remove();
+      buttons.hidden = false;
+      settle(buttons.closest(".approvals") ?? buttons);
+    });
+  }
+  return [h("div.request-text", head, fields, facts(...reasons(asked), ...moreFacts)), pageShot(asked), buttons];
+}
 
 function waitingCard(asked) {
   const kinds = {
     action: t("Action"),
+    write: t("Held request"),
     sign_in: t("Sign-in"),
     profile: t("Profile"),
     proposal: t("Proposal"),
   };
-  const isProposal = asked.kind === "proposal";
+  const head = [
+    h(
+      "p.eyebrow",
+      h("span.kind", kinds[asked.kind]),
+      h("code", asked.id),
+      asked.kind === "proposal" ? when(asked.created_at) : h("span.left"),
+    ),
+    h("h2", { id: `question-${asked.id}` }, question(asked)),
+  ];
+  const who = [
+    [t("Caller"), asked.subject],
+    [t("Version"), asked.digest && shortDigest(asked.digest)],
+  ];
   return h(
     "article.panel.request",
     { "aria-labelledby": `question-${asked.id}` },
-    h(
-      "div.request-text",
-      h(
-        "p.eyebrow",
-        h("span.kind", kinds[asked.kind]),
-        h("code", asked.id),
-        isProposal ? when(asked.created_at) : h("span.left"),
-      ),
-      h("h2", { id: `question-${asked.id}` }, question(asked)),
-      facts(
-        [t("Page"), asked.url && address(asked.url)],
-        [
-          isProposal ? t("In brief") : t("Held for"),
-          asked.kind === "sign_in" ? asked.causes.join("; ") : causes(asked),
-        ],
-        [t("Caller"), asked.subject],
-        [t("Version"), asked.digest && shortDigest(asked.digest)],
-      ),
-      h("div.buttons", answers(asked)),
-    ),
-    asked.kind === "action" && markedScreenshot(asked),
+    requestBody(asked, head, who, answers(asked)),
   );
 }
 
 function lapsedRow(asked) {
-  const picture = h("div");
-  const ontoggle = () =>
-    asked.kind === "action" && !picture.firstChild && fill(picture, markedScreenshot(asked));
+  const body = h("div.request");
+  const choices = () => lastingAnswers(asked, t("Allow from now on"));
+  const ontoggle = () => !body.firstChild && fill(body, requestBody(asked, null, [], choices()));
   return h(
     "details.lapse",
     { ontoggle },
     h("summary", h("span.question", question(asked)), when(asked.created_at)),
-    h(
-      "div.request",
-      h(
-        "div.request-text",
-        facts([t("Page"), address(asked.url)], [t("Held for"), causes(asked)]),
-        h("div.buttons", answerButton("button", t("Allow from now on"), asked.id, "always")),
-      ),
-      picture,
-    ),
+    body,
   );
+}
+
+function permission(grant) {
+  if (grant.kind === "profile") return t("use the profile {name}", { name: h("q", grant.name) });
+  if (grant.kind !== "write") return [grant.action, " ", h("q", grant.name)];
+  return [grant.blocks ? chip(t("not send"), "warn") : chip(t("send"), "good"), ruleLines(grant.name)];
 }
 
 function grantsTable(grants) {
@@ -146,14 +184,8 @@ function grantsTable(grants) {
       h("h2.section", t("Granted")),
       table(
         [
-          [t("Skill"), (grant) => grant.skill],
-          [
-            t("May"),
-            (grant) =>
-              grant.kind === "profile"
-                ? t("use the profile {name}", { name: h("q", grant.name) })
-                : [grant.action, " ", h("q", grant.name)],
-          ],
+          [t("Skill"), (grant) => [grant.skill, grant.browse_id && h("code.aside", " ", grant.browse_id)]],
+          [t("May"), permission],
           [t("Site"), (grant) => h("code", grant.site)],
           [t("Since"), (grant) => when(grant.created_at), "minor"],
           ["", revoke, "end"],
@@ -167,7 +199,7 @@ function grantsTable(grants) {
 export function approvalsView() {
   const nothing = empty(
     t("Nothing waits for you"),
-    t("Held actions, sign-ins and proposed skills appear here."),
+    t("Held actions and requests, sign-ins and proposed skills appear here."),
   );
   const cards = h("div.stack");
   const lapses = h("div.panel");
@@ -181,10 +213,10 @@ export function approvalsView() {
   const granted = h("section");
   const showGrants = renderer(granted, grantsTable);
   const element = h(
-    "div",
+    "div.approvals",
     heading(
       t("Approvals"),
-      t("A yes is for that element, once. “Always” covers that version of the skill, on that site."),
+      t("A yes is for that element or request, once. “Always” covers that version of the skill, on that site."),
     ),
     nothing,
     cards,

@@ -75,6 +75,16 @@ function remoteBrowser(id) {
   return { element, watch, close: () => closing.abort() };
 }
 
+function ending({ state, answered_by }) {
+  if (state === "denied") return empty(t("You gave up on this sign-in"), t("Nothing was saved."));
+  if (state !== "approved")
+    return empty(t("This sign-in has stopped"), t("The command that asked says why."));
+  // With nobody's name on the answer, it was the server that saw the sign-in work.
+  return answered_by
+    ? empty(t("Thank you"), t("The sign-in is checked and saved. If it did not work, the page comes back."))
+    : empty(t("You are signed in"), t("The command that asked goes on. You can close this tab."));
+}
+
 export function liveView(id) {
   const body = h("div");
   const left = h("span.left");
@@ -93,13 +103,7 @@ export function liveView(id) {
     if (!over) {
       browser?.close();
       over = await get(`approvals/${id}`);
-      fill(
-        body,
-        empty(
-          t("This sign-in is over"),
-          t("The command that asked says how it went. If it asks again, the page comes back."),
-        ),
-      );
+      fill(body, ending(over));
     }
     // When the check still finds it signed out, the same run asks again.
     const again = waiting.find((other) => other.kind === "sign_in" && other.owner_id === over.owner_id);

@@ -4,6 +4,7 @@ import { get } from "./api.js";
 import { fill, h, renderer } from "./dom.js";
 import { back, chip, empty, facts, heading, screenshot, shortDigest, table, withCode } from "./widgets.js";
 import { duration, t, when } from "./words.js";
+import { writesTable } from "./writes.js";
 
 const OUTCOMES = {
   succeeded: [t("succeeded"), "good"],
@@ -15,9 +16,13 @@ const OUTCOMES = {
   interrupted: [t("interrupted"), "bad"],
 };
 
-const outcome = (run) => chip(...(OUTCOMES[run.outcome] ?? [t("running"), "busy"]));
+function outcome(run) {
+  if (run.waiting_for) return h("a", { href: "#approvals" }, chip(t("waiting for you"), "warn"));
+  return chip(...(OUTCOMES[run.outcome] ?? [t("running"), "busy"]));
+}
 
-function runsTable(runs) {
+function runsTable({ runs, filtered }) {
+  if (!runs.length && filtered) return empty(t("No run matches"), t("A skill’s name must be whole."));
   if (!runs.length)
     return empty(
       t("No runs yet"),
@@ -39,15 +44,33 @@ function runsTable(runs) {
 export function runsView(skill) {
   const body = h("div");
   const show = renderer(body, runsTable);
-  const title = skill ? t("Runs of {skill}", { skill }) : t("Runs");
+  const oninput = () => document.dispatchEvent(new Event("stale"));
+  const names = h("datalist", { id: "skill-names" });
+  const showNames = renderer(names, (seen) => seen.map((value) => h("option", { value })));
+  const seen = new Set();
+  const name = h("input", { type: "search", value: skill, list: names.id, autocapitalize: "off", oninput });
+  const ending = h(
+    "select",
+    { oninput },
+    h("option", { value: "" }, t("any")),
+    h("option", { value: "running" }, t("running or waiting")),
+    Object.entries(OUTCOMES).map(([value, [label]]) => h("option", { value }, label)),
+  );
+  async function update() {
+    const wanted = { skill: name.value.trim(), outcome: ending.value };
+    const runs = await get(`runs?${new URLSearchParams(wanted)}`);
+    for (const run of runs) seen.add(run.skill);
+    showNames([...seen].sort());
+    show({ runs, filtered: Boolean(wanted.skill || wanted.outcome) });
+  }
   return {
     element: h(
       "div",
-      skill && back("#runs", t("All runs")),
-      heading(title, t("The newest 100. Output is never stored.")),
+      heading(t("Runs"), t("The newest 100 that match. Output is never stored.")),
+      h("div.filters", h("label", t("Skill"), name), h("label", t("Outcome"), ending), names),
       body,
     ),
-    update: async () => show(await get(`runs?skill=${skill}`)),
+    update,
   };
 }
 
@@ -88,7 +111,7 @@ function summary(run) {
             "div.failure",
             h("code", run.failure.reason),
             h("p", run.failure.message),
-            h("p.aside", withCode(run.failure.hint)),
+            h("p.aside.hint", withCode(run.failure.hint)),
           ),
         facts(
           [t("Run"), h("code", run.id)],
@@ -104,15 +127,16 @@ function summary(run) {
   ];
 }
 
-function result({ status, reason }) {
-  return status < 400 ? chip("ok", "good") : [chip(status, "bad"), h("code.minor.aside", " ", reason)];
+function result({ reason, page_status }) {
+  if (reason) return [chip(t("failed"), "bad"), h("code.minor.aside", " ", reason)];
+  return page_status ? chip(`HTTP ${page_status}`, page_status < 400 ? "good" : "warn") : chip("ok", "good");
 }
 
 function commandsTable({ commands, began }) {
   if (!commands.length) return h("p.aside", t("It sent no browser commands."));
   return table(
     [
-      [t("At"), (command) => `+${duration(Math.max(0, command.at * 1000 - began))}`, "minor tight"],
+      [t("At"), (command) => `+${duration(Math.max(0, Date.parse(command.at) - began))}`, "minor tight"],
       [t("Command"), (command) => h("code", command.line)],
       [t("Result"), result, "tight"],
       [t("Took"), (command) => duration(command.duration_ms), "end"],
@@ -122,8 +146,9 @@ function commandsTable({ commands, began }) {
 }
 
 export function runView(id) {
-  const [top, middle, bottom] = [h("div"), h("div"), h("div")];
+  const [top, sent, middle, bottom] = [h("div"), h("div"), h("div"), h("div")];
   const showSummary = renderer(top, summary);
+  const showWrites = renderer(sent, writesTable);
   const showCommands = renderer(middle, commandsTable);
   const more = h(
     "button.more",
@@ -144,7 +169,7 @@ export function runView(id) {
   async function update() {
     if (complete) return;
     const wanted = pages;
-    const { run, stderr, commands, next } = await get(`runs/${id}`);
+    const { run, stderr, commands, writes, next } = await get(`runs/${id}`);
     let skip = next;
     for (let page = 1; page < wanted && skip; page += 1) {
       const later = await get(`runs/${id}?skip=${skip}`);
@@ -152,13 +177,15 @@ export function runView(id) {
       skip = later.next;
     }
     showSummary(run);
-    showCommands({ commands, began: Date.parse(run.created_at) });
+    const began = Date.parse(run.created_at);
+    showWrites({ writes, began });
+    showCommands({ commands, began });
     fill(bottom, stderr && [h("h2.section", t("Log")), h("pre.panel.code", { tabindex: 0 }, stderr)]);
     more.hidden = !skip;
     complete = run.outcome !== null && wanted === pages;
   }
   return {
-    element: h("div", back("#runs", t("Runs")), top, h("h2.section", t("Commands")), middle, more, bottom),
+    element: h("div", back("#runs", t("Runs")), top, sent, h("h2.section", t("Commands")), middle, more, bottom),
     update,
   };
 }

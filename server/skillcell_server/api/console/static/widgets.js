@@ -113,6 +113,7 @@ export function screenshot(path, description) {
       const blob = await response.blob();
       const onclick = () => enlarge(picture(blob, description));
       fill(figure, h("button", { type: "button", title: t("Enlarge"), onclick }, picture(blob, description)));
+      figure.after(h("p.aside.shot-help", t("Drag the picture to see the rest, or tap to enlarge it.")));
     })
     .catch((error) => fill(figure, h("figcaption", explain(error))));
   return figure;

@@ -13,7 +13,7 @@ export function t(english, values) {
   return phrase.split(/\{(\w+)\}/).map((piece, index) => (index % 2 ? h("bdi", values[piece]) : piece));
 }
 
-const number = (value, digits = 0) => value.toLocaleString(locale, { maximumFractionDigits: digits });
+export const number = (value, digits = 0) => value.toLocaleString(locale, { maximumFractionDigits: digits });
 
 export function duration(milliseconds) {
   if (milliseconds < 1000) return `${number(milliseconds, milliseconds < 10 ? 1 : 0)} ms`;
