@@ -70,7 +70,7 @@ class Parts:
         self.keyring = Keyring(database, self.cipher)
         self.tokens = ApiTokens(database, self.keyring, UnstoredRevocations(home))
 
-        self.approvals = ApprovalRequests(database, self.replica.id)
+        self.approvals = ApprovalRequests(database, self.cipher, self.replica.id)
 
         self.own_ports: set[int] = set()  # no page may reach these
         self.engine = Engine(engine_options(settings, self.own_ports))

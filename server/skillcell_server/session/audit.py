@@ -1,6 +1,7 @@
 """A session's record: one line for each command, whatever became of it."""
 
 import asyncio
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -27,9 +28,15 @@ class Audit:
         self.commands = 0
         self.browser_seconds = 0.0
         self.latest_line = ""  # of a command that is still under way
+        self._page_status = 0
         self._owner_id = owner_id
         self._store = store
         self._on_failure = on_failure
+
+    def note_reply(self, name: str, text: str) -> None:
+        """Keeps the page's HTTP status, with which `goto`'s reply ends, for the line under way."""
+        status = re.search(r"\((\d{3})\)$", text) if name == "goto" else None
+        self._page_status = int(status[1]) if status else 0
 
     @contextmanager
     def recording(self, command: Command, redact: Callable[[str], str]) -> Iterator[None]:
@@ -55,6 +62,9 @@ class Audit:
             self.browser_seconds += seconds
             self.latest_line = ""
             status, reason = (http_status(error), error.reason.name) if error else (200, "")
+            page_status, self._page_status = self._page_status, 0
             self._store.audit(
-                AuditLine(self._owner_id, position, at, redact(line), status, reason, seconds * 1000)
+                AuditLine(
+                    self._owner_id, position, at, redact(line), status, reason, seconds * 1000, page_status
+                )
             )

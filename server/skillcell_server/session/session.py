@@ -66,6 +66,7 @@ class Session:
                 await self._steps.report(step, call, reply)
             if self._profile:
                 self._profile.check_page(state.url, asked_for=url, is_read=reply.untrusted)
+            self.audit.note_reply(row.name, reply.text)
             return reply
 
     async def finish(self) -> None:

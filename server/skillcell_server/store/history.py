@@ -10,6 +10,8 @@ from sqlalchemy import Connection
 from skillcell.errors import SkillcellError
 from skillcell_server.store import runs as stored
 from skillcell_server.store.database import Database
+from skillcell_server.store.writes import WriteLine
+from skillcell_server.store.writes import save as save_write_lines
 
 _MOST_UNSAVED_LINES = 50_000
 
@@ -21,6 +23,7 @@ class History:
         self._database = database
         self._lines: list[stored.AuditLine] = []
         self._writes: list[Write] = []
+        self._write_lines: dict[tuple[str, int], WriteLine] = {}
         self._failure: SkillcellError | None = None
         self._flushing = asyncio.Lock()
 
@@ -46,6 +49,9 @@ class History:
     def audit(self, line: stored.AuditLine) -> None:
         self._lines.append(line)
 
+    def log_write(self, line: WriteLine) -> None:
+        self._write_lines[line.owner, line.position] = line
+
     def finish(self, record: stored.RunRecord, stderr: str, screenshot: bytes | None) -> None:
         self._writes.append(lambda db: stored.finish(db, record, stderr, screenshot))
 
@@ -60,13 +66,14 @@ class History:
 
     async def _flush(self) -> None:
         async with self._flushing:
-            lines, writes = self._lines, self._writes
-            if not lines and not writes:
+            lines, writes, write_lines = self._lines, self._writes, self._write_lines
+            if not lines and not writes and not write_lines:
                 return
-            self._lines, self._writes = [], []
+            self._lines, self._writes, self._write_lines = [], [], {}
 
             def save(connection: Connection) -> None:
                 stored.add_audit(connection, lines)
+                save_write_lines(connection, write_lines.values())
                 for write in writes:
                     write(connection)
 
@@ -75,4 +82,5 @@ class History:
                 self._failure = None
             except SkillcellError as error:
                 self._lines[:0], self._writes[:0], self._failure = lines, writes, error
+                self._write_lines = write_lines | self._write_lines
                 raise
