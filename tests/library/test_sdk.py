@@ -30,6 +30,7 @@ REPLIES = {
     "html": wrapped(""),
     "links": wrapped("a → b → http://a.test/"),
     "attrs": "Element not found: #no",
+    "extract": wrapped('{"items": [], "count": 0, "pages": 2, "complete": false}'),
     "newtab": '{"tabId": 4}',
 }
 
@@ -137,6 +138,22 @@ def test_a_caught_failure_has_its_reason_and_other_faults_keep_their_trace(run):
     assert "script." in done.stderr
 
 
+def test_a_list_that_was_cut_short_is_an_error_unless_that_was_allowed(run, listener):
+    done = run(
+        """emit(browse.extract("li", {"a": "b"}, next="a", max_pages=2, visible=True, allow_partial=True))
+browse.extract("li", {"a": "b"}, scroll=True)""",
+        """const options = { next: "a", maxPages: 2, visible: true, allowPartial: true };
+await emit(await browse.extract("li", { a: "b" }, options));
+await browse.extract("li", { a: "b" }, { scroll: true });""",
+    )
+    assert (done.returncode, json.loads(done.stdout)["complete"]) == (1, False)
+    assert "goes on after 2 pages" in done.stderr
+    assert [request["args"] for _, _, request in listener.seen] == [
+        ["li", "a=b", "--next", "a", "--max-pages", "2", "--visible"],
+        ["li", "a=b", "--scroll"],
+    ]
+
+
 def test_with_no_server_it_says_how_to_get_one(run, tmp_path):
     done = run("browse.url()", "await browse.url();", GSTACK_PORT="", SKILLCELL_HOME=str(tmp_path))
     assert done.returncode == 1
@@ -146,7 +163,7 @@ def test_with_no_server_it_says_how_to_get_one(run, tmp_path):
 def test_both_have_the_same_methods_and_one_for_every_command():
 
     python, typescript = (sdk_file(kind)[1].decode().split("Going places")[1] for kind in TESTS)
-    methods = [name.replace("_", "") for name in re.findall(r"^    def ([a-z]\w+)\(self", python, re.M)]
+    methods = [name.replace("_", "") for name in re.findall(r"^    def ([a-z]\w+)\(\s*self", python, re.M)]
     assert methods == [name.lower() for name in re.findall(r"^  (\w+) = ", typescript, re.M)]
     for source in (python, typescript):
         assert set(re.findall(r'(?:command|json)\(\s*"([a-z-]+)"', source)) == {entry.name for entry in TABLE}

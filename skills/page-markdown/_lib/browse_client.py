@@ -75,6 +75,18 @@ def _unwrap(text: str) -> str:
     return body[len(_BEGIN) : -len(_END)] if body.startswith(_BEGIN) and body.endswith(_END) else text
 
 
+def _fields(fields: Mapping[str, str]) -> list[str]:
+    return [f"{name}={selector}" for name, selector in fields.items()]
+
+
+def _flags(**options: str | int | None) -> list[Word]:
+    words: list[Word] = []
+    for name, value in options.items():
+        if value is not None and value is not False:
+            words += ["--" + name.replace("_", "-"), None if value is True else value]
+    return words
+
+
 def _connect() -> tuple[http.client.HTTPConnection, str]:
     """The cell's channel or, for a script started by hand, the local server. With the token for it."""
     connection = http.client.HTTPConnection("127.0.0.1", int(os.environ.get("GSTACK_PORT") or 80))
@@ -202,9 +214,42 @@ class Browser:
         rows = (line.rpartition(" → ") for line in self.command("links").split("\n"))
         return [{"text": text, "url": url} for text, arrow, url in rows if arrow]
 
-    def extract(self, rows: str, fields: Mapping[str, str]) -> Any:
-        """{"items": [...], "count": N}, an item for each row. A field is SELECTOR or SELECTOR@ATTRIBUTE."""
-        return self._json("extract", rows, *(f"{name}={selector}" for name, selector in fields.items()))
+    def extract(
+        self,
+        rows: str,
+        fields: Mapping[str, str],
+        *,
+        next: str | None = None,
+        max_pages: int | None = None,
+        scroll: bool = False,
+        visible: bool = False,
+        any_status: bool = False,
+        quiet: bool = False,
+        allow_partial: bool = False,
+    ) -> Any:
+        """{"items": [...], "count": N}, an item for each row. A field is SELECTOR or SELECTOR@ATTRIBUTE.
+
+        `next` or `scroll` reads the whole list. Stopping at `max_pages` raises, unless `allow_partial`.
+        """
+        flags = _flags(
+            next=next, max_pages=max_pages, scroll=scroll, visible=visible, any_status=any_status, quiet=quiet
+        )
+        result = self._json("extract", rows, *_fields(fields), *flags)
+        if result.get("complete") is False and not allow_partial:
+            message = f"the list goes on after {result['pages']} pages and {result['count']} rows"
+            hint = "raise max_pages, or pass allow_partial=True"
+            raise BrowseError("extract", message, 200, "COMMAND_FAILED", hint)
+        return result
+
+    def details(
+        self, url_field: str, fields: Mapping[str, str], *, any_status: bool = False, quiet: bool = False
+    ) -> Any:
+        """The last `extract`'s result, with fields added from the page that each row links to."""
+        return self._json("details", url_field, *_fields(fields), *_flags(any_status=any_status, quiet=quiet))
+
+    def read_json(self, *, any_status: bool = False) -> Any:
+        """The JSON document that `goto` opened."""
+        return self._json("json", *_flags(any_status=any_status))
 
     def forms(self) -> Any:
         return self._json("forms")

@@ -18,7 +18,16 @@ export type Fetched = {
   encoding?: "base64";
 };
 export type BatchResult = { index: number; command: string; status: number; result: string };
-export type Extracted = { items: Record<string, string | null>[]; count: number };
+/** A value is a string or null, or a list of strings for an `all:` field. */
+export type Extracted = { items: Record<string, any>[]; count: number; pages?: number; complete?: boolean };
+export type ReadOptions = { anyStatus?: boolean; quiet?: boolean };
+export type ExtractOptions = ReadOptions & {
+  next?: string;
+  maxPages?: number;
+  scroll?: boolean;
+  visible?: boolean;
+  allowPartial?: boolean;
+};
 type Answer = { status: number; text: string };
 
 const BEGIN = "═══ BEGIN UNTRUSTED WEB CONTENT ═══\n";
@@ -68,6 +77,16 @@ export function outputPath(name: string): string {
 function unwrap(text: string): string {
   const body = text.startsWith("⚠ CONTENT WARNINGS:") ? text.slice(text.indexOf("\n") + 1) : text;
   return body.startsWith(BEGIN) && body.endsWith(END) ? body.slice(BEGIN.length, -END.length) : text;
+}
+
+const fieldWords = (fields: Record<string, string>) =>
+  Object.entries(fields).map(([name, selector]) => `${name}=${selector}`);
+
+function flagWords(options: Record<string, Word | boolean>): Word[] {
+  return Object.entries(options).flatMap(([name, value]) => {
+    const flag = `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+    return value == null || value === false ? [] : value === true ? [flag] : [flag, value];
+  });
 }
 
 /** The cell's channel or, for a script started by hand, the local server. With the token for it. */
@@ -230,9 +249,22 @@ export class Browser {
   html = (target?: string) => this.command("html", target);
   links = async () =>
     [...(await this.command("links")).matchAll(/^(.*) → (.*)$/gm)].map(([, text, url]) => ({ text, url }));
-  /** An item for each row. A field is SELECTOR or SELECTOR@ATTRIBUTE. */
-  extract = (rows: string, fields: Record<string, string>): Promise<Extracted> =>
-    this.json("extract", rows, ...Object.entries(fields).map(([name, selector]) => `${name}=${selector}`));
+  /**
+   * An item for each row. A field is SELECTOR or SELECTOR@ATTRIBUTE.
+   * `next` or `scroll` reads the whole list. Stopping at `maxPages` throws, unless `allowPartial`.
+   */
+  extract = async (rows: string, fields: Record<string, string>, options: ExtractOptions = {}) => {
+    const { allowPartial, ...flags } = options;
+    const result: Extracted = await this.json("extract", rows, ...fieldWords(fields), ...flagWords(flags));
+    if (result.complete !== false || allowPartial) return result;
+    const message = `the list goes on after ${result.pages} pages and ${result.count} rows`;
+    throw new BrowseError("extract", message, 200, "COMMAND_FAILED", "raise maxPages, or pass allowPartial: true");
+  };
+  /** The last `extract`'s result, with fields added from the page that each row links to. */
+  details = (urlField: string, fields: Record<string, string>, options: ReadOptions = {}): Promise<Extracted> =>
+    this.json("details", urlField, ...fieldWords(fields), ...flagWords(options));
+  /** The JSON document that `goto` opened. */
+  readJson = (options: { anyStatus?: boolean } = {}) => this.json("json", ...flagWords(options));
   forms = () => this.json("forms");
   attrs = (target: string): Promise<Record<string, string>> => this.json("attrs", target);
   media = (...words: Word[]) => this.json("media", ...words);

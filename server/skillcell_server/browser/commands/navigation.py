@@ -91,11 +91,19 @@ async def scroll(call: Call) -> str:
     selector = call.args.get("SELECTOR")
     times, delay = call.args.number("--times", 1, 1, 1000), call.args.number("--wait", 1000, 0, 60_000)
     repeated = "--times" in call.args
+    moves = 0
     for _ in range(times):
         call.state.deadline.restart(delay / 1000)
-        await ask(await call.scope(selector), "scroll")
+        outcome = await ask(await call.scope(selector), "scroll")
+        if outcome == "hidden":
+            raise failed(
+                f"{selector} is hidden, so it cannot be scrolled into view", "open what holds it first"
+            )
+        moves += outcome == "moved"
         if repeated:
             await asyncio.sleep(delay / 1000)
+    if outcome == "fits" and not (moves or selector):
+        call.warn("`scroll` moved nothing: the bottom of the page was in view, and no pane scrolls")
     if repeated:
         return f"Scrolled {times} times{f' ({selector})' if selector else ''} with {delay}ms delay"
     return f"Scrolled {selector} into view" if selector else "Scrolled to bottom"

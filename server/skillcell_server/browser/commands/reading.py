@@ -2,19 +2,15 @@
 
 import json
 import re
-import secrets
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import Any
 
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Locator
-from playwright.async_api import TimeoutError as PlaywrightTimeout
 
-from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.commands.call import Call, as_json
-from skillcell_server.browser.engine.page_scripts import SCRIPT_TIMEOUT_MS, ask, branch_out, finder
-from skillcell_server.browser.page.elements import body_of, nested
+from skillcell_server.browser.engine.page_scripts import SCRIPT_TIMEOUT_MS, ask
+from skillcell_server.browser.page.elements import body_of
 from skillcell_server.secrets.redaction import Redactor
 from skillcell_server.secrets.secret import REDACTED
 
@@ -33,8 +29,6 @@ _STATES: dict[str, Callable[[Locator], Awaitable[bool]]] = {
     "editable": Locator.is_editable,
     "focused": lambda element: ask(element, "isFocused"),
 }
-_FIELD = re.compile(r"([^=\s]+)=(.*?)(?:/?@([A-Za-z_][\w:.-]*))?", re.DOTALL)
-_MAX_FIELDS = 100
 
 
 async def html(call: Call) -> str:
@@ -132,30 +126,3 @@ async def inspect(call: Call) -> str:
     width, height = found["size"]
     head = f"Element: <{found['tag']}>\nSelector: {selector}\nDimensions: {width} x {height}"
     return "\n\n".join([head, *("\n  ".join([f"{title}:", *lines]) for title, lines in sections.items())])
-
-
-async def extract(call: Call) -> str:
-    """One query does it all; extract.js has the other half."""
-    fields = [_FIELD.fullmatch(field) for field in call.args.all("FIELD=SELECTOR")]
-    names = [field[1] for field in fields if field]
-    if len(set(names)) != len(fields) or len(fields) > _MAX_FIELDS:
-        raise call.args.misuse(
-            f"give up to {_MAX_FIELDS} different fields, such as title=h2 url=a@href id=@data-id"
-        )
-    extraction, readers = secrets.token_hex(4), []
-    for index, field in enumerate(filter(None, fields)):
-        way = [nested(field[2])] if field[2].strip() else []
-        await call.tab.check_selector(field[2])
-        readers.append([*way, finder("takeField", [index, field[3]])])
-    await call.state.waiter.catch_up()
-    rows = await call.tab.locate(call.args["ROW_SELECTOR"])
-    with suppress(PlaywrightTimeout):
-        await rows.first.wait_for(state="attached", timeout=call.state.options.element_seconds * 1000)
-    values = []
-    if await rows.count():
-        read = branch_out(rows, finder("beginRow", extraction), readers)
-        values = await ask(read.or_(body_of(call.tab.frame)), "extracted", [extraction, len(names)])
-    elif (status := await ask(call.tab.frame, "loadedStatus")) >= 500 or status == 429:
-        message = f"There are no rows, since the page answered HTTP {status}"
-        raise SkillcellError(Reason.SITE_UNREACHABLE, message, "try again when the site is up")
-    return as_json({"items": [dict(zip(names, row, strict=True)) for row in values], "count": len(values)})

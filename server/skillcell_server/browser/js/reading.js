@@ -198,16 +198,9 @@ questions.inspect = (element, properties) => {
   };
 };
 
-questions.scroll = (root) => {
-  if (root instanceof Element)
-    Element.prototype.scrollIntoView.call(root, { block: "end", behavior: "instant" });
-  const scroller = root instanceof Element ? root : root.scrollingElement;
-  if (scroller)
-    Element.prototype.scrollTo.call(scroller, { top: scroller.scrollHeight, behavior: "instant" });
-};
-
 questions.storage = () => ({
   localStorage: Object.fromEntries(Object.entries(localStorage)),
   sessionStorage: Object.fromEntries(Object.entries(sessionStorage)),
 });
 questions.store = (_, [key, value]) => localStorage.setItem(key, value);
+questions.sessionEntries = () => [origin, origin === "null" ? [] : Object.entries(sessionStorage)];
