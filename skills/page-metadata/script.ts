@@ -52,10 +52,11 @@ function first(...candidates: unknown[]): string | null {
 }
 
 async function readPage(): Promise<Page> {
+  const quiet = { quiet: true };
   // `extract` waits for a first row. With the root among the rows, a page that has none costs no wait.
-  const metas = await browse.extract("html, meta", { name: "@name", property: "@property", content: "@content" });
-  const links = await browse.extract("html, link", { rel: "@rel", type: "@type", title: "@title", href: "@href" });
-  const [root] = (await browse.extract("html", { title: "head > title", language: "@lang" })).items;
+  const metas = await browse.extract("html, meta", { name: "@name", property: "@property", content: "@content" }, quiet);
+  const links = await browse.extract("html, link", { rel: "@rel", type: "@type", title: "@title", href: "@href" }, quiet);
+  const [root] = (await browse.extract("html", { title: "head > title", language: "@lang" }, quiet)).items;
   return {
     url: await browse.url(),
     title: root?.title ?? "",

@@ -9,7 +9,7 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.commands.call import Call, PageState
 from skillcell_server.browser.commands.command import Command, Files, Reply
 from skillcell_server.browser.commands.options import SessionOptions
-from skillcell_server.browser.commands.row import Acts, Does, Navigates, Row, Trait
+from skillcell_server.browser.commands.row import Acts, Composes, Does, Navigates, Row, Trait
 from skillcell_server.browser.commands.steps import Steps
 from skillcell_server.browser.commands.table import look_up
 from skillcell_server.browser.engine import GuardedContext
@@ -53,10 +53,7 @@ class Session:
                 does = row.does_given(call.args)
                 step = await self._steps.begin(row, call, command.tab_id)
                 url = call.args.get("URL") if isinstance(does, Navigates) else None
-                if url is not None:
-                    checked_url(url, call.tab.sites)
-                await state.overrides.apply(call.tab)
-                text = await under_guard(call, does, position, partial(self._through_gate, row, does, call))
+                text = await self._guarded(row, call, position)
                 # The entered frame may have moved to another site while it was being read.
                 if call.tab.entered and Trait.QUOTES_PAGE in row.traits and Trait.ALL_TABS not in row.traits:
                     require_own(call.tab.entered, call.tab.sites)
@@ -82,8 +79,32 @@ class Session:
         await self.state.guard.close()
         await self.on_close.aclose()
 
-    async def _through_gate(self, row: Row, does: Does, call: Call) -> str:
+    async def _guarded(self, row: Row, call: Call, position: int) -> str:
+        does = row.does_given(call.args)
+        if isinstance(does, Navigates) and "URL" in call.args:
+            checked_url(call.args["URL"], call.tab.sites)
+        await self.state.overrides.apply(call.tab)
+        return await under_guard(call, does, position, partial(self._through_gate, row, does, call, position))
+
+    async def _perform_within(
+        self, outer: Call, position: int, name: str, *args: str, tab: Tab | None = None
+    ) -> str:
+        """A command that another is made of. No yes carries over from the one before it."""
+        row, options = look_up(name), self.state.options
+        require_scope(row.name, row.scope, options.scopes, read_only=options.read_only)
+        call = Call(row.name, row.syntax.parse(args), outer.files, tab or outer.tab, self.state)
+        self.state.gatekeeper.approved = []
+        text = await self._guarded(row, call, position)
+        if refusal := self.guarded.take_refusal():
+            raise refusal
+        if self._profile:
+            self._profile.check_page(call.tab.page.url, asked_for=call.args.get("URL"), is_read=True)
+        return text
+
+    async def _through_gate(self, row: Row, does: Does, call: Call, position: int) -> str:
         state = self.state
+        if isinstance(does, Composes):
+            return await does.handler(call, partial(self._perform_within, call, position))
         with state.dialogs.during_command(acts=row.scope is not Scope.READ):
             if (
                 isinstance(does, Navigates)

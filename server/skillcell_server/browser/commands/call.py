@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame, Locator
@@ -23,6 +24,7 @@ from skillcell_server.browser.page.action_waiter import ActionWaiter
 from skillcell_server.browser.page.deadline import Deadline
 from skillcell_server.browser.page.failures import element_missing
 from skillcell_server.browser.page.overrides import Overrides
+from skillcell_server.browser.page.pending_requests import PendingRequests
 from skillcell_server.browser.page.request_log import RequestLog
 from skillcell_server.browser.page.started_downloads import StartedDownloads
 from skillcell_server.browser.page.tabs import Tab, Tabs
@@ -53,6 +55,9 @@ class PageState:
         held = HeldWrites(options.approve_write, self.deadline)
         self.guard = RequestGuard(guarded, self.tabs, held, self.redactor, options.on_write)
         self.journal = self.guard.journal
+        self.pending = PendingRequests(context)
+        self.extracted: tuple[dict[str, Any], str] | None = None
+        """The latest result of `extract` or `details`, and its page's URL."""
 
     @property
     def url(self) -> str:
@@ -78,6 +83,8 @@ class StepNotes:
     """What a handler learned that a skill written from this step will need."""
 
     clicked_link: bool = False
+    needs_write: bool = False
+    """A command that reads had, or may have, a button to press."""
     password_field: str | None = None
     """The field's name, if a password was typed."""
 
@@ -119,6 +126,9 @@ class Call:
             self.tab.secret_frames,
             self.notes,
         )
+
+    def warn(self, message: str) -> None:
+        self.state.options.warn(self.state.redactor.text(message))
 
     async def element(self, selector: str) -> Locator:
         """Exactly one element, waited for."""

@@ -1,11 +1,13 @@
 """A command's row in the table. It says what the command does, and its guards follow from that."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from enum import Flag, auto
+from typing import Protocol
 
 from skillcell_server.browser.commands.call import ActionCall, Call
 from skillcell_server.browser.commands.syntax import Arguments, Syntax
+from skillcell_server.browser.page.tabs import Tab
 from skillcell_server.policy.scopes import Scope
 
 
@@ -42,7 +44,18 @@ class RunsScript(Acts):
     """Acts by running the caller's JavaScript in the page."""
 
 
-Does = Reads | Configures | Navigates | Acts
+class Perform(Protocol):
+    async def __call__(self, name: str, *args: str, tab: Tab | None = None) -> str: ...
+
+
+@dataclass(frozen=True)
+class Composes:
+    """Reads, and navigates or acts only by other commands. Each meets its own guards, scope included."""
+
+    handler: Callable[[Call, Perform], Awaitable[str]]
+
+
+Does = Reads | Configures | Navigates | Acts | Composes
 
 
 class Trait(Flag):
@@ -72,12 +85,14 @@ class Row:
         typed: tuple[str, ...] = (),
         aliases: tuple[str, ...] = (),
         with_arguments: Does | None = None,
+        has_no_flags: Callable[[Sequence[str]], bool] | None = None,
     ) -> None:
         """`typed` names the arguments that the audit log leaves out.
 
         `with_arguments` is for a command that does something else once it is given any.
+        `has_no_flags` spots the calls that were valid before the command had flags.
         """
-        self.syntax = Syntax(usage)
+        self.syntax = Syntax(usage, has_no_flags)
         self.name = self.syntax.name
         self.scope, self.does, self.summary = scope, does, summary
         self.traits, self.typed, self.aliases, self.with_arguments = traits, typed, aliases, with_arguments

@@ -10,6 +10,7 @@ from skillcell_server.browser.commands.options import Step
 from skillcell_server.browser.commands.row import Row, Trait
 from skillcell_server.browser.page.elements import REF
 from skillcell_server.browser.page.stable_locators import stable_selector
+from skillcell_server.policy.scopes import Scope
 
 
 class Steps:
@@ -55,11 +56,12 @@ class Steps:
             replace(
                 step,
                 args=tuple(map(redact, step.args)),
+                scope=Scope.WRITE if call.notes.needs_write else step.scope,
                 url_before=redact(step.url_before),
                 url=redact((tab or call.tab).page.url),
                 password_field=call.notes.password_field,
                 held=tuple(dict.fromkeys(self._state.gatekeeper.approved)),
-                output=reply.text if step.command == "extract" else "",
+                output=reply.text if step.command in ("extract", "details", "json") else "",
                 clicked_link=call.notes.clicked_link,
                 changed_cookies=self._cookies != before,
             )

@@ -6,7 +6,7 @@ switch and `[--flag VALUE]` takes a value. `[--flag VALUE...]` may be given seve
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from skillcell.errors import Reason, SkillcellError
@@ -50,8 +50,9 @@ class Arguments:
 
 
 class Syntax:
-    def __init__(self, usage: str) -> None:
+    def __init__(self, usage: str, has_no_flags: Callable[[Sequence[str]], bool] | None = None) -> None:
         self.usage = usage
+        self._has_no_flags = has_no_flags
         self.name, *items = _USAGE_ITEM.findall(usage)
         self._flags: dict[str, tuple[str, bool]] = {}  # By spelling: its name, and whether it takes a value.
         self._repeatable: set[str] = set()
@@ -83,6 +84,8 @@ class Syntax:
 
     def _take_flags(self, arguments: Arguments) -> list[int]:
         """Returns the positions that are left. To a command with no flags, `--x` is just text."""
+        if self._has_no_flags and self._has_no_flags(arguments.given):
+            return list(range(len(arguments.given)))
         plain = []
         remaining = iter(enumerate(arguments.given))
         for position, word in remaining:

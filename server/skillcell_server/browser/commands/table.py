@@ -12,13 +12,23 @@ from skillcell_server.browser.commands import (
     configuring,
     downloads,
     fetching,
+    lists,
     logs,
     navigation,
     reading,
     snapshot,
 )
 from skillcell_server.browser.commands.command import Command
-from skillcell_server.browser.commands.row import Acts, Configures, Navigates, Reads, Row, RunsScript, Trait
+from skillcell_server.browser.commands.row import (
+    Acts,
+    Composes,
+    Configures,
+    Navigates,
+    Reads,
+    Row,
+    RunsScript,
+    Trait,
+)
 from skillcell_server.policy.scopes import Scope
 
 _MAX_AUDIT_LENGTH = 500
@@ -66,8 +76,15 @@ TABLE = (
         "The visible text: a line for each block, and a tab between table cells", _CONTENT),
     Row(_READ, "html [SELECTOR]", Reads(reading.html),
         "The document, or the inner HTML of one element", _CONTENT),
-    Row(_READ, "extract ROW_SELECTOR FIELD=SELECTOR...", Reads(reading.extract),
-        '`{"items": […], "count": N}`: an item for each row; see [extract](#extract)', _CONTENT),
+    Row(_READ, "extract ROW_SELECTOR FIELD=SELECTOR... [--next SELECTOR] [--max-pages N] [--scroll] "
+        "[--visible] [--any-status] [--quiet]", Composes(lists.extract),
+        '`{"items": […], "count": N}`: an item for each row; see [extract](#extract)', _CONTENT,
+        has_no_flags=lists.has_only_fields),
+    Row(_READ, "details FIELD NAME=SELECTOR... [--any-status] [--quiet]", Composes(lists.details),
+        "Opens the URL in that field of each row of the last `extract`, and adds fields from that page; "
+        "see [details](#details)", _CONTENT),
+    Row(_READ, "json [--any-status]", Reads(lists.json_document),
+        "The JSON document that the tab shows, exactly as the site sent it", _CONTENT),
     Row(_READ, "snapshot [-i|--interactive] [-c|--compact] [-C|--cursor-interactive] [-d|--depth DEPTH] "
         "[-s|--selector SELECTOR] [-D|--diff] [-a|--annotate] [-H|--heatmap JSON] [-o|--output PATH]",
         Reads(snapshot.snapshot),

@@ -16,7 +16,7 @@ from playwright.async_api import Frame, Locator, Playwright
 ENGINE_NAME = "skillcell-page"
 SCRIPT_TIMEOUT_MS = 20_000
 
-_MODULES = ("dom", "text", "activation", "target", "reading", "extract", "snapshot")
+_MODULES = ("dom", "text", "activation", "target", "reading", "extract", "scroll", "snapshot")
 
 
 def script(name: str) -> str:
