@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Protocol
 
 from skillcell_runner.errors import RunnerError, SandboxUnavailable
@@ -74,8 +74,11 @@ class Cell:
         except OSError:
             self._ended = True  # The reader meets the end of the stream, and finds out why.
 
-    async def receive(self) -> Frame:
+    async def receive(self, before_out_file: Callable[[int], Awaitable[None]] | None = None) -> Frame:
+        """`before_out_file` gets the size of a file that is arriving, and may hold it up."""
         while (frame := self._decoder.pop()) is None:
+            if before_out_file and (size := self._decoder.arriving_out_bytes):
+                await before_out_file(size)
             reading, self._idle_read = self._idle_read, None
             data = await (reading or self._read())
             if not data:
@@ -102,6 +105,7 @@ class Cell:
         try:
             await self._sandbox.destroy()
         finally:
+            self._decoder = FrameDecoder()  # The old one may hold most of a large file.
             self._on_destroyed(self)
 
     async def _read(self) -> bytes:

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import PurePosixPath
@@ -11,18 +11,28 @@ from typing import Literal, Protocol
 from skillcell_runner.cell import Cell
 from skillcell_runner.errors import MIB, CellFileError, out_of_memory, too_many_files
 from skillcell_runner.framing import Frame, encode, malformed
-from skillcell_runner.guest.frames import MAX_OUT_FILES, MAX_PATH_BYTES, Kind
+from skillcell_runner.guest.frames import HEADER, MAX_OUT_FILES, MAX_PATH_BYTES, Kind
 from skillcell_runner.stream_limits import JobQuota, safe_name
 
 CELL_PATH_HINT = (
     "A command's paths are inside the cell, not on your machine. Write under $SKILLCELL_OUT or /tmp."
 )
+_PIECE_BYTES = MIB // 2
+_LARGE_FILES_BYTES = 2 * MIB
+
+
+class StreamedFile(Protocol):
+    """A file that is not in memory."""
+
+    def __len__(self) -> int: ...
+
+    def __aiter__(self) -> AsyncIterator[bytes]: ...
 
 
 @dataclass(frozen=True)
 class Job:
     files: Mapping[str, bytes]
-    inputs: Mapping[str, bytes]
+    inputs: Mapping[str, bytes | StreamedFile]
     language: Literal["python", "typescript"]
     test: bool
     argv: Sequence[str]
@@ -32,6 +42,8 @@ class Job:
     max_transfer_bytes: int
     max_stderr_bytes: int = 16 * MIB
     max_requests: int = 100_000
+    # Awaited once, before $SKILLCELL_OUT takes more than a little memory.
+    before_large_files: Callable[[], Awaitable[None]] | None = None
 
 
 @dataclass(frozen=True)
@@ -53,7 +65,7 @@ class HttpReply:
 class Finished:
     status: int  # Negative for a signal.
     stdout: bytes
-    out_files: Mapping[str, bytes]  # By names that cannot escape a folder.
+    out_files: dict[str, bytes]  # By names that cannot escape a folder.
 
 
 class CellFiles(Protocol):
@@ -78,26 +90,37 @@ class JobHost(Protocol):
 
 async def execute(cell: Cell, job: Job, host: JobHost) -> Finished:
     """Run the job to its end, or raise a RunnerError. No request is still being served afterwards."""
-    opening = _opening_frames(job)
+    _check_files(job)
     cell.claim(job.language == "typescript", job.max_transfer_bytes)
     try:
         async with asyncio.TaskGroup() as tasks:
-            await cell.send(opening)
+            await _send_job(cell, job)
             return await _Execution(cell, job, host, tasks).follow()
     except BaseExceptionGroup as errors:
         first = errors.exceptions[0]
     raise first
 
 
-def _opening_frames(job: Job) -> bytes:
+def _check_files(job: Job) -> None:
     if sum(map(len, job.inputs.values())) > job.max_transfer_bytes:
         message = f"The input files are over the limit of {job.max_transfer_bytes:,} bytes."
         raise CellFileError(message, "Send fewer or smaller files.")
-    frames = []
+    for files in (job.files, job.inputs):
+        _check_no_file_is_a_folder({safe_name(name.encode(errors="surrogatepass")): b"" for name in files})
+
+
+async def _send_job(cell: Cell, job: Job) -> None:
+    """In pieces, so that no file is copied whole. A small job goes in one write."""
+    unsent = bytearray()
     for folder, files in ((b"skill/", job.files), (b"in/", job.inputs)):
-        names = {safe_name(name.encode(errors="surrogatepass")): data for name, data in files.items()}
-        _check_no_file_is_a_folder(names)
-        frames += [encode(Kind.PLACE, 0, folder + name.encode(), data) for name, data in names.items()]
+        for name in files:
+            head = folder + safe_name(name.encode()).encode() + b"\0"
+            unsent += HEADER.pack(Kind.PLACE, 0, len(head) + len(files[name])) + head
+            async for piece in _pieces(files[name]):
+                unsent += piece
+                if len(unsent) >= _PIECE_BYTES:
+                    await cell.send(bytes(unsent))
+                    unsent.clear()
     start = {
         "language": job.language,
         "test": job.test,
@@ -106,7 +129,16 @@ def _opening_frames(job: Job) -> bytes:
         "token": job.token,
         "max_transfer_bytes": job.max_transfer_bytes,
     }
-    return b"".join((*frames, encode(Kind.START, 0, json.dumps(start).encode())))
+    await cell.send(bytes(unsent) + encode(Kind.START, 0, json.dumps(start).encode()))
+
+
+async def _pieces(content: bytes | StreamedFile) -> AsyncIterator[bytes]:
+    if isinstance(content, bytes):
+        for start in range(0, len(content), _PIECE_BYTES):
+            yield content[start : start + _PIECE_BYTES]
+    else:
+        async for piece in content:
+            yield piece
 
 
 def _check_no_file_is_a_folder(files: Mapping[str, bytes]) -> None:
@@ -123,12 +155,21 @@ class _Execution:
         self._serving: dict[int, asyncio.Task[None]] = {}
         self._stdout = bytearray()
         self._out_files: dict[str, bytes] = {}
+        self._out_bytes = 0
+        self._before_large_files = job.before_large_files
         self._quota = JobQuota(
             job.max_output_bytes, job.max_stderr_bytes, job.max_requests, job.max_transfer_bytes
         )
 
     async def follow(self) -> Finished:
-        while (frame := await self._cell.receive()).kind != Kind.EXIT:
+        try:
+            return await self._follow()
+        except BaseException:
+            self._out_files.clear()  # The traceback keeps this object.
+            raise
+
+    async def _follow(self) -> Finished:
+        while (frame := await self._cell.receive(self._make_room)).kind != Kind.EXIT:
             await self._handle(frame)
         for task in self._serving.values():
             task.cancel()
@@ -139,6 +180,11 @@ class _Execution:
             raise out_of_memory(self._cell.memory_bytes)
         _check_no_file_is_a_folder(self._out_files)
         return Finished(ending["status"], bytes(self._stdout), self._out_files)
+
+    async def _make_room(self, arriving: int) -> None:
+        if self._out_bytes + arriving > _LARGE_FILES_BYTES and (wait := self._before_large_files):
+            self._before_large_files = None
+            await wait()
 
     async def _handle(self, frame: Frame) -> None:
         match frame.kind:
@@ -158,6 +204,7 @@ class _Execution:
                 self._files.take_answer(frame)
             case Kind.OUT_FILE:
                 self._take_out_file(*frame.split(2))
+                await self._make_room(0)
             case Kind.OUT_TOO_LARGE:
                 raise too_many_files(self._job.max_transfer_bytes, MAX_OUT_FILES)
             case Kind.OUT_ERROR:
@@ -184,6 +231,7 @@ class _Execution:
         if name in self._out_files:
             raise malformed("it sent a file twice")
         self._quota.count_file(len(content))
+        self._out_bytes += len(content)
         self._out_files[name] = content
 
 

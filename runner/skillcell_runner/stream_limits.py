@@ -32,6 +32,14 @@ class FrameDecoder:
     def feed(self, data: bytes) -> None:
         self._buffer += data
 
+    @property
+    def arriving_out_bytes(self) -> int:
+        """The size of the OUT_FILE frame that has begun to arrive, or 0."""
+        if len(self._buffer) < HEADER.size:
+            return 0
+        kind, _, length = HEADER.unpack_from(self._buffer)
+        return int(length) if kind == Kind.OUT_FILE else 0
+
     def pop(self) -> Frame | None:
         if len(self._buffer) < HEADER.size:
             return None

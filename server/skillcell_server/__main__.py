@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from skillcell.config import load_settings
 from skillcell_server.app.server import serve
+from skillcell_server.app.tuning import tune_process
 from skillcell_server.base.faults import as_skillcell_error
 from skillcell_server.base.logs import configure_logs
 from skillcell_server.base.settings import read_settings
@@ -59,6 +60,7 @@ def main() -> int:
     # Without vfork, gRPC's fork handlers can crash a child before its exec.
     os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
     _allow_many_connections()
+    tune_process()
     try:
         raw = load_settings(os.environ)
         configure_logs(read_settings(raw).log_level)

@@ -8,9 +8,15 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_server.runs.queue import FairQueue
 
 
+def join(queue, key, weight=0):
+    ticket = queue.join(key)
+    queue.ready(ticket, weight)
+    return ticket
+
+
 async def test_tokens_take_turns():
     queue = FairQueue(places=1, spots=9)
-    waiting = [(key, queue.join(key)) for key in "aaaabb"]
+    waiting = [(key, join(queue, key)) for key in "aaaabb"]
     served = ""
     while waiting:
         [entry] = [entry for entry in waiting if entry[1].done()]
@@ -22,12 +28,25 @@ async def test_tokens_take_turns():
 
 async def test_a_burst_gives_up_its_newest_spot_to_another_token():
     queue = FairQueue(places=1, spots=3)
-    burst = [queue.join("burst") for _ in range(4)]
+    burst = [join(queue, "burst") for _ in range(4)]
     with pytest.raises(SkillcellError) as caught:
         queue.join("burst")
-    other = queue.join("other")
+    other = join(queue, "other")
     assert caught.value.reason is Reason.OVERLOADED
     assert (burst[-1].result(), burst[-2].done(), other.done()) == (False, False, False)
+
+
+async def test_large_runs_wait_for_memory_in_turn_and_only_small_ones_pass_them():
+    mib = 2**20
+    queue = FairQueue(places=9, spots=9, memory=100 * mib)
+    first, huge, medium, small = (
+        join(queue, key, size * mib) for key, size in zip("abcc", (60, 500, 10, 1), strict=True)
+    )
+    assert [ticket.done() for ticket in (first, huge, medium, small)] == [True, False, False, True]
+    queue.leave("a", first)
+    assert (huge.done(), medium.done()) == (True, False)
+    queue.leave("b", huge)
+    assert medium.done()
 
 
 @given(
@@ -42,7 +61,7 @@ def test_it_stays_within_its_bounds_and_wastes_no_place(steps, places, spots):
                     queue.leave(*entries.pop(step % len(entries)))
             else:
                 try:
-                    entries.append((step, queue.join(step)))
+                    entries.append((step, join(queue, step)))
                 except SkillcellError:
                     assert queue.waiting == spots
             assert queue.running == sum(ticket.done() and ticket.result() for _, ticket in entries) <= places

@@ -92,7 +92,7 @@ class Parts:
         limits = FolderLimits(settings.max_skill_bytes, settings.max_skill_files, settings.max_manifest_bytes)
         self.library = Library(settings.skills_dir or home / "skills", limits)
         largest_file = max(settings.max_transfer_bytes, settings.max_skill_bytes)
-        self.uploads = Uploads(settings.uploads_dir or home / "uploads", largest_file)
+        self.uploads = Uploads(settings.uploads_dir or home / "uploads", largest_file, self.cipher)
         self.planner = Planner(settings, self.library, self.uploads, database)
         run_parts = RunParts(settings, self.sandbox, self.sessions, self.keyring, self.uploads, self.history)
         self.runs = Runs(

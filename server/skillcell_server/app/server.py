@@ -95,6 +95,8 @@ async def _open_store(parts: Parts, stack: AsyncExitStack) -> None:
     await parts.tokens.catch_up()
     await clear_up_after_the_dead(parts)
     await forget_the_old(parts)
+    if not parts.database.shared:  # Their calls ended with the last server.
+        parts.uploads.forget_older_than(0)
     await refresh_home_tokens(parts.settings.home, parts.tokens)
     stack.push_async_callback(parts.history.flush)
 

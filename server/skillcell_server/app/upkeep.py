@@ -12,6 +12,7 @@ from skillcell_server.app.parts import Parts
 from skillcell_server.auth.home_tokens import refresh_home_tokens
 from skillcell_server.base.logs import trim_log
 from skillcell_server.base.periodic_jobs import PeriodicJobs
+from skillcell_server.runs import uploads
 from skillcell_server.store import approvals, browses, proposals, runs, tokens
 
 
@@ -35,7 +36,7 @@ async def forget_the_old(parts: Parts) -> None:
         approvals.prune(connection)
         tokens.forget_expired(connection)
 
-    await asyncio.to_thread(parts.uploads.forget_expired)
+    await asyncio.to_thread(parts.uploads.forget_older_than, uploads.LIFETIME_SECONDS)
     await asyncio.to_thread(trim_log, settings.home / "server.log")
     with suppress(SkillcellError):  # The skills' folder may be closed to the server.
         await asyncio.to_thread(Shelf(parts.library.global_dir).sweep)

@@ -1,29 +1,30 @@
 """What a run sends its caller. Bounded, so that a slow reader and a loud skill cannot fill memory."""
 
-import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 
 from skillcell.errors import SkillcellError
 from skillcell.v1.common_pb2 import EVENT_KIND_NAVIGATED, EVENT_KIND_WARNING, Event
 from skillcell.v1.run_pb2 import FileChunk, FileKind, RunResponse, RunResult
+from skillcell_server.runs.backlog import Backlog
+from skillcell_server.runs.spool import PIECE_BYTES, Spool
 
-CHUNK_BYTES = 1024 * 1024
-LARGEST_INLINE_OUTPUT = 2 * CHUNK_BYTES
+LARGEST_INLINE_OUTPUT = 2 * 1024 * 1024
 _MOST_NOTICES = 1000
 _STORED_STDERR_BYTES = 64 * 1024
 _LONGEST_MESSAGE = 2000
+_MESSAGE_BYTES = 1024  # what an empty one takes in memory
 
 
 def chunks(kind: FileKind.ValueType, path: str, data: bytes) -> Iterator[FileChunk]:
-    for start in range(0, len(data) or 1, CHUNK_BYTES):
-        yield FileChunk(kind=kind, path=path, data=data[start : start + CHUNK_BYTES])
+    for start in range(0, len(data) or 1, PIECE_BYTES):
+        yield FileChunk(kind=kind, path=path, data=data[start : start + PIECE_BYTES])
 
 
 class Outbox:
-    def __init__(self, run_id: str, max_log_bytes: int) -> None:
+    def __init__(self, run_id: str, max_log_bytes: int, spool: Spool) -> None:
+        self.backlog = Backlog(RunResponse, spool)
         self._run_id = run_id
         self._max_log_bytes = max_log_bytes
-        self._messages: asyncio.Queue[RunResponse | SkillcellError] = asyncio.Queue()
         self._notices = 0
         self._logged = 0
         self._tail = bytearray()
@@ -43,7 +44,7 @@ class Outbox:
             elif self._notices > _MOST_NOTICES:
                 return
         event.message = event.message[:_LONGEST_MESSAGE]
-        self._messages.put_nowait(RunResponse(run_id=self._run_id, event=event))
+        self._send(RunResponse(run_id=self._run_id, event=event))
 
     def warn(self, message: str) -> None:
         self.event(Event(kind=EVENT_KIND_WARNING, message=message))
@@ -55,25 +56,20 @@ class Outbox:
         room = self._max_log_bytes - self._logged
         self._logged += len(data)
         if room > 0:
-            self._messages.put_nowait(RunResponse(run_id=self._run_id, stderr=data[:room]))
+            self._send(RunResponse(run_id=self._run_id, stderr=data[:room]))
         if 0 <= room < len(data):
             self.warn(f"stderr passed {self._max_log_bytes:,} bytes; the rest is dropped")
 
     def file(self, kind: FileKind.ValueType, path: str, data: bytes) -> None:
-        for chunk in chunks(kind, path, data):
-            self._messages.put_nowait(RunResponse(run_id=self._run_id, file=chunk))
+        run_id = self._run_id
+        self.backlog.add((RunResponse(run_id=run_id, file=c) for c in chunks(kind, path, data)), len(data))
 
     def finish(self, result: RunResult) -> None:
-        self._messages.put_nowait(RunResponse(run_id=self._run_id, result=result))
+        self._send(RunResponse(run_id=self._run_id, result=result))
+        self.backlog.end()
 
     def fail_call(self, error: SkillcellError) -> None:
-        self._messages.put_nowait(error)
+        self.backlog.end(error)
 
-    async def __aiter__(self) -> AsyncIterator[RunResponse]:
-        while True:
-            message = await self._messages.get()
-            if isinstance(message, SkillcellError):
-                raise message
-            yield message
-            if message.HasField("result"):
-                return
+    def _send(self, message: RunResponse) -> None:
+        self.backlog.add([message], message.ByteSize() + _MESSAGE_BYTES)

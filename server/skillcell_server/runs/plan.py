@@ -9,12 +9,12 @@ from pathlib import PurePosixPath
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.skills.arguments import check_arguments
-from skillcell.skills.folder import TESTS, replay_har, safe_relative_path
+from skillcell.skills.folder import TESTS, safe_relative_path
 from skillcell.v1.common_pb2 import TIER_BUNDLED, File, SkillRef
 from skillcell.v1.run_pb2 import RunRequest
 from skillcell_server.base.convert import checked_slot
 from skillcell_server.base.settings import Settings
-from skillcell_server.browser.engine import NetworkRules, parse_har
+from skillcell_server.browser.engine import NetworkRules
 from skillcell_server.library.library import Library, Skill
 from skillcell_server.policy import trust
 from skillcell_server.policy.caller import Caller
@@ -34,8 +34,7 @@ class RunPlan:
     timeout: float
     argv: Sequence[str]
     environment: Mapping[str, str]
-    inputs: Sequence[File]  # read when the run starts, so that a long queue holds no files
-    session: SessionPlan | None  # None for tests, which get no browser
+    session: SessionPlan | None  # None for tests, which get no browser. `RunFiles` adds a replay's recording
     slot: str
     locale: str
     unattended: bool
@@ -54,6 +53,9 @@ class Planner:
         files = await self._uploads.take(
             caller.subject, ref.files, self._settings.max_skill_bytes, "The skill"
         )
+        return await self._resolve(caller, ref, files)
+
+    async def _resolve(self, caller: Caller, ref: SkillRef, files: Sequence[tuple[str, bytes]]) -> Skill:
         try:
             skill = await asyncio.to_thread(self._library.resolve, ref.name, files, ref.tier)
         except SkillcellError as error:
@@ -70,7 +72,10 @@ class Planner:
 
     async def plan(self, caller: Caller, request: RunRequest, skill: Skill | None = None) -> RunPlan:
         """`skill` stands in for the request's own, for callers inside the server."""
-        skill = skill or await self.resolve(caller, request.skill)
+        if skill is None:
+            ref, limit = request.skill, self._settings.max_skill_bytes
+            files = await self._uploads.read(caller.subject, ref.files, limit, "The skill")
+            skill = await self._resolve(caller, ref, files)
         mode, called = _mode(request), shlex.quote(request.skill.path[:500] or skill.manifest.name)
         self._check_inputs(caller, request.inputs)
         argv: Sequence[str] = ()
@@ -95,7 +100,7 @@ class Planner:
             )
             whole_environment = rights.whole_environment and _environment_is_for(request, skill)
             argv, warnings = arguments.argv, [*arguments.warnings, *rights.warnings]
-            session = await self._plan_session(caller, request, skill, rights)
+            session = self._plan_session(request, skill, rights)
         return RunPlan(
             skill=skill,
             called=called,
@@ -104,10 +109,9 @@ class Planner:
             timeout=self._timeout(request.timeout_seconds),
             argv=argv,
             environment=trust.cell_environment(request.environment, whole=whole_environment),
-            inputs=list(request.inputs),
             session=session,
             slot=checked_slot(request.slot),
-            locale=request.locale,
+            locale=request.locale[:100],
             unattended=request.unattended,
             warnings=warnings,
         )
@@ -118,21 +122,10 @@ class Planner:
                 return f"It is only proposed. Ask your user to run `skillcell approve {proposal.id}`"
         return ""
 
-    async def _plan_session(
-        self, caller: Caller, request: RunRequest, skill: Skill, rights: trust.Rights
-    ) -> SessionPlan:
-        replay, manifest = None, skill.manifest
-        if request.replay or request.HasField("har"):
-            if request.replay:
-                name, har = replay_har(skill.folder)
-            else:
-                limit = self._settings.max_transfer_bytes
-                [(name, har)] = await self._uploads.take(caller.subject, [request.har], limit, "The HAR file")
-            replay = await asyncio.to_thread(parse_har, har, name or "the HAR file")
+    def _plan_session(self, request: RunRequest, skill: Skill, rights: trust.Rights) -> SessionPlan:
+        manifest = skill.manifest
         return SessionPlan(
-            rules=NetworkRules(
-                rights.sites, strict=manifest.strict_network, replay=replay, record=request.record
-            ),
+            rules=NetworkRules(rights.sites, strict=manifest.strict_network, record=request.record),
             scopes=rights.scopes,
             profile=rights.profile,
             login=manifest.login if rights.profile else None,

@@ -4,7 +4,8 @@ import asyncio
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 from skillcell.errors import CHECK_BEFORE_REPEATING, ExitCode, Reason, SkillcellError
 from skillcell.skills.output import check_output
@@ -17,6 +18,7 @@ from skillcell_server.auth.run_token import RunToken
 from skillcell_server.base.clock import Clock
 from skillcell_server.base.faults import as_skillcell_error
 from skillcell_server.base.settings import Settings
+from skillcell_server.base.turns import Turns
 from skillcell_server.library.porting import Circumstances, with_porting_hint
 from skillcell_server.policy.requester import Requester
 from skillcell_server.runs.channel import Channel
@@ -24,7 +26,9 @@ from skillcell_server.runs.outbox import LARGEST_INLINE_OUTPUT, Outbox
 from skillcell_server.runs.outcome import outcome_of, run_info, script_failure
 from skillcell_server.runs.plan import RunPlan
 from skillcell_server.runs.queue import Ticket, overloaded
+from skillcell_server.runs.run_files import RunFiles, without_files
 from skillcell_server.runs.sandbox import CellSupply
+from skillcell_server.runs.spool import Spool
 from skillcell_server.runs.uploads import Uploads
 from skillcell_server.session.opener import Sessions
 from skillcell_server.session.replies import browser_died
@@ -35,6 +39,7 @@ from skillcell_server.store.schema import storable
 
 _START_SECONDS = 120
 _SCREENSHOT_SECONDS = 1
+_LARGE_RESULT_SECONDS = 120
 _SMALL_OUTPUT = 64 * 1024
 _LONGEST_FAILURE = 4000
 
@@ -47,13 +52,17 @@ class RunParts:
     keyring: Keyring
     uploads: Uploads
     history: History
+    # For runs that bring large files out of their cells, until those are read or on disk.
+    large_results: Turns = field(default_factory=partial(Turns, each=1, total=2))
 
 
 class Run:
-    def __init__(self, plan: RunPlan, record: RunRecord, parts: RunParts) -> None:
+    def __init__(self, plan: RunPlan, files: RunFiles, record: RunRecord, parts: RunParts) -> None:
         self.plan = plan
         self.record = record
-        self.outbox = Outbox(record.id, parts.settings.max_log_bytes)
+        self.outbox = Outbox(record.id, parts.settings.max_log_bytes, Spool(parts.settings.home))
+        self._files = files
+        self._turns = AsyncExitStack()
         self._parts = parts
         self._clock = Clock()
         self._session: Session | None = None
@@ -91,6 +100,13 @@ class Run:
             self.outbox.warn(f"Closing the browser failed: {as_skillcell_error(fault).message}")
         await self._report(output, error, screenshot)
 
+    async def free_memory(self) -> None:
+        self._work = None
+        self._files.close()
+        self.plan = without_files(self.plan)
+        async with self._turns:
+            await self.outbox.backlog.free_memory()
+
     async def _carry_out(self, ticket: Ticket, browser: AsyncExitStack) -> str:
         if self._ending:
             raise self._ending
@@ -103,6 +119,7 @@ class Run:
             held.callback(self._clock.stop)
             with self._timed("start_ms"):
                 self._start_clock(_START_SECONDS, _never_started)
+                self.plan = await self._files.load(self.plan)
                 cell = await self._parts.sandbox.take(self.plan.skill.folder.language)
                 held.callback(self._parts.sandbox.discard, cell)
                 self._announce()
@@ -118,9 +135,6 @@ class Run:
 
     async def _execute(self, cell: Cell) -> tuple[Finished, Channel]:
         plan, settings = self.plan, self._parts.settings
-        inputs = await self._parts.uploads.take(
-            plan.caller.subject, plan.inputs, settings.max_transfer_bytes, "The input files"
-        )
         token = RunToken(
             self._parts.keyring,
             self.record.skill,
@@ -131,7 +145,7 @@ class Run:
         )
         job = Job(
             files=plan.skill.folder.files,
-            inputs=dict(inputs),
+            inputs=self._files.inputs,
             language=plan.skill.folder.language,
             test=plan.mode == "test",
             argv=plan.argv,
@@ -140,6 +154,7 @@ class Run:
             max_stderr_bytes=4 * settings.max_log_bytes,
             max_output_bytes=settings.max_output_bytes,
             max_transfer_bytes=settings.max_transfer_bytes,
+            before_large_files=self._wait_for_memory,
         )
         self._start_clock(plan.timeout, self._timed_out)
         channel = self._channel = Channel(token, self._session, self.outbox, self.end)
@@ -148,9 +163,18 @@ class Run:
         finally:
             channel.close()
 
+    async def _wait_for_memory(self) -> None:
+        with self._clock.paused():
+            await self._turns.enter_async_context(self._parts.large_results.take(self.plan.caller.token_id))
+        message = f"The files in $SKILLCELL_OUT did not arrive within {_LARGE_RESULT_SECONDS} s"
+        late = SkillcellError(Reason.TIMED_OUT, message)
+        self._turns.callback(
+            asyncio.get_running_loop().call_later(_LARGE_RESULT_SECONDS, self.end, late).cancel
+        )
+
     async def _judge(self, finished: Finished, channel: Channel) -> str:
-        for path, data in finished.out_files.items():
-            self.outbox.file(run_pb2.FILE_KIND_OUT, path, data)
+        for path in list(finished.out_files):  # Taken out, since a failure's traceback would keep them.
+            self.outbox.file(run_pb2.FILE_KIND_OUT, path, finished.out_files.pop(path))
         if self.plan.mode == "test":
             if finished.status:
                 raise SkillcellError(Reason.TESTS_FAILED, f"The tests of {self.record.skill} failed")

@@ -1,10 +1,13 @@
 """The runs under way on this server."""
 
 import asyncio
+import io
 import logging
 import secrets
 import time
-from collections.abc import AsyncGenerator, Callable, Mapping
+from collections import defaultdict
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from dataclasses import dataclass, field
 
@@ -15,12 +18,17 @@ from skillcell_server.auth.revocations import Revocations
 from skillcell_server.base.cutoff import Cutoff, current_cutoff
 from skillcell_server.base.faults import as_skillcell_error
 from skillcell_server.base.logs import current_run
+from skillcell_server.base.turns import Turns
 from skillcell_server.library.library import Skill
 from skillcell_server.policy.caller import Caller
-from skillcell_server.runs.plan import Planner
-from skillcell_server.runs.queue import FairQueue, Ticket
+from skillcell_server.runs.plan import Planner, RunPlan
+from skillcell_server.runs.queue import FairQueue, Ticket, overloaded
 from skillcell_server.runs.run import Run, RunParts
+from skillcell_server.runs.run_files import RunFiles
+from skillcell_server.runs.spool import Spool
 from skillcell_server.store.runs import RunRecord
+
+ReadRequest = Callable[[], Awaitable[RunRequest]]
 
 _RESULT_LEAVES_SECONDS = 0.002  # A write holds the interpreter, which the result needs first.
 
@@ -63,19 +71,24 @@ class Runs:
         self._replica_id = replica_id
         self._on_end = on_end
         self._active: dict[str, tuple[Run, asyncio.Task[None]]] = {}
+        self._planning = Turns(each=2, total=8)
+        self._har_parser = ThreadPoolExecutor(1, thread_name_prefix="har")  # so, one process at a time
         self._draining = False
 
     async def stream(
-        self, caller: Caller, request: RunRequest, skill: Skill | None = None
+        self, caller: Caller, request: RunRequest | ReadRequest, skill: Skill | None = None
     ) -> AsyncGenerator[RunResponse, None]:
         """Closing the stream early ends the run. `skill` stands in for the request's own."""
         ticket = self.queue.join(caller.token_id)  # first, so that a burst is refused before any work
+        files = RunFiles(Spool(self._parts.settings.home), self._parts.uploads, self._har_parser)
         try:
-            plan = await self._planner.plan(caller, request, skill)
+            async with self._planning.take(caller.token_id):
+                plan = await self._plan(caller, request, skill, files, ticket)
             self._revocations.require_in_force(caller.token_id)
             if self._draining:
                 raise stopping()
         except BaseException:
+            files.close()
             self.queue.leave(caller.token_id, ticket)
             raise
         record = RunRecord(
@@ -89,26 +102,30 @@ class Runs:
             replica=self._replica_id,
             created_at=time.time(),
         )
-        run = Run(plan, record, self._parts)
+        run = Run(plan, files, record, self._parts)
         self._start(run, ticket)
+        del plan  # The call may last far longer than the run.
         try:
-            async for message in run.outbox:
+            async for message in run.outbox.backlog:
                 yield message
         finally:
             run.end(SkillcellError(Reason.CANCELLED, "The caller cancelled the run or went away"))
+            run.outbox.backlog.close()
 
     async def collect(self, caller: Caller, request: RunRequest, skill: Skill | None = None) -> Collected:
-        collected = Collected()
+        collected, files = Collected(), defaultdict[tuple[int, str], io.BytesIO](io.BytesIO)
+        stderr = io.BytesIO()
         async with aclosing(self.stream(caller, request, skill)) as messages:
             async for message in messages:
-                collected.stderr += message.stderr
+                stderr.write(message.stderr)
                 if message.HasField("event"):
                     collected.events.append(message.event)
                 elif message.HasField("file"):
-                    key = message.file.kind, message.file.path
-                    collected.files[key] = collected.files.get(key, b"") + message.file.data
+                    files[message.file.kind, message.file.path].write(message.file.data)
+                    await asyncio.sleep(0)
                 elif message.HasField("result"):
                     collected.result = message.result
+        collected.stderr, collected.files = stderr.getvalue(), {key: f.getvalue() for key, f in files.items()}
         self._revocations.require_in_force(caller.token_id)  # or its ending would be held against the skill
         return collected
 
@@ -132,6 +149,23 @@ class Runs:
         message = "The server stopped during the run"
         for run, _ in self._active.values():
             run.end(SkillcellError(Reason.INTERRUPTED, message, CHECK_BEFORE_REPEATING))
+
+    async def _plan(
+        self,
+        caller: Caller,
+        given: RunRequest | ReadRequest,
+        skill: Skill | None,
+        files: RunFiles,
+        ticket: Ticket,
+    ) -> RunPlan:
+        """The request is read only now, and is gone when this returns."""
+        if ticket.done():  # It lost its spot meanwhile.
+            raise overloaded()
+        request = given if isinstance(given, RunRequest) else await given()
+        plan = await self._planner.plan(caller, request, skill)
+        await files.take(plan, request, self._parts.settings.max_transfer_bytes)
+        self.queue.ready(ticket, files.weight)
+        return plan if ticket.done() else await files.put_away(plan)
 
     def _start(self, run: Run, ticket: Ticket) -> None:
         cutoff = Cutoff()
@@ -166,5 +200,6 @@ class Runs:
         except Exception as fault:
             run.outbox.fail_call(as_skillcell_error(fault))
         finally:
+            await run.free_memory()
             self.queue.leave(run.plan.caller.token_id, ticket)
             del self._active[record.id]

@@ -7,6 +7,7 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, asynccontextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, TypeVar
 
 import grpc
@@ -15,6 +16,7 @@ from google.rpc import error_details_pb2, status_pb2
 from grpc_status import rpc_status
 
 from skillcell.errors import ERROR_DOMAIN, Reason, SkillcellError
+from skillcell_server.api.rpc.flow import HeldRequests, UnreadReplies, read_request
 from skillcell_server.auth.api_tokens import ApiTokens
 from skillcell_server.base.activity import Activity
 from skillcell_server.base.cutoff import Cutoff, current_cutoff
@@ -35,6 +37,12 @@ _caller: ContextVar[Caller] = ContextVar("caller")
 
 def agents_may_call(handler: Handler) -> Handler:
     handler.__dict__["agents_may_call"] = True
+    return handler
+
+
+def reads_when_ready(handler: Handler) -> Handler:
+    """In place of its request, this streaming handler gets a function that reads it. Nobody else keeps it."""
+    handler.__dict__["reads_when_ready"] = True
     return handler
 
 
@@ -62,6 +70,8 @@ class AccessGuard(grpc.aio.ServerInterceptor):
         self._tokens = tokens
         self._activity = activity
         self._on_refusal = on_refusal
+        self._requests = HeldRequests()
+        self._replies = UnreadReplies()
 
     async def intercept_service(
         self, continuation: Callable[[grpc.HandlerCallDetails], Awaitable[Any]], handler_call_details: Any
@@ -74,16 +84,33 @@ class AccessGuard(grpc.aio.ServerInterceptor):
         )
         behaviour = getattr(handler, shape)
 
-        async def answer(request: object, context: Context) -> object:
+        @asynccontextmanager
+        async def admitted(requests: object, context: Context) -> AsyncIterator[object]:
             async with self._guarded(behaviour, context):
+                if handler.request_streaming:
+                    yield requests
+                elif getattr(behaviour, "reads_when_ready", False):
+                    yield partial(read_request, context)
+                else:
+                    request = await read_request(context)
+                    with self._requests.holding(current_caller().subject, request):
+                        yield request
+
+        async def answer(requests: object, context: Context) -> object:
+            async with admitted(requests, context) as request:
                 return await behaviour(request, context)
 
-        async def stream(request: object, context: Context) -> None:
-            async with self._guarded(behaviour, context), aclosing(behaviour(request, context)) as messages:
+        async def stream(requests: object, context: Context) -> None:
+            async with (
+                admitted(requests, context) as request,
+                aclosing(behaviour(request, context)) as messages,
+            ):
                 async for message in messages:
-                    await context.write(message)
+                    await self._replies.send(current_caller().subject, context.write, message)
 
-        return getattr(grpc, f"{shape}_rpc_method_handler")(
+        # As a stream, which is the same on the wire: gRPC would read a single request before its token is
+        # checked, and keep two copies of it until the call ends.
+        return getattr(grpc, f"stream_{shape.partition('_')[2]}_rpc_method_handler")(
             stream if handler.response_streaming else answer,
             handler.request_deserializer,
             handler.response_serializer,

@@ -1,8 +1,10 @@
 """BrowseService. A call for a browse that another replica holds is passed on to it."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 
+from skillcell.errors import Reason, SkillcellError
 from skillcell.v1 import browse_pb2 as pb
 from skillcell.v1.browse_pb2_grpc import BrowseServiceServicer, BrowseServiceStub
 from skillcell.v1.common_pb2 import Event
@@ -10,20 +12,26 @@ from skillcell.v1.run_pb2 import FILE_KIND_OUT, FILE_KIND_OUTPUT
 from skillcell_server.api.peers import Peers
 from skillcell_server.api.rpc.access import Context, agents_may_call, current_caller, passed_on
 from skillcell_server.base.convert import timestamp
-from skillcell_server.browser.commands.command import Command, envelope
+from skillcell_server.base.faults import as_skillcell_error
+from skillcell_server.base.settings import Settings
+from skillcell_server.browser.commands.command import Command, Reply, envelope
 from skillcell_server.browses.browses import Browses
 from skillcell_server.browses.caller_files import CallerFiles
+from skillcell_server.policy.caller import Caller
+from skillcell_server.runs.backlog import Backlog
 from skillcell_server.runs.outbox import LARGEST_INLINE_OUTPUT, chunks
+from skillcell_server.runs.spool import Spool
 from skillcell_server.runs.uploads import Uploads
 from skillcell_server.store.browses import BrowseRecord
 
 
 class BrowseHandlers(BrowseServiceServicer):
-    def __init__(self, browses: Browses, uploads: Uploads, peers: Peers, max_transfer_bytes: int) -> None:
+    def __init__(self, browses: Browses, uploads: Uploads, peers: Peers, settings: Settings) -> None:
         self._browses = browses
         self._uploads = uploads
         self._peers = peers
-        self._max_bytes = max_transfer_bytes
+        self._max_bytes = settings.max_transfer_bytes
+        self._home = settings.home
 
     @agents_may_call
     async def OpenBrowse(
@@ -46,28 +54,43 @@ class BrowseHandlers(BrowseServiceServicer):
                 async for message in BrowseServiceStub(channel).Browse(request, metadata=passed_on(context)):
                     yield message
             return
-        browse = self._browses.for_commands(caller, record.id)
+        backlog = Backlog(pb.BrowseResponse, Spool(self._home))
+        answering = asyncio.create_task(self._answer(caller, record.id, request, backlog))
+        try:
+            async for message in backlog:
+                yield message
+        finally:
+            backlog.close()
+            if answering.cancel():
+                await asyncio.wait([answering])
+
+    async def _answer(
+        self, caller: Caller, browse_id: str, request: pb.BrowseRequest, backlog: Backlog[pb.BrowseResponse]
+    ) -> None:
+        """Apart from the sending, so that a caller that stops reading holds neither the browse nor memory."""
+        try:
+            await self._perform(caller, browse_id, request, backlog)
+        except Exception as fault:
+            backlog.end(as_skillcell_error(fault))
+        except asyncio.CancelledError:
+            backlog.end(SkillcellError(Reason.CANCELLED, "The command was cancelled"))
+            raise
+        backlog.end()
+        await backlog.free_memory()
+
+    async def _perform(
+        self, caller: Caller, browse_id: str, request: pb.BrowseRequest, backlog: Backlog[pb.BrowseResponse]
+    ) -> None:
+        browse = self._browses.for_commands(caller, browse_id)
         inputs = await self._uploads.take(caller.subject, request.inputs, self._max_bytes, "The input files")
         files = CallerFiles(inputs, self._max_bytes)
         async with aclosing(browse.perform(Command(request.command, tuple(request.args)), files)) as items:
             async for item in items:
                 if isinstance(item, Event):
-                    yield pb.BrowseResponse(event=item)
+                    backlog.add([pb.BrowseResponse(event=item)], item.ByteSize())
                 else:
-                    reply = item
-        untrusted = reply.untrusted or reply.quotes_page
-        text = (envelope(reply.text) if untrusted and not request.bare else reply.text).encode(
-            errors="replace"
-        )
-        made = [(FILE_KIND_OUT, name, data) for name, data in files.made.items()]
-        if len(text) > LARGEST_INLINE_OUTPUT:
-            made, text = [*made, (FILE_KIND_OUTPUT, "", text)], b""
-        for kind, name, data in made:
-            for chunk in chunks(kind, name, data):
-                yield pb.BrowseResponse(file=chunk)
-        yield pb.BrowseResponse(
-            reply=pb.BrowseReply(text=text.decode(), untrusted=untrusted, browse_id=record.id)
-        )
+                    _add_reply(backlog, item, files.made, browse_id, bare=request.bare)
+        files.made.clear()
 
     @agents_may_call
     async def SaveBrowse(self, request: pb.SaveBrowseRequest, context: Context) -> pb.SaveBrowseResponse:
@@ -98,6 +121,20 @@ class BrowseHandlers(BrowseServiceServicer):
         caller = current_caller()
         records = await self._browses.listed(caller.only_subject)
         return pb.ListBrowsesResponse(browses=map(_info, records))
+
+
+def _add_reply(
+    backlog: Backlog[pb.BrowseResponse], reply: Reply, files: dict[str, bytes], browse_id: str, *, bare: bool
+) -> None:
+    untrusted = reply.untrusted or reply.quotes_page
+    text = (envelope(reply.text) if untrusted and not bare else reply.text).encode(errors="replace")
+    made = [(FILE_KIND_OUT, name, data) for name, data in files.items()]
+    if len(text) > LARGEST_INLINE_OUTPUT:
+        made, text = [*made, (FILE_KIND_OUTPUT, "", text)], b""
+    for kind, name, data in made:
+        backlog.add((pb.BrowseResponse(file=chunk) for chunk in chunks(kind, name, data)), len(data))
+    last = pb.BrowseReply(text=text.decode(), untrusted=untrusted, browse_id=browse_id)
+    backlog.add([pb.BrowseResponse(reply=last)], len(text))
 
 
 def _info(record: BrowseRecord) -> pb.BrowseInfo:

@@ -19,6 +19,8 @@ _OPTIONS = (
     ("grpc.keepalive_timeout_ms", 20_000),
     ("grpc.http2.max_pings_without_data", 0),
     ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
+    # Or gRPC would take in megabytes of each request that the server is not yet ready to read.
+    ("grpc.http2.bdp_probe", 0),
     # gRPC's own limit would cancel a burst before the queue could refuse it with a reason.
     ("grpc.server.max_pending_requests", 10_000),
     ("grpc.server.max_pending_requests_hard_limit", 20_000),

@@ -51,9 +51,7 @@ def build_server(services: Services, console: ConsoleServer) -> grpc.aio.Server:
     )
     server_pb2_grpc.add_ServerServiceServicer_to_server(StatusHandlers(services), server)
     approval_pb2_grpc.add_ApprovalServiceServicer_to_server(ApprovalHandlers(services.inbox), server)
-    browse = BrowseHandlers(
-        services.browses, services.uploads, services.peers, services.settings.max_transfer_bytes
-    )
+    browse = BrowseHandlers(services.browses, services.uploads, services.peers, services.settings)
     browse_pb2_grpc.add_BrowseServiceServicer_to_server(browse, server)
     library_pb2_grpc.add_LibraryServiceServicer_to_server(
         LibraryHandlers(
