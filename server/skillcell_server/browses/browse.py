@@ -94,6 +94,7 @@ class LiveBrowse:
                 raise self._interruption from None
             raise
         finally:
+            self._command = None  # or it would keep the reply
             self.clock.stop()
             self.record.used_at, self.record.commands = time.time(), self.session.audit.commands
             for tip in await self.tips.after_command():

@@ -1,6 +1,6 @@
 """RunService and UploadService."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
 
 from sqlalchemy import Connection
@@ -8,7 +8,13 @@ from sqlalchemy import Connection
 from skillcell.v1 import run_pb2, run_pb2_grpc, upload_pb2, upload_pb2_grpc
 from skillcell_server.api import run_reports
 from skillcell_server.api.peers import Peers
-from skillcell_server.api.rpc.access import Context, agents_may_call, current_caller, passed_on
+from skillcell_server.api.rpc.access import (
+    Context,
+    agents_may_call,
+    current_caller,
+    passed_on,
+    reads_when_ready,
+)
 from skillcell_server.runs.outcome import run_info
 from skillcell_server.runs.runs import Runs
 from skillcell_server.runs.uploads import Uploads
@@ -27,8 +33,11 @@ class RunHandlers(run_pb2_grpc.RunServiceServicer):
         self._peers = peers
 
     @agents_may_call
-    async def Run(self, request: run_pb2.RunRequest, context: Context) -> AsyncIterator[run_pb2.RunResponse]:
-        async with aclosing(self._runs.stream(current_caller(), request)) as messages:
+    @reads_when_ready
+    async def Run(  # type: ignore[override]
+        self, read: Callable[[], Awaitable[run_pb2.RunRequest]], context: Context
+    ) -> AsyncIterator[run_pb2.RunResponse]:
+        async with aclosing(self._runs.stream(current_caller(), read)) as messages:
             async for message in messages:
                 yield message
 
