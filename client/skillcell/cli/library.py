@@ -10,6 +10,7 @@ from skillcell.skills.folder import SkillFolder
 from skillcell.skills.lookup import project_root, tier_name
 from skillcell.skills.shelf import project_shelf
 from skillcell.skills.summary import callers_skills
+from skillcell.skills.write_words import plain_words
 from skillcell.terminal import one_line
 from skillcell.v1.approval_pb2 import APPROVAL_KIND_PROPOSAL, Approval
 from skillcell.v1.library_pb2 import (
@@ -19,6 +20,7 @@ from skillcell.v1.library_pb2 import (
     SkillReview,
     SkillSummary,
 )
+from skillcell.v1.trust_pb2 import GetTrustResponse
 
 
 def own_skills(context: Context) -> list[SkillSummary]:
@@ -86,6 +88,16 @@ def collect_proposal(context: Context, proposal_id: str) -> None:
     _say_installed(context, proposal.review)
 
 
+def sending_rows(context: Context, skill: SkillSummary | GetTrustResponse) -> list[tuple[str, str]]:
+    """What a skill may send: in plain words, and then its rules as they are matched."""
+    words = context.person.words
+    return [
+        (words("sends", "envia"), skill.sends or plain_words(None, ())),
+        *((words("rule", "regra"), line) for line in skill.writes),
+        *([(words("loads", "carrega"), ", ".join(skill.resources))] if skill.resources else []),
+    ]
+
+
 def describe(context: Context, review: SkillReview) -> None:
     words, skill = context.person.words, review.skill
     nothing = words("nothing beyond a signed-out browser", "nada além de um navegador sem login")
@@ -94,6 +106,8 @@ def describe(context: Context, review: SkillReview) -> None:
         (words("does", "faz"), shortened(skill.description, 200)),
         ("sites", ", ".join(skill.hosts)),
         (words("access", "acesso"), skill.access),
+        *sending_rows(context, skill),
+        *((words("adds", "novo"), addition) for addition in review.additions),
         *((words("asks", "pede"), request) for request in review.requests or [nothing]),
         (words("tests", "testes"), passed if review.tested else none),
         (words("project", "projeto"), review.project),

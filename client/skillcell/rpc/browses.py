@@ -26,6 +26,7 @@ class BrowseOptions(TypedDict, total=False):
     slot: str
     intent: str
     unattended: bool
+    guard: bool
     locale: str
     exclusive: bool
     known_skills: Sequence[browse_pb2.KnownSkill]

@@ -42,6 +42,7 @@ class RunOptions(TypedDict, total=False):
     profile: bool
     slot: str
     unattended: bool
+    guard: bool
     locale: str
     environment: Mapping[str, str]
     on_event: Callable[[Event], None]
@@ -163,6 +164,7 @@ def _request(skill: SkillRef, options: RunOptions) -> run_pb2.RunRequest:
         profile=options.get("profile", False),
         slot=options.get("slot", ""),
         unattended=options.get("unattended", False),
+        guard=options.get("guard", False),
         locale=options.get("locale", ""),
     )
     if har := options.get("har"):

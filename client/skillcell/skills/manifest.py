@@ -10,21 +10,23 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell.hosts import normalize_host
 from skillcell.skills.folder import MANIFEST, SkillFolder
 from skillcell.skills.frontmatter import FrontMatter, read_front_matter
+from skillcell.skills.guard_fields import read_rules
 from skillcell.skills.names import NAME_RULE, is_skill_name
 from skillcell.skills.schema import checked_schema
 from skillcell.skills.values import TYPE_NAMES, ValueType, checked_value
+from skillcell.skills.writes import WriteRule
 from skillcell.skills.yamltree import LineError, YamlNode
 
-Access = Literal["read", "write", "admin"]
+Access = Literal["read", "write", "script", "admin"]
 _T = TypeVar("_T")
 
 FROM_ARGS = "from-args"
 FIELDS = (
     *("name", "host", "description", "triggers", "version", "source", "args", "trusted"),
-    *("access", "network", "login", "login_marker", "secrets", "output"),
+    *("access", "network", "login", "login_marker", "secrets", "output", "writes", "resources"),
 )
 _ARGUMENT_FIELDS = ("name", "description", "type", "required", "default")
-_ACCESS: Mapping[str, Access] = {"read": "read", "write": "write", "admin": "admin"}
+_ACCESS: Mapping[str, Access] = {"read": "read", "write": "write", "script": "script", "admin": "admin"}
 _YES_OR_NO = {"true": True, "yes": True, "false": False, "no": False}
 _MAX_HOSTS = 100
 
@@ -58,6 +60,13 @@ class Manifest:
     unknown: Mapping[str, Any] = field(default_factory=dict)
     # What loaded, but perhaps not as the author meant.
     warnings: tuple[str, ...] = ()
+    writes: tuple[WriteRule, ...] | None = None  # None when the manifest does not ask for the guard
+    resources: tuple[str, ...] = ()
+    resources_problem: str = ""  # why an unguarded skill's `resources` was ignored
+
+    @property
+    def guarded(self) -> bool:
+        return self.writes is not None
 
 
 def parse_manifest(folder: SkillFolder, *, in_tier: bool = False) -> Manifest:
@@ -83,6 +92,15 @@ class _Reader:
     def manifest(self, folder_name: str, in_tier: bool) -> Manifest:
         fields = self._fields
         hosts = self._hosts()
+        access: Access = _choice(fields.get("access"), "access", _ACCESS, "write")
+        guarded = "writes" in fields or access == "script"
+        try:
+            resources, resources_problem = self._resources(), ""
+        except LineError as error:
+            if guarded:
+                raise
+            resources, resources_problem = (), f"{MANIFEST}, line {error.line}: {error.cause}"
+        self._check_browser()
         manifest = Manifest(
             name=self._name(folder_name, in_tier),
             hosts=hosts,
@@ -93,7 +111,7 @@ class _Reader:
             source=self._prose(fields.get("source"), "source"),
             args=self._arguments(),
             trusted=self._trusted(),
-            access=_choice(fields.get("access"), "access", _ACCESS, "write"),
+            access=access,
             strict_network=_choice(fields.get("network"), "network", {"strict": True}, False),
             login=self._login(),
             login_marker=self._prose(fields.get("login_marker"), "login_marker") or None,
@@ -101,7 +119,13 @@ class _Reader:
             output=self._output(),
             unknown=self._unknown(),
             warnings=tuple(self._warnings),
+            writes=read_rules(self._items("writes"), hosts + resources) if guarded else None,
+            resources=resources,
+            resources_problem=resources_problem,
         )
+        if access == "script" and manifest.secrets:
+            cause = "`access: script` cannot be used with `secrets`, because a script could read them"
+            raise LineError(fields["secrets"].line, cause, "Sign in with a profile instead: set `login`")
         if manifest.hosts_from_args:
             self._check_from_args(manifest)
         return manifest
@@ -143,6 +167,25 @@ class _Reader:
             except ValueError as error:
                 raise LineError(line, f"`host`: {error}", "Write it as in `host: example.com`") from None
         return tuple(dict.fromkeys(hosts))
+
+    def _resources(self) -> tuple[str, ...]:
+        hosts = []
+        for node in self._items("resources"):
+            for text in _host_entries(node, "resources"):
+                try:
+                    hosts.append(normalize_host(text.removeprefix("*.")))
+                except ValueError as error:
+                    hint = "Write it as in `resources: [cdn.example.net]`"
+                    raise LineError(node.line, f"`resources`: {error}", hint) from None
+            if len(hosts) > _MAX_HOSTS:
+                cause = f"`resources` has over {_MAX_HOSTS} hosts"
+                raise LineError(node.line, cause, "A host covers its subdomains")
+        return tuple(dict.fromkeys(hosts))
+
+    def _check_browser(self) -> None:
+        node = self._fields.get("browser")
+        if node and not isinstance(node.as_json(), bool):
+            self._warn(node.line, "`browser` is ignored, because it is neither `true` nor `false`")
 
     def _arguments(self) -> tuple[Argument, ...]:
         node = self._fields.get("args")
@@ -223,8 +266,8 @@ class _Reader:
 
     def _check_from_args(self, manifest: Manifest) -> None:
         line = self._fields["host"].line
-        if manifest.login or manifest.secrets or manifest.access == "admin":
-            cause = f"`host: {FROM_ARGS}` cannot be used with `login`, `secrets` or `access: admin`"
+        if manifest.login or manifest.secrets or manifest.access in ("script", "admin"):
+            cause = f"`host: {FROM_ARGS}` cannot be used with `login`, `secrets`, or script or admin access"
             raise LineError(line, cause, "Name the hosts instead")
         if not any(argument.type == "url" for argument in manifest.args):
             cause = f"`host: {FROM_ARGS}` needs an argument with `type: url`"
@@ -278,9 +321,9 @@ def _choice(node: YamlNode | None, key: str, choices: Mapping[str, _T], default:
     return choices[word]
 
 
-def _host_entries(node: YamlNode) -> list[str]:
+def _host_entries(node: YamlNode, key: str = "host") -> list[str]:
     # A comma within a pasted URL's path separates nothing, unless a space follows it.
-    text = _word(node, "host")
+    text = _word(node, key)
     return [entry.strip(" <>") for entry in re.split(r",\s" if "/" in text else ",", text) if entry.strip()]
 
 

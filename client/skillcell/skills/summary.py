@@ -8,6 +8,7 @@ from skillcell.errors import SkillcellError
 from skillcell.skills.folder import MANIFEST, FolderLimits, Language, language_of, read_found, scan_folder
 from skillcell.skills.lookup import callers_tiers, skill_paths
 from skillcell.skills.manifest import FROM_ARGS, Manifest, read_manifest
+from skillcell.skills.write_words import plain_words
 from skillcell.v1.common_pb2 import Failure, Tier
 from skillcell.v1.library_pb2 import SkillArgument, SkillSummary
 
@@ -34,6 +35,10 @@ def summarise(manifest: Manifest, language: Language, tier: Tier.ValueType) -> S
         access=manifest.access,
         language=language,
         warnings=manifest.warnings,
+        guarded=manifest.guarded,
+        sends=plain_words(manifest.writes, manifest.hosts),
+        writes=map(str, manifest.writes or ()),
+        resources=manifest.resources,
     )
 
 

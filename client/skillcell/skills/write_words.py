@@ -25,7 +25,7 @@ def plain_words(rules: Sequence[WriteRule] | None, hosts: Sequence[str]) -> str:
 
 def rule_words(rule: WriteRule, hosts: Sequence[str]) -> str:
     """`hosts` are the skill's, and empty for `from-args`."""
-    site = rule.host or " or ".join(hosts) or "the site that it is given"
+    site = rule.host or ("its sites" if len(hosts) > 3 else " or ".join(hosts)) or "the site that it is given"
     if rule.method == WEBSOCKET:
         return f"may send anything over a WebSocket to {site}"
     if rule.block:

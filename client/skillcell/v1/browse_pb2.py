@@ -27,7 +27,7 @@ from skillcell.v1 import common_pb2 as skillcell_dot_v1_dot_common__pb2
 from skillcell.v1 import run_pb2 as skillcell_dot_v1_dot_run__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19skillcell/v1/browse.proto\x12\x0cskillcell.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19skillcell/v1/common.proto\x1a\x16skillcell/v1/run.proto\"P\n\nKnownSkill\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05hosts\x18\x02 \x03(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\x12\x10\n\x08triggers\x18\x04 \x03(\t\"\xe1\x01\n\x11OpenBrowseRequest\x12\r\n\x05hosts\x18\x01 \x03(\t\x12\x11\n\tread_only\x18\x02 \x01(\x08\x12\x14\n\x0c\x63onfirm_each\x18\x03 \x01(\x08\x12\x0f\n\x07profile\x18\x04 \x01(\x08\x12\x0c\n\x04slot\x18\x05 \x01(\t\x12\x0e\n\x06intent\x18\x06 \x01(\t\x12\x12\n\nunattended\x18\x07 \x01(\x08\x12\x0e\n\x06locale\x18\x08 \x01(\t\x12\x11\n\texclusive\x18\t \x01(\x08\x12.\n\x0cknown_skills\x18\n \x03(\x0b\x32\x18.skillcell.v1.KnownSkill\"\x86\x01\n\nBrowseInfo\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x0c\n\x04slot\x18\x03 \x01(\t\x12\r\n\x05hosts\x18\x04 \x03(\t\x12\x0e\n\x06intent\x18\x05 \x01(\t\x12.\n\ncreated_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"n\n\x12OpenBrowseResponse\x12$\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x13.skillcell.v1.EventH\x00\x12*\n\x06opened\x18\x02 \x01(\x0b\x32\x18.skillcell.v1.BrowseInfoH\x00\x42\x06\n\x04item\"%\n\tBrowseRef\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04slot\x18\x02 \x01(\t\"\x89\x01\n\rBrowseRequest\x12\'\n\x06\x62rowse\x18\x01 \x01(\x0b\x32\x17.skillcell.v1.BrowseRef\x12\x0f\n\x07\x63ommand\x18\x02 \x01(\t\x12\x0c\n\x04\x61rgs\x18\x03 \x03(\t\x12\"\n\x06inputs\x18\x04 \x03(\x0b\x32\x12.skillcell.v1.File\x12\x0c\n\x04\x62\x61re\x18\x05 \x01(\x08\"A\n\x0b\x42rowseReply\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x11\n\tuntrusted\x18\x02 \x01(\x08\x12\x11\n\tbrowse_id\x18\x03 \x01(\t\"\x93\x01\n\x0e\x42rowseResponse\x12$\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x13.skillcell.v1.EventH\x00\x12\'\n\x04\x66ile\x18\x02 \x01(\x0b\x32\x17.skillcell.v1.FileChunkH\x00\x12*\n\x05reply\x18\x03 \x01(\x0b\x32\x19.skillcell.v1.BrowseReplyH\x00\x42\x06\n\x04item\"<\n\x11SaveBrowseRequest\x12\'\n\x06\x62rowse\x18\x01 \x01(\x0b\x32\x17.skillcell.v1.BrowseRef\"\x14\n\x12SaveBrowseResponse\"=\n\x12\x43loseBrowseRequest\x12\'\n\x06\x62rowse\x18\x01 \x01(\x0b\x32\x17.skillcell.v1.BrowseRef\"!\n\x13\x43loseBrowseResponse\x12\n\n\x02id\x18\x01 \x01(\t\"\x14\n\x12ListBrowsesRequest\"@\n\x13ListBrowsesResponse\x12)\n\x07\x62rowses\x18\x01 \x03(\x0b\x32\x18.skillcell.v1.BrowseInfo2\xa2\x03\n\rBrowseService\x12Q\n\nOpenBrowse\x12\x1f.skillcell.v1.OpenBrowseRequest\x1a .skillcell.v1.OpenBrowseResponse0\x01\x12\x45\n\x06\x42rowse\x12\x1b.skillcell.v1.BrowseRequest\x1a\x1c.skillcell.v1.BrowseResponse0\x01\x12O\n\nSaveBrowse\x12\x1f.skillcell.v1.SaveBrowseRequest\x1a .skillcell.v1.SaveBrowseResponse\x12R\n\x0b\x43loseBrowse\x12 .skillcell.v1.CloseBrowseRequest\x1a!.skillcell.v1.CloseBrowseResponse\x12R\n\x0bListBrowses\x12 .skillcell.v1.ListBrowsesRequest\x1a!.skillcell.v1.ListBrowsesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19skillcell/v1/browse.proto\x12\x0cskillcell.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19skillcell/v1/common.proto\x1a\x16skillcell/v1/run.proto\"P\n\nKnownSkill\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05hosts\x18\x02 \x03(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\x12\x10\n\x08triggers\x18\x04 \x03(\t\"\xf0\x01\n\x11OpenBrowseRequest\x12\r\n\x05hosts\x18\x01 \x03(\t\x12\x11\n\tread_only\x18\x02 \x01(\x08\x12\x14\n\x0c\x63onfirm_each\x18\x03 \x01(\x08\x12\x0f\n\x07profile\x18\x04 \x01(\x08\x12\x0c\n\x04slot\x18\x05 \x01(\t\x12\x0e\n\x06intent\x18\x06 \x01(\t\x12\x12\n\nunattended\x18\x07 \x01(\x08\x12\x0e\n\x06locale\x18\x08 \x01(\t\x12\x11\n\texclusive\x18\t \x01(\x08\x12.\n\x0cknown_skills\x18\n \x03(\x0b\x32\x18.skillcell.v1.KnownSkill\x12\r\n\x05guard\x18\x0b \x01(\x08\"\x86\x01\n\nBrowseInfo\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x0c\n\x04slot\x18\x03 \x01(\t\x12\r\n\x05hosts\x18\x04 \x03(\t\x12\x0e\n\x06intent\x18\x05 \x01(\t\x12.\n\ncreated_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"n\n\x12OpenBrowseResponse\x12$\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x13.skillcell.v1.EventH\x00\x12*\n\x06opened\x18\x02 \x01(\x0b\x32\x18.skillcell.v1.BrowseInfoH\x00\x42\x06\n\x04item\"%\n\tBrowseRef\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04slot\x18\x02 \x01(\t\"\x89\x01\n\rBrowseRequest\x12\'\n\x06\x62rowse\x18\x01 \x01(\x0b\x32\x17.skillcell.v1.BrowseRef\x12\x0f\n\x07\x63ommand\x18\x02 \x01(\t\x12\x0c\n\x04\x61rgs\x18\x03 \x03(\t\x12\"\n\x06inputs\x18\x04 \x03(\x0b\x32\x12.skillcell.v1.File\x12\x0c\n\x04\x62\x61re\x18\x05 \x01(\x08\"A\n\x0b\x42rowseReply\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x11\n\tuntrusted\x18\x02 \x01(\x08\x12\x11\n\tbrowse_id\x18\x03 \x01(\t\"\x93\x01\n\x0e\x42rowseResponse\x12$\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x13.skillcell.v1.EventH\x00\x12\'\n\x04\x66ile\x18\x02 \x01(\x0b\x32\x17.skillcell.v1.FileChunkH\x00\x12*\n\x05reply\x18\x03 \x01(\x0b\x32\x19.skillcell.v1.BrowseReplyH\x00\x42\x06\n\x04item\"<\n\x11SaveBrowseRequest\x12\'\n\x06\x62rowse\x18\x01 \x01(\x0b\x32\x17.skillcell.v1.BrowseRef\"\x14\n\x12SaveBrowseResponse\"=\n\x12\x43loseBrowseRequest\x12\'\n\x06\x62rowse\x18\x01 \x01(\x0b\x32\x17.skillcell.v1.BrowseRef\"!\n\x13\x43loseBrowseResponse\x12\n\n\x02id\x18\x01 \x01(\t\"\x14\n\x12ListBrowsesRequest\"@\n\x13ListBrowsesResponse\x12)\n\x07\x62rowses\x18\x01 \x03(\x0b\x32\x18.skillcell.v1.BrowseInfo2\xa2\x03\n\rBrowseService\x12Q\n\nOpenBrowse\x12\x1f.skillcell.v1.OpenBrowseRequest\x1a .skillcell.v1.OpenBrowseResponse0\x01\x12\x45\n\x06\x42rowse\x12\x1b.skillcell.v1.BrowseRequest\x1a\x1c.skillcell.v1.BrowseResponse0\x01\x12O\n\nSaveBrowse\x12\x1f.skillcell.v1.SaveBrowseRequest\x1a .skillcell.v1.SaveBrowseResponse\x12R\n\x0b\x43loseBrowse\x12 .skillcell.v1.CloseBrowseRequest\x1a!.skillcell.v1.CloseBrowseResponse\x12R\n\x0bListBrowses\x12 .skillcell.v1.ListBrowsesRequest\x1a!.skillcell.v1.ListBrowsesResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,31 +37,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_KNOWNSKILL']._serialized_start=127
   _globals['_KNOWNSKILL']._serialized_end=207
   _globals['_OPENBROWSEREQUEST']._serialized_start=210
-  _globals['_OPENBROWSEREQUEST']._serialized_end=435
-  _globals['_BROWSEINFO']._serialized_start=438
-  _globals['_BROWSEINFO']._serialized_end=572
-  _globals['_OPENBROWSERESPONSE']._serialized_start=574
-  _globals['_OPENBROWSERESPONSE']._serialized_end=684
-  _globals['_BROWSEREF']._serialized_start=686
-  _globals['_BROWSEREF']._serialized_end=723
-  _globals['_BROWSEREQUEST']._serialized_start=726
-  _globals['_BROWSEREQUEST']._serialized_end=863
-  _globals['_BROWSEREPLY']._serialized_start=865
-  _globals['_BROWSEREPLY']._serialized_end=930
-  _globals['_BROWSERESPONSE']._serialized_start=933
-  _globals['_BROWSERESPONSE']._serialized_end=1080
-  _globals['_SAVEBROWSEREQUEST']._serialized_start=1082
-  _globals['_SAVEBROWSEREQUEST']._serialized_end=1142
-  _globals['_SAVEBROWSERESPONSE']._serialized_start=1144
-  _globals['_SAVEBROWSERESPONSE']._serialized_end=1164
-  _globals['_CLOSEBROWSEREQUEST']._serialized_start=1166
-  _globals['_CLOSEBROWSEREQUEST']._serialized_end=1227
-  _globals['_CLOSEBROWSERESPONSE']._serialized_start=1229
-  _globals['_CLOSEBROWSERESPONSE']._serialized_end=1262
-  _globals['_LISTBROWSESREQUEST']._serialized_start=1264
-  _globals['_LISTBROWSESREQUEST']._serialized_end=1284
-  _globals['_LISTBROWSESRESPONSE']._serialized_start=1286
-  _globals['_LISTBROWSESRESPONSE']._serialized_end=1350
-  _globals['_BROWSESERVICE']._serialized_start=1353
-  _globals['_BROWSESERVICE']._serialized_end=1771
+  _globals['_OPENBROWSEREQUEST']._serialized_end=450
+  _globals['_BROWSEINFO']._serialized_start=453
+  _globals['_BROWSEINFO']._serialized_end=587
+  _globals['_OPENBROWSERESPONSE']._serialized_start=589
+  _globals['_OPENBROWSERESPONSE']._serialized_end=699
+  _globals['_BROWSEREF']._serialized_start=701
+  _globals['_BROWSEREF']._serialized_end=738
+  _globals['_BROWSEREQUEST']._serialized_start=741
+  _globals['_BROWSEREQUEST']._serialized_end=878
+  _globals['_BROWSEREPLY']._serialized_start=880
+  _globals['_BROWSEREPLY']._serialized_end=945
+  _globals['_BROWSERESPONSE']._serialized_start=948
+  _globals['_BROWSERESPONSE']._serialized_end=1095
+  _globals['_SAVEBROWSEREQUEST']._serialized_start=1097
+  _globals['_SAVEBROWSEREQUEST']._serialized_end=1157
+  _globals['_SAVEBROWSERESPONSE']._serialized_start=1159
+  _globals['_SAVEBROWSERESPONSE']._serialized_end=1179
+  _globals['_CLOSEBROWSEREQUEST']._serialized_start=1181
+  _globals['_CLOSEBROWSEREQUEST']._serialized_end=1242
+  _globals['_CLOSEBROWSERESPONSE']._serialized_start=1244
+  _globals['_CLOSEBROWSERESPONSE']._serialized_end=1277
+  _globals['_LISTBROWSESREQUEST']._serialized_start=1279
+  _globals['_LISTBROWSESREQUEST']._serialized_end=1299
+  _globals['_LISTBROWSESRESPONSE']._serialized_start=1301
+  _globals['_LISTBROWSESRESPONSE']._serialized_end=1365
+  _globals['_BROWSESERVICE']._serialized_start=1368
+  _globals['_BROWSESERVICE']._serialized_end=1786
 # @@protoc_insertion_point(module_scope)

@@ -75,6 +75,7 @@ class OpenBrowseRequest(_message.Message):
     LOCALE_FIELD_NUMBER: _builtins.int
     EXCLUSIVE_FIELD_NUMBER: _builtins.int
     KNOWN_SKILLS_FIELD_NUMBER: _builtins.int
+    GUARD_FIELD_NUMBER: _builtins.int
     read_only: _builtins.bool
     """Refuse every command that changes something."""
     confirm_each: _builtins.bool
@@ -91,6 +92,8 @@ class OpenBrowseRequest(_message.Message):
     """The language for questions to a person, such as "pt_BR". Empty means English."""
     exclusive: _builtins.bool
     """Only its id reaches it: a call that leaves the id out never means this one."""
+    guard: _builtins.bool
+    """Hold every request that changes a site for a person's yes."""
     @_builtins.property
     def hosts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The sites that it may visit. Empty means any public site that the token allows."""
@@ -112,10 +115,11 @@ class OpenBrowseRequest(_message.Message):
         locale: _builtins.str = ...,
         exclusive: _builtins.bool = ...,
         known_skills: _abc.Iterable[Global___KnownSkill] | None = ...,
+        guard: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirm_each", b"confirm_each", "exclusive", b"exclusive", "hosts", b"hosts", "intent", b"intent", "known_skills", b"known_skills", "locale", b"locale", "profile", b"profile", "read_only", b"read_only", "slot", b"slot", "unattended", b"unattended"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirm_each", b"confirm_each", "exclusive", b"exclusive", "guard", b"guard", "hosts", b"hosts", "intent", b"intent", "known_skills", b"known_skills", "locale", b"locale", "profile", b"profile", "read_only", b"read_only", "slot", b"slot", "unattended", b"unattended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

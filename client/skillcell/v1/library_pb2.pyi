@@ -112,6 +112,10 @@ class SkillSummary(_message.Message):
     SHADOWED_FIELD_NUMBER: _builtins.int
     BROKEN_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
+    GUARDED_FIELD_NUMBER: _builtins.int
+    SENDS_FIELD_NUMBER: _builtins.int
+    WRITES_FIELD_NUMBER: _builtins.int
+    RESOURCES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name to run it by."""
     tier: _common_pb2.Tier.ValueType
@@ -119,7 +123,7 @@ class SkillSummary(_message.Message):
     description: _builtins.str
     """What it does."""
     access: _builtins.str
-    """"read", "write" or "admin"."""
+    """"read", "write", "script" or "admin"."""
     language: _builtins.str
     """"python" or "typescript"."""
     path: _builtins.str
@@ -128,6 +132,10 @@ class SkillSummary(_message.Message):
     """Whether the server holds it, and not the caller."""
     shadowed: _builtins.bool
     """Whether lookup finds another skill of its name first."""
+    guarded: _builtins.bool
+    """Whether what it sends is guarded."""
+    sends: _builtins.str
+    """What it may send unasked, in plain words, such as "may send anything"."""
     @_builtins.property
     def hosts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The sites that it names, or "from-args"."""
@@ -148,6 +156,14 @@ class SkillSummary(_message.Message):
     def warnings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What loaded, but perhaps not as its author meant."""
 
+    @_builtins.property
+    def writes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The rules of its `writes:`, one line each."""
+
+    @_builtins.property
+    def resources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The hosts of its `resources:`."""
+
     def __init__(
         self,
         *,
@@ -164,10 +180,14 @@ class SkillSummary(_message.Message):
         shadowed: _builtins.bool = ...,
         broken: _common_pb2.Failure | None = ...,
         warnings: _abc.Iterable[_builtins.str] | None = ...,
+        guarded: _builtins.bool = ...,
+        sends: _builtins.str = ...,
+        writes: _abc.Iterable[_builtins.str] | None = ...,
+        resources: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["broken", b"broken"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "args", b"args", "broken", b"broken", "description", b"description", "held_by_server", b"held_by_server", "hosts", b"hosts", "language", b"language", "name", b"name", "path", b"path", "shadowed", b"shadowed", "tier", b"tier", "triggers", b"triggers", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "args", b"args", "broken", b"broken", "description", b"description", "guarded", b"guarded", "held_by_server", b"held_by_server", "hosts", b"hosts", "language", b"language", "name", b"name", "path", b"path", "resources", b"resources", "sends", b"sends", "shadowed", b"shadowed", "tier", b"tier", "triggers", b"triggers", "warnings", b"warnings", "writes", b"writes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -383,6 +403,7 @@ class SkillReview(_message.Message):
     TESTED_FIELD_NUMBER: _builtins.int
     SHADOWS_FIELD_NUMBER: _builtins.int
     PROJECT_FIELD_NUMBER: _builtins.int
+    ADDITIONS_FIELD_NUMBER: _builtins.int
     digest: _builtins.str
     """"sha256:" and the hash of its files."""
     tested: _builtins.bool
@@ -399,6 +420,10 @@ class SkillReview(_message.Message):
     def requests(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What it asks for beyond a signed-out browser, one line each. A yes grants these to the digest."""
 
+    @_builtins.property
+    def additions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What it may do that the server's last version of that name could not, one line each."""
+
     def __init__(
         self,
         *,
@@ -408,10 +433,11 @@ class SkillReview(_message.Message):
         tested: _builtins.bool = ...,
         shadows: _builtins.bool = ...,
         project: _builtins.str = ...,
+        additions: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["skill", b"skill"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "project", b"project", "requests", b"requests", "shadows", b"shadows", "skill", b"skill", "tested", b"tested"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["additions", b"additions", "digest", b"digest", "project", b"project", "requests", b"requests", "shadows", b"shadows", "skill", b"skill", "tested", b"tested"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -25,33 +25,33 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18skillcell/v1/token.proto\x12\x0cskillcell.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb9\x01\n\x11IssueTokenRequest\x12 \n\x04role\x18\x01 \x01(\x0e\x32\x12.skillcell.v1.Role\x12\x13\n\x0bttl_seconds\x18\x02 \x01(\x01\x12\x0f\n\x07subject\x18\x03 \x01(\t\x12\x0e\n\x06skills\x18\x04 \x03(\t\x12\r\n\x05hosts\x18\x05 \x03(\t\x12\x0e\n\x06scopes\x18\x06 \x03(\t\x12\x17\n\x0fwaived_triggers\x18\x07 \x03(\t\x12\x14\n\x0cwaived_hosts\x18\x08 \x03(\t\"\xe9\x01\n\tTokenInfo\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12 \n\x04role\x18\x03 \x01(\x0e\x32\x12.skillcell.v1.Role\x12\x0e\n\x06skills\x18\x04 \x03(\t\x12\r\n\x05hosts\x18\x05 \x03(\t\x12\x0e\n\x06scopes\x18\x06 \x03(\t\x12.\n\nexpires_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07revoked\x18\x08 \x01(\x08\x12\x17\n\x0fwaived_triggers\x18\t \x03(\t\x12\x14\n\x0cwaived_hosts\x18\n \x03(\t\"J\n\x12IssueTokenResponse\x12\r\n\x05token\x18\x01 \x01(\t\x12%\n\x04info\x18\x02 \x01(\x0b\x32\x17.skillcell.v1.TokenInfo\"\x13\n\x11ListTokensRequest\"=\n\x12ListTokensResponse\x12\'\n\x06tokens\x18\x01 \x03(\x0b\x32\x17.skillcell.v1.TokenInfo\" \n\x12RevokeTokenRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x15\n\x13RevokeTokenResponse\"+\n\x10RotateKeyRequest\x12\x17\n\x0fretire_old_keys\x18\x01 \x01(\x08\"#\n\x11RotateKeyResponse\x12\x0e\n\x06key_id\x18\x01 \x01(\t*?\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x0e\n\nROLE_AGENT\x10\x01\x12\x11\n\rROLE_OPERATOR\x10\x02\x32\xd2\x02\n\x0cTokenService\x12O\n\nIssueToken\x12\x1f.skillcell.v1.IssueTokenRequest\x1a .skillcell.v1.IssueTokenResponse\x12O\n\nListTokens\x12\x1f.skillcell.v1.ListTokensRequest\x1a .skillcell.v1.ListTokensResponse\x12R\n\x0bRevokeToken\x12 .skillcell.v1.RevokeTokenRequest\x1a!.skillcell.v1.RevokeTokenResponse\x12L\n\tRotateKey\x12\x1e.skillcell.v1.RotateKeyRequest\x1a\x1f.skillcell.v1.RotateKeyResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18skillcell/v1/token.proto\x12\x0cskillcell.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc8\x01\n\x11IssueTokenRequest\x12 \n\x04role\x18\x01 \x01(\x0e\x32\x12.skillcell.v1.Role\x12\x13\n\x0bttl_seconds\x18\x02 \x01(\x01\x12\x0f\n\x07subject\x18\x03 \x01(\t\x12\x0e\n\x06skills\x18\x04 \x03(\t\x12\r\n\x05hosts\x18\x05 \x03(\t\x12\x0e\n\x06scopes\x18\x06 \x03(\t\x12\x17\n\x0fwaived_triggers\x18\x07 \x03(\t\x12\x14\n\x0cwaived_hosts\x18\x08 \x03(\t\x12\r\n\x05guard\x18\t \x01(\x08\"\xf8\x01\n\tTokenInfo\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12 \n\x04role\x18\x03 \x01(\x0e\x32\x12.skillcell.v1.Role\x12\x0e\n\x06skills\x18\x04 \x03(\t\x12\r\n\x05hosts\x18\x05 \x03(\t\x12\x0e\n\x06scopes\x18\x06 \x03(\t\x12.\n\nexpires_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07revoked\x18\x08 \x01(\x08\x12\x17\n\x0fwaived_triggers\x18\t \x03(\t\x12\x14\n\x0cwaived_hosts\x18\n \x03(\t\x12\r\n\x05guard\x18\x0b \x01(\x08\"J\n\x12IssueTokenResponse\x12\r\n\x05token\x18\x01 \x01(\t\x12%\n\x04info\x18\x02 \x01(\x0b\x32\x17.skillcell.v1.TokenInfo\"\x13\n\x11ListTokensRequest\"=\n\x12ListTokensResponse\x12\'\n\x06tokens\x18\x01 \x03(\x0b\x32\x17.skillcell.v1.TokenInfo\" \n\x12RevokeTokenRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x15\n\x13RevokeTokenResponse\"+\n\x10RotateKeyRequest\x12\x17\n\x0fretire_old_keys\x18\x01 \x01(\x08\"#\n\x11RotateKeyResponse\x12\x0e\n\x06key_id\x18\x01 \x01(\t*?\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x0e\n\nROLE_AGENT\x10\x01\x12\x11\n\rROLE_OPERATOR\x10\x02\x32\xd2\x02\n\x0cTokenService\x12O\n\nIssueToken\x12\x1f.skillcell.v1.IssueTokenRequest\x1a .skillcell.v1.IssueTokenResponse\x12O\n\nListTokens\x12\x1f.skillcell.v1.ListTokensRequest\x1a .skillcell.v1.ListTokensResponse\x12R\n\x0bRevokeToken\x12 .skillcell.v1.RevokeTokenRequest\x1a!.skillcell.v1.RevokeTokenResponse\x12L\n\tRotateKey\x12\x1e.skillcell.v1.RotateKeyRequest\x1a\x1f.skillcell.v1.RotateKeyResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'skillcell.v1.token_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ROLE']._serialized_start=798
-  _globals['_ROLE']._serialized_end=861
+  _globals['_ROLE']._serialized_start=828
+  _globals['_ROLE']._serialized_end=891
   _globals['_ISSUETOKENREQUEST']._serialized_start=76
-  _globals['_ISSUETOKENREQUEST']._serialized_end=261
-  _globals['_TOKENINFO']._serialized_start=264
-  _globals['_TOKENINFO']._serialized_end=497
-  _globals['_ISSUETOKENRESPONSE']._serialized_start=499
-  _globals['_ISSUETOKENRESPONSE']._serialized_end=573
-  _globals['_LISTTOKENSREQUEST']._serialized_start=575
-  _globals['_LISTTOKENSREQUEST']._serialized_end=594
-  _globals['_LISTTOKENSRESPONSE']._serialized_start=596
-  _globals['_LISTTOKENSRESPONSE']._serialized_end=657
-  _globals['_REVOKETOKENREQUEST']._serialized_start=659
-  _globals['_REVOKETOKENREQUEST']._serialized_end=691
-  _globals['_REVOKETOKENRESPONSE']._serialized_start=693
-  _globals['_REVOKETOKENRESPONSE']._serialized_end=714
-  _globals['_ROTATEKEYREQUEST']._serialized_start=716
-  _globals['_ROTATEKEYREQUEST']._serialized_end=759
-  _globals['_ROTATEKEYRESPONSE']._serialized_start=761
-  _globals['_ROTATEKEYRESPONSE']._serialized_end=796
-  _globals['_TOKENSERVICE']._serialized_start=864
-  _globals['_TOKENSERVICE']._serialized_end=1202
+  _globals['_ISSUETOKENREQUEST']._serialized_end=276
+  _globals['_TOKENINFO']._serialized_start=279
+  _globals['_TOKENINFO']._serialized_end=527
+  _globals['_ISSUETOKENRESPONSE']._serialized_start=529
+  _globals['_ISSUETOKENRESPONSE']._serialized_end=603
+  _globals['_LISTTOKENSREQUEST']._serialized_start=605
+  _globals['_LISTTOKENSREQUEST']._serialized_end=624
+  _globals['_LISTTOKENSRESPONSE']._serialized_start=626
+  _globals['_LISTTOKENSRESPONSE']._serialized_end=687
+  _globals['_REVOKETOKENREQUEST']._serialized_start=689
+  _globals['_REVOKETOKENREQUEST']._serialized_end=721
+  _globals['_REVOKETOKENRESPONSE']._serialized_start=723
+  _globals['_REVOKETOKENRESPONSE']._serialized_end=744
+  _globals['_ROTATEKEYREQUEST']._serialized_start=746
+  _globals['_ROTATEKEYREQUEST']._serialized_end=789
+  _globals['_ROTATEKEYRESPONSE']._serialized_start=791
+  _globals['_ROTATEKEYRESPONSE']._serialized_end=826
+  _globals['_TOKENSERVICE']._serialized_start=894
+  _globals['_TOKENSERVICE']._serialized_end=1232
 # @@protoc_insertion_point(module_scope)

@@ -58,12 +58,15 @@ class IssueTokenRequest(_message.Message):
     SCOPES_FIELD_NUMBER: _builtins.int
     WAIVED_TRIGGERS_FIELD_NUMBER: _builtins.int
     WAIVED_HOSTS_FIELD_NUMBER: _builtins.int
+    GUARD_FIELD_NUMBER: _builtins.int
     role: Global___Role.ValueType
     """Required."""
     ttl_seconds: _builtins.float
     """Zero means one hour. At most a year."""
     subject: _builtins.str
     """Whose runs it sees. Empty means a new subject of its own."""
+    guard: _builtins.bool
+    """Guard all of its runs and browses. A guarded token issues only guarded ones."""
     @_builtins.property
     def skills(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Digests ("sha256:...") or names of skills that the server holds. Empty means any skill."""
@@ -74,8 +77,8 @@ class IssueTokenRequest(_message.Message):
 
     @_builtins.property
     def scopes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """From "read", "write", "admin" and "secrets". Empty means read and write, plus what the
-        operator has approved for a skill. Interactive browsing needs admin and secrets named.
+        """From "read", "write", "script", "admin" and "secrets". Empty means read and write, plus what the
+        operator has approved for a skill. Interactive browsing needs script, admin and secrets named.
         """
 
     @_builtins.property
@@ -97,10 +100,11 @@ class IssueTokenRequest(_message.Message):
         scopes: _abc.Iterable[_builtins.str] | None = ...,
         waived_triggers: _abc.Iterable[_builtins.str] | None = ...,
         waived_hosts: _abc.Iterable[_builtins.str] | None = ...,
+        guard: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hosts", b"hosts", "role", b"role", "scopes", b"scopes", "skills", b"skills", "subject", b"subject", "ttl_seconds", b"ttl_seconds", "waived_hosts", b"waived_hosts", "waived_triggers", b"waived_triggers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["guard", b"guard", "hosts", b"hosts", "role", b"role", "scopes", b"scopes", "skills", b"skills", "subject", b"subject", "ttl_seconds", b"ttl_seconds", "waived_hosts", b"waived_hosts", "waived_triggers", b"waived_triggers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -122,6 +126,7 @@ class TokenInfo(_message.Message):
     REVOKED_FIELD_NUMBER: _builtins.int
     WAIVED_TRIGGERS_FIELD_NUMBER: _builtins.int
     WAIVED_HOSTS_FIELD_NUMBER: _builtins.int
+    GUARD_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The id to revoke it by."""
     subject: _builtins.str
@@ -130,6 +135,8 @@ class TokenInfo(_message.Message):
     """What it may call."""
     revoked: _builtins.bool
     """Whether it was revoked."""
+    guard: _builtins.bool
+    """As in IssueTokenRequest."""
     @_builtins.property
     def skills(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """As in IssueTokenRequest."""
@@ -167,10 +174,11 @@ class TokenInfo(_message.Message):
         revoked: _builtins.bool = ...,
         waived_triggers: _abc.Iterable[_builtins.str] | None = ...,
         waived_hosts: _abc.Iterable[_builtins.str] | None = ...,
+        guard: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["expires_at", b"expires_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["expires_at", b"expires_at", "hosts", b"hosts", "id", b"id", "revoked", b"revoked", "role", b"role", "scopes", b"scopes", "skills", b"skills", "subject", b"subject", "waived_hosts", b"waived_hosts", "waived_triggers", b"waived_triggers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["expires_at", b"expires_at", "guard", b"guard", "hosts", b"hosts", "id", b"id", "revoked", b"revoked", "role", b"role", "scopes", b"scopes", "skills", b"skills", "subject", b"subject", "waived_hosts", b"waived_hosts", "waived_triggers", b"waived_triggers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -55,6 +55,10 @@ class GetTrustResponse(_message.Message):
     HOSTS_FIELD_NUMBER: _builtins.int
     REQUESTS_FIELD_NUMBER: _builtins.int
     APPROVED_FIELD_NUMBER: _builtins.int
+    GUARDED_FIELD_NUMBER: _builtins.int
+    SENDS_FIELD_NUMBER: _builtins.int
+    WRITES_FIELD_NUMBER: _builtins.int
+    RESOURCES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The skill's name."""
     tier: _common_pb2.Tier.ValueType
@@ -63,6 +67,10 @@ class GetTrustResponse(_message.Message):
     """The digest to approve."""
     approved: _builtins.bool
     """Whether the digest is approved. Bundled skills always are."""
+    guarded: _builtins.bool
+    """Whether what it sends is guarded."""
+    sends: _builtins.str
+    """What it may send unasked, in plain words, such as "may send anything"."""
     @_builtins.property
     def hosts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The sites that it names."""
@@ -70,6 +78,14 @@ class GetTrustResponse(_message.Message):
     @_builtins.property
     def requests(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What it asks for beyond a signed-out browser, one line each, for a person."""
+
+    @_builtins.property
+    def writes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The rules of its `writes:`, one line each."""
+
+    @_builtins.property
+    def resources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The hosts of its `resources:`."""
 
     def __init__(
         self,
@@ -80,10 +96,14 @@ class GetTrustResponse(_message.Message):
         hosts: _abc.Iterable[_builtins.str] | None = ...,
         requests: _abc.Iterable[_builtins.str] | None = ...,
         approved: _builtins.bool = ...,
+        guarded: _builtins.bool = ...,
+        sends: _builtins.str = ...,
+        writes: _abc.Iterable[_builtins.str] | None = ...,
+        resources: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approved", b"approved", "digest", b"digest", "hosts", b"hosts", "name", b"name", "requests", b"requests", "tier", b"tier"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["approved", b"approved", "digest", b"digest", "guarded", b"guarded", "hosts", b"hosts", "name", b"name", "requests", b"requests", "resources", b"resources", "sends", b"sends", "tier", b"tier", "writes", b"writes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -98,24 +118,30 @@ class SetTrustRequest(_message.Message):
     DIGEST_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     APPROVED_FIELD_NUMBER: _builtins.int
+    GUARD_FIELD_NUMBER: _builtins.int
     digest: _builtins.str
     """From GetTrustResponse, so that the approval is for the bytes that were shown."""
     name: _builtins.str
     """The skill's name, kept for the record."""
     approved: _builtins.bool
     """False withdraws the approval."""
+    guard: _builtins.bool
+    """Guard every run of this digest, or stop that. Unset leaves it as it is."""
     def __init__(
         self,
         *,
         digest: _builtins.str = ...,
         name: _builtins.str = ...,
         approved: _builtins.bool = ...,
+        guard: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "guard", b"guard"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approved", b"approved", "digest", b"digest", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "approved", b"approved", "digest", b"digest", "guard", b"guard", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__guard: _TypeAlias = _typing.Literal["guard"]  # noqa: Y015
+    _WhichOneofArgType__guard: _TypeAlias = _typing.Literal["_guard", b"_guard"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__guard) -> _WhichOneofReturnType__guard | None: ...
 
 Global___SetTrustRequest: _TypeAlias = SetTrustRequest  # noqa: Y015
 

@@ -16,6 +16,7 @@ from skillcell.v1 import library_pb2
 from skillcell.v1.common_pb2 import TIER_BUNDLED, TIER_GLOBAL, TIER_PROJECT
 from skillcell.v1.library_pb2 import AddResult, AddSkillResponse, SkillReview, UpgradeSkillResponse
 from skillcell.v1.run_pb2 import OUTCOME_SUCCEEDED, RunRequest
+from skillcell_server.library.additions import additions, last_version
 from skillcell_server.library.library import Library, Skill, bundled_dir
 from skillcell_server.library.proposals import Proposals, accept
 from skillcell_server.policy.caller import Caller
@@ -74,6 +75,7 @@ class Installer:
             raise SkillcellError(
                 Reason.BAD_USAGE, "`project` is not an absolute path", "Give the project's root"
             )
+        earlier = last_version(self._library, name)
         return SkillReview(
             skill=summarise(skill.manifest, folder.language, TIER_PROJECT if project else TIER_GLOBAL),
             digest=folder.digest,
@@ -81,6 +83,7 @@ class Installer:
             tested=TESTS[folder.language] in folder.files,
             shadows=holds(self._shelf.directory, name) or holds(bundled_dir(), name),
             project=project,
+            additions=additions(earlier, skill.manifest) if earlier else (),
         )
 
     async def _test(self, caller: Caller, skill: Skill) -> AsyncGenerator[bytes, None]:

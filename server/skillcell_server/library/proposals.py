@@ -11,6 +11,7 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell.rpc.files import as_files
 from skillcell.skills.folder import SkillFolder
 from skillcell.skills.shelf import Shelf
+from skillcell.skills.write_words import plain_words
 from skillcell.v1 import approval_pb2
 from skillcell.v1.approval_pb2 import Approval
 from skillcell.v1.common_pb2 import SkillRef
@@ -94,6 +95,10 @@ def _approval(proposal: Proposal, state: approval_pb2.ApprovalState.ValueType) -
     causes = [
         f"sites: {', '.join(skill.hosts)}",
         f"access: {skill.access}",
+        skill.sends or plain_words(None, ()),  # proposals from before the guard have none
+        *(f"writes: {line}" for line in skill.writes),
+        *([f"resources: {', '.join(skill.resources)}"] if skill.resources else []),
+        *(f"this version adds: {addition}" for addition in review.additions),
         *(f"asks for {request}" for request in review.requests),
         "its tests passed" if review.tested else "it has no tests",
         *(["it shadows a skill of that name"] if review.shadows else []),

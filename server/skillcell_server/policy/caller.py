@@ -8,7 +8,7 @@ from typing import Any
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.policy.sites import Sites
 
-SCOPES = ("read", "write", "admin", "secrets")
+SCOPES = ("read", "write", "script", "admin", "secrets")
 
 
 class Role(StrEnum):
@@ -33,11 +33,22 @@ class Caller:
     scopes: tuple[str, ...] = ()
     waived_triggers: tuple[str, ...] = ()
     waived_hosts: tuple[str, ...] = ()
+    guard: bool = False
 
     @classmethod
     def from_claims(cls, claims: Mapping[str, Any]) -> "Caller":
-        lists = (tuple(claims[name]) for name in ("skills", "sites", "scopes", "waive", "waive_sites"))
-        return cls(claims["jti"], claims["sub"], Role(claims["role"]), claims["exp"], *lists)
+        return cls(
+            token_id=claims["jti"],
+            subject=claims["sub"],
+            role=Role(claims["role"]),
+            expires_at=claims["exp"],
+            skills=tuple(claims["skills"]),
+            hosts=tuple(claims["sites"]),
+            scopes=tuple(claims["scopes"]),
+            waived_triggers=tuple(claims["waive"]),
+            waived_hosts=tuple(claims["waive_sites"]),
+            guard=bool(claims.get("guard")),  # older tokens lack it
+        )
 
     def claims(self) -> dict[str, object]:
         return {
@@ -50,6 +61,7 @@ class Caller:
             "scopes": self.scopes,
             "waive": self.waived_triggers,
             "waive_sites": self.waived_hosts,
+            "guard": self.guard,
         }
 
     @property
@@ -57,8 +69,8 @@ class Caller:
         return self.role is Role.OPERATOR
 
     @property
-    def limits(self) -> tuple[tuple[str, ...], ...]:
-        return self.skills, self.hosts, self.scopes, self.waived_triggers, self.waived_hosts
+    def limits(self) -> tuple[object, ...]:
+        return self.skills, self.hosts, self.scopes, self.waived_triggers, self.waived_hosts, self.guard
 
     @property
     def only_subject(self) -> str | None:
@@ -69,7 +81,10 @@ class Caller:
         return self.is_operator or subject == self.subject
 
     def allows_scope(self, scope: str) -> bool:
-        return not self.scopes or scope in self.scopes
+        return not self.scopes or self.names_scope(scope)
+
+    def names_scope(self, scope: str) -> bool:
+        return scope in self.scopes or (scope == "script" and "admin" in self.scopes)
 
     def allows_skill(self, name: str, digest: str, *, held_by_server: bool) -> bool:
         # Anyone can give a folder any name, so a name counts only for the server's own copy.
@@ -94,9 +109,11 @@ class Caller:
         return Sites.of(common)
 
     def check_may_issue(self, other: "Caller") -> None:
+        if self.guard and not other.guard:
+            raise outside_token("is guarded, so it can issue only guarded tokens")
         if self.skills and not (other.skills and set(other.skills) <= set(self.skills)):
             raise outside_token(f"can issue tokens only for the skills {', '.join(self.skills)}")
-        if self.scopes and not (other.scopes and set(other.scopes) <= set(self.scopes)):
+        if self.scopes and not (other.scopes and all(map(self.names_scope, other.scopes))):
             raise outside_token(f"can issue tokens only with the scopes {', '.join(self.scopes)}")
         if self.hosts and not (other.hosts and all(map(Sites.of(self.hosts).includes, other.hosts))):
             raise outside_token(f"can issue tokens only for {', '.join(self.hosts)}")

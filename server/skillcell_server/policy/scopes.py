@@ -9,6 +9,7 @@ from skillcell.errors import Reason, SkillcellError
 class Scope(StrEnum):
     READ = "read"
     WRITE = "write"
+    SCRIPT = "script"
     ADMIN = "admin"
 
 
@@ -19,10 +20,15 @@ def require_scope(command: str, needed: Scope, granted: Collection[Scope], *, re
             f'Command "{command}" not allowed: this browse is read-only',
             "open a browse without --read-only",
         )
-    if needed not in granted:
-        trust = ", and ask your user to run `skillcell trust` on it" if needed is Scope.ADMIN else ""
+    if needed not in granted and not (needed is Scope.SCRIPT and Scope.ADMIN in granted):
+        trust = (
+            ", and ask your user to run `skillcell trust` on it"
+            if needed in (Scope.SCRIPT, Scope.ADMIN)
+            else ""
+        )
+        browse = ". A browse needs a token that names script and not secrets" * (needed is Scope.SCRIPT)
         raise SkillcellError(
             Reason.COMMAND_NOT_ALLOWED,
             f'Command "{command}" not allowed by your token scope',
-            f"it needs {needed}: for a skill, put `access: {needed}` in SKILL.md{trust}",
+            f"it needs {needed}: for a skill, put `access: {needed}` in SKILL.md{trust}{browse}",
         )

@@ -1,4 +1,4 @@
-"""The digests that an operator has approved."""
+"""The digests that an operator has approved, and those that an operator has put under the guard."""
 
 import time
 
@@ -14,6 +14,18 @@ trusted_digests = Table(
     Column("approved_by", String, nullable=False),
     Column("approved_at", Double, nullable=False),
 )
+# Apart from the approvals, so that withdrawing one does not lift the guard.
+guarded_digests = Table("guarded_digests", metadata, Column("digest", String, primary_key=True))
+
+
+def is_guarded(connection: Connection, digest: str) -> bool:
+    return connection.scalar(select(guarded_digests.c.digest).filter_by(digest=digest)) is not None
+
+
+def set_guarded(connection: Connection, digest: str, guarded: bool) -> None:
+    connection.execute(guarded_digests.delete().filter_by(digest=digest))
+    if guarded:
+        connection.execute(guarded_digests.insert().values(digest=digest))
 
 
 def is_approved(connection: Connection, digest: str) -> bool:

@@ -77,7 +77,7 @@ def _this_installation(context: Context) -> Installation:
     wanted = ("home", "address", "tls_ca", "allow_plaintext")
     given = [key for key in wanted if context.environ.get(PREFIX + key.upper()) and key in settings]
     return Installation(
-        command=module_command("skillcell", "mcp"),
+        command=module_command("skillcell", "mcp", "--guard"),
         variables={PREFIX + key.upper(): settings[key] for key in given},
         private_files=[home / "operator.token", Path(settings.get("key_file", home / "master.key"))],
         config_file=home / "config.toml",

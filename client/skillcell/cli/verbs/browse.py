@@ -42,6 +42,7 @@ _FOR_OPEN = {
     "--read-only": "refuse every command that changes something",
     "--confirm-each": "ask a person before every command that changes something",
     "--profile": "use the slot's sign-ins; needs --host and an operator's approval",
+    "--guard": "ask a person before any request that changes a site is sent",
     "--unattended": "fail at once if a step needs a person, instead of waiting",
 }
 
@@ -111,6 +112,7 @@ def _open(args: Namespace, context: Context) -> None:
             slot=context.slot(args.slot),
             intent=args.intent,
             unattended=args.unattended,
+            guard=args.guard,
             locale=context.person.language,
             known_skills=known_skills(context.cwd, context.environ),
         )

@@ -14,6 +14,7 @@ GROUP = "Agents"
 
 def configure(parser: ArgumentParser) -> None:
     add_slot(parser)
+    parser.add_argument("--guard", action="store_true", help="guard every run and browse of this connection")
 
 
 def main(args: Namespace, context: Context) -> None:
@@ -22,6 +23,8 @@ def main(args: Namespace, context: Context) -> None:
     from skillcell.mcp.server import serve
     from skillcell.mcp.workspace import Workspace
 
-    workspace = Workspace(context.cwd, context.environ, context.slot(args.slot), context.person.language)
+    workspace = Workspace(
+        context.cwd, context.environ, context.slot(args.slot), context.person.language, guard=args.guard
+    )
     # Not asyncio.run: after a signal it would wait for the thread that is blocked reading stdin.
     asyncio.new_event_loop().run_until_complete(serve(workspace))

@@ -62,6 +62,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--profile", action="store_true", help="use the slot's sign-ins; needs `skillcell trust`"
     )
+    parser.add_argument(
+        "--guard", action="store_true", help="hold each write that no approved `writes:` declares"
+    )
     add_slot(parser)
     parser.add_argument(
         "--unattended", action="store_true", help="fail at once if a step needs a person, instead of waiting"
@@ -89,6 +92,7 @@ def main(args: Namespace, context: Context) -> int:
             profile=args.profile,
             slot=context.slot(args.slot),
             unattended=args.unattended,
+            guard=args.guard,
             locale=context.person.language,
             environment=context.environ,
             on_event=reporter.event,

@@ -10,6 +10,7 @@ from skillcell.rpc.library import read_proposal
 from skillcell.sdk import sdk_file
 from skillcell.skills.frontmatter import manifest_text
 from skillcell.skills.lookup import tier_name
+from skillcell.skills.write_words import plain_words
 from skillcell.v1.library_pb2 import GetSkillRequest
 from skillcell.v1.library_pb2_grpc import LibraryServiceStub
 
@@ -36,6 +37,7 @@ def main(args: Namespace, context: Context) -> None:
         )
         return
     context.console.note(f"{found.skill.name} ({tier_name(found.skill.tier)}) {found.digest}")
+    context.console.note(f"It {found.skill.sends or plain_words(None, ())}")
     for warning in found.skill.warnings:
         context.console.warn(warning)
     context.console.text(text)

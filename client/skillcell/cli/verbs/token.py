@@ -38,11 +38,12 @@ def configure(parser: ArgumentParser) -> None:
     for flag, meaning in (
         ("--skill", "allow only this skill (a name, folder or digest; yours are pinned by digest)"),
         ("--host", "allow only this site"),
-        ("--scope", "allow only this scope: read, write, admin or secrets"),
+        ("--scope", "allow only this scope: read, write, script, admin or secrets"),
         ("--waive", "on a test site, skip approval for this kind of action, such as delete"),
         ("--waive-host", "a site where --waive applies (default: each --host)"),
     ):
         issue.add_argument(flag, action="append", default=[], help=f"{meaning}; repeatable")
+    issue.add_argument("--guard", action="store_true", help="guard all of its runs and browses")
     add_json(issue)
 
     listing = actions.add_parser("list", help="list the tokens that have not expired")
@@ -74,6 +75,7 @@ def _issue(tokens: TokenServiceStub, args: Namespace, context: Context) -> None:
             skills=[_pinned(skill, context) for skill in args.skill],
             hosts=args.host,
             scopes=args.scope,
+            guard=args.guard,
             waived_triggers=args.waive,
             waived_hosts=args.waive_host or (args.host if args.waive else []),
         )
@@ -114,7 +116,7 @@ def _list(tokens: TokenServiceStub, args: Namespace, context: Context) -> None:
                 word(token_pb2.Role, token.role),
                 token.subject,
                 "revoked" if token.revoked else local_time(token.expires_at),
-                ", ".join([*token.skills, *token.hosts, *token.scopes]),
+                ", ".join([*token.skills, *token.hosts, *token.scopes, *["guard"] * token.guard]),
                 " on ".join(filter(None, map(", ".join, (token.waived_triggers, token.waived_hosts)))),
             ]
             for token in found

@@ -1,13 +1,15 @@
 """Approve the permissions that a skill asks for, or withdraw the approval.
 
-An approved skill may use admin commands, a profile, secrets or your environment variables, if its
+An approved skill may use JavaScript, admin commands, a profile, secrets or your environment variables, if its
 manifest asks for them. The approval covers the skill's exact files: after any change, approve it again.
 """
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from skillcell.cli.arguments import add_skill, add_yes
 from skillcell.cli.context import Context
+from skillcell.cli.library import sending_rows
+from skillcell.cli.person import is_yes
 from skillcell.errors import Reason, SkillcellError
 from skillcell.skills.lookup import tier_name
 from skillcell.terminal import one_line
@@ -22,6 +24,9 @@ def configure(parser: ArgumentParser) -> None:
     add_skill(parser)
     add_yes(parser)
     parser.add_argument("--revoke", action="store_true", help="withdraw the approval")
+    parser.add_argument(
+        "--guard", action=BooleanOptionalAction, help="hold each write that this version does not declare"
+    )
 
 
 def main(args: Namespace, context: Context) -> None:
@@ -38,15 +43,42 @@ def main(args: Namespace, context: Context) -> None:
             words(f"{skill.name} is bundled, so it is approved", f"{skill.name} é embutida: já está aprovada")
         )
         return
+    guard = args.guard
     if not args.revoke:
         _describe(skill, context)
         name = one_line(skill.name)
-        context.person.confirm(f"Approve {name}?", f"Aprovar {name}?", yes=args.yes or skill.approved)
-    trust.SetTrust(SetTrustRequest(digest=skill.digest, name=skill.name, approved=not args.revoke))
+        if guard is None and not skill.guarded and not args.yes and context.person.at_terminal:
+            guard = _offer_guard(name, context)
+        else:
+            settled = skill.approved and guard is not False
+            context.person.confirm(f"Approve {name}?", f"Aprovar {name}?", yes=args.yes or settled)
+    trust.SetTrust(
+        SetTrustRequest(digest=skill.digest, name=skill.name, approved=not args.revoke, guard=guard)
+    )
+    if guard:
+        note(words("Its undeclared writes now wait for a yes", "Envios não declarados agora esperam um sim"))
     if args.revoke:
         note(words(f"{skill.name} is no longer approved", f"{skill.name} não está mais aprovada"))
     else:
         note(words(f"{skill.name} is approved until it changes", f"{skill.name} está aprovada até mudar"))
+
+
+def _offer_guard(name: str, context: Context) -> bool:
+    """Whether the skill is approved with the guard, or without. Raises on a no."""
+    words = context.person.words
+    context.person.forget_typed()
+    answer = context.person.ask(
+        words(
+            f"Approve {name}? [G] guarded: ask me before it sends a change, [y] unguarded, [n] no: ",
+            f"Aprovar {name}? [G] com guarda: perguntar antes de cada envio, [s] sem guarda, [n] não: ",
+        )
+    )
+    if answer is not None and answer.strip().lower() in ("", "g", "guard", "guarded", "guarda"):
+        return True
+    if is_yes(answer or ""):
+        return False
+    message = words("not confirmed, so nothing was changed", "não confirmado; nada foi alterado")
+    raise SkillcellError(Reason.APPROVAL_DENIED, message)
 
 
 def _describe(skill: GetTrustResponse, context: Context) -> None:
@@ -55,5 +87,7 @@ def _describe(skill: GetTrustResponse, context: Context) -> None:
     say(f"{one_line(skill.name)} ({tier_name(skill.tier)})", strong=True)
     say(f"  digest: {one_line(skill.digest)}")
     say(f"  sites:  {one_line(', '.join(skill.hosts))}")
+    for label, value in sending_rows(context, skill):
+        say(f"  {label + ':':7} {one_line(value)}")
     for request in skill.requests or [nothing]:
         say(f"  {words('asks:', 'pede:')}   {one_line(request)}")

@@ -12,6 +12,7 @@ from skillcell.skills.lookup import holds
 from skillcell.skills.names import is_skill_name
 from skillcell.skills.shelf import Shelf, Tombstone, bundled_is_fixed
 from skillcell.skills.summary import summarise
+from skillcell.skills.write_words import plain_words
 from skillcell.v1 import library_pb2 as pb
 from skillcell.v1 import library_pb2_grpc
 from skillcell.v1.common_pb2 import TIER_DIRECTORY, File, SkillRef
@@ -49,6 +50,8 @@ class LibraryHandlers(library_pb2_grpc.LibraryServiceServicer):
         folder = skill.folder
         summary = summarise(skill.manifest, folder.language, skill.tier)
         summary.held_by_server = skill.held_by_server
+        if not summary.guarded and await self._planner.is_guard_imposed(skill):
+            summary.guarded, summary.sends = True, plain_words((), skill.manifest.hosts)
         return pb.GetSkillResponse(
             skill=summary, skill_md=folder.files[MANIFEST], digest=folder.digest, files=list(folder.files)
         )

@@ -2,10 +2,14 @@
 
 import re
 
+from sqlalchemy import Connection
+
 from skillcell.errors import Reason, SkillcellError
+from skillcell.skills.write_words import plain_words
 from skillcell.v1 import trust_pb2, trust_pb2_grpc
 from skillcell.v1.common_pb2 import Tier
 from skillcell_server.api.rpc.access import Context, agents_may_call, current_caller
+from skillcell_server.policy.caller import outside_token
 from skillcell_server.policy.trust import requests
 from skillcell_server.runs.plan import Planner
 from skillcell_server.store import trust as stored
@@ -22,7 +26,13 @@ class TrustHandlers(trust_pb2_grpc.TrustServiceServicer):
         self, request: trust_pb2.GetTrustRequest, context: Context
     ) -> trust_pb2.GetTrustResponse:
         skill = await self._planner.resolve(current_caller(), request.skill)
+        manifest = skill.manifest
+        guarded = manifest.guarded or await self._planner.is_guard_imposed(skill)
         return trust_pb2.GetTrustResponse(
+            guarded=guarded,
+            sends=plain_words((manifest.writes or ()) if guarded else None, manifest.hosts),
+            writes=map(str, manifest.writes or ()),
+            resources=manifest.resources,
             name=skill.manifest.name,
             tier=Tier.ValueType(skill.tier),
             digest=skill.folder.digest,
@@ -38,11 +48,17 @@ class TrustHandlers(trust_pb2_grpc.TrustServiceServicer):
             raise SkillcellError(
                 Reason.BAD_USAGE, f"{request.digest[:100]!r} is not a digest", "Get it from GetTrust"
             )
-        subject = current_caller().subject
-        if request.approved:
-            await self._database.call(
-                lambda db: stored.approve(db, request.digest, request.name[:64], subject)
-            )
-        else:
-            await self._database.call(lambda db: stored.withdraw(db, request.digest))
+        caller = current_caller()
+        if request.HasField("guard") and not request.guard and caller.guard:
+            raise outside_token("is guarded, so it cannot lift the guard from a skill")
+
+        def store(db: Connection) -> None:
+            if request.HasField("guard"):
+                stored.set_guarded(db, request.digest, request.guard)
+            if request.approved:
+                stored.approve(db, request.digest, request.name[:64], caller.subject)
+            else:
+                stored.withdraw(db, request.digest)
+
+        await self._database.call(store)
         return trust_pb2.SetTrustResponse()

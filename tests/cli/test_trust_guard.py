@@ -1,0 +1,26 @@
+"""`trust` offers the guard, and only a person or `--guard` takes it."""
+
+import pytest
+
+
+@pytest.mark.slow
+def test_the_guard_is_the_default_answer_and_never_comes_with_yes(cli):
+    folder = cli.cwd / "older"
+    folder.mkdir()
+    (folder / "SKILL.md").write_text("---\nhost: older.example\n---\n")
+    (folder / "script.py").write_text("print(1)")
+
+    def sends():
+        return cli("show", "./older").ok().err
+
+    cli("trust", "./older", "--yes").ok()
+    assert "may send anything" in sends()
+    with cli.terminal("trust", "./older") as terminal:
+        terminal.expect(r"(?s)sends: +may send anything.*\[n\] no: ")
+        terminal.type("\n")
+        terminal.finish().ok()
+    cli("trust", "./older", "--revoke").ok()
+    cli("trust", "./older", "--yes").ok()
+    assert "may send nothing" in sends()
+    cli("trust", "./older", "--no-guard", "--yes").ok()
+    assert "may send anything" in sends()
