@@ -61,6 +61,7 @@ class BrowseTools:
                 profile=profile,
                 confirm_each=confirm_each,
                 slot=here.slot,
+                guard=here.guard,
                 locale=here.locale,
                 exclusive=True,
                 known_skills=await asyncio.to_thread(known_skills, here.cwd, here.environ),

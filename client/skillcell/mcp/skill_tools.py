@@ -97,6 +97,7 @@ class SkillTools:
                 replay=replay,
                 profile=profile,
                 slot=here.slot,
+                guard=here.guard,
                 locale=here.locale,
                 environment=here.environ,
                 on_event=job.event,

@@ -15,11 +15,14 @@ _IMAGE_TYPES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg"
 
 
 class Workspace:
-    def __init__(self, cwd: Path, environ: Mapping[str, str], slot: str, locale: str) -> None:
+    def __init__(
+        self, cwd: Path, environ: Mapping[str, str], slot: str, locale: str, *, guard: bool = False
+    ) -> None:
         self.cwd = cwd
         self.environ = environ
         self.slot = slot
         self.locale = locale
+        self.guard = guard
         self.settings = load_settings(environ)
         self.project = project_root(cwd)
         self._downloads: list[Path] = []

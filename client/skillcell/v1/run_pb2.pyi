@@ -134,6 +134,7 @@ class RunRequest(_message.Message):
     SLOT_FIELD_NUMBER: _builtins.int
     UNATTENDED_FIELD_NUMBER: _builtins.int
     LOCALE_FIELD_NUMBER: _builtins.int
+    GUARD_FIELD_NUMBER: _builtins.int
     timeout_seconds: _builtins.float
     """Zero means the server's default."""
     replay: _builtins.bool
@@ -157,6 +158,8 @@ class RunRequest(_message.Message):
     """No person is there: refuse at once what would need one."""
     locale: _builtins.str
     """The language for questions to a person, such as "pt_BR". Empty means English."""
+    guard: _builtins.bool
+    """Guard what the run sends. The manifest's `writes:` then counts only if the digest is approved."""
     @_builtins.property
     def skill(self) -> _common_pb2.SkillRef:
         """The skill."""
@@ -197,10 +200,11 @@ class RunRequest(_message.Message):
         slot: _builtins.str = ...,
         unattended: _builtins.bool = ...,
         locale: _builtins.str = ...,
+        guard: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["har", b"har", "mode", b"mode", "record", b"record", "replay", b"replay", "skill", b"skill", "test", b"test"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["args", b"args", "environment", b"environment", "environment_digest", b"environment_digest", "har", b"har", "inputs", b"inputs", "locale", b"locale", "mode", b"mode", "offer_environment", b"offer_environment", "profile", b"profile", "record", b"record", "replay", b"replay", "skill", b"skill", "slot", b"slot", "test", b"test", "timeout_seconds", b"timeout_seconds", "unattended", b"unattended"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["args", b"args", "environment", b"environment", "environment_digest", b"environment_digest", "guard", b"guard", "har", b"har", "inputs", b"inputs", "locale", b"locale", "mode", b"mode", "offer_environment", b"offer_environment", "profile", b"profile", "record", b"record", "replay", b"replay", "skill", b"skill", "slot", b"slot", "test", b"test", "timeout_seconds", b"timeout_seconds", "unattended", b"unattended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_mode: _TypeAlias = _typing.Literal["replay", "har", "record", "test"]  # noqa: Y015
     _WhichOneofArgType_mode: _TypeAlias = _typing.Literal["mode", b"mode"]  # noqa: Y015

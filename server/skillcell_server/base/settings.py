@@ -85,6 +85,7 @@ class Settings(BaseModel):
         None, "A Chromium path, or a remote browser's `ws://` endpoint; else found"
     )
     allow_unsandboxed_browser: bool = _default(False, "Waive Chromium's sandbox where it cannot start")
+    guard: bool = _default(False, "Put every run and browse under the request guard")
     allow_private: Names = _default((), "Non-public networks or hosts that pages may reach, comma-separated")
     proxy_host: str = _default("127.0.0.1", "The address that the egress proxy binds")
     proxy_advertised_host: str | None = _default(None, "The proxy's host as a remote browser reaches it")

@@ -88,7 +88,10 @@ class Browses:
     ) -> AsyncGenerator[Event | LiveBrowse, None]:
         self._check(request)
         hosts = checked_hosts(request.hosts)
-        rights = policy.decide(caller, hosts, read_only=request.read_only, profile=request.profile)
+        guard = request.guard or self._settings.guard
+        rights = policy.decide(
+            caller, hosts, read_only=request.read_only, profile=request.profile, guard=guard
+        )
         now = time.time()
         record = BrowseRecord(
             id=secrets.token_hex(6),
@@ -268,6 +271,7 @@ class Browses:
         plan = SessionPlan(
             rules=NetworkRules(rights.sites, record=True),
             scopes=rights.scopes,
+            guard=rights.guard,
             profile=request.profile,
             secrets=None if rights.secrets else (),
             read_only=request.read_only,

@@ -70,6 +70,12 @@ class Planner:
             return True
         return await self._database.call(lambda db: approvals.is_approved(db, skill.folder.digest))
 
+    async def is_guard_imposed(self, skill: Skill) -> bool:
+        """By the server's setting, or by `trust --guard`."""
+        if self._settings.guard or skill.manifest.writes == ():
+            return self._settings.guard  # with nothing declared, imposing it would change nothing
+        return await self._database.call(lambda db: approvals.is_guarded(db, skill.folder.digest))
+
     async def plan(self, caller: Caller, request: RunRequest, skill: Skill | None = None) -> RunPlan:
         """`skill` stands in for the request's own, for callers inside the server."""
         if skill is None:
@@ -97,6 +103,7 @@ class Planner:
                 approved=bool(matters) and await self.is_approved(skill),
                 profile=request.profile,
                 replay=mode == "replay",
+                guard=request.guard or await self.is_guard_imposed(skill),
             )
             whole_environment = rights.whole_environment and _environment_is_for(request, skill)
             argv, warnings = arguments.argv, [*arguments.warnings, *rights.warnings]
@@ -127,6 +134,7 @@ class Planner:
         return SessionPlan(
             rules=NetworkRules(rights.sites, strict=manifest.strict_network, record=request.record),
             scopes=rights.scopes,
+            guard=rights.guard,
             profile=rights.profile,
             login=manifest.login if rights.profile else None,
             login_marker=manifest.login_marker,

@@ -149,6 +149,7 @@ def _holder(request: token_pb2.IssueTokenRequest, gate: GateRules) -> Caller:
         scopes=tuple(request.scopes),
         waived_triggers=tuple(_trigger(gate, text) for text in request.waived_triggers),
         waived_hosts=checked_hosts(request.waived_hosts),
+        guard=request.guard,
     )
 
 
@@ -176,4 +177,5 @@ def _info(holder: Caller, revoked: bool = False) -> token_pb2.TokenInfo:
         revoked=revoked,
         waived_triggers=holder.waived_triggers,
         waived_hosts=holder.waived_hosts,
+        guard=holder.guard,
     )

@@ -167,10 +167,10 @@ TABLE = (
         "Accepts dialogs from now on, answering a prompt with the text. `confirm()` still needs "
         "approval", typed=("TEXT",)),
 
-    Row(_ADMIN, "js SCRIPT...", RunsScript(admin.js),
+    Row(Scope.SCRIPT, "js SCRIPT...", RunsScript(admin.js),
         "Runs JavaScript in the page, `await` included. An object comes back as JSON", Trait.QUOTES_PAGE,
         typed=("SCRIPT",)),
-    Row(_ADMIN, "eval PATH", RunsScript(admin.eval_file),
+    Row(Scope.SCRIPT, "eval PATH", RunsScript(admin.eval_file),
         "Like `js`, from a file", Trait.QUOTES_PAGE),
     Row(_ADMIN, "cookies", Reads(admin.cookies),
         "The cookies of the run's sites, as JSON", _LOOK),

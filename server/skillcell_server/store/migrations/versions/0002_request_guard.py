@@ -8,6 +8,11 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    op.create_table(
+        "guarded_digests",
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_guarded_digests")),
+    )
     op.add_column("approvals", sa.Column("sealed_write", sa.LargeBinary(), nullable=True))
     op.add_column("grants", sa.Column("blocks", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("grants", sa.Column("browse", sa.String(), nullable=False, server_default=""))
