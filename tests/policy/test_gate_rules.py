@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillcell_server.policy.gate import Effect, FormField, GateRules
+from skillcell_server.policy.gate import Effect, FormField, GateRules, causes_to_hold
+from skillcell_server.policy.gate_setting import Setting
 
 RULES = GateRules()
 SHOP = ["https://shop.example/"]
@@ -83,3 +84,39 @@ def test_the_operator_extends_the_lists():
     for bad in ({"triggers": ["!!"]}, {"trigger": []}, {"triggers": "pay"}, {"sensitive_sites": ["a b"]}):
         with pytest.raises(ValueError, match=r"\w"):
             GateRules(bad)
+
+
+def test_other_forms_of_a_trigger_are_held_under_its_name():
+    for cause, names in {
+        "place order": ["Place your order", "Complete order"],
+        "pay": ["Confirm payment", "Make a payment"],
+        "delete": ["Confirm deletion"],
+        "close account": ["Close account", "Encerrar minha conta"],
+        "empty trash": ["Empty trash"],
+        "erase": ["Erase all data"],
+        "terminate": ["Terminate instance"],
+        "destroy": ["Destroy"],
+        "donate": ["Donate $50"],
+        "apagar": ["Apagar"],
+        "deletar": ["Deletar"],
+        "comprar": ["Finalizar compra"],
+        "transferir": ["Confirmar Pix"],
+        "pagar": ["Pague agora"],
+    }.items():
+        assert RULES.cause_named(cause) == cause
+        assert [causes(name) for name in names] == [(cause,)] * len(names)
+    for name in ("Payment methods", "Order history", "Cancel deletion", "Close", "Trash", "Minhas compras"):
+        assert not causes(name), name
+
+
+def test_an_action_that_is_held_anyway_keeps_the_causes_that_grants_name():
+    in_dialog, link = Setting(dialog=["Delete account?"]), Setting(link="https://shop.example/51")
+    assert causes("Yes", setting=in_dialog) == ("delete",)
+    assert causes("Yes", setting=in_dialog, in_alertdialog=True) == ("alertdialog",)
+    assert causes("Send", setting=Setting(submits=True, form_address="/delete")) == ("send",)
+    assert causes("Confirm payment", submitted_fields=[FormField("cvv")]) == ("card-form",)
+    assert causes("Remove old flag", setting=link, urls=["https://paypal.com/"]) == (
+        "remove",
+        "sensitive-site",
+    )
+    assert causes_to_hold(RULES, Effect(SHOP, ["Destroy"]), (), confirm_each=True) == ("confirm-each",)

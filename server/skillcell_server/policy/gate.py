@@ -3,11 +3,13 @@
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
+from skillcell_server.policy.gate_setting import Setting, SettingRules
 from skillcell_server.policy.gate_words import Phrases, fold
 from skillcell_server.policy.sites import Sites
 
@@ -24,6 +26,10 @@ class Cause(StrEnum):
     CONFIRM = "confirm"
     RESUBMIT = "resubmit"
     CONFIRM_EACH = "confirm-each"
+
+
+# These hold for a whole command, so one yes covers all the letters of a `type`, though not its Enter.
+AMBIENT_CAUSES: frozenset[str] = frozenset({Cause.SENSITIVE_SITE, Cause.ALERTDIALOG, Cause.CONFIRM_EACH})
 
 
 @dataclass(frozen=True)
@@ -44,19 +50,26 @@ class Effect:
     """None unless a button would submit a form."""
     submitted_fields: Sequence[FormField] = ()
     in_alertdialog: bool = False
+    setting: Setting = field(default_factory=Setting)
 
 
 class GateRules:
     def __init__(self, added: Mapping[str, object] | None = None) -> None:
         """The built-in lists plus `added`. Raises ValueError with what is wrong in it."""
-        lists = _merged(_built_in_lists(), added or {})
-        self.triggers = tuple(lists["triggers"])
-        self._triggers = Phrases(self.triggers)
+        built_in = _built_in_lists()
+        lists = _merged({key: built_in[key] for key in _LISTS}, added or {})
+        self.triggers = tuple(dict.fromkeys([*lists["triggers"], *built_in["forms"]]))
+        self._triggers = Phrases(lists["triggers"])
+        self.setting = SettingRules(self.triggers, built_in["forms"], built_in["words"])
         self._card_fields = Phrases(lists["card_fields"])
         self._sensitive = Sites.of(lists["sensitive_sites"])
 
-    def causes(self, effect: Effect) -> tuple[str, ...]:
-        """Empty when the action may go ahead."""
+    def causes(self, effect: Effect, *, held_anyway: bool = False) -> tuple[str, ...]:
+        """Empty when the action may go ahead.
+
+        Stored grants and waivers name all of an action's causes. So the setting may excuse an action or
+        hold one that has no other cause, and never changes the causes of one that is held anyway.
+        """
         submitter = effect.submitter_names
         tests = {
             Cause.CARD_FORM: self._has_card_field(effect.submitted_fields),
@@ -66,7 +79,14 @@ class GateRules:
             ),
             Cause.ALERTDIALOG: effect.in_alertdialog,
         }
-        return (*self._triggers.found_in(effect.names), *(cause.value for cause, met in tests.items() if met))
+        met = [cause.value for cause in tests if tests[cause]]
+        found = (*self._triggers.found_in(effect.names), *met)
+        if held_anyway or set(met) - {Cause.UNNAMED_SUBMIT}:
+            return found
+        if found and not self.setting.excuses(effect.names, effect.setting):
+            return found
+        further = self.setting.causes(effect.names, effect.setting)
+        return (found or tuple(further)) if further else ()
 
     def cause_named(self, text: str) -> str | None:
         """The cause as `causes` spells it, for a waiver that a person typed."""
@@ -74,7 +94,7 @@ class GateRules:
         return next((cause for cause in known if fold(cause) == fold(text)), None)
 
     def _has_card_field(self, fields: Sequence[FormField]) -> bool:
-        if any(token.startswith("cc-") for field in fields for token in field.autocomplete.lower().split()):
+        if any(token.startswith("cc-") for one in fields for token in one.autocomplete.lower().split()):
             return True
         return bool(self._card_fields.found_in(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", f.name) for f in fields))
 
@@ -83,12 +103,13 @@ def causes_to_hold(
     rules: GateRules | None, effect: Effect | None, known: Sequence[Cause], *, confirm_each: bool
 ) -> tuple[str, ...]:
     """A replay has no rules, since it can harm no site."""
-    found = (*(rules.causes(effect) if effect else ()), *(cause.value for cause in known)) if rules else ()
+    seen = rules.causes(effect, held_anyway=confirm_each) if rules and effect else ()
+    found = (*seen, *(cause.value for cause in known)) if rules else ()
     return (*found, Cause.CONFIRM_EACH.value) if confirm_each else found
 
 
 @cache
-def _built_in_lists() -> Mapping[str, object]:
+def _built_in_lists() -> Mapping[str, Any]:
     return tomllib.loads((files(__package__) / "gate_lists.toml").read_text(encoding="utf-8"))
 
 

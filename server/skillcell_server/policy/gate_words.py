@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 # Accents, and characters that draw nothing.
 _UNSEEN_CATEGORIES = frozenset({"Mn", "Me", "Cf", "Cc"})
@@ -35,6 +35,13 @@ class Phrases:
     def found_in(self, texts: Iterable[str]) -> list[str]:
         folded = [fold(text) for text in set(texts)]
         return [phrase for phrase, pattern in self._patterns.items() if any(map(pattern.search, folded))]
+
+    def around(self, text: str) -> Iterator[tuple[str, list[str], list[str]]]:
+        """Each phrase that is found, with the words before and after it."""
+        folded = fold(text)
+        for phrase, pattern in self._patterns.items():
+            if found := pattern.search(folded):
+                yield phrase, folded[: found.start()].split(), folded[found.end() :].split()
 
 
 def _pattern(phrase: str) -> re.Pattern[str]:

@@ -1,12 +1,13 @@
-"""Commands that change a page. Each goes through the `Actor`, and so through the gate."""
+"""Commands that type and upload. Each goes through the `Actor`, and so through the gate."""
 
+import asyncio
 import mimetypes
 import posixpath
 import re
 from contextlib import suppress
 
 from playwright.async_api import Error as PlaywrightError
-from playwright.async_api import FilePayload
+from playwright.async_api import FileChooser, FilePayload
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.commands.call import ActionCall
@@ -14,6 +15,7 @@ from skillcell_server.browser.commands.secret_fields import fill_secret, refuse_
 from skillcell_server.browser.engine.page_scripts import ask
 from skillcell_server.browser.page.failures import failed
 from skillcell_server.browser.page.keys import Keystroke
+from skillcell_server.browser.page.read_back import cannot_fill, check_filled, check_typed, read_back
 from skillcell_server.browser.page.target import Target
 from skillcell_server.secrets.redaction import MAX_LENGTH
 from skillcell_server.secrets.secret import MENTION
@@ -21,40 +23,7 @@ from skillcell_server.secrets.secret import MENTION
 _MAX_TYPED_CHARACTERS = 10_000
 _MAX_PASSWORDS = 100
 _MAX_UPLOAD_BYTES = 50 * 1024 * 1024
-
-
-async def _choose(call: ActionCall, target: Target) -> None:
-    assert target.option
-    await target.element.select_option(index=target.option[0], timeout=call.actor.timeout_ms)
-
-
-async def click(call: ActionCall) -> str:
-    async def act(target: Target) -> None:
-        if target.option:
-            await _choose(call, target)
-        else:
-            await target.element.click(position=target.point, timeout=call.actor.timeout_ms)
-
-    selector = call.args["SELECTOR"]
-    target = await call.actor.on_element(selector, act)
-    option, call.notes.clicked_link = target.option, target.is_link
-    done = f'Selected "{option[1]}" (auto-routed from click on <option>)' if option else f"Clicked {selector}"
-    return f"{done} → now at {call.actor.page_url}"
-
-
-async def hover(call: ActionCall) -> str:
-    actor, selector = call.actor, call.args["SELECTOR"]
-    await actor.on_element(
-        selector,
-        lambda target: target.element.hover(position=target.point, timeout=actor.timeout_ms),
-    )
-    return f"Hovered {selector}"
-
-
-async def select(call: ActionCall) -> str:
-    selector, value = call.args["SELECTOR"], call.args["VALUE"]
-    await call.actor.on_element(selector, lambda target: _choose(call, target), value=value)
-    return f'Selected "{value}" in {selector}'
+_UPLOAD_TIMEOUT_MS = 20_000
 
 
 def _note_password(call: ActionCall, target: Target, text: str) -> None:
@@ -77,22 +46,25 @@ async def fill(call: ActionCall) -> str:
         return f"Filled {selector}"
     refuse_mention(text)
 
+    value = text
+
     async def act(target: Target) -> None:
-        value = text
+        nonlocal value
         if target.field and target.field.single_line:
             # The field cannot hold a line break, and Chromium would take a lone one for Enter.
             value = re.sub(r"[\r\n]+", " ", text.rstrip("\r\n"))
         _note_password(call, target, value)
-        if not await ask(target.element, "takeFocus"):
-            raise failed(
-                f"{selector} is not a field that can take the focus", "a dialog may be in front of it"
-            )
+        if problem := await ask(target.element, "prepareFill", value):
+            raise cannot_fill(selector, problem)
         await target.element.fill(value, timeout=call.actor.timeout_ms)
         if target.field and target.field.holds_secret:
             await ask(target.element, "forgetSecret")
 
-    await call.actor.on_element(selector, act, lambda target: _note_password(call, target, text))
-    return f"Filled {selector}"
+    target = await call.actor.on_element(selector, act, lambda target: _note_password(call, target, text))
+    fields = [] if call.waiter.navigated else await read_back(target.frame)
+    return f"Filled {selector}" + "".join(
+        check_filled(selector, value, one, call.redactor.text) for one in fields
+    )
 
 
 async def _press(call: ActionCall, key: Keystroke, typed: str) -> None:
@@ -130,25 +102,52 @@ async def type_text(call: ActionCall) -> str:
             Reason.TOO_LARGE, f"`type` takes {_MAX_TYPED_CHARACTERS} characters at most", "use `fill`"
         )
     parts = [part for part in re.split(r"(\r\n|[\r\n\t])", text) if part]
+    remarks = ""
     for part in parts:
         call.deadline.restart()
         if part[0] in "\r\n\t":
             await _press(call, Keystroke((), "Tab" if part == "\t" else "Enter"), "")
             continue
-        for count, character in enumerate(part, 1):
-            await _type_character(call, character, part, settle=count == len(part))
-    return f"Typed {len(text)} characters"
+        remarks += await _type_part(call, part)
+    return f"Typed {len(text)} characters{remarks}"
 
 
-async def _type_character(call: ActionCall, character: str, part: str, settle: bool) -> None:
+async def _type_part(call: ActionCall, part: str) -> str:
+    """Types text that has no Enter or Tab, and reads it back. Returns what the reply must add."""
+    fields: dict[str, Target] = {}
+    arrived = ""
+    for count, character in enumerate(part, 1):
+        target = await _type_character(call, character, part, fields, settle=count == len(part))
+        arrived += character if target.field else ""
+    if not fields:
+        if part.strip():
+            call.warn("`type` sent its keys to the page, since no text field had the focus")
+        return ""
+    if arrived.strip() != part.strip() and not part.endswith(arrived):  # A first key may open a search box.
+        raise failed("Not all of the text arrived: the focus left the field", "`snapshot` shows the fields")
+    frames = [] if call.waiter.navigated else dict.fromkeys(target.frame for target in fields.values())
+    states = [state for frame in frames for state in await read_back(frame)]
+    return check_typed(arrived, states, call.redactor.text) if len(states) == len(fields) else ""
+
+
+async def _type_character(
+    call: ActionCall, character: str, part: str, fields: dict[str, Target], settle: bool
+) -> Target:
+    """`fields` gathers the text fields that got a key."""
     key = Keystroke((), character)
 
     def check(target: Target) -> None:
         refuse_editing(target, key)
         _note_password(call, target, part)
 
+    async def act(target: Target) -> None:
+        if target.field and target.pin not in fields:
+            await ask(target.element, "watchField", all(one.frame != target.frame for one in fields.values()))
+            fields[target.pin] = target
+        await target.frame.page.keyboard.type(character)
+
     call.deadline.restart()
-    await call.actor.on_focus(key, lambda target: target.frame.page.keyboard.type(character), check, settle)
+    return await call.actor.on_focus(key, act, check, settle)
 
 
 async def upload(call: ActionCall) -> str:
@@ -162,8 +161,37 @@ async def upload(call: ActionCall) -> str:
             raise SkillcellError(
                 Reason.TOO_LARGE, "An upload must be under 50 MiB in all", "upload fewer files at once"
             )
-    await call.actor.on_element(
-        call.args["SELECTOR"],
-        lambda target: target.element.set_input_files(payloads, timeout=20_000),
-    )
+
+    async def act(target: Target) -> None:
+        if target.point:
+            await (await _open_chooser(call, target)).set_files(payloads, timeout=_UPLOAD_TIMEOUT_MS)
+        else:
+            await target.element.set_input_files(payloads, timeout=_UPLOAD_TIMEOUT_MS)
+
+    await call.actor.on_element(call.args["SELECTOR"], act)
     return "Uploaded: " + ", ".join(f"{payload['name']} ({len(payload['buffer'])}B)" for payload in payloads)
+
+
+async def _open_chooser(call: ActionCall, target: Target) -> FileChooser:
+    page, opened = target.frame.page, asyncio.Queue[FileChooser]()
+
+    def note(chooser: FileChooser) -> None:
+        opened.put_nowait(chooser)
+
+    page.on("filechooser", note)
+    try:
+        await target.element.click(position=target.point, timeout=call.actor.timeout_ms)
+        chooser = await asyncio.wait_for(opened.get(), call.actor.timeout_ms / 1000)
+    except TimeoutError:
+        raise failed(
+            f"{call.args['SELECTOR']} is not a file input, and a click on it opened no file chooser",
+            "name the file input, even a hidden one, or the button that opens the chooser",
+        ) from None
+    finally:
+        page.remove_listener("filechooser", note)
+    # Any frame of the tab may open a chooser, and one of another site must not get the files.
+    if await chooser.element.owner_frame() is not target.frame:
+        raise failed(
+            "Another frame opened the file chooser, so it got no file", "enter it with `frame` first"
+        )
+    return chooser

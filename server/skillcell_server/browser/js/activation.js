@@ -1,33 +1,11 @@
-// What a click or a key would activate. Each function yields {shown, names, submitter, form, fields}.
+// What a click or a key would activate. Each function yields {shown, names, submitter, form, fields, choice}.
 
-const ROLES = [
-  "button",
-  "link",
-  "menuitem",
-  "menuitemcheckbox",
-  "menuitemradio",
-  "tab",
-  "checkbox",
-  "radio",
-  "switch",
-  "option",
-];
+const ROLES = "button link menuitem menuitemcheckbox menuitemradio tab checkbox radio switch option";
 const CONTROL = [
   "a[href], area, button, input, select, textarea, summary, label, option",
-  ...ROLES.map((role) => `[role~=${role} i]`),
+  ...ROLES.split(" ").map((role) => `[role~=${role} i]`),
 ].join();
-const NOT_TEXT = [
-  "button",
-  "submit",
-  "reset",
-  "image",
-  "checkbox",
-  "radio",
-  "file",
-  "range",
-  "color",
-  "hidden",
-];
+const NOT_TEXT = "button submit reset image checkbox radio file range color hidden".split(" ");
 
 const isControl = (element) => matches(element, CONTROL);
 const isTextInput = (element) => element instanceof HTMLInputElement && !NOT_TEXT.includes(element.type);
@@ -102,6 +80,12 @@ const fieldNames = (field) =>
     .map(squeeze)
     .filter(Boolean);
 
+const choiceOf = (select, options) => ({
+  ...NOTHING,
+  choice: select,
+  names: [...options.map((one) => squeeze(one.label)), ...fieldNames(select)],
+});
+
 function keyActivation(focused, kind) {
   if (kind === "tab" || kind === "escape" || matches(focused, "html, body")) return NOTHING;
   const enter = kind.endsWith("enter");
@@ -110,6 +94,7 @@ function keyActivation(focused, kind) {
     const submission = enter ? submissionFrom(focused) : NOTHING;
     return {
       ...submission,
+      choice: enter ? null : focused,
       names: [...submission.names, ...fieldNames(focused), ...[...focused.options].map((one) => one.label)],
     };
   }
@@ -121,5 +106,5 @@ function keyActivation(focused, kind) {
   const group = matches(focused, "input[type=radio i]")
     ? findAll(treeOf(focused), "input[type=radio i]").filter(sameGroup)
     : [];
-  return { ...NOTHING, names: group.flatMap((one) => namesOf(one)) };
+  return { ...NOTHING, choice: group[0], names: group.flatMap((one) => namesOf(one)) };
 }

@@ -58,6 +58,18 @@ function findAll(root, selector, found = []) {
   return found;
 }
 
+function descend(element, step) {
+  for (let inner; element && shadowOf(element); element = inner) {
+    inner = step(shadowOf(element));
+    if (!inner || inner === element || !pathOf(inner).includes(element)) break;
+  }
+  return element;
+}
+
+const elementAt = (x, y) => descend(document.elementFromPoint(x, y), (root) => root.elementFromPoint(x, y));
+const focusedElement = () =>
+  descend(document.activeElement, (root) => root.activeElement) ?? document.documentElement;
+
 function isVisible(element) {
   const box = boxOf(element);
   return box.width > 0 && box.height > 0 && getComputedStyle(element).visibility === "visible";

@@ -1,21 +1,11 @@
-// Finds what an action would reach and describes it for the gate. target.py is the other half.
+// Aims an action at an element, and describes what it found. target.py is the other half.
 
 const FRAME = "iframe, frame, embed, object, fencedframe";
 const MAY_HOST_SHADOW =
   /-|^(article|aside|blockquote|body|div|footer|h[1-6]|header|main|nav|p|section|span)$/;
+const ROW_SLACK_PIXELS = 80;
 const secretFields = new Set();
 
-function descend(element, step) {
-  for (let inner; element && shadowOf(element); element = inner) {
-    inner = step(shadowOf(element));
-    if (!inner || inner === element || !pathOf(inner).includes(element)) break;
-  }
-  return element;
-}
-
-const elementAt = (x, y) => descend(document.elementFromPoint(x, y), (root) => root.elementFromPoint(x, y));
-const focusedElement = () =>
-  descend(document.activeElement, (root) => root.activeElement) ?? document.documentElement;
 const controlFor = (element) =>
   isTextField(element) || matches(element, "input, select")
     ? element
@@ -23,49 +13,123 @@ const controlFor = (element) =>
 const isDisabled = (element) =>
   matches(element, ":disabled") || pathOf(element).some((one) => matches(one, "[aria-disabled=true]"));
 
+const isChoice = (element) => matches(element, "input[type=checkbox i], input[type=radio i]");
+
 // A point at which the pointer meets the element, and what lies on top there.
 function reach(element) {
   const owner =
     pathOf(element).find((one) => matches(one, "button, a, [role=button], [role=link]")) ?? element;
+  // The middle of a label may be a link, as in "I accept the terms", which would not tick its box.
+  const isLabel = element instanceof HTMLLabelElement && element.control && isChoice(element.control);
+  const meets = (hit) =>
+    pathOf(hit).includes(owner) && (!isLabel || [element, element.control].includes(pathOf(hit).find(isControl)));
   for (const box of Element.prototype.getClientRects.call(element)) {
     const [left, right] = [Math.max(box.left, 0), Math.min(box.right, innerWidth)];
     const [top, bottom] = [Math.max(box.top, 0), Math.min(box.bottom, innerHeight)];
     if (left >= right || top >= bottom) continue;
-    const [x, y] = [Math.floor((left + right) / 2), Math.floor((top + bottom) / 2)];
-    const hit = elementAt(x, y);
-    if (!hit || !pathOf(hit).includes(owner)) continue;
-    const [outer, style] = [boxOf(element), getComputedStyle(element)];
-    return {
-      hit,
-      point: {
-        x: x - outer.left - parseInt(style.borderLeftWidth),
-        y: y - outer.top - parseInt(style.borderTopWidth),
-      },
-    };
+    for (const across of [(left + right) / 2, ...(isLabel ? [left + 2, right - 2] : [])]) {
+      const [x, y] = [Math.floor(across), Math.floor((top + bottom) / 2)];
+      const hit = elementAt(x, y);
+      if (!hit || !meets(hit)) continue;
+      const [outer, style] = [boxOf(element), getComputedStyle(element)];
+      return {
+        hit,
+        point: {
+          x: x - outer.left - parseInt(style.borderLeftWidth),
+          y: y - outer.top - parseInt(style.borderTopWidth),
+        },
+      };
+    }
   }
   return null;
 }
 
-function aimPointer(element, action) {
-  if (!isVisible(element)) return { element, obstacle: "nothing visible matches" };
-  let reached = reach(element);
+// A list may draw other items in the same rows as it scrolls, so `scrolled` is checked by the next look.
+let scrolled = null;
+// Of the element's whole row, since its own words may be the same in every row.
+function wordingOf(element) {
+  const path = pathOf(element);
+  const beyond = path.findIndex((one) => one.scrollHeight > boxOf(element).height + ROW_SLACK_PIXELS);
+  return textOf(around(element, ROW) ?? path[beyond - 1] ?? element).replace(RUNNING_TIME, "");
+}
+
+function wasReused(element) {
+  const { element: before, top, wording } = scrolled;
+  const moved = element !== before || Math.abs(boxOf(element).top - top) >= boxOf(element).height;
+  return moved && wordingOf(element) !== wording;
+}
+
+function bringIntoReach(element) {
+  const [wording, top] = [wordingOf(element), boxOf(element).top];
+  let reached = null;
   for (const block of ["center", "end", "start"]) {
-    if (reached) break;
     Element.prototype.scrollIntoView.call(element, { block, inline: "center", behavior: "instant" });
-    reached = reach(element);
+    if ((reached = reach(element))) break;
   }
+  if (reached && boxOf(element).top !== top) scrolled = { element, wording, top: boxOf(element).top };
+  return reached;
+}
+
+function aimPointer(element, { action, afterScroll }) {
+  if (!isVisible(element)) return { element, obstacle: "nothing visible matches" };
+  if (afterScroll && scrolled && wasReused(element)) return { element, reused: true };
+  scrolled = null;
+  const reached = reach(element) ?? bringIntoReach(element);
   if (!reached) return { element, obstacle: "another element covers" };
   if (matches(reached.hit, FRAME)) return { element: reached.hit };
   if (action === "hover") return { element, ...reached };
   const control = pathOf(reached.hit).find(isControl);
-  if (control && isDisabled(control)) return { element, obstacle: "only a disabled element matches" };
+  if (control && isDisabled(control.control ?? control))
+    return { element, obstacle: "only a disabled element matches" };
   return { element, ...reached, activation: activationOf(reached.hit) };
 }
 
-function aimOption(select, option) {
-  if (!option || option.disabled) return { element: select, obstacle: "there is no such option in" };
-  const activation = { ...NOTHING, names: [squeeze(option.label), ...fieldNames(select)] };
-  return { ...aimField(select), activation, option: [option.index, squeeze(option.label)] };
+// A page that draws its own checkbox hides or covers the real one, and a person clicks the label.
+function aimClick(element, how) {
+  const labels = isChoice(element) && !reach(element) ? labelsOf(element).filter(isVisible) : [];
+  let aimed;
+  for (const one of [...labels, element]) if (!(aimed = aimPointer(one, how)).obstacle) break;
+  return aimed;
+}
+
+function aimOptions(select, options) {
+  if (options.some((one) => !one || matches(one, ":disabled")))
+    return { element: select, obstacle: "there is no such option in" };
+  const activation = choiceOf(select, options);
+  const chosen = options.map((one) => [one.index, squeeze(one.label), one.value]);
+  return { ...aimField(select), activation, options: chosen };
+}
+
+function aimSelect(element, { values, all }) {
+  const select = controlFor(element);
+  if (!(select instanceof HTMLSelectElement)) throw new Error("The element is not a <select>");
+  if (all && !select.multiple) throw new Error("--all needs a <select multiple>, and this one takes one option");
+  const fitting = values.map((value) => [
+    ...new Set([
+      ...[...select.options].filter((one) => one.value === value),
+      ...[...select.options].filter((one) => squeeze(one.label) === squeeze(value)),
+    ]),
+  ]);
+  // A list may repeat an option, as with the most common countries.
+  const rivals = fitting.flatMap(([first, ...rest]) => rest.filter((one) => one.value !== first.value));
+  const options = [...new Set(fitting.map(([first]) => first))];
+  return { ...aimOptions(select, options), rivals: rivals.map((one) => [one.index, squeeze(one.label), one.value]) };
+}
+
+function aimCheck(element, how) {
+  const box = checkboxFor(element);
+  if (isChecked(box) === how.checked) return { element: box };
+  if (!how.checked && matches(box, "input[type=radio i], [role$=radio i]"))
+    throw new Error("A radio button cannot be unchecked. `check` another one of its group");
+  return aimClick(isVisible(box) || labelsOf(box).length ? box : element, how);
+}
+
+// The thing that is dragged may lie between the pointer and the place.
+function aimDrop(element) {
+  if (!isVisible(element)) return { element, obstacle: "nothing visible matches" };
+  if (!reach(element)) centre(element);
+  const { hit = element, point = null } = reach(element) ?? {};
+  return { element: matches(hit, FRAME) ? hit : element, hit, point, activation: activationOf(hit) };
 }
 
 function aimField(element) {
@@ -76,113 +140,22 @@ function aimField(element) {
 }
 
 const AIMS = {
-  hover: (element) => aimPointer(element, "hover"),
-  click(element) {
+  hover: aimPointer,
+  click(element, how) {
     const select = element instanceof HTMLOptionElement && element.closest("select");
-    return select ? aimOption(select, element) : aimPointer(element, "click");
+    return select && !how.pointerOnly ? aimOptions(select, [element]) : aimClick(element, how);
   },
-  select(element, { value }) {
-    const select = controlFor(element);
-    if (!(select instanceof HTMLSelectElement)) throw new Error("The element is not a <select>");
-    const options = [...select.options];
-    return aimOption(
-      select,
-      options.find((one) => one.value === value) ??
-        options.find((one) => squeeze(one.label) === squeeze(value)),
-    );
-  },
+  check: aimCheck,
+  drop: aimDrop,
+  select: aimSelect,
   fill: (element) => aimField(controlFor(element)),
-  upload: (element) => ({ element: controlFor(element) }),
+  // Anything but a file input is clicked, to open its file chooser.
+  upload: (element, how) =>
+    matches(controlFor(element), "input[type=file i]") ? { element: controlFor(element) } : aimPointer(element, how),
   key(_, { kind }) {
     const element = focusedElement();
     return { element, hit: element, activation: keyActivation(element, kind) };
   },
-};
-
-// What the rules judge.
-const factsOf = (element, { names, submitter, fields, shown }) => ({
-  names,
-  submitterNames: submitter ? namesOf(submitter) : null,
-  fields: fields.flatMap((field) =>
-    ["name", "id", ...(tagOf(field) === "iframe" ? ["title"] : [])].map((key) => [
-      attribute(field, key) ?? "",
-      attribute(field, "autocomplete") ?? "",
-    ]),
-  ),
-  inAlertdialog: inAlertdialog(element) || (!!shown && inAlertdialog(shown)),
-});
-
-const MAX_SURROUNDINGS = 2000;
-const RUNNING_TIME = /\d+(:\d\d)+|\d+ ?(s|sec(ond)?s?|seg(undo)?s?|min(ut[eo])?s?)\b/gi;
-
-// The words around an element, such as the total beside "Pay". A countdown among them is no change.
-function surroundingsOf(element) {
-  const path = pathOf(element).filter((one) => !matches(one, "html, body, main"));
-  const row = path.find((one) => matches(one, "tr, li, [role=row], [role=listitem]"));
-  const sourceOf = (one) => squeeze(Reflect.get(Node.prototype, "textContent", one));
-  const boxes = path.filter((one) => {
-    const text = sourceOf(one);
-    return text !== sourceOf(element) && text.length <= MAX_SURROUNDINGS;
-  });
-  const box = row ?? boxes.find((one) => matches(one, "form, dialog, [role$=dialog]")) ?? boxes[0];
-  return box ? textOf(box).replace(RUNNING_TIME, "") : "";
-}
-
-// That, and what else a person who says yes relies on: where it leads, what is sent, what is around it.
-function fingerprintOf(element, activation) {
-  const { shown = element, form } = activation;
-  return JSON.stringify([
-    factsOf(element, activation),
-    [pin(element), pin(shown), location.href, attribute(shown, "href"), attribute(shown, "formaction")],
-    form && [
-      attribute(form, "action"),
-      fieldsIn(form)
-        .filter(isVisible)
-        .map((field) => [field.value, field.checked]),
-    ],
-    surroundingsOf(shown),
-  ]);
-}
-
-// Between our look and the action the page may change, as when a dialog opens and takes the focus.
-// The guard looks again as the button or key goes down.
-const GUARDED_EVENTS = [
-  "pointerdown",
-  "mousedown",
-  "pointerup",
-  "mouseup",
-  "click",
-  "keydown",
-  "keypress",
-  "keyup",
-];
-let guard = null;
-
-function onGuardedEvent(event) {
-  if (!guard || !event.isTrusted || performance.now() > guard.expires) return;
-  if (event.type === guard.checksAt) guard.stopped ??= !guard.allows(event);
-  if (!guard.stopped) return;
-  event.preventDefault();
-  event.stopImmediatePropagation();
-}
-
-function arm(element, activation, { action, kind, exact }) {
-  // Until a person has said yes, a ticking number in a name is no change.
-  const summary = (now) =>
-    exact ? fingerprintOf(element, now) : JSON.stringify(factsOf(element, now)).replace(/\d/g, "");
-  const expected = summary(activation);
-  const allowsClick = (event) =>
-    summary(activationOf(elementAt(event.clientX, event.clientY) ?? element)) === expected;
-  const allowsKey = () => focusedElement() === element && summary(keyActivation(element, kind)) === expected;
-  const [checksAt, allows] = action === "click" ? ["pointerdown", allowsClick] : ["keydown", allowsKey];
-  guard = { checksAt, allows, expires: performance.now() + 30_000 };
-  for (const type of GUARDED_EVENTS) addEventListener(type, onGuardedEvent, true);
-}
-
-questions.disarm = () => {
-  const stopped = guard?.stopped === true;
-  guard = null;
-  return stopped;
 };
 
 // Elements that may hide a control in a closed shadow root are left here for closed_roots.py.
@@ -229,11 +202,13 @@ questions.target = (root, how) => {
     activation = NOTHING,
     obstacle = null,
     point = null,
-    option = null,
+    options = [],
+    rivals = [],
+    reused = false,
   } = AIMS[how.action](root, how);
   guard = null;
-  if (how.action === "click" ? point : ["enter", "chord-enter", "space"].includes(how.kind))
-    arm(element, activation, how);
+  const presses = point && !["hover", "drop"].includes(how.action);
+  if (presses || ["enter", "chord-enter", "space"].includes(how.kind)) arm(element, activation, how);
   const label = activation.names.length
     ? activation.names
     : [...fieldNames(element), attribute(element, "name")].filter(Boolean);
@@ -260,19 +235,18 @@ questions.target = (root, how) => {
     guarded: guard !== null,
     obstacle,
     point,
-    option,
+    options,
+    rivals,
+    reused,
+    scrolled: point !== null && how.action !== "drop" && scrolled !== null,
+    dialogTookFocus: dialogTookFocus(element, how),
+    mayPassFocus: mayPassFocus(element),
   };
 };
 
 questions.framesInAlertdialogs = () => findAll(document, "iframe").filter(inAlertdialog).map(pin);
 questions.loadedStatus = () => performance.getEntriesByType("navigation")[0]?.responseStatus ?? 0;
 questions.loadedUrl = () => performance.getEntriesByType("navigation")[0]?.name.split("#")[0];
-
-// Typed text goes to whatever has the focus, so it must be this field.
-questions.takeFocus = (element) => {
-  element.focus();
-  return pathOf(element).includes(focusedElement());
-};
 
 // In one step, so that the page cannot move the focus between the check and the text.
 questions.typeSecret = (field, { value, anyField }) => {

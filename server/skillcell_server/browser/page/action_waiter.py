@@ -8,26 +8,34 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame, Page, Request
 
 from skillcell_server.browser.engine import GuardedContext
-from skillcell_server.browser.engine.page_scripts import ask
+from skillcell_server.browser.engine.page_scripts import ask, script
+from skillcell_server.browser.page.deadline import Deadline
 from skillcell_server.browser.page.frames import frame_of, lineage
 from skillcell_server.browser.page.tabs import Tab
 
 NAVIGATION_SECONDS = 15
 _LOAD_SECONDS = 5
 _REQUEST_SECONDS = 2
+_ACTIVITY_SECONDS = 5
 _SLOW_REQUEST_SECONDS = 15
 _LOOKS_PER_SECOND = 20
+_PAUSE_LOOK_SECONDS = 0.25
+_CALL_ACTIVITY = "([method, argument]) => window[Symbol.for('skillcell.activity')]?.[method](argument)"
 
 
 class ActionWaiter:
     """Listens only from the first action on, so a run that just reads pays nothing."""
 
-    def __init__(self, guarded: GuardedContext) -> None:
+    def __init__(self, guarded: GuardedContext, deadline: Deadline) -> None:
         self.navigated: Frame | None = None
         """Set once the latest action has begun to replace its own document."""
+        self.saw_write = False
+        """Whether a request other than a GET began since the latest action did."""
         self._guarded = guarded
         self._context = guarded.context
+        self._deadline = deadline
         self._watched: set[Page] = set()
+        self._followed: set[Frame] = set()
         self._acting_in: list[Frame] = []
         self._posted_urls: set[str] = set()
         self._requests: set[Request] = set()
@@ -37,7 +45,17 @@ class ActionWaiter:
         self._request_due = False
         self._progress = asyncio.Event()
 
+    async def watch(self, frame: Frame) -> None:
+        """Has activity.js follow this frame's document, and every document that loads from now on."""
+        if frame not in self._followed:
+            if not self._followed:
+                await self._context.add_init_script(script("activity"))
+            self._followed.add(frame)
+            with suppress(PlaywrightError):  # A document that is going needs none.
+                await frame.evaluate(script("activity"))
+
     async def begin(self, tab: Tab, frame: Frame) -> None:
+        await self.watch(frame)
         if not self._watched:
             self._context.on("request", self._started)
             self._context.on("requestfinished", self._ended)
@@ -53,10 +71,19 @@ class ActionWaiter:
             await devtools.send("Page.enable")
         self._acting_in = list(lineage(frame))
         self.navigated, self._navigation, self._pop_ups_due = None, None, 0
-        self._request_due = False
+        self._request_due = self.saw_write = False
         self._requests.clear()
 
+    async def until_idle(self, frame: Frame, *, after_scroll: bool = True) -> None:
+        """Waits for what a scroll or a move of the pointer set off, in a frame that is watched."""
+        await self._activity(frame, lambda: False, after_scroll)
+
     async def settle(self) -> None:
+        started = set(self._requests)
+        caused = await self._activity(self._acting_in[0], lambda: bool(self.navigated))
+        # What else began meanwhile is the page's own polling.
+        started |= {request for request in self._requests if request.url in caused}
+        awaited = started | {request for request in self._requests if request.method != "GET"}
         for _ in range(_LOAD_SECONDS * _LOOKS_PER_SECOND):
             if not (self._pop_ups_due or self._request_due):
                 break
@@ -64,8 +91,8 @@ class ActionWaiter:
             if refusal := self._guarded.take_refusal():
                 raise refusal
             await self._until(lambda: not (self._pop_ups_due or self._request_due), 1 / _LOOKS_PER_SECOND)
-        await self._until(lambda: bool(self.navigated) or not self._requests, _REQUEST_SECONDS)
-        self._outstanding = set() if self.navigated else set(self._requests)
+        await self._until(lambda: bool(self.navigated) or not awaited & self._requests, _REQUEST_SECONDS)
+        self._outstanding = set() if self.navigated else started & self._requests
         if frame := self.navigated:
             await self._until(lambda: not self._navigation, NAVIGATION_SECONDS)
             with suppress(PlaywrightError):
@@ -80,12 +107,33 @@ class ActionWaiter:
         """Reloading such a page sends its form again. A script may have rewritten the URL since."""
         return bool(self._posted_urls) and await ask(tab.page.main_frame, "loadedUrl") in self._posted_urls
 
+    async def _activity(self, frame: Frame, moot: Callable[[], bool], scrolled: bool = False) -> list[object]:
+        """Waits for the timers and requests that activity.js follows. Returns the requests' URLs."""
+
+        async def call(method: str, seconds: float) -> list[object] | None:
+            if moot():
+                return []
+            answer = asyncio.create_task(_call_activity(frame, method, scrolled))
+            answer.add_done_callback(lambda _: self._progress.set())
+            try:
+                await self._until(lambda: answer.done() or moot(), seconds)
+                return answer.result() if answer.done() else None
+            finally:
+                answer.cancel()
+
+        urls = await call("idle", _ACTIVITY_SECONDS)
+        return urls if urls is not None else await call("finish", _REQUEST_SECONDS) or []
+
     async def _until(self, done: Callable[[], bool], seconds: float) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                while not done():
-                    self._progress.clear()
-                    await self._progress.wait()
+        """The time in which a person is asked, about a dialog or a held request, does not count."""
+        clock = asyncio.get_running_loop().time
+        while seconds > 0 and not done():
+            self._progress.clear()
+            since = clock()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._progress.wait(), min(seconds, _PAUSE_LOOK_SECONDS))
+            if not self._deadline.is_paused:
+                seconds -= clock() - since
 
     def _announced(self, event: Mapping[str, str]) -> None:
         self._request_due |= event["disposition"] == "currentTab" and event["url"].startswith("http")
@@ -93,6 +141,7 @@ class ActionWaiter:
     def _started(self, request: Request) -> None:
         if request.resource_type in ("document", "xhr", "fetch"):
             self._requests.add(request)
+            self.saw_write |= request.method != "GET"
         if not request.is_navigation_request():
             return
         self._request_due = False
@@ -120,3 +169,10 @@ class ActionWaiter:
     def _count_pop_ups(self, change: int) -> None:
         self._pop_ups_due = max(0, self._pop_ups_due + change)
         self._progress.set()
+
+
+async def _call_activity(frame: Frame, method: str, argument: object) -> list[object]:
+    with suppress(PlaywrightError):  # The document has gone, and its timers with it.
+        if isinstance(urls := await frame.evaluate(_CALL_ACTIVITY, [method, argument]), list):
+            return urls
+    return []

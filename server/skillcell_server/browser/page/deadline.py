@@ -19,6 +19,11 @@ class Deadline:
         finally:
             self._timeout = None
 
+    @property
+    def is_paused(self) -> bool:
+        """As while a person is asked."""
+        return self._pauses > 0
+
     def restart(self, extra_seconds: float = 0) -> None:
         """For a command that is making progress, or that was asked to wait."""
         if self._timeout and not self._timeout.expired():

@@ -29,6 +29,27 @@ def element_missing(
     )
 
 
+def target_changed(command: str) -> SkillcellError:
+    return SkillcellError(
+        Reason.TARGET_CHANGED,
+        f"The target of `{command}` changed while a person was asked, so nothing was done",
+        "look at the page again; a new try asks again",
+    )
+
+
+def kept_changing(command: str) -> SkillcellError:
+    return failed(
+        f"{command}: the element kept changing, so nothing was done", "`wait` for the page to settle"
+    )
+
+
+def stopped_midway(command: str) -> SkillcellError:
+    return failed(
+        f"{command}: the first click changed what is under the pointer, so the second was not made",
+        "`snapshot` shows what the first click did",
+    )
+
+
 def left_the_page(error: PlaywrightError) -> bool:
     """A pinned element is gone. `finders.pinned` in dom.js throws this."""
     return "The element has left the page" in error.message.partition("\n")[0]

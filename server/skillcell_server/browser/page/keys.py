@@ -44,6 +44,10 @@ class Keystroke:
         return "chord-enter" if kind == "enter" and is_chord else kind
 
     @property
+    def writes_text(self) -> bool:
+        return self.character is not None and self.kind != "enter"
+
+    @property
     def character(self) -> str | None:
         found = re.fullmatch(r"(?:Keystroke|Digit|Numpad)?(.)", self.name, re.DOTALL)
         return found[1] if found else None

@@ -10,6 +10,7 @@ from skillcell_server.browser.page.closed_roots import reveal_closed_roots
 from skillcell_server.browser.page.failures import failed
 from skillcell_server.browser.page.frames import lineage, require_own, site_url
 from skillcell_server.policy.gate import Effect, FormField
+from skillcell_server.policy.gate_setting import Setting
 from skillcell_server.policy.sites import Sites
 
 _MAX_CLOSED_DEPTH = 16
@@ -26,8 +27,16 @@ class TextField:
 
 
 @dataclass(frozen=True)
+class SelectOption:
+    position: int
+    label: str
+    value: str
+
+
+@dataclass(frozen=True)
 class Target:
     frame: Frame
+    pin: str
     element: Locator
     """Pinned: this very element, or an error."""
     shown: Locator
@@ -44,8 +53,17 @@ class Target:
     guarded: bool
     """The page script will stop the action if the target changes before it lands."""
     point: Position | None
-    option: tuple[int, str] | None
-    """The index and label to choose, when `element` is a <select>."""
+    options: list[SelectOption]
+    """What to choose, when `element` is a <select>."""
+    rivals: list[SelectOption]
+    """Other options that the caller's words fit."""
+    scrolled: bool
+    """This look scrolled it into view, and the page has yet to react."""
+    reused: bool
+    """Since the look that scrolled, the selector has come to match another item."""
+    dialog_took_focus: bool
+    may_pass_focus: bool
+    """One more character may make the page move the focus to another field."""
     field: TextField | None
 
 
@@ -72,9 +90,11 @@ async def _target(frame: Frame, seen: dict[str, Any]) -> Target:
         submitter_names=seen["submitterNames"],
         submitted_fields=[FormField(*field) for field in seen["fields"]],
         in_alertdialog=seen["inAlertdialog"] or await _framed_in_alertdialog(frame),
+        setting=Setting(**seen["setting"]),
     )
     return Target(
         frame=frame,
+        pin=seen["pin"],
         element=find(frame, "pinned", seen["pin"]),
         shown=find(frame, "pinned", seen["shownPin"]),
         name=seen["name"],
@@ -86,7 +106,12 @@ async def _target(frame: Frame, seen: dict[str, Any]) -> Target:
         is_link=seen["isLink"],
         guarded=seen["guarded"],
         point=seen["point"],
-        option=seen["option"] and tuple(seen["option"]),
+        options=[SelectOption(*option) for option in seen["options"]],
+        rivals=[SelectOption(*option) for option in seen["rivals"]],
+        scrolled=seen["scrolled"],
+        reused=seen["reused"],
+        dialog_took_focus=seen["dialogTookFocus"],
+        may_pass_focus=seen["mayPassFocus"],
         field=seen["field"] and TextField(*seen["field"]),
     )
 

@@ -1,0 +1,27 @@
+"""Replies to a page's dialogs, and keeps the lines that the `dialog` command shows."""
+
+import time
+from collections import deque
+from datetime import UTC, datetime
+
+from playwright.async_api import Dialog
+
+from skillcell_server.browser.page.tabs import Background
+
+_LOG_LENGTH = 200
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+class DialogLog(deque[str]):
+    def __init__(self) -> None:
+        super().__init__(maxlen=_LOG_LENGTH)
+        self._background = Background()
+
+    def reply(self, dialog: Dialog, accept: bool, prompt_text: str | None) -> None:
+        text = prompt_text if accept and dialog.type == "prompt" else None
+        outcome = ("accepted" if accept else "dismissed") + (f' "{text}"' if text else "")
+        self.append(f'[{timestamp(time.time())}] [{dialog.type}] "{dialog.message}" → {outcome}')
+        self._background.start(dialog.accept(text or dialog.default_value) if accept else dialog.dismiss())

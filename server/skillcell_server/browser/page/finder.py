@@ -1,0 +1,78 @@
+"""Waits until an action's element is there and ready, and says why when it never is."""
+
+import asyncio
+import time
+from typing import Any
+
+from playwright.async_api import Frame
+from playwright.async_api import TimeoutError as PlaywrightTimeout
+
+from skillcell_server.browser.page.action_waiter import ActionWaiter
+from skillcell_server.browser.page.failures import element_missing, failed
+from skillcell_server.browser.page.frames import require_own
+from skillcell_server.browser.page.keys import Keystroke
+from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.target import Target, find_target, frame_inside
+
+_POLL_SECONDS = 0.05
+_MAX_SCROLLS = 3
+
+
+class TargetFinder:
+    def __init__(self, command: str, tab: Tab, waiter: ActionWaiter, seconds: float) -> None:
+        self.command, self.tab, self.waiter, self.seconds = command, tab, waiter, seconds
+
+    async def element(self, selector: str, how: dict[str, Any]) -> Target:
+        tab, scrolls = self.tab, 0
+        await self.waiter.watch(tab.frame)
+        due = time.monotonic() + self.seconds
+        obstacle = "no element matches"
+        while (left := due - time.monotonic()) > 0:
+            try:
+                element, look = await tab.locate(selector), how | {"afterScroll": scrolls > 0}
+                target = await find_target(tab.frame, element, tab.sites, look, left * 1000)
+            except PlaywrightTimeout:
+                break
+            await self._require_usable(selector, target)
+            if target.scrolled and scrolls < _MAX_SCROLLS:
+                # The page may draw its list anew, so the selector is looked up again.
+                scrolls += 1
+                await self.waiter.until_idle(target.frame)
+                due = time.monotonic() + left
+            elif target.obstacle:
+                obstacle = target.obstacle
+                await asyncio.sleep(_POLL_SECONDS)
+            else:
+                return target
+        raise element_missing(self.command, selector, self.seconds, obstacle)
+
+    async def focused(self, key: Keystroke, approved: bool) -> Target:
+        """Keys go where the focus is, whichever frame the session has entered."""
+        frame: Frame | None = self.tab.page.main_frame
+        how = {"action": "key", "kind": key.kind, "exact": approved, "writes": key.writes_text}
+        while frame:
+            require_own(frame, self.tab.sites)
+            target = await find_target(frame, frame, self.tab.sites, how)
+            if target.dialog_took_focus:
+                raise failed(
+                    "The focus moved to a dialog that opened after the field was written in, so the key "
+                    "was not pressed",
+                    "`snapshot` shows the dialog; `click` one of its buttons, or `press Escape`",
+                )
+            if not target.is_frame:
+                return target
+            frame = await frame_inside(target.element)
+        raise failed(
+            "The focus is in an embedded object, which cannot be driven", "`click` or `fill` a field first"
+        )
+
+    async def _require_usable(self, selector: str, target: Target) -> None:
+        if target.reused:
+            raise failed(
+                f"{selector} showed something else once it was scrolled into view, so nothing was done",
+                "the list reuses its rows; select the item by its text",
+            )
+        if target.is_frame:
+            if inner := await frame_inside(target.element):
+                require_own(inner, self.tab.sites)
+            raise failed(f"{selector} is a frame, or has one at its centre", "enter it with `frame` first")
