@@ -14,7 +14,8 @@ from skillcell_server.policy.scopes import Scope
 
 # The page notes all that a person's hand or a script could do to it.
 PAGE = """<title>Page</title><button id=b>Next</button><input id=f autofocus><input id=u type=file>
-<input id=c type=checkbox><input id=on type=checkbox checked><p id=d draggable=true>Card</p>
+<input id=c type=checkbox><input id=on type=checkbox checked>
+<p id=d draggable=true ondragstart="event.dataTransfer.setData('text', 'a')">Card</p>
 <select id=s><option>One<option>Two</select>
 <script>
   window.seen = [];
@@ -27,6 +28,10 @@ FILES = {"a.js": b"seen.push('eval')", "a.html": b"<script>window.seen = null</s
 # Arguments with which each acting command changes that page.
 ACTING = {
     "click": ["#b"],
+    "dblclick": ["#b"],
+    "drag": ["#d", "#f"],
+    "check": ["#c"],
+    "uncheck": ["#on"],
     "fill": ["#f", "text"],
     "select": ["#s", "Two"],
     "type": ["text"],

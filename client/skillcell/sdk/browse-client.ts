@@ -283,9 +283,16 @@ export class Browser {
 
   // Acting
 
-  click = (target: string) => this.command("click", target);
+  click = (target: string, { button }: { button?: "left" | "right" | "middle" } = {}) =>
+    this.command("click", target, ...(button ? ["--button", button] : []));
+  dblclick = (target: string) => this.command("dblclick", target);
+  drag = (source: string, destination: string) => this.command("drag", source, destination);
+  check = (target: string) => this.command("check", target);
+  uncheck = (target: string) => this.command("uncheck", target);
   fill = (target: string, value: string) => this.command("fill", target, value);
-  select = (target: string, value: string) => this.command("select", target, value);
+  /** A list chooses exactly those options of a multiple select. */
+  select = (target: string, value: string | string[]) =>
+    this.command("select", target, ...(Array.isArray(value) ? ["--all", ...value] : [value]));
   hover = (target: string) => this.command("hover", target);
   type = (text: string) => this.command("type", text);
   press = (key: string) => this.command("press", key);

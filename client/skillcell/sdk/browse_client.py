@@ -296,14 +296,28 @@ class Browser:
 
     # Acting
 
-    def click(self, target: str) -> str:
-        return self.command("click", target)
+    def click(self, target: str, *, button: str | None = None) -> str:
+        return self.command("click", target, *(("--button", button) if button else ()))
+
+    def dblclick(self, target: str) -> str:
+        return self.command("dblclick", target)
+
+    def drag(self, source: str, destination: str) -> str:
+        return self.command("drag", source, destination)
+
+    def check(self, target: str) -> str:
+        return self.command("check", target)
+
+    def uncheck(self, target: str) -> str:
+        return self.command("uncheck", target)
 
     def fill(self, target: str, value: str) -> str:
         return self.command("fill", target, value)
 
-    def select(self, target: str, value: str) -> str:
-        return self.command("select", target, value)
+    def select(self, target: str, value: str | list[str]) -> str:
+        """A list chooses exactly those options of a multiple select."""
+        words = ["--all", *value] if isinstance(value, (list, tuple)) else [value]
+        return self.command("select", target, *words)
 
     def hover(self, target: str) -> str:
         return self.command("hover", target)

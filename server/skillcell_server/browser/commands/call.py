@@ -1,7 +1,7 @@
 """What a command's handler works with."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -23,6 +23,7 @@ from skillcell_server.browser.guard.request_guard import RequestGuard
 from skillcell_server.browser.page.action_waiter import ActionWaiter
 from skillcell_server.browser.page.deadline import Deadline
 from skillcell_server.browser.page.failures import element_missing
+from skillcell_server.browser.page.finder import TargetFinder
 from skillcell_server.browser.page.overrides import Overrides
 from skillcell_server.browser.page.pending_requests import PendingRequests
 from skillcell_server.browser.page.request_log import RequestLog
@@ -48,7 +49,7 @@ class PageState:
             options.gate, options.approve, self.deadline, self.redactor, confirm_each=options.confirm_each
         )
         self.dialogs = Dialogs(context, self.gatekeeper, options.may_write)
-        self.waiter = ActionWaiter(guarded)
+        self.waiter = ActionWaiter(guarded, self.deadline)
         self.downloads = StartedDownloads(guarded)
         self.overrides = Overrides(guarded.sites)
         self.request_log = RequestLog(context, guarded.sites, options.max_reply_bytes)
@@ -72,7 +73,8 @@ class PageState:
         return None
 
     def actor(self, action: str, tab: Tab) -> Actor:
-        return Actor(action, tab, self.gatekeeper, self.dialogs, self.waiter, self.options.element_seconds)
+        finder = TargetFinder(action, tab, self.waiter, self.options.element_seconds)
+        return Actor(finder, self.gatekeeper, self.dialogs)
 
     def _report_page(self, url: str) -> None:
         self.options.on_page(self.redactor.text(url))
@@ -96,6 +98,8 @@ class ActionCall:
     args: Arguments
     files: Files
     actor: Actor
+    waiter: ActionWaiter
+    warn: Callable[[str], None]
     deadline: Deadline
     redactor: Redactor
     secrets: Mapping[str, Secret]
@@ -120,6 +124,8 @@ class Call:
             self.args,
             self.files,
             state.actor(self.name, self.tab),
+            state.waiter,
+            state.options.warn,
             state.deadline,
             state.redactor,
             state.options.secrets,

@@ -7,7 +7,7 @@ from playwright.async_api import Request
 
 from skillcell_server.browser.commands.call import Call
 from skillcell_server.browser.commands.capture import kilobytes
-from skillcell_server.browser.gate.dialogs import timestamp
+from skillcell_server.browser.page.dialog_log import timestamp
 from skillcell_server.browser.page.frames import foreign_url
 from skillcell_server.policy.sites import web_target
 

@@ -16,7 +16,8 @@ from playwright.async_api import Frame, Locator, Playwright
 ENGINE_NAME = "skillcell-page"
 SCRIPT_TIMEOUT_MS = 20_000
 
-_MODULES = ("dom", "text", "activation", "target", "reading", "extract", "scroll", "snapshot")
+_ACTING_MODULES = ("activation", "setting", "last_look", "fields", "pointer", "target")
+_MODULES = ("dom", "text", *_ACTING_MODULES, "reading", "extract", "scroll", "snapshot")
 
 
 def script(name: str) -> str:
