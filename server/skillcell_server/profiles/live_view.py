@@ -7,10 +7,12 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, Literal
 
-from playwright.async_api import BrowserContext, CDPSession, Error, Page
+from playwright.async_api import BrowserContext, CDPSession, Error, Frame, Page
 
+from skillcell.errors import SkillcellError
 from skillcell.v1 import console_pb2
 from skillcell.v1.console_pb2 import Pointer, ViewFrame, ViewInput
+from skillcell_server.browser.engine.keyboard import Keyboard, is_paste
 
 _MOST_TABS = 8
 _INPUT_SECONDS = 10
@@ -20,8 +22,8 @@ _BUTTONS: tuple[Literal["left", "middle", "right"], ...] = ("left", "middle", "r
 class LiveView:
     """Shows the newest tab, so that an identity provider's pop-up takes over until it closes."""
 
-    def __init__(self, context: BrowserContext) -> None:
-        self._context = context
+    def __init__(self, context: BrowserContext, keyboard: Keyboard) -> None:
+        self._context, self._keyboard = context, keyboard
         self._pictures: dict[Page, ViewFrame] = {}
         self._changed = asyncio.Event()
         self._closed = False
@@ -50,7 +52,7 @@ class LiveView:
 
     async def send(self, event: ViewInput) -> None:
         """A tab that closes or hangs under a click is the page's doing, and the person sees it."""
-        with suppress(Error, TimeoutError):
+        with suppress(Error, TimeoutError, SkillcellError):
             if (page := self.page) and not self._closed:
                 await asyncio.wait_for(self._perform(page, event), _INPUT_SECONDS)
 
@@ -58,9 +60,9 @@ class LiveView:
         if event.HasField("pointer"):
             await _point(page, event.pointer)
         elif event.key:
-            await page.keyboard.press(event.key)
+            await self._keyboard.press(await _focused_frame(page, event.key), event.key)
         elif len(event.text) == 1:  # Typed: code fields listen for the keys.
-            await page.keyboard.type(event.text)
+            await self._keyboard.type(page, event.text)
         elif event.text:
             await page.keyboard.insert_text(event.text)
         elif event.history == console_pb2.HISTORY_STEP_RELOAD:
@@ -103,10 +105,19 @@ class LiveView:
         changed.set()
 
 
+async def _focused_frame(page: Page, chord: str) -> Frame:
+    """The browser finds it by itself for any key but a paste."""
+    for frame in reversed(page.frames[1:] if is_paste(chord) else ()):
+        if await frame.evaluate("document.hasFocus() && !document.activeElement?.matches('iframe, frame')"):
+            return frame
+    return page.main_frame
+
+
 async def _point(page: Page, pointer: Pointer) -> None:
     await page.mouse.move(pointer.x, pointer.y)
     if pointer.kind == console_pb2.POINTER_KIND_WHEEL:
         await page.mouse.wheel(pointer.delta_x, pointer.delta_y)
-    elif pointer.kind != console_pb2.POINTER_KIND_MOVE:
+    # The middle button would paste what any session has selected.
+    elif pointer.kind != console_pb2.POINTER_KIND_MOVE and _BUTTONS[pointer.button] != "middle":
         press = page.mouse.down if pointer.kind == console_pb2.POINTER_KIND_DOWN else page.mouse.up
         await press(button=_BUTTONS[pointer.button], click_count=pointer.clicks or 1)

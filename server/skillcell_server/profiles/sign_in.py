@@ -37,7 +37,7 @@ class SignInContext:
 
     def __init__(self, guarded: GuardedContext, loaded: ProfileState) -> None:
         self.guarded = guarded
-        self.view = LiveView(guarded.context)
+        self.view = LiveView(guarded.context, guarded.keyboard)
         self.visited: set[str] = set()  # Registrable domains.
         self._loaded = loaded
         on_each_page(guarded.context, lambda url: self.visited.add(registrable_domain(url)))

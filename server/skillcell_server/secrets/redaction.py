@@ -1,17 +1,27 @@
 """Takes known values out of text, in the spellings that a page or a browser gives them."""
 
+import asyncio
 import base64
+import codecs
+import json
 import re
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sized
 from html.entities import codepoint2name
 from urllib.parse import quote
 
+from skillcell_server.secrets.marking import JsonText, Marked
 from skillcell_server.secrets.secret import REDACTED
 
 MIN_LENGTH = 4
 """Replacing anything shorter would wreck the text, and show the value by where it was wrecked."""
 MAX_LENGTH = 1024
 
+Span = tuple[int, int]
+
+_PIECE = 128 * 1024
+_LONGEST_SPELLING = 32  # Of one character.
+_PLACEHOLDER = re.compile(re.escape(REDACTED))
 _MIN_BASE64_LENGTH = 6
 _SHORT_ESCAPES = {"\n": "n", "\t": "t", "\r": "r", "\f": "f", "\b": "b"}
 
@@ -24,13 +34,20 @@ class _Value:
         self._pattern: re.Pattern[str] | None = None
         self._base64 = _base64_cores(value)
 
-    def spans(self, text: str) -> Iterator[tuple[int, int]]:
+    def spans(self, text: str) -> Iterator[Span]:
+        """Piece by piece, since one search holds the interpreter's lock even in a thread."""
+        overlap = len(self._value) * _LONGEST_SPELLING
+        for offset in range(0, len(text), _PIECE):
+            for found in self._matches(text[offset : offset + _PIECE + overlap]):
+                yield offset + found.start(), offset + found.end()
+
+    def _matches(self, text: str) -> Iterator[re.Match[str]]:
         if self._anchor in text:
             self._pattern = self._pattern or _pattern(self._value)
-            yield from (found.span() for found in self._pattern.finditer(text))
+            yield from self._pattern.finditer(text)
         for core in self._base64:
             if core in text:
-                yield from (found.span() for found in re.finditer(re.escape(core), text))
+                yield from re.finditer(re.escape(core), text)
 
 
 class Redactor:
@@ -48,23 +65,91 @@ class Redactor:
             if len(form) >= MIN_LENGTH and form != REDACTED and form not in self._values:
                 self._values[form] = _Value(form)
 
+    def finds(self, text: str) -> bool:
+        return bool(self._spans(text))
+
     def text(self, text: str) -> str:
-        spans = sorted(span for value in list(self._values.values()) for span in value.spans(text))
+        """What `marking` has marked as ours stays whole, and JSON stays valid."""
+        spans = self._spans(text)
         if not spans:
             return text
-        # Values may overlap, and replacing one after another would leave part of the second.
-        pieces, done = [], 0
-        for start, end in spans:
-            if start >= done:
-                pieces += [text[done:start], REDACTED]
-            done = max(done, end)
-        return "".join([*pieces, text[done:]])
+        if isinstance(text, JsonText):
+            return str(JsonText(self._document(text.document, text.own_keys)))
+        redacted = _replaced(text, spans)
+        if text.startswith(("{", "[")) and not _is_json(redacted) and _is_json(text):
+            return str(JsonText(self._document(json.loads(text), own_keys=False)))
+        return redacted
 
     def data(self, data: bytes) -> bytes:
         """All other bytes stay as they are."""
         if not self:
             return data
-        return self.text(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+        # In steps, for the same reason as the search.
+        pieces = (data[at : at + _PIECE] for at in range(0, len(data), _PIECE))
+        text = "".join(codecs.iterdecode(pieces, "utf-8", "surrogateescape"))
+        if (redacted := self.text(text)) is text:
+            return data
+        steps = range(0, len(redacted), _PIECE)
+        return b"".join(redacted[at : at + _PIECE].encode(errors="surrogateescape") for at in steps)
+
+    async def text_off_loop(self, text: str) -> str:
+        return await asyncio.to_thread(self.text, text) if self._is_slow(text) else self.text(text)
+
+    async def data_off_loop(self, data: bytes) -> bytes:
+        return await asyncio.to_thread(self.data, data) if self._is_slow(data) else self.data(data)
+
+    def _is_slow(self, content: Sized) -> bool:
+        return len(content) * len(self) > _PIECE
+
+    def _spans(self, text: str) -> list[Span]:
+        spans = sorted(span for value in list(self._values.values()) for span in value.spans(text))
+        if spans and isinstance(text, Marked):
+            spans = _outside(spans, text.ours, text)
+        return _outside(spans, _PLACEHOLDER, text) if spans else spans
+
+    def _document(self, value: object, own_keys: bool) -> object:
+        if isinstance(value, dict):
+            return {
+                key if own_keys else self.text(str(key)): self._document(child, own_keys)
+                for key, child in value.items()
+            }
+        if isinstance(value, list | tuple):
+            return [self._document(child, own_keys) for child in value]
+        if isinstance(value, str):
+            return self.text(value)
+        if own_keys or value is None or isinstance(value, bool):
+            return value
+        return REDACTED if self.finds(str(value)) else value
+
+
+def _outside(spans: list[Span], ours: re.Pattern[str], text: str) -> list[Span]:
+    """Those that do not lie wholly within one match of `ours`."""
+    own = [found.span() for found in ours.finditer(text)]
+
+    def is_ours(span: Span) -> bool:
+        after = bisect_right(own, (span[0], len(text)))
+        return after > 0 and span[1] <= own[after - 1][1]
+
+    return [span for span in spans if not is_ours(span)]
+
+
+def _replaced(text: str, spans: list[Span]) -> str:
+    """Values may overlap, and replacing one after another would leave part of the second."""
+    pieces, done = [], 0
+    for start, end in spans:
+        if start >= done:
+            pieces += [text[done:start], REDACTED]
+        done = max(done, end)
+    return "".join([*pieces, text[done:]])
+
+
+def _is_json(text: str) -> bool:
+    try:
+        # The hook is Python code, so other threads get their turns during a long parse.
+        json.loads(text, object_pairs_hook=lambda _: None)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _pattern(value: str) -> re.Pattern[str]:
@@ -90,7 +175,7 @@ def _spellings(character: str) -> str:
     escapes = [
         "".join(f"%(?:25)?{byte:02x}" for byte in character.encode(errors="surrogatepass")),
         f"%{code:02x}",
-        f"&#0*{code};|&#x0*{code:x};",
+        f"&#0{{0,20}}{code};|&#x0{{0,20}}{code:x};",
         "".join(rf"\\{{1,2}}u{units[at : at + 4]}" for at in range(0, len(units), 4)),
     ]
     if code in codepoint2name or character == "'":

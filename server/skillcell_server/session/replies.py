@@ -9,6 +9,7 @@ from skillcell_server.browser.commands.call import PageState
 from skillcell_server.browser.commands.command import Reply
 from skillcell_server.browser.commands.row import Row, Trait
 from skillcell_server.browser.page.failures import explain, failed
+from skillcell_server.secrets.marking import OWN_REFS, Marked
 
 _PAGE_FAULTS = (PlaywrightError, TimeoutError, CellFileError, RecursionError, UnicodeError)
 
@@ -21,20 +22,22 @@ def browser_died() -> SkillcellError:
     )
 
 
-def redacted_reply(row: Row, text: str, state: PageState) -> Reply:
+async def redacted_reply(row: Row, text: str, state: PageState) -> Reply:
     size, limit = len(text), state.options.max_reply_bytes
     if not text.isascii():
-        # A page can hold half of a surrogate pair, which nothing downstream could encode.
-        encoded = text.encode(errors="replace")
-        text, size = encoded.decode(), len(encoded)
+        size = len(text.encode(errors="replace"))
     if size > limit:
         raise failed(
             f"The reply of `{row.name}` is {size:,} bytes, over the limit of {limit:,}",
             "ask for less with a selector, or save it to a file",
         )
-    is_encoded = Trait.DATA_URL in row.traits and text.startswith("data:")
+    if type(text) is str and not row.traits & (Trait.QUOTES_PAGE | Trait.ENVELOPE):
+        text = Marked(text, OWN_REFS)
+    if not (Trait.DATA_URL in row.traits and text.startswith("data:")):
+        text = await state.redactor.text_off_loop(text)
     return Reply(
-        text if is_encoded else state.redactor.text(text),
+        # A page can hold half of a surrogate pair, which nothing downstream could encode.
+        str(text) if text.isascii() else text.encode(errors="replace").decode(),
         untrusted=Trait.ENVELOPE in row.traits,
         quotes_page=Trait.QUOTES_PAGE in row.traits,
         content_type="application/json" if Trait.JSON in row.traits else Reply.content_type,
@@ -44,12 +47,16 @@ def redacted_reply(row: Row, text: str, state: PageState) -> Reply:
 def redacted_error(command: str, fault: Exception, state: PageState) -> SkillcellError:
     error, redact = _explained(command, fault, state), state.redactor.text
     details = {key: redact(value) for key, value in error.details.items()}
-    return SkillcellError(error.reason, redact(error.message), redact(error.hint), details)
+    return SkillcellError(
+        error.reason, str(redact(Marked(error.message, OWN_REFS))), redact(error.hint), details
+    )
 
 
 def _explained(command: str, fault: Exception, state: PageState) -> SkillcellError:
     if state.guarded.lost.is_set():
         return browser_died()
+    if out_of_memory := state.guarded.memory.failure:
+        return out_of_memory
     if not isinstance(fault, _PAGE_FAULTS):
         return as_skillcell_error(fault)
     if refusal := state.guarded.take_refusal():
