@@ -28,7 +28,7 @@ class Reason(Enum):
     TESTS_FAILED = (_FAILED, "ABORTED", "The skill's tests failed, or it has none")
     BAD_OUTPUT = (_FAILED, "ABORTED", "stdout is not one JSON document, or does not fit `output`")
     OUTPUT_TOO_LARGE = (_FAILED, "ABORTED", "stdout or the returned files exceeded their size limit")
-    OUT_OF_MEMORY = (_FAILED, "ABORTED", "The cell ran out of memory")
+    OUT_OF_MEMORY = (_FAILED, "ABORTED", "The cell, or the session's pages, ran out of memory")
     CELL_MISBEHAVED = (_FAILED, "ABORTED", "The cell broke the protocol or flooded its channel")
     COMMAND_FAILED = (_FAILED, "ABORTED", "A browser command failed")
     NOT_IN_RECORDING = (_FAILED, "ABORTED", "A replay needs a page that its HAR file lacks")

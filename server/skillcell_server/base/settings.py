@@ -106,6 +106,9 @@ class Settings(BaseModel):
     cell_cpus: Annotated[float, Field(gt=0)] = _default(1, "A cell's CPUs")
     cell_tasks: Count = _default(256, "A cell's processes and threads")
     cell_scratch_bytes: Size = _default("128MiB", "A cell's scratch space")
+    page_memory_bytes: Size = _default(
+        "2GiB", "The pages of one run or browse, with their frames and workers"
+    )
     max_tabs: Count = _default(16, "Tabs of one run or browse")
     max_running: Count = _default(24, "Runs under way at once; more wait in the queue")
     max_queued_runs: Annotated[int, Field(ge=0)] = _default(256, "Runs in the queue; more are refused")

@@ -127,10 +127,12 @@ class Run:
                     self._session = await self._parts.sessions.open(self._requester(), self.plan.session)
                     browser.push_async_callback(self._session.close)
                     held.callback(asyncio.create_task(self._watch_browser(self._session)).cancel)
+                    held.callback(asyncio.create_task(self._watch_memory(self._session)).cancel)
             with self._timed("script_ms"):
                 finished, channel = await self._execute(cell)
                 if self._session:
                     await self._session.finish()
+                    await self._session.guarded.memory.check()
         return await self._judge(finished, channel)
 
     async def _execute(self, cell: Cell) -> tuple[Finished, Channel]:
@@ -268,6 +270,9 @@ class Run:
     async def _watch_browser(self, session: Session) -> None:
         await session.guarded.lost.wait()
         self.end(browser_died())
+
+    async def _watch_memory(self, session: Session) -> None:
+        self.end(await session.guarded.memory.exceeded())
 
     async def _failure_screenshot(self, error: SkillcellError) -> bytes | None:
         worth_a_look = error.reason.exit_code in (ExitCode.SKILL_FAILED, ExitCode.REFUSED, ExitCode.TIMED_OUT)

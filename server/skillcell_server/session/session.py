@@ -57,7 +57,8 @@ class Session:
                 # The entered frame may have moved to another site while it was being read.
                 if call.tab.entered and Trait.QUOTES_PAGE in row.traits and Trait.ALL_TABS not in row.traits:
                     require_own(call.tab.entered, call.tab.sites)
-                reply = redacted_reply(row, text, state)
+                self.guarded.memory.require_room()
+                reply = await redacted_reply(row, text, state)
                 if refusal := self.guarded.take_refusal():
                     raise refusal
                 await self._steps.report(step, call, reply)
@@ -126,6 +127,7 @@ class Session:
                 state.gatekeeper.approved = []
                 async with state.deadline.running():
                     await wait_for_held_writes(state)
+                    self.guarded.memory.require_room()
                     tab = await state.tabs.get(command.tab_id)
                     tab.error_page_shown.clear()
                     yield Call(row.name, args, files, tab, state)

@@ -4,9 +4,7 @@ import asyncio
 import mimetypes
 import posixpath
 import re
-from contextlib import suppress
 
-from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import FileChooser, FilePayload
 
 from skillcell.errors import Reason, SkillcellError
@@ -75,14 +73,7 @@ async def _press(call: ActionCall, key: Keystroke, typed: str) -> None:
         _note_password(call, target, typed)
 
     async def act(target: Target) -> None:
-        try:
-            await target.element.press(str(key), timeout=call.actor.timeout_ms)
-        except PlaywrightError:
-            # Playwright leaves them down when the key after them is unknown.
-            for modifier in key.modifiers:
-                with suppress(PlaywrightError):
-                    await target.frame.page.keyboard.up(modifier)
-            raise
+        await call.keyboard.press(target.frame, str(key), target.element, call.actor.timeout_ms)
 
     await call.actor.on_focus(key, act, check)
 
@@ -144,7 +135,7 @@ async def _type_character(
         if target.field and target.pin not in fields:
             await ask(target.element, "watchField", all(one.frame != target.frame for one in fields.values()))
             fields[target.pin] = target
-        await target.frame.page.keyboard.type(character)
+        await call.keyboard.type(target.frame.page, character)
 
     call.deadline.restart()
     return await call.actor.on_focus(key, act, check, settle)

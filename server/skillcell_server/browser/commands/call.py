@@ -1,6 +1,5 @@
 """What a command's handler works with."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from skillcell_server.browser.commands.command import Files
 from skillcell_server.browser.commands.options import SessionOptions
 from skillcell_server.browser.commands.syntax import Arguments
 from skillcell_server.browser.engine import GuardedContext
+from skillcell_server.browser.engine.keyboard import Keyboard
 from skillcell_server.browser.engine.page_scripts import ask
 from skillcell_server.browser.gate.actor import Actor
 from skillcell_server.browser.gate.dialogs import Dialogs
@@ -29,6 +29,7 @@ from skillcell_server.browser.page.pending_requests import PendingRequests
 from skillcell_server.browser.page.request_log import RequestLog
 from skillcell_server.browser.page.started_downloads import StartedDownloads
 from skillcell_server.browser.page.tabs import Tab, Tabs
+from skillcell_server.secrets.marking import JsonText
 from skillcell_server.secrets.redaction import Redactor
 from skillcell_server.secrets.secret import Secret
 
@@ -105,6 +106,7 @@ class ActionCall:
     secrets: Mapping[str, Secret]
     secret_frames: set[Frame]
     notes: StepNotes
+    keyboard: Keyboard
 
 
 @dataclass
@@ -131,6 +133,7 @@ class Call:
             state.options.secrets,
             self.tab.secret_frames,
             self.notes,
+            state.guarded.keyboard,
         )
 
     def warn(self, message: str) -> None:
@@ -164,5 +167,6 @@ class Call:
             return await self.files.write(path, data)
 
 
-def as_json(document: object) -> str:
-    return json.dumps(document, indent=2, ensure_ascii=False)
+def as_json(document: object, *, own_keys: bool = False) -> str:
+    """`own_keys` says that no key or number is a page's text, so that redaction leaves them alone."""
+    return JsonText(document, own_keys=own_keys)

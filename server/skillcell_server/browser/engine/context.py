@@ -9,6 +9,8 @@ from playwright.async_api import BrowserContext, Download, Frame, Page
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine.downloads import discard, finish_within_bounds
 from skillcell_server.browser.engine.fetch import Fetched, Fetcher, FetchRequest, JudgeWrite
+from skillcell_server.browser.engine.keyboard import Keyboard
+from skillcell_server.browser.engine.page_memory import SessionMemory
 from skillcell_server.browser.engine.session_network import SessionNetwork
 from skillcell_server.browser.network.proxy import Proxy
 from skillcell_server.browser.recording.recorder import Recorder
@@ -19,7 +21,16 @@ from skillcell_server.policy.sites import web_target
 class BareContext:
     """A context that waits in the pool. Its proxy refuses everything."""
 
-    def __init__(self, context: BrowserContext, page: Page, proxy: Proxy, context_id: str, tab_id: str):
+    def __init__(
+        self,
+        context: BrowserContext,
+        page: Page,
+        proxy: Proxy,
+        context_id: str,
+        tab_id: str,
+        keyboard: Keyboard,
+    ):
+        self.keyboard = keyboard
         self.context, self.page, self.proxy = context, page, proxy
         self.context_id, self.tab_id = context_id, tab_id
         self.crashed = False
@@ -35,9 +46,11 @@ class GuardedContext:
         lost: asyncio.Event,
         on_release: Callable[[], None],
         work_dir: Path,
+        memory: SessionMemory,
     ) -> None:
         self.context = bare.context
         self.page = bare.page  # The first tab.
+        self.keyboard, self.memory = bare.keyboard, memory
         self.sites = network.rules.sites
         self.lost = lost  # Set when the browser dies.
         # Given a download and the task that sees it to its end; true takes it over.

@@ -18,6 +18,7 @@ from skillcell_runner.errors import RunnerError
 from skillcell_runner.pool import WarmPool
 from skillcell_server.base.cutoff import cut_with_current_work
 from skillcell_server.browser.engine.context import BareContext, GuardedContext
+from skillcell_server.browser.engine.keyboard import Keyboard
 from skillcell_server.browser.engine.launch import (
     Launched,
     launch,
@@ -27,6 +28,7 @@ from skillcell_server.browser.engine.launch import (
 from skillcell_server.browser.engine.locate import find_browser, is_endpoint
 from skillcell_server.browser.engine.memory import retained_bytes
 from skillcell_server.browser.engine.options import EngineOptions, NetworkRules
+from skillcell_server.browser.engine.page_memory import PageMemory
 from skillcell_server.browser.engine.page_scripts import register_page_scripts
 from skillcell_server.browser.engine.session_network import SessionNetwork
 from skillcell_server.browser.engine.warm_up import warm_up
@@ -99,6 +101,9 @@ class Instance:
         await self._interception.enforce()
         self._user_agent = (await self._session.send("Browser.getVersion"))["userAgent"]
         self._first_bytes = None if self.remote else await retained_bytes(self._session)
+        self._memory = await PageMemory.of(
+            self.launched.browser, self._session, self._options.page_memory_bytes, remote=self.remote
+        )
         self._pool.start()
 
     @property
@@ -139,15 +144,20 @@ class Instance:
                 raise SkillcellError(Reason.BROWSER_UNAVAILABLE, message, "try again") from error
             raise
 
+        memory = self._memory.watch(bare.context, bare.context_id)
+
         def release() -> None:
             bare.proxy.cut()
             self._interception.forget(bare.context_id)
+            self._memory.forget(memory)
             pool.discard(bare)
             self.served += 1
             self._count_use(-1)
 
         network = SessionNetwork(rules, self._egress, warn, self._interception.is_connected)
-        guarded = GuardedContext(bare, network, self._user_agent, self.lost, release, self._options.work_dir)
+        guarded = GuardedContext(
+            bare, network, self._user_agent, self.lost, release, self._options.work_dir, memory
+        )
         if not self.lost.is_set():
             self._interception.watch(bare.context, bare.context_id, bare.tab_id, network)
             bare.proxy.open(network.tunnel)
@@ -195,6 +205,7 @@ class Instance:
                 no_viewport=self._options.window or None,
             )
             undo.push_async_callback(context.close)
+            keyboard = await Keyboard.of(context, window=self._options.window)
             page = await context.new_page()
             session = await context.new_cdp_session(page)
             target = (await session.send("Target.getTargetInfo"))["targetInfo"]
@@ -202,7 +213,7 @@ class Instance:
             if not self._in_use:  # Otherwise a run is waiting, or wants the cores.
                 await warm_up(page)
             undo.pop_all()
-        return BareContext(context, page, proxy, target["browserContextId"], target["targetId"])
+        return BareContext(context, page, proxy, target["browserContextId"], target["targetId"], keyboard)
 
     async def _destroy(self, bare: BareContext) -> None:
         try:

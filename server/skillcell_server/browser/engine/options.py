@@ -22,6 +22,7 @@ class EngineOptions:
     proxy_advertised_host: str | None = None
     warm_contexts: int = 2
     window: bool = False  # Show a real window; needs a display and a full Chromium.
+    page_memory_bytes: int = 2 * 2**30
     recycle_growth_bytes: int = 300 * 2**20
     recycle_after_contexts: int = 5000  # For a browser whose memory cannot be read.
 
@@ -45,4 +46,5 @@ def engine_options(settings: Settings, own_ports: set[int]) -> EngineOptions:
         proxy_host=settings.proxy_host,
         proxy_advertised_host=settings.proxy_advertised_host,
         warm_contexts=settings.warm_contexts,
+        page_memory_bytes=settings.page_memory_bytes,
     )

@@ -13,14 +13,17 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 
 from playwright._impl._driver import compute_driver_executable
 
 from skillcell.errors import Reason, SkillcellError
+from skillcell.units import parse_size
 from skillcell_server.browser.engine.confinement import chromium_flags, scrubbed_environment
 from skillcell_server.browser.engine.locate import find_browser
+from skillcell_server.browser.engine.renderers import kill_those_over
 
 # `playwright launch-server`, except that it ends with its browser and with us, and prints no secret.
 _SERVE = """
@@ -42,6 +45,12 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--chromium", help="its path (default: found)")
     parser.add_argument("--proxy-name", help="the server's host name, if it advertises its proxies by name")
     parser.add_argument("--sandbox", action="store_true", help="also use Chromium's own sandbox")
+    parser.add_argument(
+        "--page-memory",
+        type=parse_size,
+        default=os.environ.get("SKILLCELL_PAGE_MEMORY_BYTES") or "2GiB",
+        help="a page's process is killed past this size (default: SKILLCELL_PAGE_MEMORY_BYTES, or 2GiB)",
+    )
     return parser.parse_args()
 
 
@@ -68,6 +77,7 @@ def _serve(arguments: argparse.Namespace, config: Path) -> int:
     config.write_text(json.dumps(options))
     node, cli = compute_driver_executable()
     command = [node, "-e", _SERVE, str(Path(cli).parent), str(config)]
+    threading.Thread(target=kill_those_over, args=(arguments.page_memory,), daemon=True).start()
     while True:
         with subprocess.Popen(command, stdin=subprocess.PIPE, env=scrubbed_environment(os.environ)) as child:
             if status := child.wait():  # It never got as far as a browser, or was itself killed.
