@@ -13,14 +13,18 @@ def test_the_guard_is_the_default_answer_and_never_comes_with_yes(cli):
     def sends():
         return cli("show", "./older").ok().err
 
-    cli("trust", "./older", "--yes").ok()
+    def trust(*flags):
+        with cli.terminal("trust", "./older", *flags) as terminal:
+            terminal.finish().ok()
+
+    trust("--yes")
     assert "may send anything" in sends()
     with cli.terminal("trust", "./older") as terminal:
         terminal.expect(r"(?s)sends: +may send anything.*\[n\] no: ")
         terminal.type("\n")
         terminal.finish().ok()
-    cli("trust", "./older", "--revoke").ok()
-    cli("trust", "./older", "--yes").ok()
+    trust("--revoke")
+    trust("--yes")
     assert "may send nothing" in sends()
-    cli("trust", "./older", "--no-guard", "--yes").ok()
+    trust("--no-guard", "--yes")
     assert "may send anything" in sends()

@@ -164,7 +164,7 @@ def test_a_field_must_have_its_value_wherever_it_stands():
         sent("/a", "my.action=save"),
         *(
             sent("/a?my_action=save", f"{name}=move")
-            for name in (*variants, "my_action%00x", "x=1;my_action")
+            for name in (*variants, "my_action%00x", "+" * 600 + "my_action", "x=1;my_action")
         ),
         sent("/a", '{"my_action": "move", "my_action": "save"}', JSON),
         sent("/a", '{"my_action": "save", "x": "&my_action=move&"}', JSON),

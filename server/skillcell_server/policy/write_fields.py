@@ -51,7 +51,7 @@ class WriteBody:
 
 def same_name(one: str, other: str) -> bool:
     """Whether some server takes these for one field, as PHP does `a.b` and `a_b`, or Rails `a` and `a[]`."""
-    (flat, parts), (other_flat, other_parts) = _readings(one[:500]), _readings(other[:500])
+    (flat, parts), (other_flat, other_parts) = _readings(one.lstrip()[:500]), _readings(other.lstrip()[:500])
     shared = min(len(parts), len(other_parts))
     return flat == other_flat or (shared > 0 and parts[:shared] == other_parts[:shared])
 

@@ -22,6 +22,10 @@ def is_guarded(connection: Connection, digest: str) -> bool:
     return connection.scalar(select(guarded_digests.c.digest).filter_by(digest=digest)) is not None
 
 
+def all_guarded(connection: Connection) -> frozenset[str]:
+    return frozenset(connection.scalars(select(guarded_digests.c.digest)))
+
+
 def set_guarded(connection: Connection, digest: str, guarded: bool) -> None:
     connection.execute(guarded_digests.delete().filter_by(digest=digest))
     if guarded:

@@ -51,10 +51,10 @@ class TrustHandlers(trust_pb2_grpc.TrustServiceServicer):
         caller = current_caller()
         if request.HasField("guard") and not request.guard and caller.guard:
             raise outside_token("is guarded, so it cannot lift the guard from a skill")
+        if request.HasField("guard"):
+            await self._planner.guarded_digests.set(request.digest, request.guard)
 
         def store(db: Connection) -> None:
-            if request.HasField("guard"):
-                stored.set_guarded(db, request.digest, request.guard)
             if request.approved:
                 stored.approve(db, request.digest, request.name[:64], caller.subject)
             else:
