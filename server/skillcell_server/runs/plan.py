@@ -15,6 +15,7 @@ from skillcell.v1.run_pb2 import RunRequest
 from skillcell_server.base.convert import checked_slot
 from skillcell_server.base.settings import Settings
 from skillcell_server.browser.engine import NetworkRules
+from skillcell_server.library.guarded_digests import GuardedDigests
 from skillcell_server.library.library import Library, Skill
 from skillcell_server.policy import trust
 from skillcell_server.policy.caller import Caller
@@ -47,6 +48,7 @@ class Planner:
         self._library = library
         self._uploads = uploads
         self._database = database
+        self.guarded_digests = GuardedDigests(database, shared=bool(settings.database_url))
 
     async def resolve(self, caller: Caller, ref: SkillRef) -> Skill:
         """The skill that `ref` means, if the caller's token is good for it."""
@@ -74,7 +76,7 @@ class Planner:
         """By the server's setting, or by `trust --guard`."""
         if self._settings.guard or skill.manifest.writes == ():
             return self._settings.guard  # with nothing declared, imposing it would change nothing
-        return await self._database.call(lambda db: approvals.is_guarded(db, skill.folder.digest))
+        return await self.guarded_digests.has(skill.folder.digest)
 
     async def plan(self, caller: Caller, request: RunRequest, skill: Skill | None = None) -> RunPlan:
         """`skill` stands in for the request's own, for callers inside the server."""

@@ -54,7 +54,7 @@ async def test_a_form_is_filled_in_and_the_next_command_sees_the_result(make_sit
 async def test_scopes_are_checked_for_each_command(make_site, open_browser):
     site = make_site({"/": FORM})
     for options, refused, hint in [
-        ({"scopes": frozenset({Scope.READ, Scope.WRITE})}, ("js", "1"), "access: admin"),
+        ({"scopes": frozenset({Scope.READ, Scope.WRITE})}, ("js", "1"), "access: script"),
         ({"scopes": frozenset({Scope.READ})}, ("click", "text=Save"), "access: write"),
         ({"read_only": True}, ("press", "Enter"), "--read-only"),
     ]:
