@@ -6,22 +6,25 @@ import platform
 
 import psutil
 
-from benchmarks import growth, idle, latency, throughput
+from benchmarks import growth, idle, lag, latency, memory, throughput
 from benchmarks.site import running_site
 
 
 def main() -> None:
-    names = ["latency", "throughput", "idle", "growth"]
+    names = ["latency", "throughput", "idle", "growth", "lag", "memory"]
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument("--only", action="append", choices=names, help="take just these measures")
     parser.add_argument("--rounds", type=int, default=40, help="samples of each latency (default 40)")
     parser.add_argument(
         "--seconds", type=float, default=60, help="of sustained load, for each way (default 60)"
     )
+    parser.add_argument(
+        "--largest", type=int, default=16, help="queued runs that bring 210 MiB each, up to 280 (default 16)"
+    )
     options = parser.parse_args()
-    memory = psutil.virtual_memory().total / 2**30
+    installed = psutil.virtual_memory().total / 2**30
     cores = len(os.sched_getaffinity(0))
-    print(f"{cores} cores, {memory:.0f} GiB, {platform.machine()}, Python {platform.python_version()}\n")
+    print(f"{cores} cores, {installed:.0f} GiB, {platform.machine()}, Python {platform.python_version()}\n")
     print("| Measure | skillcell | Beside | Ratio (spread) | Target |\n|---|---|---|---|---|")
     with running_site() as site:
         parts = {
@@ -29,6 +32,8 @@ def main() -> None:
             "throughput": lambda: throughput.measure(site, options.seconds),
             "idle": lambda: idle.measure(site, options.seconds / 3),
             "growth": lambda: growth.measure(site, max(options.rounds // 5, 3)),
+            "lag": lambda: lag.measure(site, max(options.rounds // 8, 1)),
+            "memory": lambda: memory.measure(site, options.largest),
         }
         for name in options.only or names:
             parts[name]()

@@ -2,6 +2,10 @@
 
 import json
 import os
+import secrets
+import socket
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -31,6 +35,7 @@ class Server:
             raise SystemExit("\n".join(status.problems))
         self.process = psutil.Process(status.pid)
         self.sandbox = status.sandbox
+        self.remote_browser: psutil.Process | None = None
 
     def async_client(self) -> AsyncClient:
         return AsyncClient.from_environment(self.environ)
@@ -57,7 +62,7 @@ class Server:
 
     def processes(self) -> list[psutil.Process]:
         """The server, its browser and its cells, with the engine's shim for each container."""
-        found = [self.process, *self.process.children(recursive=True)]
+        found = self._own_processes()
         for pid in filter(None, self.containers()):
             with suppress(psutil.Error):
                 cell = psutil.Process(pid)
@@ -66,12 +71,16 @@ class Server:
 
     def browser(self) -> psutil.Process | None:
         # The deepest, since Debian starts Chromium through a shell script.
-        for process in reversed(self.process.children(recursive=True)):
+        for process in reversed(self._own_processes()):
             with suppress(psutil.Error):
                 line = " ".join(process.cmdline())
                 if "--remote-debugging-pipe" in line and "--type=" not in line:
                     return process
         return None
+
+    def _own_processes(self) -> list[psutil.Process]:
+        roots = filter(None, (self.process, self.remote_browser))
+        return [process for root in roots for process in (root, *root.children(recursive=True))]
 
     def browser_starts(self) -> int:
         return (self.home / "server.log").read_text().count("browser started")
@@ -103,6 +112,22 @@ def settle(longest: float = 3) -> None:
         time.sleep(0.1)
         if busy_seconds() - before <= 0.1 * _QUIET_SHARE + 0.001:
             return
+
+
+@contextmanager
+def running_remote_browser(page_memory: str) -> Iterator[tuple[str, psutil.Process]]:
+    """Yields its endpoint and its process."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port, secret = free.getsockname()[1], secrets.token_hex(16)
+    command = [sys.executable, "-m", "skillcell_server.browser.engine.remote", "--port", str(port)]
+    environ = {**os.environ, "SKILLCELL_BROWSER_SECRET": secret, "SKILLCELL_PAGE_MEMORY_BYTES": page_memory}
+    with subprocess.Popen(command, env=environ, stdout=subprocess.PIPE) as process:
+        try:
+            if not (process.stdout and process.stdout.readline()):
+                raise SystemExit("the remote browser did not start")
+            yield f"ws://127.0.0.1:{port}/{secret}", psutil.Process(process.pid)
+        finally:
+            process.terminate()
 
 
 @contextmanager

@@ -4,9 +4,12 @@ import asyncio
 import socket
 import subprocess
 import sys
+import urllib.request
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from html import escape
 
 from aiohttp import web
 
@@ -21,11 +24,73 @@ def _page(size: int) -> bytes:
     return f"<!doctype html><title>Page</title><h1>Page</h1><ul>{row * (size // len(row))}</ul>".encode()
 
 
+# The field's text is selected, until it has been copied.
+_CANARY = """<textarea autofocus>WHO;</textarea><p></p><script>
+const field = document.querySelector("textarea");
+field.focus();
+field.select();
+onkeyup = event => {
+  if (event.code == "KeyC") field.selectionStart = field.value.length;
+  document.querySelector("p").textContent = `sent=SENT cookie=${document.cookie} field=${field.value}`;
+};
+</script>"""
+# It sends /late only on an answer that was given after its token's revoke had returned.
+_BEATING = """<p>beating<script>
+const beat = async () => {
+  if (await (await fetch("/beat?who=WHO")).text() == "revoked") await fetch("/late?who=WHO");
+};
+setInterval(() => beat().catch(() => {}), 100);
+beat();
+</script>"""
+_HUNGRY = """<p>hungry<script>
+const kept = [];
+setInterval(() => kept.length * 32 < MIB && kept.push(new Uint8Array(32 << 20).fill(1)), 50);
+</script>"""
+_CHANGE_HEADINGS = """<script>
+const headings = document.querySelectorAll("h2");
+onkeydown = () => headings.forEach((h, n) => n % 2 && (h.textContent = "Changed " + n));
+</script>"""
+_revoked: set[str] = set()
+_hits: Counter[str] = Counter()
+
+
+def ask(url: str) -> str:
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as reply:
+        return str(reply.read().decode())
+
+
+def _special_page(request: web.BaseRequest, who: str) -> str | None:
+    match request.path:
+        case "/canary":
+            return _CANARY.replace("WHO", who).replace("SENT", escape(str(request.headers.get("Cookie"))))
+        case "/beating":
+            return _BEATING.replace("WHO", who)
+        case "/beat" | "/late":
+            _hits[request.path] += 1
+            return "revoked" if who in _revoked else ""
+        case "/revoked":
+            _revoked.add(who)
+            return ""
+        case "/hits":
+            return f"{_hits['/beat']} {_hits['/late']}"
+        case "/hungry":
+            return _HUNGRY.replace("MIB", str(int(request.query["mib"])))
+        case "/headings":
+            return (
+                "".join(f"<h2>Heading {n}</h2>" for n in range(int(request.query["count"])))
+                + _CHANGE_HEADINGS
+            )
+        case "/favicon.ico":
+            return ""
+    return None
+
+
 async def _answer(request: web.BaseRequest) -> web.Response:
-    if who := request.query.get("enter"):
-        return web.Response(text="<p>in", content_type="text/html", headers={"Set-Cookie": f"who={who}"})
-    if request.path == "/me":
-        return web.Response(text=f"<p>{request.headers.get('Cookie')}", content_type="text/html")
+    who = escape(request.query.get("who", ""))
+    if (page := _special_page(request, who)) is not None:
+        return web.Response(
+            text=page, content_type="text/html", headers={"Set-Cookie": f"who={who}"} if who else {}
+        )
     if request.path == "/hang":
         await asyncio.Event().wait()
     return web.Response(

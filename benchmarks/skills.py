@@ -1,5 +1,6 @@
 """The skills that are measured. They use the shipped SDKs, as a user's would."""
 
+import json
 from importlib.resources import files
 
 from skillcell.rpc.files import as_files
@@ -25,6 +26,16 @@ def python_files(script: str) -> dict[str, bytes]:
 
 def skill(folder: dict[str, bytes]) -> SkillRef:
     return SkillRef(name="measured", files=as_files(folder))
+
+
+def har(site: str, size: int) -> bytes:
+    """A recording of about `size` bytes, with pages of 50 kB at /0, /1 and so on."""
+    response = {
+        "status": 200,
+        "content": {"mimeType": "text/html", "text": "<p>A line of text.</p>\n" * 2080},
+    }
+    entries = [{"request": {"url": f"{site}/{n}"}, "response": response} for n in range(size // 50_100)]
+    return json.dumps({"log": {"entries": entries}}).encode()
 
 
 LOAD_PAGE = python_files('browse.goto(args()["url"])\nemit({"size": len(browse.html())})\n')

@@ -4,9 +4,10 @@ import json
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import urllib.request
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import psutil
 import pytest
@@ -14,8 +15,9 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from skillcell.client import Client
 from skillcell.errors import SkillcellError
-from skillcell.v1 import run_pb2
+from skillcell.v1 import run_pb2, token_pb2, token_pb2_grpc
 from skillcell_server.browser.engine import find_browser
+from tests.support.browsing import Browsing
 from tests.support.machine import lacking, need_docker
 from tests.support.service import WAITER, eventually, refusal, skill, under_way
 
@@ -160,13 +162,17 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+def fill(disk):
+    with suppress(OSError), (disk / "filler").open("wb", buffering=0) as filler:
+        while True:
+            filler.write(bytes(4096))
+    assert shutil.disk_usage(disk).free == 0
+
+
 def test_a_full_disk_refuses_new_runs_and_loses_no_result(small_disk, make_service, make_site):
     service, site = make_service(small_disk / "home"), make_site({"/": "go on"})
     running = under_way(service, site)
-    with suppress(OSError), (small_disk / "filler").open("wb", buffering=0) as filler:
-        while True:
-            filler.write(bytes(4096))
-    assert shutil.disk_usage(small_disk).free == 0
+    fill(small_disk)
 
     failure = refusal(lambda: service.run(HELLO))
     assert (failure.reason, "full" in failure.message) == ("STORE_UNAVAILABLE", True)
@@ -177,3 +183,46 @@ def test_a_full_disk_refuses_new_runs_and_loses_no_result(small_disk, make_servi
     (small_disk / "filler").unlink()
     assert service.run(HELLO).json == {}
     assert service.get_run(running.id).run.outcome == run_pb2.OUTCOME_SUCCEEDED
+
+
+@pytest.mark.slow
+def test_on_a_full_disk_health_fails_and_a_revoke_holds_even_past_a_crash(
+    small_disk, make_service, make_site
+):
+    service, site = make_service(small_disk / "home"), make_site({"/": "go on"})
+    tokens = token_pb2_grpc.TokenServiceStub(service.channel)
+    first, second = service.issue(), service.issue()
+    browse = Browsing(service, first.token).open()
+    running = service.begin(WAITER, first.token, args=[f"site={site.url()}"]).until(lambda ran: ran.stderr)
+
+    fill(small_disk)
+    assert any("is full" in problem for problem in service.status().problems)
+    assert not serving(service)
+    tokens.RevokeToken(token_pb2.RevokeTokenRequest(id=first.info.id), metadata=service.operator())
+    assert refusal(lambda: browse.do("goto", site.url("/after"))).reason == "BAD_TOKEN"
+    assert (running.finish().ending, site.hits("/after")) == ((3, "BAD_TOKEN"), [])
+    (small_disk / "filler").unlink()
+    eventually(lambda: serving(service))
+    with closing(sqlite3.connect(service.home / "skillcell.db")) as database:
+        eventually(
+            lambda: database.execute("SELECT id FROM tokens WHERE revoked").fetchall() == [(first.info.id,)]
+        )
+
+    fill(small_disk)
+    tokens.RevokeToken(token_pb2.RevokeTokenRequest(id=second.info.id), metadata=service.operator())
+    service.stop(signal.SIGKILL)
+    (small_disk / "filler").unlink()
+    service.start()
+    assert refusal(lambda: service.run(HELLO, second.token)).reason == "BAD_TOKEN"
+
+    third, old = service.issue(), service.token()
+    fill(small_disk)
+    rotate = token_pb2_grpc.TokenServiceStub(service.channel).RotateKey
+    failure = refusal(
+        lambda: rotate(token_pb2.RotateKeyRequest(retire_old_keys=True), metadata=service.operator())
+    )
+    assert "Every token is revoked" in failure.message
+    assert refusal(lambda: service.run(HELLO, third.token)).reason == "BAD_TOKEN"
+    (small_disk / "filler").unlink()
+    eventually(lambda: service.token() != old)
+    assert service.run(HELLO).json == {}

@@ -219,3 +219,16 @@ def test_one_command_moves_a_home_into_postgresql(make_service, postgres, tmp_pa
     new = make_service(key_file=old.home / "master.key", **shared)
     assert new.get_run(ran.id).run == ran.result.run
     assert new.run("kept", token).json == 7
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("retire_keys", [False, True])
+def test_when_a_revoke_returns_it_holds_on_every_replica(pair, retire_keys):
+    one, two = pair
+    issued, tokens = one.issue(token_pb2.ROLE_OPERATOR), token_pb2_grpc.TokenServiceStub(one.channel)
+    browse = Browsing(two, issued.token).open()
+    if retire_keys:
+        tokens.RotateKey(token_pb2.RotateKeyRequest(retire_old_keys=True), metadata=one.auth(issued.token))
+    else:
+        tokens.RevokeToken(token_pb2.RevokeTokenRequest(id=issued.info.id), metadata=one.auth(issued.token))
+    assert browse.id not in Browsing(one, one.token("operator")).listed()

@@ -2,7 +2,8 @@
 
 import pytest
 
-from skillcell.v1 import common_pb2, token_pb2, token_pb2_grpc
+from skillcell.v1 import authoring_pb2, common_pb2, token_pb2, token_pb2_grpc
+from skillcell.v1.authoring_pb2_grpc import AuthoringServiceStub
 from skillcell.v1.browse_pb2 import KnownSkill
 from tests.support.browsing import Browsing
 from tests.support.service import eventually, refusal
@@ -114,8 +115,27 @@ def test_browses_are_few_and_expire(make_service, site):
     service = make_service(max_browses=1, browse_idle="4s", suggest_skillify_after=2)
     browse = Browsing(service).open()
     assert refusal(Browsing(service).open).reason == "OVERLOADED"
+    Browsing(service, service.token("operator")).open().close()
     for _ in range(3):
         browse.do("goto", site.url())
     assert ["skillify" in tip.message for tip in browse.said(common_pb2.EVENT_KIND_TIP)] == [True]
     eventually(lambda: not browse.listed())
     assert "expired" in refusal(lambda: browse.do("url")).message
+
+
+def test_a_narrower_token_cannot_read_what_a_browse_downloaded_elsewhere(service, make_site):
+    own, other = make_site({"/": PAGE}, name="own.localhost"), make_site({"/f": "x"}, name="other.localhost")
+    wide, narrow = (service.issue(subject="reader", hosts=hosts).token for hosts in ([], [own.host]))
+
+    def steps(browse, token):
+        request = authoring_pb2.ListStepsRequest(browse=browse.ref)
+        return AuthoringServiceStub(service.channel).ListSteps(request, metadata=service.auth(token)).steps
+
+    with Browsing(service, wide).open() as browse:
+        browse.do("goto", own.url())
+        browse.do("download", other.url("/f"), "f.txt")
+        assert len(steps(browse, wide)) == 2
+        assert refusal(lambda: steps(browse, narrow)).reason == "OUTSIDE_TOKEN"
+    with Browsing(service, narrow).open() as browse:
+        browse.do("goto", own.url())
+        assert len(steps(browse, narrow)) == 1

@@ -35,6 +35,7 @@ def test_each_agents_configuration_parses_and_guards_the_operator(cli, service):
             parser[path.rpartition(".")[2]](text)
         server, rules = snippets.values()
         assert str(service.home) in server
+        assert re.search(rf'"--project",\s+"{re.escape(str(cli.cwd))}"', server)
         assert "not-for-print" not in server
         assert all(re.search(word, rules) for word in ("approve", "trust", r"operator\\*\.token"))
 
