@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 OPERATOR_COMMANDS = (
@@ -27,10 +27,15 @@ class Installation:
     variables: Mapping[str, str]
     private_files: Sequence[Path]  # give an operator's rights to whoever reads them
     config_file: Path
+    project: str  # the folder that the MCP server works in; empty for the one that it is started in
+
+    @property
+    def args(self) -> list[str]:
+        return [*self.command[1:], *(["--project", self.project] if self.project else [])]
 
     @property
     def server(self) -> dict[str, object]:
-        entry: dict[str, object] = {"command": self.command[0], "args": list(self.command[1:])}
+        entry: dict[str, object] = {"command": self.command[0], "args": self.args}
         return entry | ({"env": dict(self.variables)} if self.variables else {})
 
 
@@ -49,7 +54,7 @@ def _claude(here: Installation) -> dict[str, str]:
 
 
 def _codex(here: Installation) -> dict[str, str]:
-    server = [f"command = {_inline(here.command[0])}", f"args = {_inline(list(here.command[1:]))}"]
+    server = [f"command = {_inline(here.command[0])}", f"args = {_inline(here.args)}"]
     server += [f"env.{name} = {_inline(value)}" for name, value in here.variables.items()]
     patterns: list[Sequence[object]] = [["skillcell", *command.split()] for command in OPERATOR_COMMANDS]
     patterns.append([["cat", "head", "tail", "cp"], [str(path) for path in here.private_files]])
@@ -64,7 +69,8 @@ def _cursor(here: Installation) -> dict[str, str]:
     deny = [f"Shell(skillcell:{command}*)" for command in OPERATOR_COMMANDS]
     deny += [*(f"Read({path})" for path in here.private_files), f"Write({here.config_file})"]
     return {
-        "~/.cursor/mcp.json": _mcp_json(here),
+        # Cursor starts its servers in the home folder, and fills in this variable.
+        "~/.cursor/mcp.json": _mcp_json(replace(here, project=here.project or "${workspaceFolder}")),
         "~/.cursor/cli-config.json": _json({"permissions": {"deny": deny}}),
     }
 

@@ -98,7 +98,7 @@ class AuthoringTools:
         return replace(proposed, data=proposed.data | made, untrusted=True, notes=notes)
 
     def _propose(self, folder: SkillFolder, project: bool) -> Answer:
-        root, report = self._workspace.project if project else None, bytearray()
+        root, report = self._workspace.require_project() if project else None, bytearray()
         try:
             with Client.at(self._endpoint) as client:
                 added = add_skill(client, folder, root, on_stderr=report.extend)

@@ -9,7 +9,7 @@ from skillcell.config import load_settings
 from skillcell.errors import Reason, SkillcellError
 from skillcell.local import LocalServer
 from skillcell.rpc.files import read_inputs, transfer_limit
-from skillcell.skills.lookup import project_root
+from skillcell.skills.project import agents_project
 
 _IMAGE_TYPES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg"}
 
@@ -24,7 +24,7 @@ class Workspace:
         self.locale = locale
         self.guard = guard
         self.settings = load_settings(environ)
-        self.project = project_root(cwd)
+        self.project = agents_project(cwd, environ)
         self._downloads: list[Path] = []
 
     def server_has_stopped(self) -> bool:
@@ -49,9 +49,18 @@ class Workspace:
                 notes.append(error.message)
         return notes
 
+    def require_project(self) -> Path:
+        if self.project is None:
+            raise SkillcellError(
+                Reason.BAD_FILE,
+                f"This MCP server has no project, since {self.cwd} is a home folder or is above one",
+                "Ask your user to start it with `skillcell mcp --project DIR`",
+            )
+        return self.project
+
     def _allowed(self, path: Path) -> Path:
         real = path.resolve()
-        for root in (self.project.resolve(), *self._downloads):
+        for root in ([self.project.resolve()] if self.project else []) + self._downloads:
             inside = real.is_relative_to(root) and not any(
                 p.startswith(".") for p in real.relative_to(root).parts
             )
@@ -59,7 +68,7 @@ class Workspace:
                 return path
         raise SkillcellError(
             Reason.BAD_FILE,
-            f"{path} may not be sent: it is hidden, skillcell's own, or outside {self.project}",
+            f"{path} may not be sent: it is hidden, skillcell's own, or outside {self.require_project()}",
             "Ask your user to copy it into the project",
         )
 

@@ -38,8 +38,12 @@ class Transcripts:
         sealed = await self._database.call(lambda db: stored.sealed_transcript(db, browse_id))
         if sealed is None:
             return None
-        steps, har = (
-            zlib.decompress(self._cipher.open(blob, f"{part} of browse {browse_id}"))
-            for part, blob in zip(("steps", "har"), sealed, strict=True)
-        )
-        return Transcript(json.loads(steps), har)
+
+        def unseal(blobs: tuple[bytes, bytes]) -> Transcript:
+            steps, har = (
+                zlib.decompress(self._cipher.open(blob, f"{part} of browse {browse_id}"))
+                for part, blob in zip(("steps", "har"), blobs, strict=True)
+            )
+            return Transcript(json.loads(steps), har)
+
+        return await asyncio.to_thread(unseal, sealed)

@@ -13,6 +13,7 @@ from skillcell.cli.saving import save_under
 from skillcell.config import PREFIX
 from skillcell.local import module_command
 from skillcell.skills.lookup import project_root
+from skillcell.skills.project import agents_project
 from skillcell.v1.library_pb2 import ListSkillsRequest
 from skillcell.v1.library_pb2_grpc import LibraryServiceStub
 
@@ -57,6 +58,10 @@ def _install(args: Namespace, context: Context) -> None:
     if args.json:
         context.console.json({name: product.snippets(here) for name, product in products.items()})
         return
+    if here.project:
+        context.console.note(
+            f"These parts are for the project {here.project}. For another, change --project in them."
+        )
     context.console.note("No agent's settings were changed. Add each part below to the file that it names:")
     for product in products.values():
         for path, snippet in product.snippets(here).items():
@@ -81,6 +86,7 @@ def _this_installation(context: Context) -> Installation:
         variables={PREFIX + key.upper(): settings[key] for key in given},
         private_files=[home / "operator.token", Path(settings.get("key_file", home / "master.key"))],
         config_file=home / "config.toml",
+        project=str(agents_project(context.cwd, context.environ) or ""),
     )
 
 

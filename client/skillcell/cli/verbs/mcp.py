@@ -5,15 +5,20 @@ configuration for an MCP client.
 """
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
-from skillcell.cli.arguments import add_slot
+from skillcell.cli.arguments import add_slot, takes_path
 from skillcell.cli.context import Context
+from skillcell.errors import Reason, SkillcellError
 
 GROUP = "Agents"
 
 
 def configure(parser: ArgumentParser) -> None:
     add_slot(parser)
+    takes_path(
+        parser, "--project", folder=True, type=Path, help="work in this folder (default: the current one)"
+    )
     parser.add_argument("--guard", action="store_true", help="guard every run and browse of this connection")
 
 
@@ -23,6 +28,12 @@ def main(args: Namespace, context: Context) -> None:
     from skillcell.mcp.server import serve
     from skillcell.mcp.workspace import Workspace
 
+    if args.project:
+        context.cwd = (context.cwd / args.project.expanduser()).resolve()
+    if not context.cwd.is_dir():
+        raise SkillcellError(
+            Reason.BAD_USAGE, f"--project {context.cwd} is no folder", "Give the project's folder"
+        )
     workspace = Workspace(
         context.cwd, context.environ, context.slot(args.slot), context.person.language, guard=args.guard
     )
