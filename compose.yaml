@@ -35,7 +35,7 @@ services:
     <<: *locked
     build: { <<: *build, target: browser }
     image: skillcell-browser:${IMAGE_TAG:-compose}
-    command: python -m skillcell_server.browser.engine.remote --host 0.0.0.0 --secret-file /secret/path
+    command: python -m skillcell_server.browser.engine.remote --host 0.0.0.0 --proxy-name server --secret-file /secret/path
     init: true
     restart: unless-stopped
     networks: [inside]

@@ -11,29 +11,33 @@ class Fate(StrEnum):
     UNGUARDED = "unguarded"
     REPLAYED = "replayed"  # It reaches only the recording.
     UNTOUCHED = "untouched"
+    REPEAT = "repeat"
     DECLARED = "declared"
     GATE = "gate"
     APPROVED = "approved"
     GRANTED = "granted"  # By a grant, or by an earlier answer for its endpoint.
 
     HELD = "held"  # The only fate that is not final.
-    BLOCKED = "blocked"
-    REFUSED = "refused"  # A no, or no answer.
+
+    BEACON = "beacon"
+    THIRD_PARTY = "third-party"
+    BLOCKED = "blocked"  # By a `block` line, or by a person.
+    DENIED = "denied"
+    UNANSWERED = "unanswered"
     ABANDONED = "abandoned"  # The page or the session gave it up before it was sent.
 
     @property
     def goes(self) -> bool:
-        return self not in (Fate.HELD, Fate.BLOCKED, Fate.REFUSED, Fate.ABANDONED)
-
-
-class WriteAnswer(StrEnum):
-    """The answers to a held write, apart from a no, which is an error."""
-
-    ONCE = "once"
-    ALWAYS = "always"
-    UNTIL_CLOSED = "until-closed"
-    BLOCK = "block"
-    GRANTED = "granted"  # A grant answered, and nobody was asked.
+        return self in (
+            "unguarded",
+            "replayed",
+            "untouched",
+            "repeat",
+            "declared",
+            "gate",
+            "approved",
+            "granted",
+        )
 
 
 @dataclass(frozen=True)
@@ -60,13 +64,13 @@ def fate_of(write: Write, facts: WriteFacts, rules: GuardRules) -> Fate:
         return Fate.BLOCKED
     as_for_any_visitor = (facts.repeats_untouched or not facts.touched) and not facts.after_script
     if as_for_any_visitor and not facts.by_command and (facts.own_site or not facts.has_cookies):
-        return Fate.UNTOUCHED
+        return Fate.REPEAT if facts.touched else Fate.UNTOUCHED
     if rules.declares(write):
         return Fate.DECLARED
     if facts.own_site and facts.during_command and facts.yes_at_gate and not facts.after_script:
         return Fate.GATE
     if facts.is_beacon:
-        return Fate.BLOCKED
+        return Fate.BEACON
     if facts.replay:  # It asks nobody, and must not depend on whether a command happens to be running.
         return Fate.REPLAYED
-    return Fate.HELD if facts.own_site or facts.during_command else Fate.BLOCKED
+    return Fate.HELD if facts.own_site or facts.during_command else Fate.THIRD_PARTY

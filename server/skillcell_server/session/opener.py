@@ -6,10 +6,12 @@ from dataclasses import replace
 
 from skillcell.errors import Reason
 from skillcell_server.approvals.requests import ApprovalRequests
+from skillcell_server.approvals.write_log import WriteLog
 from skillcell_server.base.settings import Settings
 from skillcell_server.browser.commands.options import SessionOptions
 from skillcell_server.browser.engine import Engine, NetworkRules
 from skillcell_server.browser.gate.gatekeeper import HeldAction
+from skillcell_server.browser.network.journal import JournalEntry
 from skillcell_server.policy.consent import Question
 from skillcell_server.policy.gate import GateRules
 from skillcell_server.policy.requester import Requester
@@ -59,12 +61,22 @@ class Sessions:
                 profile = await self._profiles.attach(guarded, requester, test)
                 held.push_async_callback(profile.finish)
             audit = Audit(requester.id, self._history, self._on_refusal)
-            session = Session(guarded, self._options(requester, plan, secrets), audit, profile)
+
+            def redact(text: str) -> str:
+                """The session's own, which learns of the passwords that are typed."""
+                return session.redact(text)
+
+            options = self._options(requester, plan, secrets, redact)
+            session: Session = Session(guarded, options, audit, profile)
             session.on_close = held.pop_all()
             return session
 
     def _options(
-        self, requester: Requester, plan: SessionPlan, secrets: Mapping[str, Secret]
+        self,
+        requester: Requester,
+        plan: SessionPlan,
+        secrets: Mapping[str, Secret],
+        redact: Callable[[str], str],
     ) -> SessionOptions:
         announcer = Announcer(requester.emit, replay=plan.rules.replay is not None)
 
@@ -75,6 +87,18 @@ class Sessions:
         async def approve(held: HeldAction) -> None:
             await self._approvals.ask(
                 requester, Question("action", held.action, held.name, held.url, held.causes, held.screenshot)
+            )
+
+        log = WriteLog(requester.id, self._history, redact)
+
+        def on_write(entry: JournalEntry) -> None:
+            log.note(
+                entry.method,
+                entry.shown_url,
+                entry.fate,
+                sent=entry.fate.goes,
+                command=entry.command,
+                at=entry.at,
             )
 
         return SessionOptions(
@@ -88,5 +112,7 @@ class Sessions:
             gate=None if plan.rules.replay else self._gate,
             confirm_each=plan.confirm_each,
             approve=approve,
+            approve_write=self._approvals.about_writes(requester, redact).ask,
+            on_write=on_write,
             secrets=secrets,
         )

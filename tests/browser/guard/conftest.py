@@ -2,14 +2,13 @@ import pytest
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.skills.writes import parse_rule
-from skillcell_server.policy.fates import WriteAnswer
 from skillcell_server.policy.sites import Sites
 from skillcell_server.policy.write_rules import GuardRules
 from tests.support.browser import Browser
 
 
 class Guarded(Browser):
-    """`answer` is the person's, to a held write: a WriteAnswer, None for a no, or an async function."""
+    """`answer` is the person's, to a held write: a word, None for a no, or an async function."""
 
     def __init__(self, guarded, **options):
         self.held, self.logged, self.answer, self.warned = [], [], None, guarded.warned
@@ -19,12 +18,12 @@ class Guarded(Browser):
     def fates(self, path):
         return [entry.fate for entry in self.logged if entry.shown_url.removesuffix("?…").endswith(path)]
 
-    async def _approve_write(self, held):
+    async def _approve_write(self, held, picture):
         self.held.append(held)
-        answer = await self.answer(held) if callable(self.answer) else self.answer
+        answer = await self.answer(held, picture) if callable(self.answer) else self.answer
         if answer is None:
-            raise SkillcellError(Reason.APPROVAL_DENIED, "The person said no", held.advice)
-        return WriteAnswer(answer)
+            raise SkillcellError(Reason.APPROVAL_DENIED, "The person said no")
+        return answer
 
 
 @pytest.fixture

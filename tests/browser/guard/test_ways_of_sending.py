@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from skillcell_server.policy.fates import Fate, WriteAnswer
+from skillcell_server.policy.fates import Fate
 from tests.support.engine import until
 from tests.support.site import Response, redirect
 
@@ -76,14 +76,14 @@ def judged(browser):
 
 async def test_no_way_of_sending_passes_the_guard(open_guarded, site):
     browser = await open_guarded(site, writes=["POST /bounce"])
-    browser.answer = WriteAnswer.BLOCK
+    browser.answer = "blocked"
     await browser("click", "#go")
     try:
         await until(lambda: judged(browser) == set(WAYS), 10)
     finally:
         assert set(WAYS) - judged(browser) == set()
     assert arrived(site) == set()
-    assert {entry.fate for entry in browser.logged} == {Fate.BLOCKED, Fate.DECLARED}
+    assert {entry.fate for entry in browser.logged} == {Fate.BLOCKED, Fate.BEACON, Fate.DECLARED}
     asked = {held.url.partition("?")[0].rpartition("/")[2] for held in browser.held}
     assert asked == set(WAYS) - {"beacon", "ping", "report"}
 

@@ -8,11 +8,10 @@ from functools import partial
 from skillcell_server.browser.commands.call import Call, as_json
 from skillcell_server.browser.engine.downloads import DOWNLOAD_SECONDS
 from skillcell_server.browser.engine.fetch import Fetched, FetchRequest
-from skillcell_server.browser.network.interception import OnAnswer
+from skillcell_server.browser.network.interception import OnAnswer, Outgoing
 from skillcell_server.policy.fetch_rules import checked_headers, checked_method
 from skillcell_server.policy.scopes import Scope, require_scope
 from skillcell_server.policy.site_rules import checked_url
-from skillcell_server.policy.write import Write
 
 _FORM = "application/x-www-form-urlencoded"
 
@@ -41,12 +40,12 @@ async def fetch(call: Call) -> str:
     return as_json({"status": fetched.status, "url": fetched.url, "headers": shown, **content})
 
 
-async def _judge(call: Call, write: Write) -> OnAnswer:
-    state, options = call.state, call.state.options
+async def _judge(call: Call, outgoing: Outgoing) -> OnAnswer:
+    state, options, write = call.state, call.state.options, outgoing.write
     require_scope(f"fetch --method {write.method}", Scope.WRITE, options.scopes, read_only=options.read_only)
     if not state.gatekeeper.approved:
         await state.actor(call.name, call.tab).on_page(f"{write.method} {write.url}")
-    on_answer = await state.guard.judge_own(write, by_fetch=True)
+    on_answer = await state.guard.judge_own(outgoing, by_fetch=True)
     state.deadline.restart(DOWNLOAD_SECONDS)
     return on_answer
 

@@ -1,7 +1,11 @@
 """The flags and the environment that every Chromium of ours starts with."""
 
 import os
+import re
+import secrets
 from collections.abc import Mapping
+
+from skillcell.hosts import join_host
 
 # Each of these shuts a way around the proxy. The headless shell and full Chromium spell WebRTC's apart.
 REQUIRED_FLAGS = (
@@ -13,7 +17,9 @@ REQUIRED_FLAGS = (
     "--proxy-server=socks5://nowhere.invalid:1",
     "--proxy-bypass-list=<-loopback>",
 )
-NO_DNS_FLAG = "--host-resolver-rules=MAP * ~NOTFOUND"
+NO_DNS_RULE = "MAP * ~NOTFOUND"
+# Interception sees no WebSocket. A context that must have none sends them past its proxy, to nowhere.
+NO_WEBSOCKETS = "ws://*,wss://*"
 
 _INHERITED = frozenset(
     """
@@ -25,11 +31,24 @@ _INHERITED = frozenset(
 _FOR_A_WINDOW = frozenset({"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR"})
 
 
-def chromium_flags(proxy_name: str | None = None) -> list[str]:
-    """The browser may look up no name but its proxy's, so DNS prefetch carries nothing out."""
-    # The rule catches IP addresses too. They end in a digit, which no top-level domain does.
-    exempt = [f"*{digit}" for digit in range(10)] + ([proxy_name] if proxy_name else [])
-    return [*REQUIRED_FLAGS, ", ".join([NO_DNS_FLAG, *(f"EXCLUDE {pattern}" for pattern in exempt)])]
+def chromium_flags(proxy_host: str | None) -> list[str]:
+    """The browser may look up no name but its proxy's, so DNS prefetch carries nothing out.
+
+    The proxy gets a name that no page can guess. Then nothing else resolves, not even an IP address, and
+    whatever bypasses the proxy goes nowhere. That takes knowing, at launch, where the proxy will be.
+    """
+    if proxy_host is None:
+        # The rule catches IP addresses too. They end in a digit, which no top-level domain does.
+        rules = [f"EXCLUDE *{digit}" for digit in range(10)]
+        return [*REQUIRED_FLAGS, "--host-resolver-rules=" + ", ".join([NO_DNS_RULE, *rules])]
+    alias = f"MAP proxy-{secrets.token_hex(16)}.invalid {join_host(proxy_host, None)}"
+    return [*REQUIRED_FLAGS, f"--host-resolver-rules={alias}, {NO_DNS_RULE}"]
+
+
+def proxy_alias(command_line: str) -> str | None:
+    """The one name that this browser resolves, if there is only one."""
+    found = re.search(rf"MAP (proxy-\w+\.invalid) \S+, {re.escape(NO_DNS_RULE)}(?!,)", command_line)
+    return found[1] if found else None
 
 
 def scrubbed_environment(environ: Mapping[str, str], *, window: bool = False) -> dict[str, str]:

@@ -17,6 +17,11 @@ from skillcell_server.browser.recording.recorder import Recorder
 from skillcell_server.policy.site_rules import outside_sites
 from skillcell_server.policy.sites import web_target
 
+_NO_WEBSOCKET = (
+    "The page's WebSocket was blocked, since a script could send anything over it. "
+    "If the page needs it, add `- WS` to `writes:` in SKILL.md"
+)
+
 
 class BareContext:
     """A context that waits in the pool. Its proxy refuses everything."""
@@ -98,6 +103,8 @@ class GuardedContext:
     def _watch(self, page: Page) -> None:
         page.on("framenavigated", self._check_arrival)
         page.on("download", self._check_download)
+        if not self.network.rules.guard.websockets:
+            page.on("websocket", lambda _: self.network.warn(_NO_WEBSOCKET))
         self.network.page_arrived(page.url)
 
     def _check_arrival(self, frame: Frame) -> None:

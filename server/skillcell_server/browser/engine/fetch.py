@@ -20,21 +20,21 @@ from yarl import URL
 from skillcell.errors import CHECK_BEFORE_REPEATING, Reason, SkillcellError
 from skillcell_server.browser.engine.session_network import SessionNetwork
 from skillcell_server.browser.network.egress import family_of, unreachable
-from skillcell_server.browser.network.interception import OnAnswer
+from skillcell_server.browser.network.interception import OnAnswer, Outgoing
 from skillcell_server.browser.recording.recorder import Recorder
 from skillcell_server.browser.recording.recording import REDIRECTS, Exchange, Fields
 from skillcell_server.policy.addresses import Address
 from skillcell_server.policy.fetch_rules import after_redirect
 from skillcell_server.policy.site_rules import outside_sites
 from skillcell_server.policy.sites import shown_url, web_target
-from skillcell_server.policy.write import Write, read_write
+from skillcell_server.policy.write import read_write
 
 _MAX_REDIRECTS = 20
 _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=12, sock_read=30)
 _MAX_HEADER_BYTES = 64 * 1024
 
 
-JudgeWrite = Callable[[Write], Awaitable[OnAnswer]]
+JudgeWrite = Callable[[Outgoing], Awaitable[OnAnswer]]
 """Raises unless the write may go."""
 
 
@@ -88,7 +88,8 @@ class Fetcher:
             write = await asyncio.to_thread(
                 read_write, request.method, str(url), request.headers, request.body
             )
-            on_answer, status, location = await judge(write) if write else None, 0, ""
+            outgoing = write and Outgoing(write, request.headers.get("content-type", ""))
+            on_answer, status, location = await judge(outgoing) if outgoing else None, 0, ""
             try:
                 exchange = await self._hop(request, url, max_bytes)
                 status, location = exchange.status, _location(exchange)
@@ -164,6 +165,8 @@ class Fetcher:
                     body += chunk
                     _require_within(len(body), max_bytes, str(url))
         await self._keep_cookies(response)
+        for header in response.headers.getall("set-cookie", ()):
+            self._network.on_set_cookie(str(url), header)
         received = tuple((str(name), value) for name, value in response.headers.items())
         return Exchange(
             request.method, str(url), response.status, response.reason or "", received, bytes(body)

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
-from playwright.async_api import CDPSession, Error
+from playwright.async_api import CDPSession, Error, ProxySettings
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.hosts import join_host
 from skillcell_runner.errors import RunnerError
 from skillcell_runner.pool import WarmPool
 from skillcell_server.base.cutoff import cut_with_current_work
+from skillcell_server.browser.engine.confinement import NO_WEBSOCKETS, proxy_alias
 from skillcell_server.browser.engine.context import BareContext, GuardedContext
 from skillcell_server.browser.engine.keyboard import Keyboard
 from skillcell_server.browser.engine.launch import (
@@ -61,12 +62,16 @@ class Instance:
         self._cleanup = AsyncExitStack()
         self._interception = Interception(session)
         self._user_agent = ""
+        self._proxy_alias: str | None = None
         self._first_bytes: int | None = None
         self._in_use = 0
         self._proxies: set[Proxy] = set()
         self._pool = WarmPool(self._make, self._destroy, self._is_usable, options.warm_contexts)
         # Replays accept any certificate, so they must never share a pool with live runs.
         self._replay_pool = WarmPool(partial(self._make, replay=True), self._destroy, self._is_usable, 0)
+        self._socketless_pool = WarmPool(
+            partial(self._make, websockets=False), self._destroy, self._is_usable, 0
+        )
         launched.browser.on("disconnected", lambda _: self.give_up())
         # The browser would let every page and every write through once this session had gone.
         session.on("close", lambda _: self.give_up())
@@ -100,6 +105,7 @@ class Instance:
     async def _begin(self) -> None:
         await self._interception.enforce()
         self._user_agent = (await self._session.send("Browser.getVersion"))["userAgent"]
+        self._proxy_alias = proxy_alias((await self._session.send("SystemInfo.getInfo"))["commandLine"])
         self._first_bytes = None if self.remote else await retained_bytes(self._session)
         self._memory = await PageMemory.of(
             self.launched.browser, self._session, self._options.page_memory_bytes, remote=self.remote
@@ -133,7 +139,7 @@ class Instance:
         return False
 
     async def lease(self, rules: NetworkRules, warn: Callable[[str], None]) -> GuardedContext:
-        pool = self._replay_pool if rules.replay else self._pool
+        pool = self._pool_for(rules)
         self._count_use(+1)
         try:
             bare = await pool.take()
@@ -174,13 +180,28 @@ class Instance:
 
     async def aclose(self) -> None:
         self.give_up()
-        pools = asyncio.gather(self._pool.aclose(), self._replay_pool.aclose())
+        pools = asyncio.gather(
+            self._pool.aclose(), self._replay_pool.aclose(), self._socketless_pool.aclose()
+        )
         await asyncio.wait([pools], timeout=_CLOSE_SECONDS)
         # Stopping the driver ends even a hung browser, and with it every call that the pools wait for.
         await self._cleanup.aclose()
         await pools
         for proxy in list(self._proxies):
             await self._close_proxy(proxy)
+
+    def _pool_for(self, rules: NetworkRules) -> WarmPool[BareContext]:
+        if rules.replay:
+            return self._replay_pool
+        if rules.guard.websockets:
+            return self._pool
+        if self._proxy_alias is None:
+            raise SkillcellError(
+                Reason.BROWSER_UNAVAILABLE,
+                "This remote browser cannot block WebSockets, which `access: script` requires",
+                "have the operator start it with `--proxy-name`, giving the server's name or address",
+            )
+        return self._socketless_pool
 
     def _count_use(self, change: int) -> None:
         self._in_use += change
@@ -192,15 +213,18 @@ class Instance:
     def _is_usable(self, bare: BareContext) -> bool:
         return not (self.lost.is_set() or bare.crashed or bare.page.is_closed())
 
-    async def _make(self, *, replay: bool = False) -> BareContext:
+    async def _make(self, *, replay: bool = False, websockets: bool = True) -> BareContext:
         async with AsyncExitStack() as undo:
             proxy = Proxy(self._proxy_address)
             self._proxies.add(proxy)
             self._egress.own_endpoints.add(proxy.endpoint)
             undo.push_async_callback(self._close_proxy, proxy)
-            host = self._options.proxy_advertised_host or str(self._proxy_address)
+            host = self._proxy_alias or self._options.proxy_advertised_host or str(self._proxy_address)
+            settings: ProxySettings = {"server": f"socks5://{join_host(host, proxy.endpoint[1])}"}
+            if not websockets:
+                settings["bypass"] = NO_WEBSOCKETS
             context = await self.launched.browser.new_context(
-                proxy={"server": f"socks5://{join_host(host, proxy.endpoint[1])}"},
+                proxy=settings,
                 ignore_https_errors=replay,
                 no_viewport=self._options.window or None,
             )

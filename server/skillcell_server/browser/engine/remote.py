@@ -35,15 +35,16 @@ require(folder).chromium.launchServer(JSON.parse(require("fs").readFileSync(conf
 }, error => { console.error(error.message); process.exit(1); });
 """
 _RESTART_PAUSE_SECONDS = 0.1
+_LOOPBACK = "127.0.0.1"  # A server that reaches the browser there has its proxies there too.
 
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description="Serve a Chromium to one skillcell server.")
-    parser.add_argument("--host", default="127.0.0.1", help="address to listen on (default: %(default)s)")
+    parser.add_argument("--host", default=_LOOPBACK, help="address to listen on (default: %(default)s)")
     parser.add_argument("--port", type=int, default=3000, help="(default: %(default)s)")
     parser.add_argument("--secret-file", type=Path, help="in place of SKILLCELL_BROWSER_SECRET")
     parser.add_argument("--chromium", help="its path (default: found)")
-    parser.add_argument("--proxy-name", help="the server's host name, if it advertises its proxies by name")
+    parser.add_argument("--proxy-name", help="the server's name or address, which `access: script` needs")
     parser.add_argument("--sandbox", action="store_true", help="also use Chromium's own sandbox")
     parser.add_argument(
         "--page-memory",
@@ -71,7 +72,7 @@ def _serve(arguments: argparse.Namespace, config: Path) -> int:
         "port": arguments.port,
         "wsPath": "/" + _secret(arguments.secret_file),
         "executablePath": find_browser(arguments.chromium),
-        "args": chromium_flags(arguments.proxy_name),
+        "args": chromium_flags(arguments.proxy_name or (_LOOPBACK if arguments.host == _LOOPBACK else None)),
         "chromiumSandbox": arguments.sandbox,
     }
     config.write_text(json.dumps(options))

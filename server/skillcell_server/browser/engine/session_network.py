@@ -11,13 +11,12 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell.hosts import join_host
 from skillcell_server.browser.engine.options import NetworkRules
 from skillcell_server.browser.network.egress import Egress
-from skillcell_server.browser.network.interception import OnAnswer, PausedRequest, Send
+from skillcell_server.browser.network.interception import OnAnswer, Outgoing, PausedRequest, Send
 from skillcell_server.browser.network.proxy import Accept, relay
 from skillcell_server.browser.recording.recording import Playback
 from skillcell_server.browser.recording.replay import ReplayServer
 from skillcell_server.policy.site_rules import outside_sites
 from skillcell_server.policy.sites import web_target
-from skillcell_server.policy.write import Write
 
 _MAX_WARNINGS = 20
 _MAX_AWAITED_PAGES = 64
@@ -28,11 +27,11 @@ async def _nothing() -> None:
 
 
 class WriteJudge(Protocol):
-    def page_requested(self, request: PausedRequest) -> None: ...
+    async def page_requested(self, request: PausedRequest) -> None: ...
 
-    async def judge_write(self, write: Write, request: PausedRequest, send: Send) -> None: ...
+    async def judge_write(self, outgoing: Outgoing, request: PausedRequest, send: Send) -> None: ...
 
-    async def judge_own(self, write: Write, *, by_fetch: bool) -> OnAnswer: ...
+    async def judge_own(self, outgoing: Outgoing, *, by_fetch: bool) -> OnAnswer: ...
 
 
 class SessionNetwork:
@@ -48,6 +47,7 @@ class SessionNetwork:
         self.guard: WriteJudge | None = None  # A session sets it. A sign-in's context has none.
         self.after_script = False
         self.before_script: Callable[[], Awaitable[None]] = _nothing
+        self.on_set_cookie: Callable[[str, str], None] = lambda _url, _header: None  # For `fetch`.
         self.blocked_hosts: list[str] = []  # Since the first script.
         self._is_intercepting = is_intercepting
         self._paused_writes = 0
@@ -63,7 +63,7 @@ class SessionNetwork:
         # Each tab's request that has not yet become a page. Only its failure is more than a warning.
         self._awaited: dict[str, str] = {}
 
-    def allows_page(self, request: PausedRequest) -> bool:
+    async def allows_page(self, request: PausedRequest) -> bool:
         tab, url, redirected = request.sender.tab, request.url, request.redirected
         if not self.rules.sites.covers(url):
             self.refusal = outside_sites(url, self.rules.sites)
@@ -74,14 +74,14 @@ class SessionNetwork:
             self.redirects.append((self._awaited[tab], url))
         self._awaited[tab] = url
         if self.guard:
-            self.guard.page_requested(request)
+            await self.guard.page_requested(request)
         return True
 
-    async def judge_write(self, write: Write, request: PausedRequest, send: Send) -> None:
+    async def judge_write(self, outgoing: Outgoing, request: PausedRequest, send: Send) -> None:
         self._paused_writes += 1
         try:
             if self.guard:
-                await self.guard.judge_write(write, request, send)
+                await self.guard.judge_write(outgoing, request, send)
             elif not self.is_guarded:
                 await send(None)
         finally:
@@ -89,9 +89,9 @@ class SessionNetwork:
             if not self.is_guarded or await self._is_intercepting():
                 self._paused_writes -= 1
 
-    async def judge_download(self, write: Write) -> OnAnswer:
+    async def judge_download(self, outgoing: Outgoing) -> OnAnswer:
         """A download is a write if its URL overrides the method."""
-        return await self.guard.judge_own(write, by_fetch=False) if self.guard else lambda *_: None
+        return await self.guard.judge_own(outgoing, by_fetch=False) if self.guard else lambda *_: None
 
     async def begin_script(self) -> None:
         """From here on a guarded session reaches only its hosts and resources."""

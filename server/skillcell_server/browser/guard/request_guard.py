@@ -13,10 +13,10 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine import GuardedContext
 from skillcell_server.browser.guard.held_writes import HeldWrites
 from skillcell_server.browser.guard.pictures import picture_of_sender
-from skillcell_server.browser.guard.questions import HeldWrite, as_question
+from skillcell_server.browser.guard.questions import as_question
 from skillcell_server.browser.guard.tab_pages import TabPages
 from skillcell_server.browser.guard.touched import TouchedPages
-from skillcell_server.browser.network.interception import PausedRequest, Send
+from skillcell_server.browser.network.interception import OnAnswer, Outgoing, PausedRequest, Send
 from skillcell_server.browser.network.journal import JournalEntry, WriteJournal
 from skillcell_server.browser.page.tabs import Tabs
 from skillcell_server.policy.domains import registrable_domain
@@ -105,14 +105,15 @@ class RequestGuard:
         if self._judging:
             await asyncio.wait(self._judging)
 
-    def page_requested(self, request: PausedRequest) -> None:
+    async def page_requested(self, request: PausedRequest) -> None:
         command = self._command
         if command and command.navigates and command.own_request is None:
             command.own_request = request.network_id
         self._pages.requested(request)
-        self.touched.page_requested(request, by_command=self._is_own(request))
+        await self.touched.page_requested(request, by_command=self._is_own(request))
 
-    async def judge_write(self, write: Write, request: PausedRequest, send: Send) -> None:
+    async def judge_write(self, outgoing: Outgoing, request: PausedRequest, send: Send) -> None:
+        write = outgoing.write
         facts = self._facts_now(by_command=self._is_own(request), is_beacon=request.kind in _BEACONS)
         page_url = self._pages.of(request)
         # A page that is unloading shares its tab with the next, but still names its own origin.
@@ -129,11 +130,11 @@ class RequestGuard:
             )
 
         entry = self._note(write, page_url, is_navigation=request.kind == "Document")
-        await self._carry_out(write, entry, learn, send, request.sender.tab)
+        await self._carry_out(outgoing, entry, learn(), send, request.sender.tab)
 
-    async def judge_own(self, write: Write, *, by_fetch: bool) -> Callable[[int, str], None]:
+    async def judge_own(self, outgoing: Outgoing, *, by_fetch: bool) -> OnAnswer:
         """For a request that the server sends for a command. Returns what to call with the site's answer."""
-        page_url = self._tabs.active.page.url if self._tabs.active else ""
+        write, page_url = outgoing.write, self._tabs.active.page.url if self._tabs.active else ""
         own_site = registrable_domain(write.url) == registrable_domain(page_url)
         facts = replace(
             self._facts_now(by_command=True, is_beacon=False), by_fetch=by_fetch, own_site=own_site
@@ -146,7 +147,7 @@ class RequestGuard:
             return True
 
         entry = self._note(write, page_url, is_navigation=False)
-        await self._carry_out(write, entry, learn, send, "")
+        await self._carry_out(outgoing, entry, learn(), send, "")
         if not entry.fate.goes:
             raise self._held.refusal or SkillcellError(
                 Reason.APPROVAL_DENIED,
@@ -176,24 +177,14 @@ class RequestGuard:
         return entry
 
     async def _carry_out(
-        self,
-        write: Write,
-        entry: JournalEntry,
-        learn: Callable[[], Awaitable[WriteFacts]],
-        send: Send,
-        tab: str,
+        self, outgoing: Outgoing, entry: JournalEntry, facts: Awaitable[WriteFacts], send: Send, tab: str
     ) -> None:
-        async def question() -> HeldWrite:
-            picture = partial(picture_of_sender, self._tabs, tab)
-            ask = partial(as_question, write, self._guarded.network.rules.guard, self._redactor)
-            return await asyncio.to_thread(
-                ask, page_url=entry.page_url, command=entry.command, picture=picture
-            )
+        """In a task of its own, which the next command can wait for and the session's end can cancel."""
 
         async def judge() -> None:
             fate = Fate.ABANDONED
             try:
-                fate = await self._decide_and_send(write, entry, await learn(), question, send)
+                fate = await self._decide_and_send(outgoing, entry, await facts, send, tab)
             finally:
                 self.journal.note_fate(entry, fate)
                 self._on_write(entry)
@@ -204,30 +195,31 @@ class RequestGuard:
         await task
 
     async def _decide_and_send(
-        self,
-        write: Write,
-        entry: JournalEntry,
-        facts: WriteFacts,
-        question: Callable[[], Awaitable[HeldWrite]],
-        send: Send,
+        self, outgoing: Outgoing, entry: JournalEntry, facts: WriteFacts, send: Send, tab: str
     ) -> Fate:
+        write, rules = outgoing.write, self._guarded.network.rules.guard
         entry.touched, entry.own_site, entry.is_beacon = facts.touched, facts.own_site, facts.is_beacon
-        fate = fate_of(write, facts, self._guarded.network.rules.guard)
-        if fate is Fate.UNTOUCHED and len(self._repeatable) < _MAX_REPEATABLE:
+        fate = fate_of(write, facts, rules)
+        if fate is Fate.UNTOUCHED and outgoing.body_known and len(self._repeatable) < _MAX_REPEATABLE:
             self._repeatable.add(_fingerprint(write))
-        if was_held := fate is Fate.HELD:
-            fate = Fate.ABANDONED if self._closed else await self._held.decide(write, question)
+        if (was_held := fate is Fate.HELD) and not self._closed:
+            question = partial(
+                as_question, outgoing, rules, self._redactor.text, entry.page_url, entry.command
+            )
+            fate = await self._held.decide(
+                len(write.data), question, partial(picture_of_sender, self._tabs, tab)
+            )
             self.times_held += 1
         if not fate.goes:
-            return fate
+            return Fate.ABANDONED if fate is Fate.HELD else fate
         if await send(partial(self.journal.note_answer, entry)):
             self._let_go += [entry] if was_held and not facts.by_command else []
             return fate
         if fate is Fate.APPROVED:
             self._held.refusal = SkillcellError(
                 Reason.TARGET_CHANGED,
-                f"{write.method} {entry.shown_url} was not sent: the page gave up waiting for the person",
-                "try again, and answer sooner or with --always; or declare it in `writes:`",
+                f"{write.method} {entry.shown_url} was not sent: the page gave it up while it was held",
+                "try again; a write that `writes:` declares is not held",
             )
         return Fate.ABANDONED
 

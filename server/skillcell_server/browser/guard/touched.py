@@ -8,12 +8,20 @@ import asyncio
 from contextlib import suppress
 from typing import Any
 
+from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Page
 
 from skillcell_server.browser.network.interception import PausedRequest
 from skillcell_server.browser.page.tabs import Tab
 
 _PLAIN_NAVIGATIONS = ("anchorClick", "formSubmissionGet")
+# The browser does not say what opened a new tab, but the link or the form's field still has the focus.
+_FOCUSED_WAY_LEADS_TO = """(url) => {
+  const focused = document.activeElement, form = focused?.form, path = (to) => to.split(/[?#]/)[0];
+  const link = focused?.closest("a[href]");
+  if (link) return link.href.split("#")[0] === url;
+  return form?.method === "get" && !!form.target && path(form.action) === path(url);
+}"""
 _EVENT_SECONDS = 1
 _MAX_REMEMBERED = 1000
 
@@ -79,9 +87,10 @@ class TouchedPages:
         self._any = False
         self._followed: dict[Page, _TouchedTab] = {}
         self._began_untouched: dict[str, bool] = {}  # By tab.
+        self._latest: Tab | None = None
 
     async def touch(self, tab: Tab) -> None:
-        self._any = True
+        self._any, self._latest = True, tab
         (await self._follow(tab)).touch()
 
     async def before_navigation(self, tab: Tab) -> None:
@@ -91,7 +100,7 @@ class TouchedPages:
         if not self._began_untouched.get(await target_id(tab)):
             await self._follow(tab)
 
-    def page_requested(self, request: PausedRequest, *, by_command: bool) -> None:
+    async def page_requested(self, request: PausedRequest, *, by_command: bool) -> None:
         tab = request.sender.tab
         if followed := self._find(tab):
             if request.method != "GET":
@@ -99,12 +108,23 @@ class TouchedPages:
             elif by_command and not request.redirected:
                 followed.next_is_plain = True
         elif tab not in self._began_untouched:
-            _remember(self._began_untouched, tab, by_command or not self._any)
+            plain = by_command or not self._any or await self._opened_plainly(request)
+            _remember(self._began_untouched, tab, plain)
 
     async def is_touched(self, request: PausedRequest) -> bool:
         if followed := self._find(request.sender.tab):
             return await followed.is_touched(request)
         return self._any and not self._began_untouched.get(request.sender.tab)
+
+    async def _opened_plainly(self, request: PausedRequest) -> bool:
+        with suppress(PlaywrightError, TimeoutError):
+            if self._latest and request.method == "GET":
+                frame = self._latest.entered or self._latest.page.main_frame
+                return (
+                    await asyncio.wait_for(frame.evaluate(_FOCUSED_WAY_LEADS_TO, request.url), _EVENT_SECONDS)
+                    is True
+                )
+        return False
 
     def _find(self, tab: str) -> _TouchedTab | None:
         return next((one for one in self._followed.values() if one.id == tab), None)

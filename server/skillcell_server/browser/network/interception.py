@@ -33,6 +33,13 @@ Send = Callable[[OnAnswer | None], Awaitable[bool]]
 
 
 @dataclass(frozen=True)
+class Outgoing:
+    write: Write
+    content_type: str
+    body_known: bool = True
+
+
+@dataclass(frozen=True)
 class PausedRequest:
     sender: Sender
     method: str
@@ -47,15 +54,13 @@ class PausedRequest:
         return self.kind == "Document" and self.sender.is_tab
 
 
-class Judge(Protocol):
-    """Decides for one context."""
-
+class ContextJudge(Protocol):
     @property
     def is_guarded(self) -> bool: ...
 
-    def allows_page(self, request: PausedRequest) -> bool: ...
+    async def allows_page(self, request: PausedRequest) -> bool: ...
 
-    async def judge_write(self, write: Write, request: PausedRequest, send: Send) -> None:
+    async def judge_write(self, outgoing: Outgoing, request: PausedRequest, send: Send) -> None:
         """The write is blocked unless this calls `send`."""
 
 
@@ -63,14 +68,14 @@ class Interception:
     def __init__(self, session: CDPSession) -> None:
         self._session = session
         self._senders = Senders(session)
-        self._judges: dict[str, Judge] = {}  # By browser context.
+        self._judges: dict[str, ContextJudge] = {}  # By browser context.
         self._awaited: dict[str, OnAnswer] = {}  # By request.
 
     async def enforce(self) -> None:
         self._session.on("Fetch.requestPaused", self._paused)
         await self._session.send("Fetch.enable", {"patterns": _PATTERNS})
 
-    def watch(self, context: BrowserContext, context_id: str, first_tab: str, judge: Judge) -> None:
+    def watch(self, context: BrowserContext, context_id: str, first_tab: str, judge: ContextJudge) -> None:
         self._judges[context_id] = judge
         self._senders.add(context, context_id, first_tab)
 
@@ -122,7 +127,7 @@ class Interception:
         headers = {name.lower(): value for name, value in request["headers"].items()}
         if "service-worker" in headers:
             return  # A service worker could make up its site's pages with no request for us to see.
-        write = await _as_write(request)
+        write = await _as_write(request, headers.get("content-type", ""))
         if write is None and (kind != "Document" or await self._senders.is_inner_frame(frame)):
             await send(None)  # Like any sub-resource, it is left to the proxy.
             return
@@ -142,7 +147,7 @@ class Interception:
             "redirectedRequestId" in event,
         )
         judge = self._judges.get(sender.context_id)
-        if judge and (not paused.is_page or judge.allows_page(paused)):
+        if judge and (not paused.is_page or await judge.allows_page(paused)):
             await (judge.judge_write(write, paused, send) if write else send(None))
 
     def _answered(self, event: dict[str, Any]) -> None:
@@ -155,10 +160,11 @@ class Interception:
             on_answer(status, redirect)
 
 
-async def _as_write(request: dict[str, Any]) -> Write | None:
+async def _as_write(request: dict[str, Any], content_type: str) -> Outgoing | None:
     parts = request.get("postDataEntries", ())
     body: bytes | None = b"".join(base64.b64decode(part.get("bytes", "")) for part in parts)
     if request.get("hasPostData") and not (parts and all("bytes" in part for part in parts)):
         body = None  # A stream.
     read = partial(read_write, request["method"], request["url"], request["headers"], body)
-    return await asyncio.to_thread(read) if len(body or b"") > _LARGE_BODY_BYTES else read()
+    write = await asyncio.to_thread(read) if len(body or b"") > _LARGE_BODY_BYTES else read()
+    return write and Outgoing(write, content_type, body_known=body is not None)
