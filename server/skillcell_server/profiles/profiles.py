@@ -13,6 +13,7 @@ from skillcell_server.policy.domains import registrable_domain
 from skillcell_server.policy.requester import Requester
 from skillcell_server.policy.sign_in import is_sign_in_form, is_sign_in_url, same_page
 from skillcell_server.policy.sites import Sites, shown_url
+from skillcell_server.profiles.after_script import AfterScript
 from skillcell_server.profiles.check import SignInTest
 from skillcell_server.profiles.sign_in import SignIns, first
 from skillcell_server.profiles.state import ProfileState
@@ -28,6 +29,7 @@ class ProfileUse:
         self._state = ProfileState()  # What the context was given.
         self._holds_lease = False
         self._loaded = False
+        self._after_script: AfterScript | None = None
         self._login: str | None = None
         self._asked_for = ""
         self._notes: dict[str, asyncio.Task[None]] = {}
@@ -48,11 +50,18 @@ class ProfileUse:
         await load(self._guarded.context, self._state, requester.warn)
         self._loaded, self._login = True, test.url if test else None
         on_each_page(self._guarded.context, self._arrived)
+        if self._holds_lease and self._guarded.network.is_guarded:
+            self._guarded.network.before_script = self._before_script
 
     async def finish(self) -> None:
         """Write back what changed and free the slot. Never fails, and goes on if its caller is cancelled."""
         self._finishing = self._finishing or asyncio.create_task(self._finish())
         await asyncio.shield(self._finishing)
+
+    async def _before_script(self) -> None:
+        context = self._guarded.context
+        self._after_script = AfterScript(context, await capture(context, self._state, may_close_tabs=False))
+        self._guarded.network.on_set_cookie = self._after_script.note
 
     async def _ensure_signed_in(self, test: SignInTest, sign_ins: SignIns) -> None:
         requester = self._requester
@@ -101,6 +110,8 @@ class ProfileUse:
         try:
             if self._holds_lease and self._loaded and not self._guarded.lost.is_set():
                 state = (await capture(self._guarded.context, self._state)).part_for(self._guarded.sites)
+                if self._after_script:
+                    state = (await self._after_script.kept(state)).part_for(self._guarded.sites)
                 await self._vault.save(requester.slot, requester.id, self._state, state, overrule=False)
         except SkillcellError as error:
             requester.warn(f"The profile is as it was before. {error.message}")

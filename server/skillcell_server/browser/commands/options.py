@@ -6,9 +6,8 @@ from functools import cache
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.gate.gatekeeper import HeldAction
-from skillcell_server.browser.guard.questions import HeldWrite, nobody_answers
+from skillcell_server.browser.guard.questions import ApproveWrite, nobody_answers
 from skillcell_server.browser.network.journal import JournalEntry
-from skillcell_server.policy.fates import WriteAnswer
 from skillcell_server.policy.gate import GateRules
 from skillcell_server.policy.scopes import Scope
 from skillcell_server.secrets.secret import Secret
@@ -71,8 +70,8 @@ class SessionOptions:
     confirm_each: bool = False
     approve: Callable[[HeldAction], Awaitable[None]] = _nobody_to_ask
     """Returns on a yes, and raises otherwise."""
-    approve_write: Callable[[HeldWrite], Awaitable[WriteAnswer]] = nobody_answers
-    """Raises on a no. It is called between commands too."""
+    approve_write: ApproveWrite = nobody_answers
+    """It is called between commands too."""
     on_write: Callable[[JournalEntry], None] = lambda _entry: None
     """Gets each write once its fate is final."""
     secrets: Mapping[str, Secret] = field(default_factory=dict)

@@ -14,7 +14,7 @@ from playwright.async_api import Browser, CDPSession, Error, Playwright, async_p
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine.confinement import (
-    NO_DNS_FLAG,
+    NO_DNS_RULE,
     REQUIRED_FLAGS,
     chromium_flags,
     is_root,
@@ -79,7 +79,7 @@ async def launch(
     async def start(waiver: str = "") -> Launched:
         started = await playwright.chromium.launch(
             executable_path=browser,
-            args=chromium_flags(),
+            args=chromium_flags(options.proxy_advertised_host or options.proxy_host),
             env={**scrubbed_environment(os.environ, window=options.window)},
             chromium_sandbox=not waiver,
             headless=not options.window,
@@ -171,7 +171,7 @@ async def _claim(session: CDPSession) -> bool:
 async def require_flags(session: CDPSession) -> None:
     """Somebody else started a remote browser, perhaps with its ways around the proxy left open."""
     command_line = (await session.send("SystemInfo.getInfo"))["commandLine"]
-    if missing := [flag for flag in (*REQUIRED_FLAGS, NO_DNS_FLAG) if flag not in command_line]:
+    if missing := [flag for flag in (*REQUIRED_FLAGS, NO_DNS_RULE) if flag not in command_line]:
         raise SkillcellError(
             Reason.BROWSER_UNAVAILABLE,
             f"The remote browser could pass the proxy by: it was started without {missing[0]}",
