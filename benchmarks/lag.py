@@ -87,7 +87,7 @@ def measure(site: str, rounds: int, sandbox: str = "docker") -> None:
             p99 = min(bound for bound, count in counts.items() if count >= 0.99 * counts[math.inf])
             row(
                 f"Event loop's lag, p99, {name}",
-                f"under {p99 * 1000:g} ms",
+                f"under {p99 * 1000:g} ms" if p99 < math.inf else "over 10 s",
                 target="100 ms",
                 met=p99 <= _TARGET_SECONDS,
             )

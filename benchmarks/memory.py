@@ -42,8 +42,8 @@ async def _fill(server: Server, site: str, largest: int) -> int:
             request.har.CopyFrom(File(path="large.har", upload_id=har))
             request.inputs.append(File(path="large", upload_id=inputs))
         call = RunServiceStub(client.channel).Run(request)
-        await call.read()  # It has started, or is queued.
-        return call
+        await anext(messages := aiter(call))  # It has started, or is queued.
+        return call, messages
 
     calls = list(await asyncio.gather(*map(send, range(largest))))
     calls += await asyncio.gather(*map(send, range(largest, settings.max_running + settings.max_queued_runs)))

@@ -5,14 +5,23 @@ import os
 import signal
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
+import grpc
 import psutil
 import pytest
 
+from skillcell.aio import AsyncClient
+from skillcell.config import socket_path
 from skillcell.errors import SkillcellError
 from skillcell.v1 import run_pb2
 from skillcell.v1.common_pb2 import File
+from skillcell.v1.run_pb2_grpc import RunServiceStub
+from skillcell_server.api.rpc.access import AccessGuard
 from skillcell_server.api.rpc.flow import UnreadReplies
+from skillcell_server.auth.revocations import Revocations
+from skillcell_server.base.activity import Activity
+from skillcell_server.policy.caller import Caller, Role
 from tests.runs.test_runs import upload
 from tests.support.browsing import Browsing
 from tests.support.har import entry, har
@@ -128,3 +137,48 @@ async def test_stalled_calls_end_by_age_or_when_they_hold_too_much(monkeypatch):
     stalled.set()
     endings = await asyncio.gather(*calls, return_exceptions=True)
     assert [ending is not None for ending in endings] == [False, True, False, False]
+
+
+async def test_a_large_request_is_refused_unread_and_a_garbled_one_by_name(service):
+    inputs = [File(path="large", content=filler(3))]
+    assert refusal(lambda: service.run(skill(""), "forged", inputs=inputs)).reason == "BAD_TOKEN"
+    async with AsyncClient(f"unix:{socket_path(service.home)}", "forged") as client:
+        with pytest.raises(SkillcellError, match="token"):
+            await client.run(skill(""), inputs={"large": filler(3)})
+    garbled = service.channel.unary_stream("/skillcell.v1.RunService/Run")(b"\xff", metadata=service.auth())
+    assert refusal(lambda: next(garbled)).reason == "BAD_USAGE"
+
+
+async def test_a_caller_that_reads_too_late_hears_why_its_call_ended(tmp_path, monkeypatch):
+    monkeypatch.setattr("skillcell_server.api.rpc.access.UnreadReplies", lambda: UnreadReplies(seconds=0.2))
+    freed = asyncio.Event()
+
+    async def verify(_token):
+        return Caller("id", "agent", Role.OPERATOR, 0)
+
+    async def endless(_request, _context):
+        try:
+            while True:
+                yield run_pb2.RunResponse(stderr=bytes(MIB // 2))
+        finally:
+            freed.set()
+
+    tokens = SimpleNamespace(verify=verify, revocations=Revocations())
+    server = grpc.aio.server(interceptors=[AccessGuard(tokens, Activity(), lambda _: None)])
+    handler = grpc.unary_stream_rpc_method_handler(
+        endless, run_pb2.RunRequest.FromString, run_pb2.RunResponse.SerializeToString
+    )
+    server.add_generic_rpc_handlers(
+        [grpc.method_handlers_generic_handler("skillcell.v1.RunService", {"Run": handler})]
+    )
+    server.add_insecure_port(f"unix:{tmp_path}/s")
+    await server.start()
+    try:
+        async with AsyncClient(f"unix:{tmp_path}/s", "any") as client:
+            call = RunServiceStub(client.channel).Run(run_pb2.RunRequest())
+            await anext(messages := aiter(call))
+            await freed.wait()
+            with pytest.raises(SkillcellError, match="stopped reading"):
+                [message async for message in messages]
+    finally:
+        await server.stop(None)

@@ -45,7 +45,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass
-class _Place:
+class _HeldBrowse:
     """What a browse holds from before it opens until it has closed."""
 
     opener: Caller
@@ -77,7 +77,7 @@ class Browses:
         self._listing = listing
         self._open: dict[str, LiveBrowse] = {}
         self._revocations = revocations
-        self._places: dict[str, _Place] = {}
+        self._places: dict[str, _HeldBrowse] = {}
         self._draining = False
 
     def __len__(self) -> int:
@@ -202,7 +202,7 @@ class Browses:
     ) -> LiveBrowse:
         browse_id, opener = browse.record.id, browse.opener
         require_room(opener, [place.opener for place in self._places.values()], self._settings.max_browses)
-        place = self._places[browse_id] = _Place(opener, asyncio.current_task())
+        place = self._places[browse_id] = _HeldBrowse(opener, asyncio.current_task())
         current_cutoff.set(place.cutoff)
         try:
             self._watch(browse_id, opener)

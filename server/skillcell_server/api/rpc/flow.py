@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import grpc
-from google.protobuf.message import Message
+from google.protobuf.message import DecodeError, Message
 
 from skillcell.errors import CHECK_BEFORE_REPEATING, Reason, SkillcellError
 
@@ -29,6 +29,8 @@ async def read_request(context: grpc.aio.ServicerContext[Any, Any]) -> Any:
     except TimeoutError:
         message = f"The request did not arrive within {_REQUEST_SECONDS} s"
         raise SkillcellError(Reason.TIMED_OUT, message, "Try again") from None
+    except DecodeError:
+        raise SkillcellError(Reason.BAD_USAGE, "The request is not a message of this call's type") from None
     if request is grpc.aio.EOF:  # type: ignore[attr-defined,unused-ignore]
         raise SkillcellError(Reason.BAD_USAGE, "The call has no request")
     return request
