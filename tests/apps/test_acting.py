@@ -10,7 +10,7 @@ def test_wagtail_saves_a_body_that_was_just_filled(wagtail, signed_in):
     browse = signed_in(wagtail)
     browse("goto", wagtail.url(f"/admin/pages/{page['id']}/edit/"))
     browse("fill", ".public-DraftEditor-content", "Two wheels")
-    browse("click", "button.action-save")
+    browse("click", "button.action-save:has-text('Save draft')")
     assert "Two wheels" in wagtail.draft(page["id"])["body"]
 
 
@@ -29,8 +29,7 @@ def test_gitea_takes_a_dragged_card_and_a_label(gitea, signed_in):
     browse = signed_in(gitea)
     number = gitea.board()["To do"][0]
     browse("goto", gitea.url("/maria/tracker/projects/1"))
-    browse("wait", "--networkidle")  # The board loads its script late.
-    browse("drag", f".issue-card:has(a[href$='/{number}'])", ".project-column:has-text('Done') .cards")
+    browse("drag", f".issue-card:has(a[href$='/issues/{number}'])", ".project-column .cards >> nth=2")
     assert number in gitea.board()["Done"]
 
     number = next(issue["number"] for issue in gitea.issues() if not issue["labels"])

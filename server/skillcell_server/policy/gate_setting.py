@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from skillcell_server.policy.gate_words import Phrases, fold
 
 _MAX_LABEL_WORDS = 8
+_SIGNED_ADDRESS = re.compile(r"[?&][^=&]*(token|nonce|csrf|sig|sesskey)[^=&]*=", re.IGNORECASE)
 _CLEARS_FILTER = re.compile(r"\b(remover?|apagar|erase)( (all|this|os?))? filt(er|ro)s?\b")
 
 
@@ -45,8 +46,9 @@ class SettingRules:
     def excuses(self, names: Sequence[str], at: Setting) -> bool:
         """Whether the triggers in these names only name a page, a row or a filter."""
         if at.link:
-            orders = any(self._is_command(name) or self._has(name, "yes") for name in names)
-            return not orders and not self._in_address(at.link, spare_words=1)
+            orders = any(self._is_command(name, int(bool(self._stated([name])))) for name in names)
+            is_signed = _SIGNED_ADDRESS.search(at.link) or self._has(" ".join(names), "yes")
+            return not (orders or is_signed) and not self._in_address(at.link, spare_words=1)
         rest = fold(" ".join(names))
         if at.in_filter and (at.is_choice or not rest):
             return True
@@ -80,10 +82,9 @@ class SettingRules:
             )
         if is_plain and not at.in_filter:
             describes = agrees or not (at.has_inputs or self._has(" ".join(names), "saving"))
+            headings = at.headings if said & self._words["yes"] else at.headings[:1]
             questions = [heading for heading in at.headings if "?" in heading]
-            found += self._stated(
-                [*at.dialog, *questions, *([at.row, *at.headings[:1]] if describes else [])]
-            )
+            found += self._stated([*at.dialog, *questions, *([at.row, *headings] if describes else [])])
             found += self._stated([at.prose], warnings=True) if agrees or (describes and at.dialog) else []
         return list(dict.fromkeys(found))
 

@@ -8,6 +8,8 @@ NOTE = """<script>seen = []; for (const kind of ["click", "dblclick", "contextme
 addEventListener(kind, event => seen.push(kind + event.button))</script>"""
 HTML5 = """<p id=card draggable=true>Card</p><p id=fixed>Fixed</p><div style="height:2000px"></div>
 <div id=zone ondragover="event.preventDefault()" ondrop="seen.push('drop')">%s</div>"""
+IGNORES_DROPS = """<ul ondragover="return false" ondrop="return false">
+<li id=a draggable=true>A<li id=b draggable=true>B</ul>"""
 POINTER_LIST = """<ul id=list style="user-select:none"><li id=a>A<li id=b>B<li id=c>C</ul><script>
 let held; list.onpointerdown = event => setTimeout(() => held = event.target, 100);
 list.onpointermove = event => held && event.target != held && event.target.after(held);
@@ -69,6 +71,8 @@ async def test_drag(show):
     browser.person = browser.yes
     await browser("drag", "#card", "#zone")
     assert await browser.page.evaluate("seen") == ["drop"]
+    await show(IGNORES_DROPS)
+    assert "changed nothing" in (await browser.error("drag", "#a", "#b")).message
     await show(POINTER_LIST)
     await browser("drag", "#a", "#c")
     assert await browser("text", "#list") == "B\nC\nA"

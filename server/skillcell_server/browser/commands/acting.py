@@ -54,6 +54,10 @@ async def fill(call: ActionCall) -> str:
         _note_password(call, target, value)
         if problem := await ask(target.element, "prepareFill", value):
             raise cannot_fill(selector, problem)
+        if target.field and target.field.is_editor:
+            # An editor keeps a selection of its own, and learns of ours only with the next frame.
+            await target.element.select_text(timeout=call.actor.timeout_ms)
+            await call.waiter.until_idle(target.frame)
         await target.element.fill(value, timeout=call.actor.timeout_ms)
         if target.field and target.field.holds_secret:
             await ask(target.element, "forgetSecret")

@@ -70,6 +70,8 @@ async def drag(call: ActionCall) -> str:
     carried: list[Target] = []
 
     async def pick_up(target: Target) -> None:
+        with suppress(PlaywrightError):  # The script that makes a list sortable often comes last.
+            await target.frame.wait_for_load_state("load", timeout=call.actor.timeout_ms)
         await target.element.hover(position=target.point, timeout=call.actor.timeout_ms)
         await ask(target.element, "beginDrag")
         if carried:  # The gate stopped the last press, and the button is still down.

@@ -130,7 +130,8 @@
     // Resolves to the URLs of the requests that were set off.
     async idle(afterScroll) {
       // The scroll event comes with the next frame, and observers of intersection just after it.
-      if (afterScroll) for (const _ of [1, 2]) await new Promise((resolve) => nextFrame.call(window, resolve));
+      if (afterScroll)
+        for (const _ of [1, 2]) await new Promise((resolve) => nextFrame.call(window, resolve));
       waiting = true;
       await new Promise((resolve) => {
         onIdle = resolve;

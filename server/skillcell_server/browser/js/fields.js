@@ -25,7 +25,8 @@ const isSmallBox = (field) => isTextInput(field) && boxOf(field).width < NARROW_
 
 // After the next character a page may move the focus on, as with the boxes of a one-time code.
 const mayPassFocus = (field) =>
-  isSmallBox(field) || (isTextInput(field) && field.maxLength > 0 && field.value.length + 1 >= field.maxLength);
+  isSmallBox(field) ||
+  (isTextInput(field) && field.maxLength > 0 && field.value.length + 1 >= field.maxLength);
 
 // A page may spread a code over the boxes that follow the one that was filled.
 function spreadFrom(field) {
@@ -39,7 +40,9 @@ function spreadFrom(field) {
 function successorOf(field) {
   if (isConnected(field)) return field;
   const same = (one) =>
-    field.id ? one.id === field.id : field.name && one.name === field.name && (!isChoice(one) || one.value === field.value);
+    field.id
+      ? one.id === field.id
+      : field.name && one.name === field.name && (!isChoice(one) || one.value === field.value);
   const found = findAll(document, tagOf(field)).filter(same);
   return found.length === 1 ? found[0] : null;
 }
@@ -71,15 +74,24 @@ questions.readBack = () =>
     if (!field) return [];
     const style = getComputedStyle(field);
     // Terminals and some editors take keys through an unseen field, which they keep empty.
-    const isRelay = isTextField(field) && (!isVisible(field) || style.opacity === "0" || boxOf(field).height < 3 || boxOf(field).width < 3);
+    const isRelay =
+      isTextField(field) &&
+      (!isVisible(field) || style.opacity === "0" || boxOf(field).height < 3 || boxOf(field).width < 3);
     return {
-      kind: isRelay ? "relay" : field.isContentEditable ? "rich" : PICKED_TYPES.includes(field.type) ? field.type : "text",
+      kind: isRelay
+        ? "relay"
+        : field.isContentEditable
+          ? "rich"
+          : PICKED_TYPES.includes(field.type)
+            ? field.type
+            : "text",
       value: contentOf(field),
       before,
       near: textNear(field),
       near_before: nearBefore,
       spread: isTextInput(field) ? spreadFrom(field) : [],
-      private: isPassword(field) || style.webkitTextSecurity !== "none" || /cc-|one-time/.test(field.autocomplete),
+      private:
+        isPassword(field) || style.webkitTextSecurity !== "none" || /cc-|one-time/.test(field.autocomplete),
       checked: matches(field, CHECKABLE) ? isChecked(field) : null,
       chosen: [...(field.selectedOptions ?? [])].map((one) => one.value),
     };

@@ -15,7 +15,11 @@ const factsOf = (element, activation, { names, submitter, fields, shown } = acti
 
 // That, and what else a person who says yes relies on: where it leads, what is sent, what is around it.
 function fingerprintOf(element, activation, { shown = element, form } = activation) {
-  const values = form && fieldsIn(form).filter(isVisible).map((field) => [field.value, field.checked]);
+  const values =
+    form &&
+    fieldsIn(form)
+      .filter(isVisible)
+      .map((field) => [field.value, field.checked]);
   return JSON.stringify([
     factsOf(element, activation),
     [pin(element), pin(shown), location.href, attribute(shown, "href"), attribute(shown, "formaction")],
@@ -52,7 +56,10 @@ function arm(element, activation, { kind, exact }) {
   const read = (text) => (exact || boxOf(element).top !== top ? text : text.replace(/\d/g, ""));
   const same = (now) => read(summary(now)) === read(expected);
   if (kind) setGuard("keydown", () => focusedElement() === element && same(keyActivation(element, kind)));
-  else setGuard("pointerdown", (event) => same(activationOf(elementAt(event.clientX, event.clientY) ?? element)));
+  else
+    setGuard("pointerdown", (event) =>
+      same(activationOf(elementAt(event.clientX, event.clientY) ?? element)),
+    );
 }
 
 // "midway" means that the first click of two reached the page.

@@ -23,13 +23,27 @@ questions.middleClick = (element, point) => {
 // Enough of the page to tell whether a drag did anything.
 function layoutOf(element) {
   if (!isConnected(element)) return null;
-  const places = pathOf(element).map((one) => [pin(one), one.offsetLeft, one.offsetTop, one.offsetWidth, getComputedStyle(one).transform]);
+  const places = pathOf(element).map((one) => [
+    pin(one),
+    one.offsetLeft,
+    one.offsetTop,
+    one.offsetWidth,
+    getComputedStyle(one).transform,
+  ]);
   const drawn = element instanceof SVGElement && element.outerHTML;
   return JSON.stringify([places, drawn, element.value, sourceOf(document.documentElement)]);
 }
 
 let dragged = null;
-const noteDrop = () => dragged && (dragged.dropped = true);
+
+// A list accepts every drop, even one that it ignores, so there only a change of the page counts.
+function noteDrop(event) {
+  const item = dragged && (around(dragged.element, "[draggable=true]") ?? dragged.element);
+  if (!item || !(event.target instanceof Element)) return;
+  const isAlike = (one) => tagOf(one) === tagOf(item) && one.classList[0] === item.classList[0];
+  const inList = [...pathOf(event.target), ...findAll(event.target, tagOf(item))].some(isAlike);
+  dragged.dropped ||= !inList;
+}
 questions.beginDrag = (element) => {
   dragged = { element, layout: layoutOf(element), dropped: element instanceof HTMLCanvasElement };
   addEventListener("drop", noteDrop, true);

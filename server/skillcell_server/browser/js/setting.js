@@ -8,7 +8,8 @@ const RUNNING_TIME = /\d+(:\d\d)+|\d+ ?(s|sec(ond)?s?|seg(undo)?s?|min(ut[eo])?s
 // Attributes by which common libraries give a control a request of its own.
 const METHOD_ATTRIBUTES = ["formmethod", "data-method", "data-turbo-method"];
 const ADDRESS_ATTRIBUTES = ["formaction", "data-url", "hx-post", "hx-delete"];
-const SCRIPTED = /^(onclick|role|hx-.*|(ng-|@|v-on:|x-on:|wire:)click.*|data-.*(method|confirm|url|remote|action|modal|toggle).*)$/;
+const SCRIPTED =
+  /^(onclick|role|hx-.*|(ng-|@|v-on:|x-on:|wire:)click.*|data-.*(method|confirm|url|remote|action|modal|toggle).*)$/;
 
 const sourceOf = (element) => squeeze(Reflect.get(Node.prototype, "textContent", element));
 const around = (element, selector) => pathOf(element).find((one) => matches(one, selector));
@@ -45,7 +46,10 @@ function headingsOver(control, limit) {
 function isFilter(form) {
   if (!form || /post|dialog/i.test(attribute(form, "method"))) return false;
   const buttons = findAll(form, "button, input").filter(isSubmitter).slice(0, 1);
-  const marks = [...attributesIn(form, ["id", "class", "action", "aria-label"]), ...buttons.flatMap((one) => namesOf(one))];
+  const marks = [
+    ...attributesIn(form, ["id", "class", "action", "aria-label"]),
+    ...buttons.flatMap((one) => namesOf(one)),
+  ];
   return (
     /search|filt(er|r[oa])|busca|pesquis/i.test(marks.join()) ||
     !!around(form, "search, [role=search]") ||
@@ -56,7 +60,9 @@ function isFilter(form) {
 // What the other parts of a checkbox's row are called, since the box often takes its name from them.
 function titlesBeside(box) {
   const isAlone = (one) => findAll(one, "input[type=checkbox i], [role=checkbox]").length <= 1;
-  const near = pathOf(box).slice(1, 5).filter((one) => !matches(one, "html, body, form"));
+  const near = pathOf(box)
+    .slice(1, 5)
+    .filter((one) => !matches(one, "html, body, form"));
   const row = around(box, ROW) ?? near.findLast(isAlone);
   return row ? findAll(row, "a[href], td, th, [role$=cell]").slice(0, 30).map(sourceOf) : [];
 }
@@ -88,12 +94,19 @@ function settingOf({ shown, form, choice }) {
     submits,
     in_filter: isFilter(form),
     addresses: attributesIn(control, ["href", ...ADDRESS_ATTRIBUTES]),
-    form_address: attribute(control, "formaction") || !form ? "" : attribute(form, "action") || (posts ? location.href : ""),
-    methods: [...attributesIn(control, METHOD_ATTRIBUTES), ...(attribute(control, "hx-delete") ? ["delete"] : [])],
+    form_address:
+      attribute(control, "formaction") || !form
+        ? ""
+        : attribute(form, "action") || (posts ? location.href : ""),
+    methods: [
+      ...attributesIn(control, METHOD_ATTRIBUTES),
+      ...(attribute(control, "hx-delete") ? ["delete"] : []),
+    ],
     // Only values that could be a verb: the others may be tokens, which change and are not ours to read.
     sent: sent.filter((one) => /^[a-z_-]{0,40}$/i.test(one.value)).map((one) => [one.name, one.value]),
     chosen: fields.flatMap((one) => {
-      if (one instanceof HTMLSelectElement) return one.multiple ? [] : [...one.selectedOptions].map((option) => option.label);
+      if (one instanceof HTMLSelectElement)
+        return one.multiple ? [] : [...one.selectedOptions].map((option) => option.label);
       return one.type === "radio" && one.checked ? namesOf(one) : [];
     }),
     has_ticks: fields.some((one) => one.type === "checkbox" && one.checked),
@@ -101,6 +114,13 @@ function settingOf({ shown, form, choice }) {
     dialog: dialog ? [...ownLabels(dialog), proseOf(dialog).trim().split("\n")[0]] : [],
     headings: headingsOver(control, dialog ?? around(control, "main, nav, aside, header, footer, html")),
     row: proseOf(row),
-    prose: proseOf(dialog ?? (row ? null : pathOf(form ?? control).slice(0, 3).find((one) => proseOf(one).trim()))),
+    prose: proseOf(
+      dialog ??
+        (row
+          ? null
+          : pathOf(form ?? control)
+              .slice(0, 3)
+              .find((one) => proseOf(one).trim())),
+    ),
   };
 }

@@ -3,6 +3,7 @@
 const FRAME = "iframe, frame, embed, object, fencedframe";
 const MAY_HOST_SHADOW =
   /-|^(article|aside|blockquote|body|div|footer|h[1-6]|header|main|nav|p|section|span)$/;
+const LIST_END_PIXELS = 16;
 const ROW_SLACK_PIXELS = 80;
 const secretFields = new Set();
 
@@ -22,7 +23,8 @@ function reach(element) {
   // The middle of a label may be a link, as in "I accept the terms", which would not tick its box.
   const isLabel = element instanceof HTMLLabelElement && element.control && isChoice(element.control);
   const meets = (hit) =>
-    pathOf(hit).includes(owner) && (!isLabel || [element, element.control].includes(pathOf(hit).find(isControl)));
+    pathOf(hit).includes(owner) &&
+    (!isLabel || [element, element.control].includes(pathOf(hit).find(isControl)));
   for (const box of Element.prototype.getClientRects.call(element)) {
     const [left, right] = [Math.max(box.left, 0), Math.min(box.right, innerWidth)];
     const [top, bottom] = [Math.max(box.top, 0), Math.min(box.bottom, innerHeight)];
@@ -103,7 +105,8 @@ function aimOptions(select, options) {
 function aimSelect(element, { values, all }) {
   const select = controlFor(element);
   if (!(select instanceof HTMLSelectElement)) throw new Error("The element is not a <select>");
-  if (all && !select.multiple) throw new Error("--all needs a <select multiple>, and this one takes one option");
+  if (all && !select.multiple)
+    throw new Error("--all needs a <select multiple>, and this one takes one option");
   const fitting = values.map((value) => [
     ...new Set([
       ...[...select.options].filter((one) => one.value === value),
@@ -113,7 +116,10 @@ function aimSelect(element, { values, all }) {
   // A list may repeat an option, as with the most common countries.
   const rivals = fitting.flatMap(([first, ...rest]) => rest.filter((one) => one.value !== first.value));
   const options = [...new Set(fitting.map(([first]) => first))];
-  return { ...aimOptions(select, options), rivals: rivals.map((one) => [one.index, squeeze(one.label), one.value]) };
+  return {
+    ...aimOptions(select, options),
+    rivals: rivals.map((one) => [one.index, squeeze(one.label), one.value]),
+  };
 }
 
 function aimCheck(element, how) {
@@ -128,7 +134,16 @@ function aimCheck(element, how) {
 function aimDrop(element) {
   if (!isVisible(element)) return { element, obstacle: "nothing visible matches" };
   if (!reach(element)) centre(element);
-  const { hit = element, point = null } = reach(element) ?? {};
+  let { hit = element, point = null } = reach(element) ?? {};
+  // A list ignores a drop in the gap between two items, so the place is then after its last.
+  const items = [...childrenOf(hit)].filter((one) => one instanceof Element && isVisible(one));
+  if (point && items.length > 1) {
+    const [outer, list, last] = [boxOf(element), boxOf(hit), boxOf(items.at(-1))];
+    const x = last.left + last.width / 2;
+    const y = list.bottom - last.bottom > LIST_END_PIXELS ? last.bottom + LIST_END_PIXELS : last.bottom - 3;
+    const there = outer.top + point.y < last.top && elementAt(x, y);
+    if (there && pathOf(there).includes(hit)) [hit, point] = [there, { x: x - outer.left, y: y - outer.top }];
+  }
   return { element: matches(hit, FRAME) ? hit : element, hit, point, activation: activationOf(hit) };
 }
 
@@ -151,7 +166,9 @@ const AIMS = {
   fill: (element) => aimField(controlFor(element)),
   // Anything but a file input is clicked, to open its file chooser.
   upload: (element, how) =>
-    matches(controlFor(element), "input[type=file i]") ? { element: controlFor(element) } : aimPointer(element, how),
+    matches(controlFor(element), "input[type=file i]")
+      ? { element: controlFor(element) }
+      : aimPointer(element, how),
   key(_, { kind }) {
     const element = focusedElement();
     return { element, hit: element, activation: keyActivation(element, kind) };
@@ -229,6 +246,7 @@ questions.target = (root, how) => {
           element.type === "password",
           secretFields.has(element),
           isTextInput(element),
+          element.isContentEditable,
         ]
       : null,
     ticket: hit && how.action !== "hover" && !isTextField(hit) ? ticketFor(hit) : null,

@@ -24,6 +24,7 @@ class TextField:
     """Of type password right now. A "show password" button changes that."""
     holds_secret: bool
     single_line: bool
+    is_editor: bool
 
 
 @dataclass(frozen=True)
