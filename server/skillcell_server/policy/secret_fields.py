@@ -1,7 +1,26 @@
-"""Where a secret may be typed."""
+"""Where a secret may be typed, and which selectors could spell one out."""
+
+import re
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.policy.sites import Sites
+
+_TESTS_PART = re.compile(r"[*^$|~]\s*=|internal:(attr|testid)|@\s*[\w*]")
+_NAMES_ANY = re.compile(r"@\s*(\*|node)|attribute\s*::|aria-template|/\*.*\*/", re.IGNORECASE | re.DOTALL)
+# An element's accessible name takes in the values of the fields within it. Buttons and links have none.
+_TESTS_PART_OF_NAME = re.compile(
+    r"role\s*=(?!(button|link)\b).*(name|description)\s*([*^$|~]\s*=|=\s*/)|internal:role", re.DOTALL
+)
+
+
+def probed_attributes(selector: str) -> list[str]:
+    """The attributes of which it might test a part, and so learn a value letter by letter. `*` is any."""
+    if _NAMES_ANY.search(selector):
+        return ["*"]
+    by_name = ["value"] if _TESTS_PART_OF_NAME.search(selector) else []
+    if not _TESTS_PART.search(selector):
+        return by_name
+    return ["*"] if "\\" in selector else [*by_name, *re.findall(r"[\w-]+", selector.lower())]
 
 
 def secret_refused(message: str, hint: str) -> SkillcellError:

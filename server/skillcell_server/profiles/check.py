@@ -1,7 +1,7 @@
 """Is this state signed in? Only the site's answer counts; a cookie's presence never does."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -13,6 +13,7 @@ from skillcell_server.browser.engine import Engine, GuardedContext, NetworkRules
 from skillcell_server.browser.network.egress import unreachable
 from skillcell_server.policy.sign_in import is_sign_in_url, same_page
 from skillcell_server.policy.sites import shown_url
+from skillcell_server.profiles.settling import OpenRequests, despite_cancelling
 from skillcell_server.profiles.state import ProfileState
 from skillcell_server.profiles.transfer import capture, load
 
@@ -36,16 +37,43 @@ class Verdict:
     state: ProfileState  # As the visit left it: sites renew their cookies.
 
 
+Keep = Callable[[ProfileState, ProfileState], Awaitable[None]]
+"""Takes a state, and that state as a visit left it."""
+
+
 async def check(
-    engine: Engine, test: SignInTest, state: ProfileState, warn: Callable[[str], None]
+    engine: Engine,
+    test: SignInTest,
+    state: ProfileState,
+    warn: Callable[[str], None],
+    keep: Keep | None = None,
 ) -> Verdict:
-    """In a context of its own, so that neither a skill nor a recording ever sees the page."""
+    """In a context of its own, so that neither a skill nor a recording ever sees the page.
+
+    The visit may spend a token, so `keep` gets what the site replaced, however the check ends.
+    """
     guarded = await engine.lease(test.rules, lambda _message: None)
+    evidence: str | None = None
+
+    async def take_back() -> ProfileState:
+        await requests.settle()
+        after = (await capture(guarded.context, state)).part_for(test.rules.sites)
+        if evidence != "":  # A page that fails may clear a sign-in that is still good.
+            after = state.renewed_by(after)
+        if keep:
+            await keep(state, after)
+        return after
+
     try:
         await load(guarded.context, state, warn)
-        if evidence := await _signed_out(guarded, test):
-            return Verdict(evidence, state)
-        return Verdict("", (await capture(guarded.context, state)).part_for(test.rules.sites))
+        requests = OpenRequests(guarded)
+        try:
+            evidence = await _signed_out(guarded, test)
+        except BaseException:
+            with suppress(SkillcellError):
+                await despite_cancelling(take_back())
+            raise
+        return Verdict(evidence, await despite_cancelling(take_back()))
     finally:
         guarded.release()
 

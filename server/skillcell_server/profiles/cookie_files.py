@@ -13,9 +13,16 @@ from typing import Any
 from skillcell.errors import Reason, SkillcellError
 from skillcell.hosts import join_host, split_host
 from skillcell_server.base.saved_files import decode_text, load_json
-from skillcell_server.policy.domains import is_address, is_public_suffix
+from skillcell_server.policy.domains import is_address, is_public_suffix, registrable_domain
 from skillcell_server.policy.sites import web_target
-from skillcell_server.profiles.state import SESSION, Item, ProfileState, StateKey, cookie_key
+from skillcell_server.profiles.state import (
+    CROSS_SITE_ANCESTOR,
+    SESSION,
+    Item,
+    ProfileState,
+    StateKey,
+    cookie_key,
+)
 
 _HINT = "export it again as Playwright storage state, Netscape cookies.txt or a cookie extension's plain JSON"
 _NETSCAPE_COLUMNS = ("domain", "subdomains", "path", "secure", "expires", "name", "value")
@@ -33,6 +40,7 @@ _ALIASES = {
     "session": ("session",),
     "subdomains": ("subdomains",),
     "partition": ("partitionkey",),
+    "crossSite": ("hascrosssiteancestor", "crhascrosssiteancestor"),
 }
 _SAME_SITE = {"strict": "Strict", "lax": "Lax", "none": "None", "norestriction": "None"}
 _SAME_SITE_UNSET = ("", "unspecified", "unset", "default")
@@ -153,9 +161,7 @@ def _cookie(given: object) -> tuple[StateKey, Item]:
         "secure": secure,
         "sameSite": _same_site(fields, secure),
     }
-    partition = fields.get("partition")
-    if site := partition.get("topLevelSite") if isinstance(partition, dict) else partition:
-        cookie["partitionKey"] = str(site)
+    cookie |= _partition(fields, str(cookie["domain"]))
     if not path.startswith("/"):
         raise ValueError("its path does not start with /")
     if "=" in name or re.search(r"[\x00-\x1f\x7f;\ud800-\udfff]", name + value + path) or not name + value:
@@ -163,6 +169,26 @@ def _cookie(given: object) -> tuple[StateKey, Item]:
     if len((name + value).encode()) > _LONGEST_COOKIE:
         raise _Unusable(f"a cookie holds at most {_LONGEST_COOKIE:,} bytes")
     return cookie_key(cookie), cookie
+
+
+def _partition(fields: Mapping[str, Any], domain: str) -> Item:
+    """The browser sends a partitioned cookie only where both parts of its key fit."""
+    site = fields.get("partition")
+    if isinstance(site, dict):
+        key = {_plain(name): value for name, value in site.items() if value is not None}
+        site = key.get("toplevelsite") or key.get("sourceorigin")
+        if "hascrosssiteancestor" in key:
+            fields = {"crossSite": key["hascrosssiteancestor"]}
+    if not site:
+        return {}
+    if not isinstance(site, str) or web_target(site) is None:
+        raise _Unusable("its partition is no http or https site")
+    top = registrable_domain(site)
+    is_foreign = top != registrable_domain(domain.removeprefix("."))
+    return {
+        "partitionKey": f"{site.strip().partition(':')[0].lower()}://{join_host(top, None)}",
+        CROSS_SITE_ANCESTOR: is_foreign or _flag(fields, "crossSite"),
+    }
 
 
 def _text(fields: Mapping[str, Any], field: str) -> str:

@@ -15,6 +15,7 @@ from skillcell_server.policy.sign_in import is_sign_in_form, is_sign_in_url, sam
 from skillcell_server.policy.sites import Sites, shown_url
 from skillcell_server.profiles.after_script import AfterScript
 from skillcell_server.profiles.check import SignInTest
+from skillcell_server.profiles.settling import OpenRequests, despite_cancelling
 from skillcell_server.profiles.sign_in import SignIns, first
 from skillcell_server.profiles.state import ProfileState
 from skillcell_server.profiles.transfer import capture, load, on_each_page
@@ -28,12 +29,12 @@ class ProfileUse:
         self._vault, self._guarded, self._requester = vault, guarded, requester
         self._state = ProfileState()  # What the context was given.
         self._holds_lease = False
-        self._loaded = False
         self._after_script: AfterScript | None = None
+        self._requests: OpenRequests | None = None  # Set once the context has the profile.
         self._login: str | None = None
         self._asked_for = ""
         self._notes: dict[str, asyncio.Task[None]] = {}
-        self._finishing: asyncio.Task[None] | None = None
+        self._finishing = False
 
     async def begin(self, test: SignInTest | None, sign_ins: SignIns) -> None:
         requester = self._requester
@@ -43,20 +44,21 @@ class ProfileUse:
         if opened.holder and not self._holds_lease:
             requester.warn(
                 f"Slot {requester.slot} is in use by {opened.holder.name} ({opened.holder.id}), "
-                "so this is a throw-away copy of its profile: changes to it are not kept"
+                "so this is a throw-away copy of its profile: of its changes, only a renewed sign-in is kept"
             )
         if test:
             await self._ensure_signed_in(test, sign_ins)
         await load(self._guarded.context, self._state, requester.warn)
-        self._loaded, self._login = True, test.url if test else None
+        self._requests, self._login = OpenRequests(self._guarded), test.url if test else None
         on_each_page(self._guarded.context, self._arrived)
-        if self._holds_lease and self._guarded.network.is_guarded:
+        if self._guarded.network.is_guarded:
             self._guarded.network.before_script = self._before_script
 
     async def finish(self) -> None:
         """Write back what changed and free the slot. Never fails, and goes on if its caller is cancelled."""
-        self._finishing = self._finishing or asyncio.create_task(self._finish())
-        await asyncio.shield(self._finishing)
+        if not self._finishing:
+            self._finishing = True
+            await despite_cancelling(self._finish())
 
     async def _before_script(self) -> None:
         context = self._guarded.context
@@ -67,12 +69,11 @@ class ProfileUse:
         requester = self._requester
         self._note(test.url)
         verdict = await sign_ins.check(requester, test, self._state)
-        by_a_person = bool(verdict.signed_out)
-        state = await sign_ins.renew(requester, test, verdict) if by_a_person else verdict.state
-        # A person's sign-in is kept even from a throw-away copy: they should not be asked twice.
-        if self._holds_lease or by_a_person:
-            await self._vault.save(requester.slot, requester.id, self._state, state, overrule=by_a_person)
-        self._state = state
+        self._state = verdict.state
+        if verdict.signed_out:
+            self._state = await sign_ins.renew(requester, test, verdict)
+            # A person's sign-in is kept even from a throw-away copy: they should not be asked twice.
+            await self._vault.save(requester.slot, requester.id, verdict.state, self._state, overrule=True)
 
     def _arrived(self, url: str) -> None:
         self._note(url)
@@ -108,10 +109,13 @@ class ProfileUse:
     async def _finish(self) -> None:
         requester = self._requester
         try:
-            if self._holds_lease and self._loaded and not self._guarded.lost.is_set():
+            if self._requests and not self._guarded.lost.is_set():
+                await self._requests.settle()
                 state = (await capture(self._guarded.context, self._state)).part_for(self._guarded.sites)
                 if self._after_script:
                     state = (await self._after_script.kept(state)).part_for(self._guarded.sites)
+                if not self._holds_lease:
+                    state = self._state.with_credentials_of(state)
                 await self._vault.save(requester.slot, requester.id, self._state, state, overrule=False)
         except SkillcellError as error:
             requester.warn(f"The profile is as it was before. {error.message}")
@@ -154,20 +158,20 @@ class Profiles:
             ).state
             verdict = await sign_ins.check(requester, test, before)
             start = before.merged(before.part_for(test.rules.sites), verdict.state, overrule=True)
-            await self.vault.save(slot, requester.id, before, start, overrule=False)
             async with sign_ins.signing_in(requester, url, start, window=window) as signing_in:
                 # A page that looks signed in already may just be public, so only the person can say when.
                 watching = sign_ins.watch(requester, test if verdict.signed_out else None, signing_in)
                 seen = await first(sign_ins.ask(requester, test, verdict), watching)
+                await signing_in.requests.settle()
                 after = await signing_in.state()
                 visited = signing_in.visited | {registrable_domain(url)}
-            with suppress(SkillcellError):  # What the person did is kept, even if the site is down just now.
-                seen = seen or await sign_ins.check(requester, test, after)
             if seen:
                 after = after.merged(after.part_for(test.rules.sites), seen.state, overrule=True)
             start, after = (state.only(lambda key: key.domain in visited) for state in (start, after))
             await self.vault.save(slot, requester.id, start, after, overrule=True)
             await self.vault.note_uses(slot, visited, requester.name, requester.id)
+            with suppress(SkillcellError):  # What the person did is kept, even if the site is down just now.
+                seen = seen or await sign_ins.check(requester, test, after)
         finally:
             with suppress(SkillcellError):
                 await asyncio.shield(self.vault.leave(requester.id))

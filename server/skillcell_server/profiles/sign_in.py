@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from typing import TypeVar
 
 from playwright.async_api import Error
@@ -16,8 +17,9 @@ from skillcell_server.policy.domains import registrable_domain
 from skillcell_server.policy.requester import Requester
 from skillcell_server.policy.sign_in import is_sign_in_url
 from skillcell_server.policy.sites import Sites
-from skillcell_server.profiles.check import SignInTest, Verdict, check
+from skillcell_server.profiles.check import Keep, SignInTest, Verdict, check
 from skillcell_server.profiles.live_view import LiveView
+from skillcell_server.profiles.settling import OpenRequests, despite_cancelling
 from skillcell_server.profiles.state import ProfileState
 from skillcell_server.profiles.transfer import capture, load, on_each_page
 from skillcell_server.profiles.vault import ProfileVault
@@ -39,7 +41,9 @@ class SignInContext:
         self.guarded = guarded
         self.view = LiveView(guarded.context, guarded.keyboard)
         self.visited: set[str] = set()  # Registrable domains.
+        self.requests = OpenRequests(guarded)
         self._loaded = loaded
+        self._renewals: list[tuple[ProfileState, ProfileState]] = []
         on_each_page(guarded.context, lambda url: self.visited.add(registrable_domain(url)))
 
     @property
@@ -47,7 +51,14 @@ class SignInContext:
         return self.view.page is None or self.guarded.lost.is_set()
 
     async def state(self) -> ProfileState:
-        return await capture(self.guarded.context, self._loaded, may_close_tabs=False)
+        state = await capture(self.guarded.context, self._loaded, may_close_tabs=False)
+        for before, after in self._renewals:
+            state = state.merged(before, after, overrule=False)
+        return state
+
+    async def note_renewal(self, before: ProfileState, after: ProfileState) -> None:
+        """A check runs on a copy, so the person's browser still holds the tokens that it spent."""
+        self._renewals.append((before, before.with_credentials_of(after)))
 
     async def glance(self, sites: Sites) -> object:
         """What changes when a sign-in does, or None while the person is plainly still at it.
@@ -71,8 +82,12 @@ class SignIns:
         self._approvals = approvals
         self.views: dict[str, LiveView] = {}  # By the id of the run or login that waits.
 
-    async def check(self, requester: Requester, test: SignInTest, state: ProfileState) -> Verdict:
-        return await check(self._engine, test, state.part_for(test.rules.sites), requester.warn)
+    async def check(
+        self, requester: Requester, test: SignInTest, state: ProfileState, keep: Keep | None = None
+    ) -> Verdict:
+        """What the site replaces goes to `keep`, or else to the stored profile, which `state` is from."""
+        save = partial(self._vault.save, requester.slot, requester.id, overrule=False)
+        return await check(self._engine, test, state.part_for(test.rules.sites), requester.warn, keep or save)
 
     async def renew(self, requester: Requester, test: SignInTest, verdict: Verdict) -> ProfileState:
         """A signed-in state in place of a signed-out one, or the refusal SIGN_IN_NEEDED."""
@@ -85,7 +100,7 @@ class SignIns:
                     self.ask(requester, test, verdict), self.watch(requester, test, signing_in)
                 ):
                     return seen.state
-                verdict = await self.check(requester, test, await signing_in.state())
+                verdict = await self.check(requester, test, await signing_in.state(), signing_in.note_renewal)
                 # They may have signed in some other way: by an import, a login or another run's question.
                 stored = await self._vault.read(requester.slot, test.rules.sites)
                 if verdict.signed_out and stored != at_first:
@@ -118,7 +133,9 @@ class SignIns:
             if test and (now := await signing_in.glance(test.rules.sites)) not in (None, checked):
                 checked = now
                 with suppress(SkillcellError):  # The person's "done" checks again, and shows the cause.
-                    verdict = await self.check(requester, test, await signing_in.state())
+                    verdict = await self.check(
+                        requester, test, await signing_in.state(), signing_in.note_renewal
+                    )
                     if not verdict.signed_out:
                         await self._approvals.note_signed_in(requester)
                         return verdict
@@ -137,9 +154,23 @@ class SignIns:
             self.views[requester.id] = signing_in.view
             stack.callback(self.views.pop, requester.id)
             stack.callback(signing_in.view.close)
-            with suppress(Error):  # The person sees what went wrong, and can reload.
-                await guarded.page.goto(url, wait_until="commit")
-            yield signing_in
+            try:
+                with suppress(Error):  # The person sees what went wrong, and can reload.
+                    await guarded.page.goto(url, wait_until="commit")
+                yield signing_in
+            except BaseException:
+                await despite_cancelling(self._keep_replaced(requester, signing_in, state))
+                raise
+
+    async def _keep_replaced(
+        self, requester: Requester, signing_in: SignInContext, before: ProfileState
+    ) -> None:
+        """A sign-in that is given up saves nothing new, but its pages may have spent stored tokens."""
+        if before.items:
+            with suppress(SkillcellError):
+                await signing_in.requests.settle()
+                after = before.with_credentials_of(await signing_in.state())
+                await self._vault.save(requester.slot, requester.id, before, after, overrule=False)
 
     async def _window(self, requester: Requester, stack: AsyncExitStack) -> GuardedContext | None:
         engine = self._engine.with_a_window()

@@ -1,17 +1,25 @@
 """Cookies and site storage as plain data: which part is whose, and how changes merge."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 from skillcell.hosts import split_host
 from skillcell_server.policy.domains import registrable_domain
 from skillcell_server.policy.sites import Sites
 
 Item = dict[str, Any]  # A cookie or an origin's storage, in the shape of Playwright's storage state.
+K = TypeVar("K")
 SESSION = -1
+CROSS_SITE_ANCESTOR = "_crHasCrossSiteAncestor"  # Playwright takes its absence for true.
+_STORES = ("localStorage", "indexedDB")
+_CREDENTIAL_NAME = re.compile(
+    r"(?i)tok|auth|sess|jwt|refresh|access|credential|(?<![a-z])(s?sid|[ar]t)(?![a-z])"
+)
+_OPAQUE_VALUE = re.compile(r"[A-Za-z0-9_+=-]{16}")
 
 
 class StateKey(NamedTuple):
@@ -19,7 +27,7 @@ class StateKey(NamedTuple):
     place: str  # A cookie's domain, with a leading dot if subdomains get it too; or an origin.
     path: str = ""
     name: str = ""
-    partition: str = ""
+    partition: str = ""  # The top-level site, marked if the cookie is for that site's own frames.
 
     @property
     def domain(self) -> str:
@@ -36,8 +44,14 @@ class StateKey(NamedTuple):
         )
 
 
+ValueKey = tuple[StateKey, str, str]  # A cookie; or an origin, one of its stores, and a name in that.
+
+
 def cookie_key(cookie: Mapping[str, Any]) -> StateKey:
-    return StateKey(True, cookie["domain"], cookie["path"], cookie["name"], cookie.get("partitionKey") or "")
+    partition = cookie.get("partitionKey") or ""
+    if partition and cookie.get(CROSS_SITE_ANCESTOR) is False:
+        partition += " same-site"
+    return StateKey(True, cookie["domain"], cookie["path"], cookie["name"], partition)
 
 
 @dataclass(frozen=True)
@@ -82,15 +96,68 @@ class ProfileState:
     def merged(self, before: "ProfileState", after: "ProfileState", *, overrule: bool) -> "ProfileState":
         """With what changed from `before` to `after`.
 
-        An item that somebody else has changed meanwhile stays theirs, unless `overrule`.
+        A value that somebody else has changed meanwhile stays theirs, unless `overrule`.
         """
-        items = dict(self.items)
-        for key in dict.fromkeys([*before.items, *after.items]):
-            old, new = before.items.get(key), after.items.get(key)
-            if old == new or (items.get(key) != old and not overrule):
-                continue
-            if new is None:
-                items.pop(key, None)
-            else:
-                items[key] = new
-        return ProfileState(items)
+        items = _merged(self.items, before.items, after.items, overrule=overrule)
+        both_changed = {
+            key
+            for key in self.items.keys() & after.items.keys()
+            if not key.is_cookie and before.items.get(key) not in (self.items[key], after.items[key])
+        }
+        ours, old, new = (each.only(both_changed.__contains__)._values() for each in (self, before, after))
+        return ProfileState(items | dict(_of_values(_merged(ours, old, new, overrule=overrule)).items))
+
+    def renewed_by(self, after: "ProfileState") -> "ProfileState":
+        """With all that `after` has replaced or added. What it has dropped or emptied stays."""
+        kept = {key: item for key, item in after._values().items() if item.get("value") != ""}
+        return _of_values(self._values() | kept)
+
+    def with_credentials_of(self, after: "ProfileState") -> "ProfileState":
+        """With those of its own values that `after` has replaced, and that may be part of a sign-in."""
+        values = self._values()
+        for key, item in self.renewed_by(after)._values().items():
+            if key in values and _may_be_credential(item):
+                values[key] = item
+        return _of_values(values)
+
+    def _values(self) -> dict[ValueKey, Item]:
+        values: dict[ValueKey, Item] = {}
+        for key, item in self.items.items():
+            if key.is_cookie:
+                values[key, "", ""] = item
+            for store in () if key.is_cookie else _STORES:
+                values |= {(key, store, each["name"]): each for each in item.get(store) or ()}
+        return values
+
+
+def _merged(
+    stored: Mapping[K, Item], before: Mapping[K, Item], after: Mapping[K, Item], *, overrule: bool
+) -> dict[K, Item]:
+    items = dict(stored)
+    for key in dict.fromkeys([*before, *after]):
+        old, new = before.get(key), after.get(key)
+        if old == new or (items.get(key) != old and not overrule):
+            continue
+        if new is None:
+            items.pop(key, None)
+        else:
+            items[key] = new
+    return items
+
+
+def _of_values(values: Mapping[ValueKey, Item]) -> ProfileState:
+    items: dict[StateKey, Item] = {}
+    for (key, store, _), value in values.items():
+        if key.is_cookie:
+            items[key] = value
+        else:
+            items.setdefault(key, {"origin": key.place, **{each: [] for each in _STORES}})[store].append(
+                value
+            )
+    return ProfileState(items)
+
+
+def _may_be_credential(item: Item) -> bool:
+    if item.get("httpOnly") or "stores" in item:  # A database is kept whole or not at all.
+        return True
+    return bool(_CREDENTIAL_NAME.search(item["name"]) or _OPAQUE_VALUE.search(item["value"]))

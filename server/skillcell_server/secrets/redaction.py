@@ -8,7 +8,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sized
 from html.entities import codepoint2name
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 from skillcell_server.secrets.marking import JsonText, Marked
 from skillcell_server.secrets.secret import REDACTED
@@ -65,6 +65,20 @@ class Redactor:
             if len(form) >= MIN_LENGTH and form != REDACTED and form not in self._values:
                 self._values[form] = _Value(form)
 
+    def spellings(self) -> list[str]:
+        """The commonest ones, for a search in a page, where HTML's escapes have been undone."""
+        forms = {form for value in self._values for form in _base64_cores(value)}
+        for value in self._values:
+            data = value.encode(errors="surrogatepass")
+            forms |= {
+                value,
+                quote_plus(data),
+                json.dumps(value)[1:-1],
+                json.dumps(value, ensure_ascii=False)[1:-1],
+            }
+            forms |= {quote(data, safe=safe) for safe in ("", "/", "!'()*")}
+        return sorted(forms, key=len, reverse=True)
+
     def finds(self, text: str) -> bool:
         return bool(self._spans(text))
 
@@ -75,7 +89,7 @@ class Redactor:
             return text
         if isinstance(text, JsonText):
             return str(JsonText(self._document(text.document, text.own_keys)))
-        redacted = _replaced(text, spans)
+        redacted = replace_spans(text, spans)
         if text.startswith(("{", "[")) and not _is_json(redacted) and _is_json(text):
             return str(JsonText(self._document(json.loads(text), own_keys=False)))
         return redacted
@@ -133,7 +147,7 @@ def _outside(spans: list[Span], ours: re.Pattern[str], text: str) -> list[Span]:
     return [span for span in spans if not is_ours(span)]
 
 
-def _replaced(text: str, spans: list[Span]) -> str:
+def replace_spans(text: str, spans: list[Span]) -> str:
     """Values may overlap, and replacing one after another would leave part of the second."""
     pieces, done = [], 0
     for start, end in spans:

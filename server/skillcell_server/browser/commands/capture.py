@@ -1,20 +1,20 @@
 """A page as an image, a PDF or an archive, saved among the caller's files."""
 
+import asyncio
 import base64
-import email
-import email.policy
-import quopri
 import re
-from email.message import Message
+from functools import partial
 from typing import Any, Literal
 
-from playwright.async_api import FloatRect, Locator
+from playwright.async_api import FloatRect, Locator, Page
 
 from skillcell_server.browser.commands.call import Call
 from skillcell_server.browser.engine.page_scripts import SCRIPT_TIMEOUT_MS, ask
 from skillcell_server.browser.page.failures import failed
 from skillcell_server.browser.page.frames import foreign_url
 from skillcell_server.policy.site_rules import may_read_part
+from skillcell_server.secrets.mhtml import cleaned_archive
+from skillcell_server.secrets.redaction import Redactor
 
 _IMAGE_PATH = re.compile(r".*\.(png|jpe?g|webp)|(?!//)[^=\[]*/[^=\[]*", re.IGNORECASE | re.DOTALL)
 _PAGE_NUMBERS = (
@@ -41,13 +41,14 @@ async def page_image(
     call: Call, path: str, element: Locator | None = None, clip: FloatRect | None = None, whole: bool = True
 ) -> bytes:
     kind, page = _image_type(path), call.tab.page
-    if call.state.overrides.scale != 1:
-        return await _scaled_image(call, kind, element, clip, whole)
-    if element:
-        return await element.screenshot(type=kind, caret="initial", timeout=SCRIPT_TIMEOUT_MS)
-    return await page.screenshot(
-        type=kind, clip=clip, full_page=whole, caret="initial", timeout=SCRIPT_TIMEOUT_MS
-    )
+    async with call.state.secrets.hidden(page):
+        if call.state.overrides.scale != 1:
+            return await _scaled_image(call, kind, element, clip, whole)
+        if element:
+            return await element.screenshot(type=kind, caret="initial", timeout=SCRIPT_TIMEOUT_MS)
+        return await page.screenshot(
+            type=kind, clip=clip, full_page=whole, caret="initial", timeout=SCRIPT_TIMEOUT_MS
+        )
 
 
 async def _scaled_image(
@@ -102,55 +103,48 @@ async def screenshot(call: Call) -> str:
     return f"Screenshot saved{kind}: {await call.save(path, image)}"
 
 
+async def _would_print_secret(page: Page, redactor: Redactor) -> bool:
+    """A PDF keeps the title among its properties and each link's URL, and a header may print the page's."""
+    links = [url for _, url in await ask(page.main_frame, "links")]
+    texts = [page.url, await page.title(), await ask(page.main_frame, "text"), *links]
+    return await asyncio.to_thread(redactor.finds, "\n".join(texts))
+
+
 async def pdf(call: Call) -> str:
     args = call.args
     if "--format" in args and ("--width" in args or "--height" in args):
         raise args.misuse("give --format, or --width and --height")
-    redactor = call.state.redactor
-    if redactor and (shown := await ask(call.tab.page.main_frame, "text")) != redactor.text(shown):
+    redactor, page = call.state.redactor, call.tab.page
+    if redactor and await _would_print_secret(page, redactor):
         raise failed(
             "The page shows a secret or a password, which a PDF would keep", "use `text`, which redacts it"
         )
     header = args.get("--header-template")
     footer = args.get("--footer-template") or (_PAGE_NUMBERS if "--page-numbers" in args else None)
     margin: Any = {side: args.get(f"--margin-{side}") or args.get("--margins") or "0" for side in _SIDES}
-    document = await call.tab.page.pdf(
-        format=None if "--width" in args or "--height" in args else args.get("--format") or "letter",
-        width=args.get("--width"),
-        height=args.get("--height"),
-        margin=margin,
-        display_header_footer=bool(header or footer),
-        header_template=header or "<span></span>",
-        footer_template=footer or "<span></span>",
-        landscape="--landscape" in args,
-        print_background="--print-background" in args,
-        prefer_css_page_size="--prefer-css-page-size" in args,
-        tagged="--tagged" in args or "--outline" in args,
-        outline="--outline" in args,
-    )
+    async with call.state.secrets.hidden(page):
+        document = await page.pdf(
+            format=None if "--width" in args or "--height" in args else args.get("--format") or "letter",
+            width=args.get("--width"),
+            height=args.get("--height"),
+            margin=margin,
+            display_header_footer=bool(header or footer),
+            header_template=header or "<span></span>",
+            footer_template=footer or "<span></span>",
+            landscape="--landscape" in args,
+            print_background="--print-background" in args,
+            prefer_css_page_size="--prefer-css-page-size" in args,
+            tagged="--tagged" in args or "--outline" in args,
+            outline="--outline" in args,
+        )
     return f"PDF saved: {await call.save(args.get('PATH') or 'page.pdf', document)}"
 
 
 async def archive(call: Call) -> str:
-    tab, redactor = call.tab, call.state.redactor
+    tab = call.tab
     captured = await (await tab.devtools()).send("Page.captureSnapshot", {"format": "mhtml"})
-    message = email.message_from_bytes(captured["data"].encode(), policy=email.policy.compat32)
     has_foreign = any(foreign_url(frame, tab.sites) for frame in tab.page.frames)
-    kept: list[Message | str] = []
-    for part in list(message.walk())[1:]:
-        location = part.get("Content-Location", "")
-        is_own = may_read_part(location, tab.sites, has_foreign_frames=has_foreign)
-        if kept and part.get("Content-ID", "").startswith("<frame-") and not is_own:
-            continue
-        body = part.get_payload(decode=True)
-        if part.get("Content-Transfer-Encoding") == "quoted-printable" and isinstance(body, bytes):
-            part.set_payload(quopri.encodestring(redactor.data(body)).decode())
-        kept.append(part)
-    message.set_payload(kept)
-    if redactor:
-        del message["Subject"]  # The page's title, in an encoding that would hide a secret from us.
-    data = redactor.data(
-        message.as_bytes(policy=email.policy.compat32.clone(linesep="\r\n", max_line_length=None))
-    )
+    may_read = partial(may_read_part, sites=tab.sites, has_foreign_frames=has_foreign)
+    data = await asyncio.to_thread(cleaned_archive, captured["data"], may_read, call.state.redactor)
     path = await call.save(call.args.get("PATH") or "page.mhtml", data)
     return f"Archive saved: {path} ({kilobytes(len(data))}, MHTML)"

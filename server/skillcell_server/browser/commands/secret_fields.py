@@ -4,6 +4,7 @@ from playwright.async_api import Error as PlaywrightError
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.commands.call import ActionCall
+from skillcell_server.browser.engine.keyboard import is_paste
 from skillcell_server.browser.engine.page_scripts import ask
 from skillcell_server.browser.page.keys import Keystroke
 from skillcell_server.browser.page.target import Target
@@ -26,7 +27,6 @@ async def fill_secret(call: ActionCall, selector: str, name: str) -> None:
         require_secret_field(name, selector, is_masked=is_masked, any_field=secret.any_field)
 
     async def act(target: Target) -> None:
-        call.secret_frames.add(target.frame)
         try:
             typed = await ask(
                 target.element, "typeSecret", {"value": secret.value, "anyField": secret.any_field}
@@ -51,11 +51,14 @@ def refuse_mention(text: str) -> None:
         )
 
 
-def refuse_editing(target: Target, key: Keystroke) -> None:
+async def refuse_editing(call: ActionCall, target: Target, key: Keystroke) -> None:
     """A secret that was cut short or copied would no longer be recognised in replies."""
-    if target.field and target.field.holds_secret:
-        leaves_it_whole = key.kind in ("tab", "escape") or (key.kind == "enter" and target.field.single_line)
-        if not leaves_it_whole:
-            raise secret_refused(
-                "A field that holds a secret takes only Enter, Tab and Escape", "`fill` replaces its value"
-            )
+    if is_paste(str(key)):
+        call.secret_guard.refuse_pasting(call.keyboard.clipboard().values())
+    field = target.field
+    if not field or key.kind in ("tab", "escape") or (key.kind == "enter" and field.single_line):
+        return
+    if field.holds_secret or await call.secret_guard.is_in(target.element):
+        raise secret_refused(
+            "A field that holds a secret takes only Enter, Tab and Escape", "`fill` replaces its value"
+        )

@@ -16,10 +16,6 @@ MAX_SELECTOR_LENGTH = 4096
 
 # Our own engine, those that enter frames or run in the page's world, and escapes that could spell them.
 _RESERVED = re.compile(rf"{ENGINE_NAME}|internal:control|aria-ref|\b_(react|vue)\b|\\u00[0-7]")
-# Some frameworks copy a field's value to its attribute, where these could test it letter by letter.
-_MAY_MEAN_VALUE = re.compile(r"value|\\", re.IGNORECASE)
-_TESTS_PART = re.compile(r"[*^$|~]\s*=|/\*.*\*/|internal:attr", re.DOTALL)
-_READS_ANY_PART = re.compile(r"@\s*(value|\*|node)|attribute\s*::|aria-template", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -67,14 +63,3 @@ def nested(selector: str) -> str:
             "`frame` enters an iframe of the run's sites",
         )
     return f"internal:chain={json.dumps(selector, ensure_ascii=False)}"
-
-
-def refuse_value_probe(selector: str) -> None:
-    if _READS_ANY_PART.search(selector) or (
-        _TESTS_PART.search(selector) and _MAY_MEAN_VALUE.search(selector)
-    ):
-        raise SkillcellError(
-            Reason.SECRET_NOT_ALLOWED,
-            "While a field holds a secret, a selector cannot test part of a value",
-            'select by id, name, label or a whole [value="…"]',
-        )

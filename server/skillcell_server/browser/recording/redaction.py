@@ -4,9 +4,10 @@ import json
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from urllib.parse import quote, quote_plus, unquote_plus
+from urllib.parse import quote_plus, unquote_plus
 
 from skillcell_server.browser.recording.recording import FORM, REDACTED, Exchange
+from skillcell_server.secrets.credentials import CredentialRemover
 
 _TOKEN = r"(access|refresh|id|auth|session|bearer)_?token|client_?secret|api_?key|password"
 _CREDENTIAL_KEY = re.compile(_TOKEN, re.IGNORECASE)
@@ -29,16 +30,13 @@ _NAMES_A_TOKEN = re.compile(
 )
 _TAG_VALUE = re.compile(r"""(\s(?:content|value)\s*=\s*)(?:"[^"]*"|'[^']*'|[^\s>]+)""", re.IGNORECASE)
 _FORM_PART = re.compile(r'(; name="([^"]*)"\r\n\r\n)(.*?)(?=\r\n--|\Z)', re.DOTALL)
-_MIN_CREDENTIAL_LENGTH = 16  # Anything shorter could be an ordinary word of the page.
 
 
 class HarRedactor:
     def __init__(self, redact: Callable[[str], str], credentials: Iterable[str]) -> None:
         """`credentials` are values of cookies and headers, which pages sometimes repeat."""
         self._redact = redact
-        long_enough = {value for value in credentials if len(value) >= _MIN_CREDENTIAL_LENGTH}
-        spellings = {spelt for value in long_enough for spelt in (value, quote(value, safe=""))}
-        self._credentials = sorted(spellings, key=len, reverse=True)
+        self._credentials = CredentialRemover(credentials)
 
     def clean(self, exchange: Exchange) -> Exchange:
         headers = tuple(
@@ -56,9 +54,7 @@ class HarRedactor:
         )
 
     def _text(self, text: str) -> str:
-        for credential in self._credentials:
-            text = text.replace(credential, REDACTED)
-        return self._redact(text)
+        return self._redact(self._credentials.remove(text))
 
     def _body(self, text: str) -> str:
         def member(found: re.Match[str]) -> str:

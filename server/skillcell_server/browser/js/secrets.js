@@ -1,0 +1,150 @@
+// Finds secrets wherever the page has put them. secret_guard.py is the other half.
+
+let knownSecrets = null; // Until the server has told this document.
+const secretFields = new Set(); // Those that we typed into, whatever they have made of the value since.
+const DOTS = "-webkit-text-security";
+// Selectors read these as text, and changing them for an instant sets nothing off.
+const WORDED = /^(aria-.*|title|alt|placeholder|label)$/;
+
+const hasAny = (text, values) => values.some((one) => text.includes(one));
+const isSecretField = (one, values) =>
+  secretFields.has(one) || (matches(one, "input, textarea") && hasAny(one.value, values));
+
+// Text nodes that hold a value or a piece of one, each with the stretches that it takes up there.
+function textsWith(values, elements) {
+  const found = new Map();
+  for (const root of [document, ...elements.map(shadowOf).filter(Boolean)]) {
+    const [walker, nodes] = [document.createTreeWalker(root, NodeFilter.SHOW_TEXT), []];
+    while (walker.nextNode()) nodes.push(walker.currentNode);
+    const text = nodes.map((node) => node.data).join("");
+    for (const value of values) {
+      let [index, start] = [0, 0];
+      for (let at = text.indexOf(value); at >= 0; at = text.indexOf(value, at + value.length)) {
+        while (start + nodes[index].length <= at) start += nodes[index++].length;
+        for (let [i, from] = [index, start]; from < at + value.length; from += nodes[i++].length) {
+          if (!found.has(nodes[i])) found.set(nodes[i], []);
+          found.get(nodes[i]).push([Math.max(0, at - from), at + value.length - from]);
+        }
+      }
+    }
+  }
+  return found;
+}
+
+function placesOf(values) {
+  const elements = findAll(document, "*");
+  return {
+    fields: elements.filter((one) => isSecretField(one, values)),
+    texts: textsWith(values, elements),
+    attributes: elements.flatMap((one) => [...attributesOf(one)].filter(({ value }) => hasAny(value, values))),
+  };
+}
+
+questions.holdsSecret = (element, values) => {
+  const editor = pathOf(element).findLast((one) => one.isContentEditable === true);
+  return isSecretField(element, values) || (!!editor && hasAny(editor.textContent, values));
+};
+
+// A part of a secret that was selected could be copied or dragged. True if the page's text was selected.
+function unselect(values) {
+  const [selection, focused] = [getSelection(), focusedElement()];
+  if (isSecretField(focused, values) && String(selection)) selection.collapseToEnd();
+  if (selection.isCollapsed) return false;
+  const touches = [...placesOf(values).texts.keys()].some((node) => selection.containsNode(node, true));
+  if (touches) selection.collapseToEnd();
+  return touches;
+}
+
+questions.beforeAction = (_, { secrets, all }) => {
+  const { fields, texts } = placesOf(all);
+  const isDotted = (field) => field.type === "password" || field.style.getPropertyValue(DOTS) === "disc";
+  const holders = [...texts.keys()].map((node) => node.parentElement ?? node.parentNode.host);
+  return {
+    unselected: secrets.length > 0 && unselect(secrets),
+    shows: [...fields.filter((field) => !isDotted(field)), ...holders].some(isVisible),
+  };
+};
+
+// `probed` names the attributes of which a selector may test a part; "*" stands for all.
+function isProbed({ fields, attributes }, probed) {
+  const names = attributes.map((one) => one.localName.toLowerCase()).filter((name) => !WORDED.test(name));
+  if (fields.length) names.push("value");
+  return names.some((name) => probed.includes("*") || name.split(":").some((part) => probed.includes(part)));
+}
+
+questions.learnSecrets = (_, { values, probed }) => {
+  knownSecrets = values;
+  return probed.length > 0 && isProbed(placesOf(values), probed);
+};
+
+function withoutStretches(text, stretches) {
+  let [kept, done] = ["", 0];
+  for (const [from, to] of stretches.sort((one, other) => one[0] - other[0])) {
+    if (from >= done) kept += `${text.slice(done, from)}[redacted]`;
+    done = Math.max(done, to);
+  }
+  return kept + text.slice(done);
+}
+
+// A caller's selector runs between these two, on a page without its secrets. No page script runs before the
+// query's end, where a microtask puts them back even if nothing matched.
+let mask = null;
+function applyMask(isOn) {
+  if (mask && mask.isOn !== isOn) for (const [node, real, hidden] of mask.changes) node.nodeValue = isOn ? hidden : real;
+  if (mask) mask.isOn = isOn;
+}
+
+finders.masked = (root, probed) => {
+  if (!knownSecrets) return [];
+  if (!mask) {
+    const places = placesOf(knownSecrets);
+    const hide = (text) => knownSecrets.reduce((left, value) => left.replaceAll(value, "[redacted]"), text);
+    const changes = [
+      ...[...places.texts].map(([node, stretches]) => [node, node.data, withoutStretches(node.data, stretches)]),
+      ...places.attributes.filter((one) => WORDED.test(one.localName)).map((one) => [one, one.value, hide(one.value)]),
+    ];
+    mask = { places, changes, isOn: false };
+    queueMicrotask(() => {
+      applyMask(false);
+      mask = null;
+    });
+  }
+  if (isProbed(mask.places, probed)) return [];
+  applyMask(true);
+  return [root];
+};
+finders.unmasked = (root) => {
+  applyMask(false);
+  return [root];
+};
+
+// For a picture. It goes on until `showSecrets`, as the page may redraw itself meanwhile.
+let dotted = null;
+function dot(values, elements) {
+  if (dotted !== elements) return;
+  const { fields, texts, attributes } = placesOf(values);
+  const showing = [
+    ...fields,
+    ...[...texts.keys()].map((node) => node.parentElement ?? node.parentNode.host),
+    ...attributes.map((one) => one.ownerElement).filter((one) => matches(one, "input, textarea, img, option")),
+  ];
+  for (const element of showing.flatMap((one) => [one, Element.prototype.closest.call(one, "select")])) {
+    if (!(element?.style instanceof CSSStyleDeclaration) || element.style.getPropertyValue(DOTS) === "disc") continue;
+    element.style.setProperty(DOTS, "disc", "important");
+    elements.add(element);
+  }
+  requestAnimationFrame(() => dot(values, elements));
+}
+
+questions.hideSecrets = (_, values) => dot(values, (dotted ??= new Set()));
+
+// False in a document that came after `hideSecrets`.
+questions.showSecrets = () => {
+  const wasHiding = dotted !== null;
+  for (const element of dotted ?? []) {
+    element.style.removeProperty(DOTS);
+    if (!attribute(element, "style")) Element.prototype.removeAttribute.call(element, "style");
+  }
+  dotted = null;
+  return wasHiding;
+};

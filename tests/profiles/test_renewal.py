@@ -1,0 +1,141 @@
+"""A token that each use replaces survives our check and a run, however they end."""
+
+import itertools
+import json
+import threading
+import time
+
+import pytest
+
+from skillcell.v1 import profile_pb2, token_pb2, token_pb2_grpc
+from skillcell.v1.common_pb2 import File
+from skillcell.v1.profile_pb2_grpc import ProfileServiceStub
+from skillcell_server.profiles.cookie_files import read_cookie_file
+from skillcell_server.profiles.state import ProfileState
+from skillcell_server.profiles.transfer import load
+from tests.support.service import eventually, skill
+from tests.support.site import Response
+
+APP = """<h1>Shop</h1><script>
+fetch("/refresh?t=" + localStorage.refresh).then(async answer => {
+  if (!answer.ok) return;
+  localStorage.refresh = await answer.text();
+  document.body.innerHTML += "<p>signed in</p>";
+})</script>"""
+
+
+class Rotating:
+    def __init__(self, make_site, service, slot):
+        self.service, self.slot = service, slot
+        self.token, self.cookie, self.numbers = "t0", "c0", itertools.count(1)
+        self.spent = threading.Event()
+        pages = {"/": APP, "/refresh": self.refresh, "/down": self.down, "/quiet": "quiet"}
+        self.site = make_site(pages, name="app.localhost")
+        state = {
+            "cookies": [{"name": "c", "value": "c0", "domain": self.site.host, "httpOnly": True}],
+            "origins": [{"origin": self.site.origin, "localStorage": [{"name": "refresh", "value": "t0"}]}],
+        }
+        request = profile_pb2.ImportProfileRequest(slot=slot, file=File(content=json.dumps(state).encode()))
+        ProfileServiceStub(service.channel).ImportProfile(request, metadata=service.operator())
+
+    def refresh(self, request):
+        if (request.query["t"], request.headers["Cookie"]) != (self.token, f"c={self.cookie}"):
+            return Response(status=401)
+        self.token = f"t{next(self.numbers)}"
+        self.spent.set()
+        time.sleep(0.4)  # The site is slow, and the old token is spent already.
+        return self.token
+
+    def down(self, _request):
+        self.cookie = f"c{next(self.numbers)}"
+        return Response("down", 503, {"Set-Cookie": f"c={self.cookie}; HttpOnly"})
+
+    def begin(self, script, front="", token=None):
+        ref = skill(f"URL = '{self.site.url()}'\n{script}\nprint('{{}}')", host=self.site.host, front=front)
+        self.service.trust(ref)
+        self.spent.clear()
+        return self.service.begin(ref, token, slot=self.slot, profile=True, unattended=True)
+
+    def is_signed_in(self, front=""):
+        return self.begin("do('goto', URL); do('wait', 'p')", front).finish().ending == (0, "")
+
+
+@pytest.fixture
+def app(make_site, service, slot):
+    return Rotating(make_site, service, slot)
+
+
+@pytest.mark.slow
+def test_our_check_keeps_what_it_was_given(app):
+    login = f"login: {app.site.url()}"
+    assert app.is_signed_in(login)
+    assert app.begin("", f"login: {app.site.url('/down')}").finish().ending == (1, "SITE_UNREACHABLE")
+    assert app.is_signed_in()
+    assert (app.token, app.cookie) == ("t4", "c3")
+
+
+@pytest.mark.slow
+def test_a_run_that_ends_in_mid_refresh_keeps_the_new_token(app, service):
+    def is_free():
+        request = profile_pb2.ListProfilesRequest(slot=app.slot)
+        listed = ProfileServiceStub(service.channel).ListProfiles(request, metadata=service.operator())
+        return not listed.profiles[0].users
+
+    def revoke(_ran):
+        request = token_pb2.RevokeTokenRequest(id=issued.info.id)
+        token_pb2_grpc.TokenServiceStub(service.channel).RevokeToken(request, metadata=service.operator())
+
+    issued, lingering = service.issue(), "do('goto', URL); time.sleep(60)"
+    for script, front, end in [
+        ("do('goto', URL); sys.exit(1)", "", lambda ran: ran.finish()),
+        (lingering, "", lambda ran: ran.call.cancel()),
+        (lingering, f"login: {app.site.url()}", lambda ran: ran.call.cancel()),
+        (lingering, "", revoke),
+    ]:
+        ran = app.begin(script, front, issued.token)
+        assert app.spent.wait(60), "the token was lost by the run before"
+        end(ran)
+        eventually(is_free)
+    assert app.is_signed_in()
+
+
+@pytest.mark.slow
+def test_a_copy_of_a_busy_slot_keeps_the_new_token(app):
+    holder = app.begin("do('goto', URL + 'quiet'); print('in', file=sys.stderr, flush=True); time.sleep(60)")
+    holder.until(lambda ran: ran.stderr)
+    assert app.is_signed_in()
+    assert app.is_signed_in()
+    holder.call.cancel()
+
+
+def test_an_origins_values_merge_one_by_one():
+    def state(**values):
+        stored = [{"name": name, "value": value} for name, value in values.items()]
+        return ProfileState.of([], [{"origin": "https://a.example", "localStorage": stored, "indexedDB": []}])
+
+    before = state(token="1", cart="a")
+    assert state(token="2", cart="a").merged(before, state(token="1", cart="b"), overrule=False) == state(
+        token="2", cart="b"
+    )
+    assert before.with_credentials_of(state(token="2", cart="b", more="c")) == state(token="2", cart="a")
+    assert before.renewed_by(state(cart="b")) == state(token="1", cart="b")
+
+
+async def test_an_imported_partitioned_cookie_is_sent(make_site, lease):
+    site = make_site({"/": ""}, name="app.localhost")
+    own = f"http://{site.host}"
+    keys = {
+        "object": {"topLevelSite": own, "hasCrossSiteAncestor": False},
+        "puppeteer": {"sourceOrigin": site.origin},
+        "text": own,
+        "framed": {"topLevelSite": own, "hasCrossSiteAncestor": True},
+        "foreign": {"topLevelSite": "https://other.example"},
+    }
+    cookies = [
+        {"name": name, "value": "1", "domain": site.host, "secure": True, "partitionKey": key}
+        for name, key in keys.items()
+    ]
+    guarded = await lease(site.host)
+    await load(guarded.context, read_cookie_file(json.dumps(cookies).encode(), "file", 0).state, pytest.fail)
+    await guarded.page.goto(site.url())
+    assert set(site.hits("/")[0].headers["Cookie"].split("; ")) == {"object=1", "puppeteer=1", "text=1"}
