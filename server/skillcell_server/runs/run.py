@@ -283,7 +283,12 @@ class Run:
 
     async def _send_recording(self) -> None:
         if self._session and self.plan.mode == "record" and not self._session.guarded.lost.is_set():
-            self.outbox.file(run_pb2.FILE_KIND_RECORDING, "", await self._session.recording())
+            try:
+                recording = await self._session.recording()
+            except SkillcellError as refusal:
+                self.outbox.warn(refusal.message)
+                return
+            self.outbox.file(run_pb2.FILE_KIND_RECORDING, "", recording)
 
     @contextmanager
     def _timed(self, stage: str) -> Iterator[None]:

@@ -106,6 +106,8 @@ class Session:
         state = self.state
         if isinstance(does, Composes):
             return await does.handler(call, partial(self._perform_within, call, position))
+        if isinstance(does, Acts) and await state.secrets.unselect(call.tab.page):
+            call.warn("The selected text held a secret, so it was unselected and cannot be copied")
         with state.dialogs.during_command(acts=row.scope is not Scope.READ):
             if (
                 isinstance(does, Navigates)

@@ -133,6 +133,10 @@ def _save_files(result: Result, args: Namespace, context: Context) -> list[Skill
         wanted.append((args.record.parent, name, result.recording))
 
     unsaved = []
+    if args.record and result.ok and result.recording is None:
+        message = "The skill did its work, but the server sent no recording"
+        unsaved.append(SkillcellError(Reason.OUTPUT_TOO_LARGE, message, "The warning above says why"))
+        console.fail(unsaved[0])
     for folder, name, content in wanted:
         from skillcell.cli.saving import save_under
 

@@ -73,10 +73,10 @@ async def _press(call: ActionCall, key: Keystroke, typed: str) -> None:
     """`typed` is the text that this key is part of, in case it goes into a password field."""
 
     def check(target: Target) -> None:
-        refuse_editing(target, key)
         _note_password(call, target, typed)
 
     async def act(target: Target) -> None:
+        await refuse_editing(call, target, key)
         await call.keyboard.press(target.frame, str(key), target.element, call.actor.timeout_ms)
 
     await call.actor.on_focus(key, act, check)
@@ -132,10 +132,10 @@ async def _type_character(
     key = Keystroke((), character)
 
     def check(target: Target) -> None:
-        refuse_editing(target, key)
         _note_password(call, target, part)
 
     async def act(target: Target) -> None:
+        await refuse_editing(call, target, key)
         if target.field and target.pin not in fields:
             await ask(target.element, "watchField", all(one.frame != target.frame for one in fields.values()))
             fields[target.pin] = target

@@ -27,6 +27,7 @@ from skillcell_server.browser.page.finder import TargetFinder
 from skillcell_server.browser.page.overrides import Overrides
 from skillcell_server.browser.page.pending_requests import PendingRequests
 from skillcell_server.browser.page.request_log import RequestLog
+from skillcell_server.browser.page.secret_guard import SecretGuard
 from skillcell_server.browser.page.started_downloads import StartedDownloads
 from skillcell_server.browser.page.tabs import Tab, Tabs
 from skillcell_server.secrets.marking import JsonText
@@ -45,7 +46,10 @@ class PageState:
         self.options = options
         self.redactor = Redactor(secret.value for secret in options.secrets.values())
         self.deadline = Deadline(options.command_seconds)
-        self.tabs = Tabs(context, guarded.page, guarded.sites, options.max_tabs, self._report_page)
+        self.secrets = SecretGuard(options.secrets.values(), self.redactor, guarded.sites)
+        self.tabs = Tabs(
+            context, guarded.page, guarded.sites, options.max_tabs, self._report_page, self.secrets
+        )
         self.gatekeeper = Gatekeeper(
             options.gate, options.approve, self.deadline, self.redactor, confirm_each=options.confirm_each
         )
@@ -70,7 +74,8 @@ class PageState:
         """A PNG of the active tab, unless it is blank or cannot be drawn."""
         with suppress(PlaywrightError):
             if (tab := self.tabs.active) and tab.page.url != "about:blank":
-                return await tab.page.screenshot(caret="initial", timeout=_FAILURE_SCREENSHOT_MS)
+                async with self.secrets.hidden(tab.page):
+                    return await tab.page.screenshot(caret="initial", timeout=_FAILURE_SCREENSHOT_MS)
         return None
 
     def actor(self, action: str, tab: Tab) -> Actor:
@@ -104,7 +109,7 @@ class ActionCall:
     deadline: Deadline
     redactor: Redactor
     secrets: Mapping[str, Secret]
-    secret_frames: set[Frame]
+    secret_guard: SecretGuard
     notes: StepNotes
     keyboard: Keyboard
 
@@ -131,7 +136,7 @@ class Call:
             state.deadline,
             state.redactor,
             state.options.secrets,
-            self.tab.secret_frames,
+            state.secrets,
             self.notes,
             state.guarded.keyboard,
         )

@@ -36,8 +36,11 @@ async def fetch(call: Call) -> str:
     for name, value in ((name.lower(), value) for name, value in fetched.headers):
         if not name.startswith("set-cookie"):
             shown[name] = f"{shown[name]}, {value}" if name in shown else value
-    content = _content(fetched, state.redactor.data(fetched.body))
-    return as_json({"status": fetched.status, "url": fetched.url, "headers": shown, **content})
+    content = _content(fetched, await state.redactor.data_off_loop(fetched.body))
+    return as_json(
+        {"status": fetched.status, "url": fetched.url, "headers": shown, **content},
+        own_keys=not state.redactor.finds(" ".join(shown)),
+    )
 
 
 async def _judge(call: Call, outgoing: Outgoing) -> OnAnswer:

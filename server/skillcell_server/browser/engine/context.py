@@ -61,6 +61,8 @@ class GuardedContext:
         # Given a download and the task that sees it to its end; true takes it over.
         self.claim_download: Callable[[Download, asyncio.Task[None]], bool] = lambda *_: False
         self.network = network
+        self.has_profile = False
+        self._proxy = bare.proxy
         self._on_release = on_release
         self._work_dir = work_dir
         self._released = False
@@ -93,6 +95,14 @@ class GuardedContext:
         if self._recorder is None:
             raise SkillcellError(Reason.BAD_USAGE, "This run was not recorded", "run it with --record FILE")
         return await self._recorder.har(redact)
+
+    def stop_sending(self) -> None:
+        """For a revoke. An answer that is on its way may carry a sign-in's new token, so it still arrives."""
+        self.network.is_stopped = True
+        if self.has_profile:
+            self._proxy.refuse_new()
+        else:
+            self._proxy.cut()
 
     def release(self) -> None:
         """Cut its network at once, and close it in the background."""

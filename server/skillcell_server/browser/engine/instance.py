@@ -167,7 +167,7 @@ class Instance:
         if not self.lost.is_set():
             self._interception.watch(bare.context, bare.context_id, bare.tab_id, network)
             bare.proxy.open(network.tunnel)
-            cut_with_current_work(bare.proxy.cut)
+            cut_with_current_work(guarded.stop_sending)
         try:
             await guarded.prepare()
         except BaseException:

@@ -53,6 +53,7 @@ class SessionNetwork:
         self._paused_writes = 0
         self._tunnels: dict[asyncio.Task[None], tuple[str, int]] = {}
         self.egress = egress
+        self.is_stopped = False
         self.refusal: SkillcellError | None = None
         self.playback = Playback(rules.replay) if rules.replay else None
         self._replay = ReplayServer(self.playback, self._not_recorded) if self.playback else None
@@ -135,7 +136,10 @@ class SessionNetwork:
 
     async def _may_send(self) -> bool:
         """Bytes that come while a write is paused may be that write, let go as the connection dropped."""
-        return not (self.is_guarded and self._paused_writes) or await self._is_intercepting()
+        may_send = not (self.is_guarded and self._paused_writes) or await self._is_intercepting()
+        if self.is_stopped:  # Until the cut. Closing now would lose the answers on this connection.
+            await asyncio.Event().wait()
+        return may_send
 
     async def _connect_through(self, name: str, port: int, client: socket.socket, accept: Accept) -> None:
         if self.rules.strict and not self.rules.sites.covers_target(name, port):

@@ -69,7 +69,7 @@ class Actor:
         """For a command that has no element. Hands over the tab when it may go ahead."""
         if held := self._gatekeeper.causes(None, *causes):
             url = self.page_url
-            await self._gatekeeper.ask(self._action, name, url, held, await picture(self._tab.page))
+            await self._gatekeeper.ask(self._action, name, url, held, await picture(self._tab))
             if self.page_url != url:
                 raise failures.target_changed(self._action)
         await self._waiter.begin(self._tab, self._tab.page.main_frame)
@@ -92,7 +92,7 @@ class Actor:
                 target = await look(False)
             if held := causes(target):
                 url = target.frame.url if target.frame.url.startswith("http") else self.page_url
-                shown = await picture(self._tab.page, target.shown, target.frame)
+                shown = await picture(self._tab, target.shown, target.frame)
                 await self._gatekeeper.ask(self._action, target.name, url, held, shown)
                 target = await self._unchanged(target, look)
             if await self._act(target, act, approved=bool(held), settle=settle):

@@ -7,9 +7,10 @@ from contextlib import suppress
 from playwright.async_api import Error as PlaywrightError
 
 from skillcell_server.browser.guard.touched import target_id
-from skillcell_server.browser.page.tabs import Tabs
+from skillcell_server.browser.page.tabs import Tab, Tabs
 
-_SECONDS = 3
+_SECONDS = 5
+_HIDING_SECONDS = 2
 
 
 async def picture_of_sender(tabs: Tabs, sender_tab: str) -> bytes:
@@ -18,7 +19,15 @@ async def picture_of_sender(tabs: Tabs, sender_tab: str) -> bytes:
         async with asyncio.timeout(_SECONDS):
             senders = [tab for tab in tabs if await target_id(tab) == sender_tab]
             if (tab := senders[0] if senders else tabs.active) and tab.page.url != "about:blank":
-                # Playwright's own screenshot would wait for a held form to be sent.
-                taken = await (await tab.devtools()).send("Page.captureScreenshot")
-                return base64.b64decode(taken["data"])
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_HIDING_SECONDS), tab.secrets.hidden(tab.page):
+                        return await _capture(tab)
+                if tab.secrets.showed_none(tab.page):
+                    return await _capture(tab)
     return b""
+
+
+async def _capture(tab: Tab) -> bytes:
+    """Playwright's own screenshot would wait for a held form to be sent."""
+    taken = await (await tab.devtools()).send("Page.captureScreenshot")
+    return base64.b64decode(taken["data"])

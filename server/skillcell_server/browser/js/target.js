@@ -5,7 +5,6 @@ const MAY_HOST_SHADOW =
   /-|^(article|aside|blockquote|body|div|footer|h[1-6]|header|main|nav|p|section|span)$/;
 const LIST_END_PIXELS = 16;
 const ROW_SLACK_PIXELS = 80;
-const secretFields = new Set();
 
 const controlFor = (element) =>
   isTextField(element) || matches(element, "input, select")
@@ -284,7 +283,6 @@ questions.typeSecret = (field, { value, anyField }) => {
 questions.forgetSecret = (field) => {
   if (secretFields.delete(field)) field.style.removeProperty("-webkit-text-security");
 };
-questions.holdsSecret = () => [...secretFields].some(isConnected);
 questions.passwords = () =>
   [...findAll(document, "input").filter(isPassword), ...secretFields]
     .map((field) => field.value)

@@ -43,6 +43,9 @@ class Proxy:
     def open(self, tunnel: Tunnel) -> None:
         self._tunnel = tunnel
 
+    def refuse_new(self) -> None:
+        self._tunnel = None
+
     def cut(self) -> None:
         """The port stays taken, or a context that is still closing could meet another's proxy on it."""
         self._tunnel = None

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine.page_scripts import ask, branch_out, finder
-from skillcell_server.browser.page.elements import body_of, nested
+from skillcell_server.browser.page.elements import body_of
 from skillcell_server.browser.page.pending_requests import DataRequest, PendingRequests
 from skillcell_server.browser.page.tabs import Tab
 from skillcell_server.policy.sites import shown_url
@@ -102,8 +102,11 @@ class RowReader:
         """One query does it all; extract.js has the other half."""
         readers = []
         for index, field in enumerate(self.fields):
-            await self.tab.check_selector(field.selector)
-            way = [nested(field.selector)] if field.selector else []
+            way = (
+                await self.tab.secrets.selector_parts(self.tab.frame, field.selector)
+                if field.selector
+                else []
+            )
             readers.append([*way, finder("takeField", [index, field.attribute, field.is_list])])
         extraction, frame = secrets.token_hex(4), self.tab.frame
         rows = branch_out(await self.tab.locate(self.selector), finder("beginRow", extraction), readers)

@@ -9,10 +9,11 @@ from playwright.async_api import BrowserContext, CDPSession, Frame, Locator, Pag
 from playwright.async_api import Error as PlaywrightError
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.engine.page_scripts import ask
-from skillcell_server.browser.page.elements import REF, Ref, refuse_value_probe, select
+from skillcell_server.browser.engine.page_scripts import find
+from skillcell_server.browser.page.elements import REF, Ref
 from skillcell_server.browser.page.failures import failed
 from skillcell_server.browser.page.frames import require_own
+from skillcell_server.browser.page.secret_guard import SecretGuard
 from skillcell_server.policy.sites import Sites
 
 
@@ -34,13 +35,13 @@ class Background:
 
 
 class Tab:
-    def __init__(self, tab_id: int, page: Page, sites: Sites) -> None:
+    def __init__(self, tab_id: int, page: Page, sites: Sites, secrets: SecretGuard) -> None:
         self.id = tab_id
         self.page = page
         self.sites = sites
         self.refs: dict[str, Ref] = {}
         self.last_snapshot: str | None = None
-        self.secret_frames: set[Frame] = set()
+        self.secrets = secrets
         self.entered: Frame | None = None
         self.error_page_shown = asyncio.Event()
         self._devtools: CDPSession | None = None
@@ -62,9 +63,8 @@ class Tab:
     async def locate(self, selector: str) -> Locator:
         frame = self.frame
         if not REF.fullmatch(selector):
-            located = select(frame, selector)
-            await self.check_selector(selector)
-            return located
+            parts = await self.secrets.selector_parts(frame, selector)
+            return find(frame, "document").locator(" >> ".join(parts))
         ref = self.refs.get(selector)
         if ref and await ref.is_live():
             return ref.locator
@@ -72,13 +72,6 @@ class Tab:
             f"Ref {selector} not found.",
             "a ref ends when its element goes or is renamed; run `snapshot` again",
         )
-
-    async def check_selector(self, selector: str) -> None:
-        if self.frame in self.secret_frames:
-            if await ask(self.frame, "holdsSecret"):
-                refuse_value_probe(selector)
-            else:
-                self.secret_frames.discard(self.frame)
 
     async def devtools(self) -> CDPSession:
         if self._devtools is None:
@@ -88,11 +81,18 @@ class Tab:
 
 class Tabs:
     def __init__(
-        self, context: BrowserContext, first: Page, sites: Sites, limit: int, on_page: Callable[[str], None]
+        self,
+        context: BrowserContext,
+        first: Page,
+        sites: Sites,
+        limit: int,
+        on_page: Callable[[str], None],
+        secrets: SecretGuard,
     ) -> None:
         self._context = context
         self._sites = sites
         self._limit = limit
+        self._secrets = secrets
         self._on_page = on_page
         self._open: dict[Page, Tab] = {}
         self._last_id = 0
@@ -127,7 +127,7 @@ class Tabs:
             self._background.start(page.close())
             return
         self._last_id += 1
-        tab = self._open[page] = Tab(self._last_id, page, self._sites)
+        tab = self._open[page] = Tab(self._last_id, page, self._sites, self._secrets)
         page.on("framenavigated", lambda frame: self._navigated(tab, frame))
         page.on("close", self._forget)
         page.on("crash", self._crashed)

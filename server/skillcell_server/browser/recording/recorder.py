@@ -16,12 +16,12 @@ from skillcell_server.browser.recording.har_writer import write_har
 from skillcell_server.browser.recording.recording import REDIRECTS, Exchange
 from skillcell_server.browser.recording.redaction import CREDENTIAL_HEADER, HarRedactor
 from skillcell_server.policy.sites import shown_url
+from skillcell_server.secrets.credentials import Credentials
 
 MAX_BODY_BYTES = 32 * 2**20
 MAX_TOTAL_BYTES = 64 * 2**20  # As base64, this still fits the limit on files that a run is given.
 MAX_REQUESTS = 10_000
 _READ_SECONDS = 10
-_MOST_CREDENTIALS = 200  # Each is searched for in every body.
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Recorder:
         self._entries: list[_PendingEntry] = []  # In the order of asking.
         self._open: dict[Request, _PendingEntry] = {}
         self._reads: set[asyncio.Task[None]] = set()
-        self._credentials: set[str] = set()
+        self._credentials = Credentials()
         self._unread: dict[str, Exchange] = {}  # Heads of navigations, any of which may turn into a download.
         self._bytes = 0
 
@@ -50,18 +50,29 @@ class Recorder:
         await self._keep_bodies(first_tab)
 
     def add(self, exchange: Exchange) -> None:
+        self._read(self._note_cookies())
         if self._has_room(exchange.url, len(exchange.body)):
             self._entries.append(_PendingEntry(exchange=exchange))
 
     async def har(self, redact: Callable[[str], str]) -> bytes:
         if self._reads:
             await asyncio.wait(self._reads, timeout=_READ_SECONDS)
-        with suppress(Error):  # What was recorded is still worth having when the browser has died.
-            cookies = await self._context.cookies()
-            self._credentials.update(cookie["value"] for cookie in cookies if cookie["httpOnly"])
-        redactor = HarRedactor(redact, self._credentials)
+        await self._note_cookies()
+        redactor = await asyncio.to_thread(HarRedactor, redact, self._credentials.all())
         answered = [(entry.started, entry.exchange) for entry in self._entries if entry.exchange]
         return await asyncio.to_thread(write_har, ((when, redactor.clean(each)) for when, each in answered))
+
+    async def _note_cookies(self) -> None:
+        with suppress(Error):  # What was recorded is still worth having when the browser has died.
+            for cookie in await self._context.cookies():
+                if cookie["httpOnly"]:
+                    self._credentials.add(cookie["value"])
+
+    async def _note_set_cookies(self, response: Response) -> None:
+        """A cookie that is replaced later is not among the context's at the end."""
+        with suppress(Error):
+            for header in await response.header_values("set-cookie"):
+                self._credentials.add_set_cookie(header)
 
     async def _keep_bodies(self, page: Page) -> None:
         """Otherwise a page that moves on at once takes its bodies with it."""
@@ -72,14 +83,17 @@ class Recorder:
             await session.send("Network.configureDurableMessages", sizes)
 
     def _asked(self, request: Request) -> None:
+        if not self._entries:  # A profile's cookies, before any answer replaces them.
+            self._read(self._note_cookies())
         if request.url.startswith("http") and self._has_room(request.url, 0):
             self._open[request] = entry = _PendingEntry()
             self._entries.append(entry)
             for name, value in request.headers.items():
-                if CREDENTIAL_HEADER.search(name) and len(self._credentials) < _MOST_CREDENTIALS:
+                if CREDENTIAL_HEADER.search(name):
                     self._credentials.add(value.rpartition(" ")[2])
 
     def _answered(self, response: Response) -> None:
+        self._read(self._note_set_cookies(response))
         request = response.request
         sent = request.post_data_buffer
         if (entry := self._open.get(request)) and self._has_room(request.url, len(sent or b"")):
