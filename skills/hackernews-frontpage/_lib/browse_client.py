@@ -206,8 +206,9 @@ class Browser:
     def text(self, target: str | None = None) -> str:
         return self.command("text", target)
 
-    def html(self, target: str | None = None) -> str:
-        return self.command("html", target)
+    def html(self, target: str | None = None, *, shadow: bool = False) -> str:
+        """`shadow` puts the content of open shadow roots in place."""
+        return self.command("html", target, *_flags(shadow=shadow))
 
     def links(self) -> list[dict[str, str]]:
         """Each link's `text` and `url`."""

@@ -246,7 +246,8 @@ export class Browser {
 
   url = () => this.command("url");
   text = (target?: string) => this.command("text", target);
-  html = (target?: string) => this.command("html", target);
+  /** `shadow` puts the content of open shadow roots in place. */
+  html = (target?: string, options: { shadow?: boolean } = {}) => this.command("html", target, ...flagWords(options));
   links = async () =>
     [...(await this.command("links")).matchAll(/^(.*) → (.*)$/gm)].map(([, text, url]) => ({ text, url }));
   /**

@@ -1,3 +1,8 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skillcell.errors import Reason
+from skillcell_server.browser.commands.snapshot import _difference
 from skillcell_server.policy.scopes import Scope
 
 PAGE = """<h1>Page 1</h1><ul><li>item-1</li></ul>
@@ -116,3 +121,76 @@ async def test_steps_name_elements_in_ways_that_last(make_site, open_browser):
     await browser("reload")
     for click in clicks:
         await browser("click", *click.args)
+
+
+CLICKABLE = """<div id=root><p>Words</p><span id=a>Property</span> <span id=b>Listener</span>
+<div contenteditable><p>Editor</p></div><ul id=files><li>a.txt<li>b.txt</ul><ul><li>Plain</ul>
+<label><input type=radio style="display:none" checked>Express</label>
+<details><summary>Folded</summary></details></div><p id=out></p><script>
+  a.onclick = () => {};
+  b.addEventListener("click", () => out.append("heard"));
+  files.addEventListener("dblclick", () => {});
+  root.addEventListener("wheel", () => {});
+</script>"""
+
+
+async def test_all_that_a_person_could_click_is_listed(make_site, open_browser):
+    browser = await open_browser(make_site({"/": CLICKABLE}))
+    assert (await browser("snapshot", "-i")).split("\n")[2:] == [
+        '@c1 [listener] "Property"',
+        '@c2 [listener] "Listener"',
+        '@c3 [contenteditable] "Editor"',
+        '@c4 [listener] "a.txt"',
+        '@c5 [listener] "b.txt"',
+        '@c6 [radio, checked] "Express"',
+        '@c7 [summary] "Folded"',
+    ]
+    await browser("click", "@c2")
+    assert await browser("text", "#out") == "heard"
+
+
+async def test_find_keeps_ancestors_and_numbers_and_does_not_search_secrets(make_site, open_browser):
+    page = "<h1>Top</h1><ul><li>Pears<li><a href=/>Red apples</a></ul><p>hunter-22</p><input type=password>"
+    browser = await open_browser(make_site({"/": page}))
+    found = await browser("snapshot", "--find", "red  APPLE")
+    assert found == '@e2 [list]\n  @e4 [listitem]\n    @e5 [link] "Red apples"'
+    assert "hunter" in await browser("snapshot", "--find", "hunter-2")
+    await browser("fill", "input", "hunter-22")
+    assert await browser("snapshot", "--find", "hunter-2") == "(no element has that text)"
+
+
+async def test_permitted_frames_are_shown_in_place_and_their_refs_meet_the_gate(make_site, open_browser):
+    other = make_site({"/": "<button>Private</button>"}, name="other.localhost")
+    inner = """<button onclick="this.append('ne')">Go</button><button>Delete</button>
+    <b id=b>Bold</b><script>b.onclick = () => {}</script>"""
+    page = f"<iframe src=/inner></iframe><iframe src={other.url()}></iframe><button>Go</button>"
+    browser = await open_browser(make_site({"/": page, "/inner": inner}), on_step=(steps := []).append)
+    await browser("wait", "--load")
+    assert (await browser("snapshot", "-i", "--frames")).split("\n") == [
+        "@e1 [iframe]",
+        '  @e2 [button] "Go"',
+        '  @e3 [button] "Delete"',
+        "@e4 [iframe]: (outside the allowed hosts)",
+        '@e5 [button] "Go"',
+        "",
+        "── cursor-interactive (not in ARIA tree) ──",
+        '@c1 [listener] "Bold"',
+    ]
+    assert (await browser.error("click", "@e3")).reason is Reason.APPROVAL_DENIED
+    await browser("click", "@e2")
+    assert [(step.command, step.args[0]) for step in steps[-2:]] == [
+        ("click", 'role=button[name="Go"]'),
+        ("frame", "main"),
+    ]
+    assert steps[-3].command == "frame"
+    assert await browser("text") == "Go"
+    assert '"Gone"' in await browser("snapshot", "--frames")
+
+
+@given(*[st.lists(st.sampled_from("abc"), min_size=1)] * 2)
+def test_a_difference_holds_both_snapshots_and_all_that_they_share(old, new):
+    old, new = ([f"@e{number} {name}" for number, name in enumerate(names)] for names in (old, new))
+    lines = _difference("\n".join(old), "\n".join(new)).split("\n")[3:]
+    assert [line[2:] for line in lines if line[0] != "+"] == old
+    assert [line[2:] for line in lines if line[0] != "-"] == new
+    assert {line[2:] for line in lines if line[0] == " "} == set(old) & set(new)

@@ -14,11 +14,21 @@ from skillcell_server.browser.engine.downloads import DOWNLOAD_SECONDS, MAX_DOWN
 from skillcell_server.browser.engine.page_scripts import ask, script
 from skillcell_server.browser.page.failures import failed
 from skillcell_server.policy.site_rules import checked_url
+from skillcell_server.policy.url_credentials import split_credentials
 
 _START_SECONDS = 15
 _URL = re.compile(r"\w+://|(blob|data|file|about|javascript):|/[^/]", re.IGNORECASE)
 _SCRAPED = {"images": ["images"], "videos": ["videos"], "media": ["images", "videos", "audio"]}
 _STEMS = {"images": "image", "videos": "video", "audio": "audio"}
+
+
+def _referer(page_url: str, url: str) -> dict[str, str]:
+    """As in a browser: whole to the page's origin, only the origin to others, and none from https to http."""
+    page, target = urlsplit(split_credentials(page_url)[0]), urlsplit(split_credentials(url)[0])
+    if page.scheme not in ("http", target.scheme):
+        return {}
+    shown = page if page[:2] == target[:2] else page._replace(path="/", query="")
+    return {"referer": shown._replace(fragment="").geturl()}
 
 
 async def _fetch(call: Call, url: str, max_bytes: int) -> tuple[str, bytes]:
@@ -33,14 +43,14 @@ async def _fetch(call: Call, url: str, max_bytes: int) -> tuple[str, bytes]:
             raise failed("Download failed: the page did not hand over the file") from None
     else:
         agent = {"user-agent": state.overrides.user_agent} if state.overrides.user_agent else {}
-        fetched = await state.guarded.fetch(
-            checked_url(url, call.tab.sites), max_bytes, agent | state.overrides.headers
-        )
+        url = checked_url(url, call.tab.sites)
+        headers = agent | _referer(call.tab.frame.url, url) | state.logins.header_for(url)
+        fetched = await state.guarded.fetch(url, max_bytes, headers | state.overrides.headers)
         if fetched.status >= 400:
             raise failed(f"Download failed: HTTP {fetched.status} {fetched.status_text}".strip())
         content_type, body = fetched.content_type, fetched.body
     kind = re.match(r"[\w.+-]+/[\w.+-]+", str(content_type))
-    return kind[0].lower() if kind else "application/octet-stream", state.redactor.data(body)
+    return kind[0].lower() if kind else "application/octet-stream", await state.redactor.data_off_loop(body)
 
 
 def _extension(content_type: str) -> str:
@@ -69,7 +79,7 @@ async def save_download(call: Call) -> str:
     state.deadline.restart(DOWNLOAD_SECONDS)
     name, body = await state.downloads.take(_START_SECONDS)
     content_type = mimetypes.guess_type(name)[0] or "application/octet-stream"
-    return await _save(call, name, content_type, state.redactor.data(body))
+    return await _save(call, name, content_type, await state.redactor.data_off_loop(body))
 
 
 async def _save(call: Call, name: str, content_type: str, body: bytes) -> str:

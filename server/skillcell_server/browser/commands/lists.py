@@ -15,9 +15,9 @@ from skillcell_server.browser.commands.call import Call, as_json
 from skillcell_server.browser.commands.paging import as_plain_url, follow_pages, require_room, scroll_through
 from skillcell_server.browser.commands.row import Perform
 from skillcell_server.browser.engine.page_scripts import ask
-from skillcell_server.browser.page.failures import failed
+from skillcell_server.browser.page.failures import SERVICE_WORKER_NOTE, failed, wanted_service_worker
 from skillcell_server.browser.page.rows import (
-    Listing,
+    ListView,
     RowField,
     RowReader,
     Value,
@@ -34,7 +34,6 @@ _DEFAULT_PAGES, _MAX_PAGES = 1000, 100_000
 _LATE_FIELD_SECONDS = 0.5
 _PLAIN_FIELD = re.compile(r"[^=\s\[(]+=")
 _ADDRESS = re.compile(r"https?://|\.{0,2}/|[?#]", re.IGNORECASE)
-_SERVICE_WORKER = re.compile(r"service ?worker|when fetching the script", re.IGNORECASE)
 
 
 def has_only_fields(words: Sequence[str]) -> bool:
@@ -113,10 +112,10 @@ def _result(call: Call, result: dict[str, Any], fields: Sequence[RowField]) -> s
             state = "empty" if field.is_list else "null"
             _advise(call, f'The field "{field.name}" is {state} in every row: check its selector')
     call.state.extracted = result, call.tab.frame.url
-    return as_json(result)
+    return as_json(result, own_keys=True)
 
 
-async def _explain_no_rows(call: Call, reader: RowReader, listing: Listing) -> None:
+async def _explain_no_rows(call: Call, reader: RowReader, listing: ListView) -> None:
     request = call.state.pending.failed_since(call.tab.frame, 0)
     if (
         request
@@ -129,18 +128,12 @@ async def _explain_no_rows(call: Call, reader: RowReader, listing: Listing) -> N
         )
     if request:
         call.warn(f"There are no rows, and {describe_failure(request)}")
-    elif listing.scripted and await _wanted_service_worker(call.tab):
-        call.warn(
-            "There are no rows. The page may be waiting for its service worker, and skillcell runs none"
-        )
+    elif listing.scripted and await wanted_service_worker(call.tab.page):
+        call.warn(f"There are no rows. {SERVICE_WORKER_NOTE}")
     elif listing.hidden:
         _advise(call, f"All {listing.hidden} matches of {reader.selector} are hidden")
     else:
         _advise(call, f"{reader.selector} matches nothing, so there are no rows")
-
-
-async def _wanted_service_worker(tab: Tab) -> bool:
-    return any(_SERVICE_WORKER.search(message.text) for message in await tab.page.console_messages())
 
 
 async def details(call: Call, perform: Perform) -> str:
@@ -217,7 +210,7 @@ async def _read_page(call: Call, perform: Perform, reader: RowReader, url: str) 
     await perform("goto", url, tab=tab)
     call.state.deadline.restart()
 
-    def filled(listing: Listing) -> list[bool]:
+    def filled(listing: ListView) -> list[bool]:
         return [bool(value) or not listing.scripted for row in listing.rows for value in row.values]
 
     listing = await reader.settled(lambda one: any(filled(one)), call.state.options.element_seconds)

@@ -2,25 +2,41 @@
 
 import asyncio
 import json
+from collections.abc import Awaitable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Final, Literal
+from urllib.parse import quote
 
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame, Page, Response
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
+from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.commands.call import Call
+from skillcell_server.browser.commands.secret_fields import granted_secret
 from skillcell_server.browser.engine.page_scripts import ask
 from skillcell_server.browser.page.action_waiter import NAVIGATION_SECONDS
-from skillcell_server.browser.page.failures import element_missing, failed
+from skillcell_server.browser.page.failures import (
+    SERVICE_WORKER_NOTE,
+    element_missing,
+    failed,
+    wanted_service_worker,
+)
 from skillcell_server.browser.page.frames import require_own
 from skillcell_server.browser.page.tabs import Tab
 from skillcell_server.browser.page.target import frame_inside
+from skillcell_server.policy.secret_fields import require_secret_site
+from skillcell_server.policy.url_credentials import split_credentials
+from skillcell_server.secrets.secret import MENTION
 
 _LOADED: Final = "domcontentloaded"
 _NAVIGATION_MS = NAVIGATION_SECONDS * 1000
 _MAX_WAIT_MS = 300_000
 _TITLE_SECONDS = 2
+_REFUSAL_SECONDS = 0.1
+_MAX_PASSWORDS = 100
+_KEPT_IN_FRAGMENTS = "!#$%&'()*+,/:;=?@[\\]^{|}"
 _LOAD_STATES: dict[Literal["networkidle", "load", "domcontentloaded"], str] = {
     "networkidle": "Network idle",
     "load": "Page loaded",
@@ -29,18 +45,53 @@ _LOAD_STATES: dict[Literal["networkidle", "load", "domcontentloaded"], str] = {
 
 
 async def goto(call: Call) -> str:
-    url = call.args["URL"].strip()
+    tab = call.tab
+    url = await _without_credentials(call, tab)
     # A refusal that the last page earned by itself is not this command's.
     call.state.guarded.take_refusal()
-    call.tab.enter(None)
-    response = await _navigate(call.tab, url)
-    return f"Navigated to {url} ({response.status if response else 'unknown'})"
+    tab.enter(None)
+    response = await _navigate(call, tab, url)
+    if not response:
+        return f"Navigated to {url} (unknown)"
+    tab.last_load = tab.page.url, response.status
+    # The browser's spelling of the URL may differ from the caller's, so that tells nothing.
+    moved = response.request.redirected_from or tab.page.url not in (
+        response.url,
+        _with_fragment(response.url, url),
+    )
+    return f"Navigated to {url}{f' → now at {tab.page.url}' if moved else ''} ({response.status})"
 
 
-async def _navigate(tab: Tab, url: str) -> Response | None:
+def _with_fragment(url: str, source: str) -> str:
+    return f"{url}#{quote(source.partition('#')[2], safe=_KEPT_IN_FRAGMENTS)}"
+
+
+async def _without_credentials(call: Call, tab: Tab) -> str:
+    """The command's URL. A user name and password in it are kept for when the site asks."""
+    url, credentials = split_credentials(call.args["URL"])
+    if not credentials:
+        return url
+    state, decoded = call.state, credentials.decoded()
+    if mention := MENTION.fullmatch(credentials.password):
+        secret = granted_secret(state.options.secrets, mention[1])
+        require_secret_site(mention[1], secret.sites, url)
+        decoded = replace(decoded, password=secret.value)
+    elif MENTION.search(f"{credentials.user}:{credentials.password}"):
+        raise call.args.misuse("in a URL, a secret can only be the whole password")
+    elif len(state.redactor) > _MAX_PASSWORDS + 2 * len(state.options.secrets):
+        raise SkillcellError(
+            Reason.TOO_LARGE, f"A run may use {_MAX_PASSWORDS} passwords", "split the work into several runs"
+        )
+    else:
+        state.redactor.add(decoded.password)
+    await state.logins.add(tab, url, decoded)
+    return url
+
+
+async def _navigate(call: Call, tab: Tab, url: str) -> Response | None:
     before = tab.page.url
     try:
-        return await tab.page.goto(url, wait_until=_LOADED, timeout=_NAVIGATION_MS)
+        return await _unless_refused(call, tab.page.goto(url, wait_until=_LOADED, timeout=_NAVIGATION_MS))
     except PlaywrightTimeout:
         if tab.page.url == before:
             # While a navigation is pending, the page that is still there answers no command.
@@ -48,22 +99,35 @@ async def _navigate(tab: Tab, url: str) -> Response | None:
         raise
 
 
+async def _unless_refused(call: Call, navigation: Awaitable[Response | None]) -> Response | None:
+    """A page whose script heads for a refused site stops loading, and raises no event to say so."""
+    network, loading = call.state.guarded.network, asyncio.ensure_future(navigation)
+    try:
+        while not (await asyncio.wait([loading], timeout=_REFUSAL_SECONDS))[0]:
+            if (refusal := network.refusal) and refusal.reason is Reason.SITE_NOT_ALLOWED:
+                raise call.state.guarded.take_refusal() or refusal
+        return loading.result()
+    finally:
+        loading.cancel()
+
+
 async def back(call: Call) -> str:
     call.tab.enter(None)
-    await call.tab.page.go_back(wait_until=_LOADED, timeout=_NAVIGATION_MS)
+    await _unless_refused(call, call.tab.page.go_back(wait_until=_LOADED, timeout=_NAVIGATION_MS))
     return f"Back → {call.tab.page.url}"
 
 
 async def forward(call: Call) -> str:
     call.tab.enter(None)
-    await call.tab.page.go_forward(wait_until=_LOADED, timeout=_NAVIGATION_MS)
+    await _unless_refused(call, call.tab.page.go_forward(wait_until=_LOADED, timeout=_NAVIGATION_MS))
     return f"Forward → {call.tab.page.url}"
 
 
 async def reload(call: Call) -> str:
     page = call.tab.page
     call.tab.enter(None)
-    await page.reload(wait_until=_LOADED, timeout=_NAVIGATION_MS)
+    call.tab.last_load = "", 0
+    await _unless_refused(call, page.reload(wait_until=_LOADED, timeout=_NAVIGATION_MS))
     return f"Reloaded {page.url}"
 
 
@@ -83,6 +147,8 @@ async def wait(call: Call) -> str:
     try:
         await (await call.tab.locate(selector)).filter(visible=True).first.wait_for(timeout=milliseconds)
     except PlaywrightTimeout:
+        if await wanted_service_worker(call.tab.page):
+            call.warn(SERVICE_WORKER_NOTE)
         raise element_missing("wait", selector, milliseconds / 1000, "nothing visible matches") from None
     return f"Element {selector} appeared"
 
@@ -134,13 +200,12 @@ async def _title(page: Page) -> str:
 
 
 async def new_tab(call: Call) -> str:
-    address = call.args["URL"].strip()
     previous, opened = call.state.tabs.active, await call.state.tabs.open()
     try:
         await call.state.overrides.apply(opened)
-        if address:
-            await opened.page.goto(address, wait_until=_LOADED, timeout=_NAVIGATION_MS)
-    except PlaywrightError:
+        if address := await _without_credentials(call, opened):
+            await _navigate(call, opened, address)
+    except (PlaywrightError, SkillcellError):
         await opened.page.close()
         call.state.tabs.active = previous
         raise

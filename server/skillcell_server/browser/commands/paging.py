@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
-from urllib.parse import urldefrag
+from urllib.parse import quote, urldefrag
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.commands.call import Call
@@ -15,10 +15,11 @@ from skillcell_server.browser.engine.page_scripts import ask, find
 from skillcell_server.browser.page.action_waiter import NAVIGATION_SECONDS
 from skillcell_server.browser.page.elements import REF, body_of
 from skillcell_server.browser.page.failures import failed
-from skillcell_server.browser.page.rows import Listing, ListRow, RowReader, describe_failure
+from skillcell_server.browser.page.rows import ListRow, ListView, RowReader, describe_failure
 from skillcell_server.browser.page.scrolled_rows import ScrolledRows
 from skillcell_server.policy.site_rules import checked_url
 from skillcell_server.policy.sites import shown_url
+from skillcell_server.secrets.secret import MENTION
 
 _LATE_NEXT_SECONDS = 0.4
 _MORE_ROWS_SECONDS = 1.5
@@ -41,7 +42,7 @@ class NextControl:
 
 def as_plain_url(url: str) -> str:
     """A page chose it, so it must not be taken to name a secret."""
-    return url.replace("{{secret:", "%7B%7Bsecret:")
+    return MENTION.sub(lambda mention: quote(mention[0]), url)
 
 
 def require_room(call: Call, characters: int) -> None:
@@ -57,7 +58,7 @@ def _size(rows: list[ListRow]) -> int:
 
 
 async def follow_pages(
-    call: Call, perform: Perform, reader: RowReader, first: Listing, limit: int
+    call: Call, perform: Perform, reader: RowReader, first: ListView, limit: int
 ) -> WholeList:
     earlier: list[ListRow] = []
     listing, pages, size = first, 1, 0
@@ -92,7 +93,7 @@ async def follow_pages(
         pages += 1
 
 
-def _keeps_rows(before: Listing, after: Listing) -> bool:
+def _keeps_rows(before: ListView, after: ListView) -> bool:
     """But for the last, which may have been the row that holds the button."""
     kept = before.rows[:-1] or before.rows
     return all(
@@ -132,8 +133,8 @@ async def _find_next(call: Call, reader: RowReader, is_first: bool) -> NextContr
 
 
 async def _turn_page(
-    call: Call, perform: Perform, reader: RowReader, control: NextControl, before: Listing
-) -> Listing:
+    call: Call, perform: Perform, reader: RowReader, control: NextControl, before: ListView
+) -> ListView:
     if control.url is None:
         try:
             await perform("click", control.selector)
@@ -150,7 +151,7 @@ async def _turn_page(
         await perform("goto", as_plain_url(control.url))
     call.state.deadline.restart()
 
-    def is_new(listing: Listing) -> bool:
+    def is_new(listing: ListView) -> bool:
         if not listing.rows:
             return False
         # Text outside the fields may change by itself, as "2 seconds ago" does.
@@ -166,7 +167,7 @@ async def _turn_page(
 
 
 async def _require_end(
-    call: Call, reader: RowReader, before: Listing, after: Listing, page: int, began: float
+    call: Call, reader: RowReader, before: ListView, after: ListView, page: int, began: float
 ) -> None:
     """Next brought no new rows. That ends a list only if nothing failed and the list says that it is over."""
     frame = call.tab.frame
@@ -188,7 +189,8 @@ async def _require_end(
     )
 
 
-async def scroll_through(call: Call, reader: RowReader, first: Listing, limit: int) -> WholeList:
+async def scroll_through(call: Call, reader: RowReader, first: ListView, limit: int) -> WholeList:
+    await call.state.waiter.watch(call.tab.frame)
     if first.rows and await ask(call.tab.frame, "scrollRowsToStart"):
         first = await reader.settled(partial(_differs, first), _MORE_ROWS_SECONDS)
     collected, pages = ScrolledRows(first.rows), 1
@@ -204,21 +206,22 @@ async def scroll_through(call: Call, reader: RowReader, first: Listing, limit: i
     return WholeList(collected.rows, pages, complete=True)
 
 
-def _differs(before: Listing, after: Listing) -> bool:
+def _differs(before: ListView, after: ListView) -> bool:
     """Rows came, went or were filled in. A row that only shows a clock does not count."""
 
-    def extent(listing: Listing) -> object:
+    def extent(listing: ListView) -> object:
         return [(round(row.top or 0), any(row.values)) for row in listing.rows]
 
     return bool(after.rows) and extent(before) != extent(after)
 
 
-async def _views(call: Call, reader: RowReader, listing: Listing) -> AsyncIterator[Listing]:
+async def _views(call: Call, reader: RowReader, listing: ListView) -> AsyncIterator[ListView]:
     """Scrolls until the pane is at its end and no more rows come."""
     progressed, last_progress = True, time.monotonic()
     while True:
         before, asked = listing, time.monotonic()
-        moved = await ask(call.tab.frame, "scrollRowsOn")
+        if moved := await ask(call.tab.frame, "scrollRowsOn"):
+            await call.state.waiter.until_idle(call.tab.frame)
         # What follows the list, such as a long footer, is passed quickly.
         seconds = _MORE_ROWS_SECONDS if progressed or not moved else _PASSING_SECONDS
         listing = await reader.settled(partial(_differs, before), seconds, quiet=0.04)

@@ -11,6 +11,7 @@ from playwright.async_api import Locator
 from skillcell_server.browser.commands.call import Call, as_json
 from skillcell_server.browser.engine.page_scripts import SCRIPT_TIMEOUT_MS, ask
 from skillcell_server.browser.page.elements import body_of
+from skillcell_server.policy.sites import shown_url
 from skillcell_server.secrets.redaction import Redactor
 from skillcell_server.secrets.secret import REDACTED
 
@@ -31,7 +32,18 @@ _STATES: dict[str, Callable[[Locator], Awaitable[bool]]] = {
 }
 
 
+def _warn_of_error_page(call: Call) -> None:
+    """Such a page is worth reading, so this is no error. It says so once, and asks the browser nothing."""
+    tab = call.tab
+    (url, status), tab.last_load = tab.last_load, ("", 0)
+    if status >= 400 and url == tab.frame.url:
+        call.warn(f"`{call.name}` read an error page: {shown_url(url)} answered HTTP {status}")
+
+
 async def html(call: Call) -> str:
+    _warn_of_error_page(call)
+    if "--shadow" in call.args:
+        return str(await ask(await call.scope(call.args.get("SELECTOR")), "drawnHtml"))
     if (selector := call.args.get("SELECTOR")) is not None:
         with call.waiting_for(selector) as timeout_ms:
             return await (await call.tab.locate(selector)).inner_html(timeout=timeout_ms)
@@ -46,6 +58,7 @@ async def html(call: Call) -> str:
 
 
 async def text(call: Call) -> str:
+    _warn_of_error_page(call)
     if (selector := call.args.get("SELECTOR")) is None:
         return str(await ask(call.tab.frame, "text"))
     with call.waiting_for(selector) as timeout_ms:
@@ -53,11 +66,12 @@ async def text(call: Call) -> str:
 
 
 async def links(call: Call) -> str:
+    _warn_of_error_page(call)
     return "\n".join(f"{label} → {url}" for label, url in await ask(call.tab.frame, "links"))
 
 
 async def forms(call: Call) -> str:
-    return as_json(await ask(call.tab.frame, "forms"))
+    return as_json(await ask(call.tab.frame, "forms"), own_keys=True)
 
 
 async def accessibility(call: Call) -> str:
@@ -95,10 +109,11 @@ async def is_in_state(call: Call) -> str:
 
 async def media(call: Call) -> str:
     kinds = [kind for kind in _MEDIA_KINDS if f"--{kind}" in call.args] or _MEDIA_KINDS
-    return as_json(await ask(await call.scope(call.args.get("SELECTOR")), "media", kinds))
+    return as_json(await ask(await call.scope(call.args.get("SELECTOR")), "media", kinds), own_keys=True)
 
 
 async def data(call: Call) -> str:
+    _warn_of_error_page(call)
     found = await ask(call.tab.frame, "data")
     keys = [key for flag, key in _DATA_KEYS.items() if flag in call.args] or found
     return as_json({key: found[key] for key in keys})

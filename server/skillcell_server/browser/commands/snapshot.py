@@ -1,54 +1,119 @@
 """`snapshot`: the page as a tree, with a ref for each line."""
 
-import difflib
+import asyncio
 import json
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from playwright.async_api import Frame, Locator
 
 from skillcell_server.browser.commands.call import Call
 from skillcell_server.browser.commands.capture import page_image
 from skillcell_server.browser.engine.page_scripts import SCRIPT_TIMEOUT_MS, ask, branch_out, finder
+from skillcell_server.browser.page.click_listeners import reveal_click_listeners
 from skillcell_server.browser.page.elements import Ref, body_of
-from skillcell_server.browser.page.snapshot_tree import Node, flatten, pair_up
+from skillcell_server.browser.page.frames import foreign_url, require_own
+from skillcell_server.browser.page.snapshot_tree import Node, flatten, pair_up, with_ancestors
+from skillcell_server.browser.page.target import frame_inside
+from skillcell_server.secrets.marking import Marked
 from skillcell_server.secrets.redaction import Redactor
 
 _HEAT_COLOURS = ("green", "yellow", "red", "blue", "orange", "gray")
 _MAX_MARKS = 500
+_OWN_WORDS = re.compile(r"(?m)^[-+ ]*@(e\d+ \[[a-z]+\]|c\d+)")
+
+
+@dataclass(frozen=True)
+class TreeEntry:
+    node: Node
+    target: Ref
+
+
+@dataclass
+class PageTree:
+    """One frame's nodes or, with --frames, those of its permitted frames too."""
+
+    entries: list[TreeEntry] = field(default_factory=list)
+    roots: list[tuple[Frame, Locator]] = field(default_factory=list)
+    holders: dict[Frame, Ref] = field(default_factory=dict)
+    passwords: list[str] = field(default_factory=list)
 
 
 async def snapshot(call: Call) -> str:
     args, tab = call.args, call.tab
     max_depth, heat = args.number("-d", 10_000, 0, 10_000), _heat(call)
-    frame = tab.frame
-    root = await call.element(args["-s"]) if "-s" in args else body_of(frame)
-    # The mode that has refs of its own also reads foreign frames, and waits for frames that never load.
-    tree = await root.aria_snapshot_json(boxes=True, timeout=SCRIPT_TIMEOUT_MS)
-    passwords = await call.passwords()
-    nodes = flatten(tree, passwords)
+    if "--find" in args and not args["--find"].strip():
+        raise args.misuse("--find needs some text")
+    tree = PageTree()
+    await _read(call, tree, tab.frame, await call.element(args["-s"]) if "-s" in args else body_of(tab.frame))
 
-    refs: dict[str, Ref] = {}
-    lines = []
-    for node, target in zip(nodes, await _targets(frame, root, nodes), strict=True):
-        unwanted = not node.is_control and (
-            "-i" in args or ("-c" in args and not node.name and not node.text)
+    def is_wanted(node: Node) -> bool:
+        if node.is_control or (node.role == "iframe" and "--frames" in args):
+            return node.depth <= max_depth
+        return (
+            node.depth <= max_depth and "-i" not in args and bool("-c" not in args or node.name or node.text)
         )
-        if node.depth <= max_depth and not unwanted:
-            ref = f"@e{len(refs) + 1}"
-            refs[ref] = target
-            lines.append(node.line(ref))
-    if "-i" in args or "-C" in args:
-        lines += await _cursor_interactive(frame, root, refs)
-    tab.refs = refs
 
-    empty = "(no interactive elements found)" if "-i" in args else "(no accessible elements found)"
-    text = Redactor(passwords).text("\n".join(lines)) or empty
+    shown = [entry for entry in tree.entries if is_wanted(entry.node)]
+    refs = {f"@e{number}": entry.target for number, entry in enumerate(shown, 1)}
+    clickable = await _cursor_interactive(tree, refs) if "-i" in args or "-C" in args else []
+    for frame, _ in tree.roots[1:]:
+        require_own(frame, tab.sites)  # It may have moved to another site while it was being read.
+    tab.refs, tab.frame_holders = refs, tree.holders
+
+    text = await asyncio.to_thread(_render, call, [entry.node for entry in shown], clickable, tree.passwords)
     previous, tab.last_snapshot = tab.last_snapshot, text
     if "-D" in args:
-        text = _difference(previous, text)
+        text = await asyncio.to_thread(_difference, previous, text)
     if "-a" in args or heat is not None:
         text += "\n\n" + await _marked_screenshot(call, refs, heat)
-    return text
+    return Marked(text, _OWN_WORDS)
+
+
+async def _read(call: Call, tree: PageTree, frame: Frame, root: Locator, depth: int = 0) -> None:
+    # The mode that has refs of its own also reads foreign frames, and waits for frames that never load.
+    aria = await root.aria_snapshot_json(boxes=True, timeout=SCRIPT_TIMEOUT_MS)
+    passwords = await ask(frame, "passwords")
+    nodes = await asyncio.to_thread(flatten, aria, passwords, depth)
+    tree.roots.append((frame, root))
+    tree.passwords += passwords
+    for node, target in zip(nodes, await _targets(frame, root, nodes), strict=True):
+        if not (node.role == "iframe" and "--frames" in call.args):
+            tree.entries.append(TreeEntry(node, target))
+            continue
+        inner = None if target.role else await frame_inside(target.locator)
+        if not (inner and inner.url):
+            tree.entries.append(TreeEntry(replace(node, text="(not loaded)"), target))
+        elif foreign_url(inner, call.tab.sites):
+            tree.entries.append(TreeEntry(replace(node, text="(outside the allowed hosts)"), target))
+        else:
+            tree.entries.append(TreeEntry(node, target))
+            tree.holders[inner] = target
+            await _read(call, tree, inner, body_of(inner), node.depth + 1)
+
+
+def _render(call: Call, nodes: Sequence[Node], clickable: Sequence[str], passwords: Sequence[str]) -> str:
+    hide_passwords = Redactor(passwords).text
+    lines = [node.line(f"@e{number}") for number, node in enumerate(nodes, 1)]
+    empty = "(no interactive elements found)" if "-i" in call.args else "(no accessible elements found)"
+    if (wanted := call.args.get("--find")) is not None:
+
+        def matches(line: str) -> bool:
+            # What is redacted is not searched, or a secret could be guessed letter by letter.
+            said = call.state.redactor.text(hide_passwords(line.lstrip().partition(" ")[2]))
+            return _folded(wanted) in _folded(said.replace('\\"', '"').replace("\\\\", "\\"))
+
+        lines = [lines[position] for position in with_ancestors(nodes, map(matches, lines))]
+        clickable, empty = list(filter(matches, clickable)), "(no element has that text)"
+    if clickable:
+        lines += ["", "── cursor-interactive (not in ARIA tree) ──", *clickable]
+    return hide_passwords(Marked("\n".join(lines), _OWN_WORDS)) or empty
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split())
 
 
 def _with_role(role: str) -> str:
@@ -60,6 +125,10 @@ async def _targets(frame: Frame, root: Locator, nodes: Sequence[Node]) -> list[R
     roles = {node.role for node in nodes} - {"text"}
     branches = [[_with_role(role), finder("gather", role)] for role in roles]
     found = await ask(branch_out(root, finder("beginGathering"), branches), "gathered")
+    return await asyncio.to_thread(_refs_of, frame, nodes, found)
+
+
+def _refs_of(frame: Frame, nodes: Sequence[Node], found: Mapping[str, Any]) -> list[Ref]:
     whole = Ref(frame, found["root"])
     targets: list[Ref] = []
     for node, pin in zip(nodes, pair_up(nodes, found["elements"]), strict=True):
@@ -72,24 +141,31 @@ async def _targets(frame: Frame, root: Locator, nodes: Sequence[Node]) -> list[R
     return targets
 
 
-async def _cursor_interactive(frame: Frame, root: Locator, refs: dict[str, Ref]) -> list[str]:
-    lines = []
-    for number, (pin, reasons, name) in enumerate(await ask(root, "cursorInteractive"), 1):
-        refs[f"@c{number}"] = Ref(frame, pin)
-        lines.append(f"@c{number} [{', '.join(reasons)}] {json.dumps(name, ensure_ascii=False)}")
-    return ["", "── cursor-interactive (not in ARIA tree) ──", *lines] if lines else []
+async def _cursor_interactive(tree: PageTree, refs: dict[str, Ref]) -> list[str]:
+    lines: list[str] = []
+    for frame, root in tree.roots:
+        await reveal_click_listeners(frame)
+        for pin, reasons, name in await ask(root, "cursorInteractive"):
+            ref = f"@c{len(lines) + 1}"
+            refs[ref] = Ref(frame, pin)
+            lines.append(f"{ref} [{', '.join(reasons)}] {json.dumps(name, ensure_ascii=False)}")
+    return lines
 
 
 def _difference(previous: str | None, current: str) -> str:
+    """Lines have their refs' numbers, so those that two snapshots share are unique and in one order."""
     if previous is None:
         return f"{current}\n\n(no previous snapshot to compare with; this one is now the baseline)"
-    old, new = previous.split("\n"), current.split("\n")
-    lines = ["--- previous snapshot", "+++ current snapshot", ""]
-    for change, old_from, old_to, new_from, new_to in difflib.SequenceMatcher(None, old, new).get_opcodes():
-        if change != "equal":
-            lines += [f"- {line}" for line in old[old_from:old_to]]
-        lines += [f"{' ' if change == 'equal' else '+'} {line}" for line in new[new_from:new_to]]
-    return "\n".join(lines)
+    old = previous.split("\n")
+    positions = {line: position for position, line in enumerate(old)}
+    lines, added, done = ["--- previous snapshot", "+++ current snapshot", ""], [], 0
+    for line in current.split("\n"):
+        if (position := positions.get(line, -1)) < done:
+            added.append(f"+ {line}")
+        else:
+            lines += [*(f"- {gone}" for gone in old[done:position]), *added, f"  {line}"]
+            added, done = [], position + 1
+    return "\n".join([*lines, *(f"- {gone}" for gone in old[done:]), *added])
 
 
 def _heat(call: Call) -> dict[str, str] | None:
@@ -115,5 +191,6 @@ async def _marked_screenshot(call: Call, refs: Mapping[str, Ref], heat: Mapping[
         path = call.args.get("-o") or f"{kind}.png"
         image = await page_image(call, path)
     finally:
-        await ask(call.tab.frame, "unmark")
+        for frame in {call.tab.frame, *(ref.frame for ref in refs.values())}:
+            await ask(frame, "unmark")
     return f"[{kind} screenshot: {await call.save(path, image)}]"

@@ -10,6 +10,22 @@ const SECRET_NAME = /csrf|xsrf|token|secret|passw|senha|credential|session|api.?
 
 questions.text = (root) => (elementOf(root) ? visibleLines(elementOf(root)) : "");
 
+// The HTML as it is drawn: a shadow root's content in place of its host's, and slots filled.
+questions.drawnHtml = (root) => {
+  const inert = document.implementation.createHTMLDocument(); // Copies made here load and run nothing.
+  const copy = (node) => {
+    if (!(node instanceof Element) || tagOf(node) === "template") return [inert.importNode(node, true)];
+    if (tagOf(node) === "noscript") return [];
+    const children = [...childrenOf(node)].flatMap(copy);
+    if (node instanceof HTMLSlotElement) return children;
+    const element = inert.importNode(node, false);
+    for (const child of children) Node.prototype.appendChild.call(element, child);
+    return [element];
+  };
+  if (root instanceof Element) return copy(root)[0]?.innerHTML ?? "";
+  return (document.doctype ? "<!DOCTYPE html>" : "") + copy(document.documentElement)[0].outerHTML;
+};
+
 questions.links = () =>
   findAll(document, "a[href], area[href]")
     .map((link) => [

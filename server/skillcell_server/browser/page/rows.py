@@ -51,7 +51,7 @@ class ListRow:
 
 
 @dataclass(frozen=True)
-class Listing:
+class ListView:
     """One look at the page."""
 
     rows: list[ListRow]
@@ -98,7 +98,7 @@ class RowReader:
     tracked: bool = False
     """Rows get what is needed to know them again."""
 
-    async def read(self) -> Listing:
+    async def read(self) -> ListView:
         """One query does it all; extract.js has the other half."""
         readers = []
         for index, field in enumerate(self.fields):
@@ -119,11 +119,11 @@ class RowReader:
         seen = await ask(rows.or_(body_of(frame)), "extracted", how)
         if not self.any_status:
             refuse_error_page(seen["status"], frame.url)
-        return Listing(**seen | {"rows": [ListRow(*row) for row in seen["rows"]]})
+        return ListView(**seen | {"rows": [ListRow(*row) for row in seen["rows"]]})
 
     async def settled(
-        self, is_ready: Callable[[Listing], object], seconds: float, quiet: float = _QUIET_SECONDS
-    ) -> Listing:
+        self, is_ready: Callable[[ListView], object], seconds: float, quiet: float = _QUIET_SECONDS
+    ) -> ListView:
         """Waits `seconds` for `is_ready`, and beyond that while the page loads or draws rows.
 
         A page that is ready and at rest costs one look.

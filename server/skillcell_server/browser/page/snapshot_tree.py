@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,10 +37,10 @@ class Node:
         return f"{'  ' * self.depth}{ref} [{self.role}]{name}{self.states}{text}"
 
 
-def flatten(tree: Sequence[Any], passwords: Sequence[str]) -> list[Node]:
+def flatten(tree: Sequence[Any], passwords: Sequence[str], top_depth: int = 0) -> list[Node]:
     hidden = {" ".join(password.split()) for password in passwords}
     nodes: list[Node] = []
-    waiting: list[tuple[Any, int, int | None]] = [(entry, 0, None) for entry in reversed(tree)]
+    waiting: list[tuple[Any, int, int | None]] = [(entry, top_depth, None) for entry in reversed(tree)]
     while waiting:
         entry, depth, parent = waiting.pop()
         if isinstance(entry, str):
@@ -56,6 +56,20 @@ def flatten(tree: Sequence[Any], passwords: Sequence[str]) -> list[Node]:
         waiting += [(child, depth + 1, len(nodes)) for child in reversed(entry.get("children", ()))]
         nodes.append(Node(depth, parent, role, entry.get("name", ""), text, states, box))
     return nodes
+
+
+def with_ancestors(nodes: Sequence[Node], chosen: Iterable[bool]) -> list[int]:
+    """The positions of the chosen nodes, and of those under which they are indented."""
+    kept: list[int] = []
+    unlisted: list[int] = []
+    for position, is_chosen in enumerate(chosen):
+        while unlisted and nodes[unlisted[-1]].depth >= nodes[position].depth:
+            unlisted.pop()
+        unlisted.append(position)
+        if is_chosen:
+            kept += unlisted
+            unlisted = []
+    return kept
 
 
 def pair_up(nodes: Sequence[Node], elements: Sequence[tuple[str, Sequence[int], str]]) -> list[str | None]:

@@ -1,8 +1,8 @@
 """A session's tabs. A pop-up is a tab like any other, but does not become the active one."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Coroutine, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from playwright.async_api import BrowserContext, CDPSession, Frame, Locator, Page
@@ -39,9 +39,17 @@ class Tab:
         self.id = tab_id
         self.page = page
         self.sites = sites
+        self.is_callers = False
+        """A command opened it, and not a page."""
         self.refs: dict[str, Ref] = {}
+        self.frame_holders: dict[Frame, Ref] = {}
+        """The <iframe> of each frame that the latest snapshot showed."""
+        self.stays_in: Frame | None = None
+        """While a command works in a ref's frame: the frame that the session is really in."""
         self.last_snapshot: str | None = None
         self.secrets = secrets
+        self.last_load = ("", 0)
+        """The URL and HTTP status of the page that `goto` last opened."""
         self.entered: Frame | None = None
         self.error_page_shown = asyncio.Event()
         self._devtools: CDPSession | None = None
@@ -60,13 +68,31 @@ class Tab:
     def enter(self, frame: Frame | None) -> None:
         self.entered, self.refs = frame, {}
 
+    @contextmanager
+    def in_frame_of(self, words: Iterable[str]) -> Iterator[None]:
+        """A command that names a ref from `snapshot --frames` works as if that ref's frame were entered."""
+        before = self.entered
+        frames = {self.refs[word].frame for word in words if word in self.refs}
+        if len(frames) > 1:
+            raise failed("Those refs are in different frames", "a command works within one frame")
+        if not frames or frames == {before or self.page.main_frame} or (frame := frames.pop()).is_detached():
+            yield
+            return
+        self.entered, self.stays_in = frame, before or self.page.main_frame
+        try:
+            yield
+        finally:
+            self.stays_in = None
+            if self.entered is frame:
+                self.entered = before
+
     async def locate(self, selector: str) -> Locator:
         frame = self.frame
         if not REF.fullmatch(selector):
             parts = await self.secrets.selector_parts(frame, selector)
             return find(frame, "document").locator(" >> ".join(parts))
         ref = self.refs.get(selector)
-        if ref and await ref.is_live():
+        if ref and ref.frame is frame and await ref.is_live():
             return ref.locator
         raise failed(
             f"Ref {selector} not found.",
@@ -88,7 +114,10 @@ class Tabs:
         limit: int,
         on_page: Callable[[str], None],
         secrets: SecretGuard,
+        warn: Callable[[str], None],
     ) -> None:
+        self._warn = warn
+        self._warned_of_limit = False
         self._context = context
         self._sites = sites
         self._limit = limit
@@ -119,11 +148,17 @@ class Tabs:
         tab = self._open.get(await self._context.new_page()) if len(self) < self._limit else None
         if tab is None:
             raise failed(f"The limit of {self._limit} tabs is reached", "`closetab` frees one")
-        self.active = tab
+        self.active, tab.is_callers = tab, True
         return tab
 
     def _adopt(self, page: Page) -> None:
+        if not page.url:  # Its first request became a download, which goes on without it.
+            self._background.start(page.close())
+            return
         if len(self) >= self._limit:
+            if not self._warned_of_limit:
+                self._warned_of_limit = True
+                self._warn(f"A pop-up was closed, since {self._limit} tabs are open. `closetab` frees one")
             self._background.start(page.close())
             return
         self._last_id += 1
@@ -131,7 +166,15 @@ class Tabs:
         page.on("framenavigated", lambda frame: self._navigated(tab, frame))
         page.on("close", self._forget)
         page.on("crash", self._crashed)
+        page.on("download", lambda _: self._background.start(self._close_if_unused(tab)))
         self._navigated(tab, page.main_frame)
+
+    async def _close_if_unused(self, tab: Tab) -> None:
+        """A script opened a blank tab, and then sent it to a download."""
+        page = tab.page
+        is_blank = page.url == "about:blank" and tab is not self.active
+        if is_blank and tab.id > 1 and not tab.is_callers and not await ask(page.main_frame, "text"):
+            await page.close()
 
     def _navigated(self, tab: Tab, frame: Frame) -> None:
         if frame.parent_frame is None:
