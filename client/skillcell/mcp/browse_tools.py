@@ -82,6 +82,7 @@ class BrowseTools:
         Move: goto URL, back, reload, wait S, scroll [S], tabs, tab ID, frame S.
         Look: snapshot [-i: only controls], text [S], html [S], links, forms, url, screenshot [--viewport].
         Read as JSON: extract ROWS FIELD=S[@ATTRIBUTE]..., as in ["li.item", "name=h2", "url=a@href"].
+        Add --next S or --scroll for the whole list. details FIELD NAME=S... adds fields from each row's URL.
         Act: click S, fill S TEXT, select S VALUE, press KEY, hover S, upload S FILE..., download URL.
         A step that pays, deletes, sends or publishes waits for your user, and the result is "pending"."""
         words = args or []
@@ -144,7 +145,7 @@ class BrowseTools:
             self._closed.append(browse_id)
 
     def _answer(self, command: str, result: CommandResult) -> Answer:
-        if command == "extract":
+        if command in ("extract", "details"):
             return parsed(result.text)
         if command == "screenshot" and result.text.startswith("data:image/"):
             return Answer(images=images_among({"": base64.b64decode(result.text.partition(",")[2])}))

@@ -84,6 +84,9 @@ class Settings(BaseModel):
     browser: str | None = _default(
         None, "A Chromium path, or a remote browser's `ws://` endpoint; else found"
     )
+    browser_locale: Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*$")] = _default(
+        "en-US", "The language that pages are asked for, such as `pt-BR`; also their date and number formats"
+    )
     allow_unsandboxed_browser: bool = _default(False, "Waive Chromium's sandbox where it cannot start")
     guard: bool = _default(False, "Put every run and browse under the request guard")
     allow_private: Names = _default((), "Non-public networks or hosts that pages may reach, comma-separated")

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from skillcell.errors import Reason, SkillcellError
 from skillcell.hosts import join_host
 from skillcell_server.policy.sites import Sites, shown_url, web_target
+from skillcell_server.policy.url_credentials import hide_password
 
 # Such a frame holds what its parent wrote into it.
 _WRITTEN_BY_PARENT = ("about:", "data:", "blob:null/")
@@ -38,7 +39,9 @@ def checked_url(text: str, sites: Sites) -> str:
     scheme = re.match(r"([a-z][a-z0-9+.-]*):(?![0-9]+(/|$))", url, re.IGNORECASE)
     if not scheme or scheme[1].lower() in ("http", "https"):
         raise SkillcellError(
-            Reason.BAD_USAGE, f"Invalid URL: {url[:200]}", "give a whole URL, such as https://example.com/"
+            Reason.BAD_USAGE,
+            f"Invalid URL: {hide_password(url)[:200]}",
+            "give a whole URL, such as https://example.com/",
         )
     raise SkillcellError(
         Reason.SITE_NOT_ALLOWED,

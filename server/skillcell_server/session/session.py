@@ -132,7 +132,9 @@ class Session:
                     self.guarded.memory.require_room()
                     tab = await state.tabs.get(command.tab_id)
                     tab.error_page_shown.clear()
-                    yield Call(row.name, args, files, tab, state)
+                    typed = args.positions_of(row.typed)
+                    with tab.in_frame_of(word for at, word in enumerate(args.given) if at not in typed):
+                        yield Call(row.name, args, files, tab, state)
             except Exception as fault:
                 error = redacted_error(row.name, fault, state)
                 await self._after_failure(row, tab, error)

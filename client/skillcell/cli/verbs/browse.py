@@ -7,7 +7,8 @@ everything after COMMAND is passed to it. `skillcell browse COMMAND --help` expl
   open, close, list                     start, end and list browses
   goto URL, back, reload, wait S        navigate (S is a selector, or a ref such as @e3)
   snapshot [-i], text, html [S], links  read the page; snapshot prints the refs
-  extract ROWS FIELD=S[@ATTRIBUTE]...   read a list as JSON
+  extract ROWS FIELD=S[@ATTRIBUTE]...   read a list as JSON; --next S or --scroll reads all of it
+  details FIELD NAME=S...               add fields from the page that each row links to
   click S, fill S TEXT, select S VALUE, press KEY, upload S FILE...
   screenshot [FILE], pdf [FILE], download URL [FILE]
 """

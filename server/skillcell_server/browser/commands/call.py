@@ -24,6 +24,7 @@ from skillcell_server.browser.page.action_waiter import ActionWaiter
 from skillcell_server.browser.page.deadline import Deadline
 from skillcell_server.browser.page.failures import element_missing
 from skillcell_server.browser.page.finder import TargetFinder
+from skillcell_server.browser.page.http_logins import HttpLogins
 from skillcell_server.browser.page.overrides import Overrides
 from skillcell_server.browser.page.pending_requests import PendingRequests
 from skillcell_server.browser.page.request_log import RequestLog
@@ -48,7 +49,13 @@ class PageState:
         self.deadline = Deadline(options.command_seconds)
         self.secrets = SecretGuard(options.secrets.values(), self.redactor, guarded.sites)
         self.tabs = Tabs(
-            context, guarded.page, guarded.sites, options.max_tabs, self._report_page, self.secrets
+            context,
+            guarded.page,
+            guarded.sites,
+            options.max_tabs,
+            self._report_page,
+            self.secrets,
+            options.warn,
         )
         self.gatekeeper = Gatekeeper(
             options.gate, options.approve, self.deadline, self.redactor, confirm_each=options.confirm_each
@@ -61,6 +68,7 @@ class PageState:
         held = HeldWrites(options.approve_write, self.deadline)
         self.guard = RequestGuard(guarded, self.tabs, held, self.redactor, options.on_write)
         self.journal = self.guard.journal
+        self.logins = HttpLogins()
         self.pending = PendingRequests(context)
         self.extracted: tuple[dict[str, Any], str] | None = None
         """The latest result of `extract` or `details`, and its page's URL."""

@@ -28,7 +28,9 @@ async def fetch(call: Call) -> str:
     body = args["--body"].encode(errors="replace")
     state.deadline.restart(DOWNLOAD_SECONDS)
     fetched = await state.guarded.send(
-        FetchRequest(url, method, agent | state.overrides.headers | headers, body),
+        FetchRequest(
+            url, method, agent | state.logins.header_for(url) | state.overrides.headers | headers, body
+        ),
         state.options.max_reply_bytes,
         partial(_judge, call),
     )

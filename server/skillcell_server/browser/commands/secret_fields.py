@@ -1,5 +1,7 @@
 """Typing a secret, and keeping the field from giving it away."""
 
+from collections.abc import Mapping
+
 from playwright.async_api import Error as PlaywrightError
 
 from skillcell.errors import Reason, SkillcellError
@@ -9,17 +11,22 @@ from skillcell_server.browser.engine.page_scripts import ask
 from skillcell_server.browser.page.keys import Keystroke
 from skillcell_server.browser.page.target import Target
 from skillcell_server.policy.secret_fields import require_secret_field, require_secret_site, secret_refused
-from skillcell_server.secrets.secret import MENTION
+from skillcell_server.secrets.secret import MENTION, Secret
 
 
-async def fill_secret(call: ActionCall, selector: str, name: str) -> None:
-    secret = call.secrets.get(name)
+def granted_secret(secrets: Mapping[str, Secret], name: str) -> Secret:
+    secret = secrets.get(name)
     if secret is None:
         raise secret_refused(
             f"The secret {name[:64]} is not granted here",
             "your user stores it with `skillcell secret set`. A skill lists it under `secrets` and needs "
             "`skillcell trust`; a browse needs a token with the scope `secrets`",
         )
+    return secret
+
+
+async def fill_secret(call: ActionCall, selector: str, name: str) -> None:
+    secret = granted_secret(call.secrets, name)
 
     def check(target: Target) -> None:
         require_secret_site(name, secret.sites, target.origin)

@@ -3,20 +3,37 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import takewhile
 
 from skillcell_server.browser.commands.call import Call, PageState
 from skillcell_server.browser.commands.command import Reply
 from skillcell_server.browser.commands.options import Step
 from skillcell_server.browser.commands.row import Row, Trait
 from skillcell_server.browser.page.elements import REF
+from skillcell_server.browser.page.frames import lineage
 from skillcell_server.browser.page.stable_locators import stable_selector
+from skillcell_server.browser.page.tabs import Tab
 from skillcell_server.policy.scopes import Scope
+from skillcell_server.policy.url_credentials import hide_password
+from skillcell_server.secrets.secret import MENTION
+
+
+async def _frame_steps(tab: Tab) -> tuple[list[tuple[str, ...]], list[tuple[str, ...]]]:
+    """The arguments of the `frame` commands that lead to a ref's frame, and of the one that leads back."""
+    if not (home := tab.stays_in):
+        return [], []
+    holders = [
+        tab.frame_holders[frame] for frame in takewhile(lambda one: one is not home, lineage(tab.entered))
+    ]
+    entering: list[tuple[str, ...]] = [(await stable_selector(one.frame, one),) for one in reversed(holders)]
+    return entering, [("--url", home.url) if home.parent_frame else ("main",)]
 
 
 class Steps:
     def __init__(self, state: PageState, on_step: Callable[[Step], None] | None) -> None:
         self._state = state
         self._on_step = on_step
+        self._frame_steps: tuple[list[tuple[str, ...]], list[tuple[str, ...]]] = [], []
         self._cookies: set[tuple[str, ...]] | None = None
 
     async def begin(self, row: Row, call: Call, tab_id: int | None) -> Step | None:
@@ -30,6 +47,9 @@ class Steps:
             if position not in typed and REF.fullmatch(arg):
                 await call.tab.locate(arg)
                 args[position] = await stable_selector(call.tab.frame, call.tab.refs[arg])
+            elif position not in typed and arg.lstrip().lower().startswith("http"):
+                args[position] = arg if MENTION.search(arg) else hide_password(arg)
+        self._frame_steps = await _frame_steps(call.tab)
         return Step(
             command=row.name,
             args=tuple(args),
@@ -52,6 +72,8 @@ class Steps:
         if not step.looks_only:
             self._cookies = await self._current_cookies()
         tab = self._state.tabs.active if step.tab_id is None else None
+        entering, leaving = self._frame_steps
+        self._report_frames(entering, step)
         self._on_step(
             replace(
                 step,
@@ -66,6 +88,15 @@ class Steps:
                 changed_cookies=self._cookies != before,
             )
         )
+        self._report_frames([] if step.command == "frame" else leaving, step)
+
+    def _report_frames(self, moves: list[tuple[str, ...]], around: Step) -> None:
+        assert self._on_step
+        redact = self._state.redactor.text
+        for args in moves:
+            url = redact(around.url_before)
+            step = Step("frame", tuple(map(redact, args)), Scope.READ, False, url, url, around.tab_id)
+            self._on_step(replace(step, began_at=around.began_at, changed_cookies=False))
 
     async def _current_cookies(self) -> set[tuple[str, ...]]:
         return {

@@ -32,6 +32,7 @@ from skillcell_server.browser.commands.row import (
     Trait,
 )
 from skillcell_server.policy.scopes import Scope
+from skillcell_server.policy.url_credentials import hide_password
 
 _MAX_AUDIT_LENGTH = 500
 _NAMED_KEY = re.compile(r"(\w+\+)*(?!Key|Digit|Numpad[0-9])[A-Z][a-z]\w*|F[0-9]+")
@@ -45,7 +46,8 @@ _CONTENT = _LOOK | Trait.ENVELOPE
 TABLE = (
     Row(_READ, "goto URL", Navigates(navigation.goto),
         "Opens a page and waits for its DOM, 15 s at most. An HTTP error is a success: `Navigated to "
-        "URL (404)`"),
+        "URL (404)`. After a redirect: `Navigated to URL → now at URL (200)`. See "
+        "[HTTP authentication](#http-authentication)"),
     Row(_READ, "back", Navigates(navigation.back),
         "`Back → URL`"),
     Row(_READ, "forward", Navigates(navigation.forward),
@@ -55,8 +57,8 @@ TABLE = (
     Row(_READ, "wait [SELECTOR] [MS] [--load] [--domcontentloaded] [--networkidle]", Reads(navigation.wait),
         "Waits for a visible match or a load state, 15 s unless told: `Element S appeared`"),
     Row(_READ, "scroll [SELECTOR] [--times N] [--wait MS]", Navigates(navigation.scroll),
-        "Scrolls to the bottom, or to an element and to its bottom. `--times` repeats, a second apart "
-        "unless told"),
+        "Scrolls the page, or else its largest pane, to the bottom; or to an element and to its bottom. "
+        "`--times` repeats, a second apart unless told"),
     Row(_READ, "viewport [WxH] [--scale N]", Configures(configuring.viewport),
         "Sets every tab's size. `--scale`, from 1 to 3, multiplies the pixels of screenshots"),
     Row(_READ, "url", Reads(navigation.url),
@@ -76,8 +78,9 @@ TABLE = (
 
     Row(_READ, "text [SELECTOR]", Reads(reading.text),
         "The visible text: a line for each block, and a tab between table cells", _CONTENT),
-    Row(_READ, "html [SELECTOR]", Reads(reading.html),
-        "The document, or the inner HTML of one element", _CONTENT),
+    Row(_READ, "html [SELECTOR] [--shadow]", Reads(reading.html),
+        "The document, or the inner HTML of one element. `--shadow` puts the content of open shadow roots "
+        "in place", _CONTENT, has_no_flags=lambda words: "--shadow" not in words),
     Row(_READ, "extract ROW_SELECTOR FIELD=SELECTOR... [--next SELECTOR] [--max-pages N] [--scroll] "
         "[--visible] [--any-status] [--quiet]", Composes(lists.extract),
         '`{"items": […], "count": N}`: an item for each row; see [extract](#extract)', _CONTENT,
@@ -88,7 +91,8 @@ TABLE = (
     Row(_READ, "json [--any-status]", Reads(lists.json_document),
         "The JSON document that the tab shows, exactly as the site sent it", _CONTENT),
     Row(_READ, "snapshot [-i|--interactive] [-c|--compact] [-C|--cursor-interactive] [-d|--depth DEPTH] "
-        "[-s|--selector SELECTOR] [-D|--diff] [-a|--annotate] [-H|--heatmap JSON] [-o|--output PATH]",
+        "[-s|--selector SELECTOR] [-D|--diff] [-a|--annotate] [-H|--heatmap JSON] [-o|--output PATH] "
+        "[--find TEXT] [--frames]",
         Reads(snapshot.snapshot),
         "The page as a tree with refs; see [snapshot](#snapshot)", _CONTENT),
     Row(_READ, "accessibility", Reads(reading.accessibility),
@@ -206,6 +210,7 @@ _BY_NAME = {name: row for row in TABLE for name in (row.name, *row.aliases)}
 _INSTEAD = {
     "chain": "send several commands to POST /batch",
     "diff": "read both pages with `text`, and compare them in the script",
+    "responsive": "use `viewport` and then `screenshot`, once for each size",
     "skill": "one skill cannot run another; copy the code that it needs into its own folder",
     "cookie-import": "ask your user to run `skillcell profile import FILE`, and put `login:` in SKILL.md",
     "cookie-import-browser": "ask your user to run `skillcell login URL`, and put `login:` in SKILL.md",
@@ -235,6 +240,7 @@ def audit_line(command: Command) -> str:
     if command.name == "press" and len(command.args) == 1 and _NAMED_KEY.fullmatch(command.args[0][:40]):
         hidden = set()
     shown = [arg for position, arg in enumerate(command.args[:50]) if position not in hidden]
+    shown = [hide_password(arg[: _MAX_AUDIT_LENGTH * 4]) if "://" in arg else arg for arg in shown]
     line = " ".join(
         [command.name[:40], *(arg[: _MAX_AUDIT_LENGTH * 4] for arg in shown), *(["…"] if hidden else [])]
     )

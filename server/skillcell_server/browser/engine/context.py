@@ -47,7 +47,7 @@ class GuardedContext:
         self,
         bare: BareContext,
         network: SessionNetwork,
-        user_agent: str,
+        browser_headers: Mapping[str, str],
         lost: asyncio.Event,
         on_release: Callable[[], None],
         work_dir: Path,
@@ -67,7 +67,7 @@ class GuardedContext:
         self._work_dir = work_dir
         self._released = False
         self._recorder = Recorder(bare.context, network.warn) if network.rules.record else None
-        self._fetcher = Fetcher(bare.context, network, self._recorder, user_agent)
+        self._fetcher = Fetcher(bare.context, network, self._recorder, browser_headers)
         self._watch(bare.page)
         bare.context.on("page", self._watch)
 

@@ -76,10 +76,14 @@ class _CheckedAddresses(AbstractResolver):
 
 class Fetcher:
     def __init__(
-        self, context: BrowserContext, network: SessionNetwork, recorder: Recorder | None, user_agent: str
+        self,
+        context: BrowserContext,
+        network: SessionNetwork,
+        recorder: Recorder | None,
+        browser_headers: Mapping[str, str],
     ) -> None:
         self._context, self._network, self._recorder = context, network, recorder
-        self._user_agent = user_agent
+        self._browser_headers = browser_headers
 
     async def send(self, request: FetchRequest, max_bytes: int, judge: JudgeWrite) -> Fetched:
         """Each hop of a redirect is checked and judged anew."""
@@ -142,7 +146,7 @@ class Fetcher:
     async def _download(
         self, request: FetchRequest, url: URL, resolver: AbstractResolver, max_bytes: int
     ) -> Exchange:
-        sent = {"user-agent": self._user_agent, **request.headers}
+        sent = {**self._browser_headers, **request.headers}
         if cookies := await self._context.cookies(str(url)):
             sent["cookie"] = "; ".join(f"{cookie['name']}={cookie['value']}" for cookie in cookies)
         async with aiohttp.ClientSession(

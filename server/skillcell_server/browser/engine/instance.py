@@ -161,9 +161,8 @@ class Instance:
             self._count_use(-1)
 
         network = SessionNetwork(rules, self._egress, warn, self._interception.is_connected)
-        guarded = GuardedContext(
-            bare, network, self._user_agent, self.lost, release, self._options.work_dir, memory
-        )
+        identity = {"user-agent": self._user_agent, "accept-language": self._options.locale}
+        guarded = GuardedContext(bare, network, identity, self.lost, release, self._options.work_dir, memory)
         if not self.lost.is_set():
             self._interception.watch(bare.context, bare.context_id, bare.tab_id, network)
             bare.proxy.open(network.tunnel)
@@ -225,6 +224,7 @@ class Instance:
                 settings["bypass"] = NO_WEBSOCKETS
             context = await self.launched.browser.new_context(
                 proxy=settings,
+                locale=self._options.locale,
                 ignore_https_errors=replay,
                 no_viewport=self._options.window or None,
             )

@@ -20,6 +20,7 @@ class EngineOptions:
     # With both left alone, a remote browser gets proxies on the address that faces it.
     proxy_host: str = "127.0.0.1"
     proxy_advertised_host: str | None = None
+    locale: str = "en-US"
     warm_contexts: int = 2
     window: bool = False  # Show a real window; needs a display and a full Chromium.
     page_memory_bytes: int = 2 * 2**30
@@ -45,6 +46,7 @@ def engine_options(settings: Settings, own_ports: set[int]) -> EngineOptions:
         own_ports=lambda: own_ports,
         proxy_host=settings.proxy_host,
         proxy_advertised_host=settings.proxy_advertised_host,
+        locale=settings.browser_locale,
         warm_contexts=settings.warm_contexts,
         page_memory_bytes=settings.page_memory_bytes,
     )

@@ -13,7 +13,7 @@ from skillcell_server.browser.page.frames import lineage
 
 async def reveal_closed_roots(frame: Frame, ticket: str) -> bool:
     """Examines the elements that target.js has put under `ticket`. True if any had a closed root."""
-    devtools = await _devtools_of(frame)
+    devtools = await devtools_of(frame)
     try:
         worlds: list[dict[str, Any]] = []
         devtools.on("Runtime.executionContextCreated", lambda event: worlds.append(event["context"]))
@@ -26,7 +26,7 @@ async def reveal_closed_roots(frame: Frame, ticket: str) -> bool:
         await devtools.detach()
 
 
-async def _devtools_of(frame: Frame) -> CDPSession:
+async def devtools_of(frame: Frame) -> CDPSession:
     """Only a frame in a process of its own has a session; the others share an ancestor's."""
     for one in lineage(frame):
         if one.parent_frame:

@@ -3,6 +3,7 @@
 import re
 
 from playwright.async_api import Error as PlaywrightError
+from playwright.async_api import Page
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from skillcell.errors import Reason, SkillcellError
@@ -12,6 +13,8 @@ _BAD_SELECTOR = re.compile(
     r"while parsing|is not a valid|Unknown engine|Malformed|Unknown attribute"
     r"|selector cannot be|Invalid regular"
 )
+_SERVICE_WORKER = re.compile(r"service ?worker|when fetching the script", re.IGNORECASE)
+SERVICE_WORKER_NOTE = "The page may be waiting for its service worker, and skillcell runs none"
 
 
 def failed(message: str, hint: str = "") -> SkillcellError:
@@ -48,6 +51,11 @@ def stopped_midway(command: str) -> SkillcellError:
         f"{command}: the first click changed what is under the pointer, so the second was not made",
         "`snapshot` shows what the first click did",
     )
+
+
+async def wanted_service_worker(page: Page) -> bool:
+    """Chromium logs the registration that the page rule refused."""
+    return any(_SERVICE_WORKER.search(message.text) for message in await page.console_messages())
 
 
 def left_the_page(error: PlaywrightError) -> bool:
