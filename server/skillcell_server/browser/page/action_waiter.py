@@ -79,6 +79,8 @@ class ActionWaiter:
         await self._activity(frame, lambda: False, after_scroll)
 
     async def settle(self) -> None:
+        if not self._acting_in:  # A write can be held before any action, as that of a `fetch` is.
+            return
         started = set(self._requests)
         caused = await self._activity(self._acting_in[0], lambda: bool(self.navigated))
         # What else began meanwhile is the page's own polling.
