@@ -31,6 +31,7 @@ REDACT = Redactor([SECRET]).text
 
 
 def held(body=b"", content_type=FORM, url="https://a.test/app", rules=("POST a.test/app",), **more):
+    more = {"block_rule": "block POST a.test/app"} | more
     return HeldWrite("POST", url, body, content_type, rules, "https://a.test/page", **more)
 
 
@@ -118,8 +119,12 @@ async def test_a_grant_covers_one_rule_digest_and_origin_and_the_writes_that_wai
 
 async def test_blocking_goes_on_and_is_kept(store):
     asker = Asker(store)
-    assert await asker.answered(held(), Decision.BLOCK) == "blocked"
-    assert await Asker(store, owner="next", unattended=True).ask(held()) == "blocked"
+    assert await asker.answered(held(rules=()), Decision.BLOCK) == "blocked"
+    later = Asker(store, owner="next", unattended=True)
+    for event in ("view", "click"):
+        assert await later.ask(held(rules=(f"POST a.test/app event={event}",), command="click")) == "blocked"
+    assert "POST https://a.test/app was not sent" in later.events.get_nowait().message
+    assert later.events.empty()
     assert [(grant.action, grant.blocks) for grant in await store.inbox.grants()] == [("block", True)]
     assert not asker.refusals
 
@@ -163,10 +168,10 @@ async def test_an_answer_in_a_browse_ends_with_it(store):
 @pytest.mark.parametrize("rules", [(), (f"POST a.test/{SECRET}",)])
 async def test_a_write_with_no_rule_to_keep_is_answered_only_once(store, rules):
     with pytest.raises(SkillcellError) as lapsed:
-        await Asker(store, unattended=True).ask(held(rules=rules))
+        await Asker(store, unattended=True).ask(held(rules=rules, block_rule="".join(rules)))
     assert SECRET not in lapsed.value.hint
     for decision in (Decision.ALWAYS, Decision.BLOCK):
-        with pytest.raises(SkillcellError, match="only be answered once"):
+        with pytest.raises(SkillcellError, match="cannot be kept"):
             await store.inbox.answer(OPERATOR, lapsed.value.details["id"], decision)
 
 

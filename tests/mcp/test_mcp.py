@@ -144,3 +144,28 @@ def test_any_json_document_arrives_unchanged(document):
     result = Replies().of(parsed(document))
     reply = type(result).model_validate_json(result.model_dump_json()).structured_content
     assert (reply["data"] if "data" in reply else json.loads(reply["text"])) == json.loads(document)
+
+
+@pytest.mark.slow
+async def test_scripts_and_fetch_are_offered_and_their_writes_wait_for_the_user(cli, service, make_site):
+    site = make_site({"/": "<title>Notes</title>", "/notes": "kept"})
+    (cli.cwd / "title.js").write_text("document.title")
+    token = service.issue(scopes=["read", "write", "script"]).token
+    async with connect(cli.using(SKILLCELL_TOKEN=token)) as agent:
+        described = next(tool for tool in (await agent.client.list_tools()).tools if tool.name == "browse")
+        assert all(usage in described.description for usage in ("fetch URL", "js CODE", "eval FILE"))
+        await agent.done("browse_open", hosts=[site.host])
+        await agent.browse("goto", site.url())
+        assert (await agent.browse("fetch", site.url("/")))["status"] == 200
+        assert "Notes" in await agent.browse("eval", "title.js")
+
+        script = "fetch('/notes', {method: 'POST', body: 'private words'}).then(reply => reply.text())"
+        pending = (await agent.call("browse", command="js", args=[script]))["pending"]
+        assert f"POST {site.url('/notes')}" in pending["message"]
+        assert "--until-closed" in pending["message"]
+        assert "private words" not in json.dumps(pending)
+        assert not site.hits("/notes")
+        cli.as_person("approve", pending["details"]["id"], "--until-closed", SKILLCELL_TOKEN=None).ok()
+        assert "kept" in await agent.done("resume", handle=pending["handle"])
+        assert (await agent.browse("fetch", site.url("/notes"), "--method", "POST"))["status"] == 200
+        assert len(site.hits("/notes")) == 2

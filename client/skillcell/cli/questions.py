@@ -39,8 +39,8 @@ _ANSWER_MEANINGS = {
         "enviar, e também o que mais a regra cobrir, até esta navegação fechar",
     ),
     "block": (
-        "send nothing that the rule matches, and go on",
-        "não enviar nada que a regra cubra, e continuar",
+        "do not send it, go on, and keep the rule `{block_rule}`",
+        "não enviar, continuar, e guardar a regra `{block_rule}`",
     ),
 }
 _CALL_SECONDS = 30
@@ -91,7 +91,10 @@ class ApprovalPrompt:
         if approval.kind == approval_pb2.APPROVAL_KIND_WRITE:
             for name in offered:
                 label = f"{person.words(*_ANSWER_WORDS[name])}:"
-                self._context.console.say(f"  {label:<12}{person.words(*_ANSWER_MEANINGS[name])}")
+                meaning = person.words(*_ANSWER_MEANINGS[name]).format(
+                    block_rule=one_line(approval.block_rule)
+                )
+                self._context.console.say(f"  {label:<12}{meaning}")
         typed = person.ask(question, self._withdrawn)
         if typed is not None:
             chosen = next((name for name, both in _ANSWER_WORDS.items() if typed.strip().lower() in both), "")
@@ -104,7 +107,8 @@ class ApprovalPrompt:
 
 def _lasting_answers(approval: Approval) -> list[str]:
     if approval.kind == approval_pb2.APPROVAL_KIND_WRITE:
-        return ["always" if approval.digest else "until_closed", "block"] if approval.name else []
+        allowing = ["always" if approval.digest else "until_closed"] if approval.name else []
+        return [*allowing, "block"] if approval.block_rule else allowing
     is_skills_action = approval.kind == approval_pb2.APPROVAL_KIND_ACTION and approval.digest
     return ["always"] if is_skills_action or approval.kind == approval_pb2.APPROVAL_KIND_PROFILE else []
 
@@ -204,7 +208,8 @@ def answer(
             until = words("until the browse closes, or until", "até a navegação fechar, ou até")
         else:
             until = words("from now on, until", "de agora em diante, até")
-        console.note(f"{done} {until} {undo}")
+        rule = f": {answered.grant.name}" if approval.kind == approval_pb2.APPROVAL_KIND_WRITE else ""
+        console.note(f"{done} {until} {undo}{rule}")
 
 
 def _is_waiting_proposal(approval: Approval) -> bool:

@@ -21,6 +21,7 @@ from skillcell.v1.browse_pb2_grpc import BrowseServiceStub
 BrowseId = Annotated[str, Field(description="From browse_open. May be left out while only one is open")]
 
 _CLOSING_SECONDS = 10
+_JSON_COMMANDS = ("extract", "details", "json", "fetch")
 
 
 class BrowseTools:
@@ -82,9 +83,13 @@ class BrowseTools:
         Move: goto URL, back, reload, wait S, scroll [S], tabs, tab ID, frame S.
         Look: snapshot [-i: only controls], text [S], html [S], links, forms, url, screenshot [--viewport].
         Read as JSON: extract ROWS FIELD=S[@ATTRIBUTE]..., as in ["li.item", "name=h2", "url=a@href"].
-        Add --next S or --scroll for the whole list. details FIELD NAME=S... adds fields from each row's URL.
-        Act: click S, fill S TEXT, select S VALUE, press KEY, hover S, upload S FILE..., download URL.
-        A step that pays, deletes, sends or publishes waits for your user, and the result is "pending"."""
+        Add --next S to follow the pages, or --scroll. Then details FIELD NAME=S... opens each row's URL.
+        Act: click S, fill S TEXT, select S VALUE, press KEY, check S, uncheck S, dblclick S, drag S S,
+        hover S, upload S FILE..., download URL.
+        HTTP with the browser's cookies: fetch URL [--method M] [--header N:V]... [--body TEXT].
+        JavaScript, if your token has the scope script: js CODE, eval FILE.
+        A step that pays, deletes, sends or publishes waits for your user, and the result is "pending".
+        So does a request that changes a site, from fetch or in a guarded browser."""
         words = args or []
 
         async def work(job: ToolJob) -> Answer:
@@ -145,7 +150,7 @@ class BrowseTools:
             self._closed.append(browse_id)
 
     def _answer(self, command: str, result: CommandResult) -> Answer:
-        if command in ("extract", "details"):
+        if command in _JSON_COMMANDS:
             return parsed(result.text)
         if command == "screenshot" and result.text.startswith("data:image/"):
             return Answer(images=images_among({"": base64.b64decode(result.text.partition(",")[2])}))

@@ -25,45 +25,45 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bskillcell/v1/approval.proto\x12\x0cskillcell.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc9\x02\n\x08\x41pproval\x12\n\n\x02id\x18\x01 \x01(\t\x12(\n\x04kind\x18\x02 \x01(\x0e\x32\x1a.skillcell.v1.ApprovalKind\x12*\n\x05state\x18\x03 \x01(\x0e\x32\x1b.skillcell.v1.ApprovalState\x12\x10\n\x08owner_id\x18\x04 \x01(\t\x12\x0f\n\x07subject\x18\x05 \x01(\t\x12\r\n\x05skill\x18\x06 \x01(\t\x12\x0e\n\x06\x64igest\x18\x07 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x08 \x01(\t\x12\x0c\n\x04name\x18\t \x01(\t\x12\x0b\n\x03url\x18\n \x01(\t\x12\x0e\n\x06\x63\x61uses\x18\x0b \x03(\t\x12.\n\ncreated_at\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nexpires_at\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\".\n\x14ListApprovalsRequest\x12\x16\n\x0einclude_lapsed\x18\x01 \x01(\x08\"B\n\x15ListApprovalsResponse\x12)\n\tapprovals\x18\x01 \x03(\x0b\x32\x16.skillcell.v1.Approval\" \n\x12GetApprovalRequest\x12\n\n\x02id\x18\x01 \x01(\t\"~\n\x13GetApprovalResponse\x12(\n\x08\x61pproval\x18\x01 \x01(\x0b\x32\x16.skillcell.v1.Approval\x12\x12\n\nscreenshot\x18\x02 \x01(\x0c\x12)\n\x05write\x18\x03 \x01(\x0b\x32\x1a.skillcell.v1.WriteDetails\"s\n\x0cWriteDetails\x12\x10\n\x08page_url\x18\x01 \x01(\t\x12\x0f\n\x07\x63ommand\x18\x02 \x01(\t\x12(\n\x06\x66ields\x18\x03 \x03(\x0b\x32\x18.skillcell.v1.WriteField\x12\x16\n\x0eomitted_fields\x18\x04 \x01(\x04\"E\n\nWriteField\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t\x12\x1a\n\x12omitted_characters\x18\x03 \x01(\x04\"i\n\x15\x41nswerApprovalRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07\x61pprove\x18\x02 \x01(\x08\x12\x0e\n\x06\x61lways\x18\x03 \x01(\x08\x12\x14\n\x0cuntil_closed\x18\x04 \x01(\x08\x12\r\n\x05\x62lock\x18\x05 \x01(\x08\"f\n\x16\x41nswerApprovalResponse\x12(\n\x08\x61pproval\x18\x01 \x01(\x0b\x32\x16.skillcell.v1.Approval\x12\"\n\x05grant\x18\x02 \x01(\x0b\x32\x13.skillcell.v1.Grant\"\xdb\x01\n\x05Grant\x12\n\n\x02id\x18\x01 \x01(\t\x12(\n\x04kind\x18\x02 \x01(\x0e\x32\x1a.skillcell.v1.ApprovalKind\x12\r\n\x05skill\x18\x03 \x01(\t\x12\x0e\n\x06\x64igest\x18\x04 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x0c\n\x04site\x18\x07 \x01(\t\x12.\n\ncreated_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06\x62locks\x18\t \x01(\x08\x12\x11\n\tbrowse_id\x18\n \x01(\t\"\x13\n\x11ListGrantsRequest\"9\n\x12ListGrantsResponse\x12#\n\x06grants\x18\x01 \x03(\x0b\x32\x13.skillcell.v1.Grant\" \n\x12RevokeGrantRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x15\n\x13RevokeGrantResponse*\xb2\x01\n\x0c\x41pprovalKind\x12\x1d\n\x19\x41PPROVAL_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14\x41PPROVAL_KIND_ACTION\x10\x01\x12\x19\n\x15\x41PPROVAL_KIND_SIGN_IN\x10\x02\x12\x19\n\x15\x41PPROVAL_KIND_PROFILE\x10\x03\x12\x1a\n\x16\x41PPROVAL_KIND_PROPOSAL\x10\x04\x12\x17\n\x13\x41PPROVAL_KIND_WRITE\x10\x05*\xba\x01\n\rApprovalState\x12\x1e\n\x1a\x41PPROVAL_STATE_UNSPECIFIED\x10\x00\x12\x1a\n\x16\x41PPROVAL_STATE_PENDING\x10\x01\x12\x1b\n\x17\x41PPROVAL_STATE_APPROVED\x10\x02\x12\x19\n\x15\x41PPROVAL_STATE_DENIED\x10\x03\x12\x19\n\x15\x41PPROVAL_STATE_LAPSED\x10\x04\x12\x1a\n\x16\x41PPROVAL_STATE_BLOCKED\x10\x05\x32\xc1\x03\n\x0f\x41pprovalService\x12X\n\rListApprovals\x12\".skillcell.v1.ListApprovalsRequest\x1a#.skillcell.v1.ListApprovalsResponse\x12R\n\x0bGetApproval\x12 .skillcell.v1.GetApprovalRequest\x1a!.skillcell.v1.GetApprovalResponse\x12[\n\x0e\x41nswerApproval\x12#.skillcell.v1.AnswerApprovalRequest\x1a$.skillcell.v1.AnswerApprovalResponse\x12O\n\nListGrants\x12\x1f.skillcell.v1.ListGrantsRequest\x1a .skillcell.v1.ListGrantsResponse\x12R\n\x0bRevokeGrant\x12 .skillcell.v1.RevokeGrantRequest\x1a!.skillcell.v1.RevokeGrantResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bskillcell/v1/approval.proto\x12\x0cskillcell.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdd\x02\n\x08\x41pproval\x12\n\n\x02id\x18\x01 \x01(\t\x12(\n\x04kind\x18\x02 \x01(\x0e\x32\x1a.skillcell.v1.ApprovalKind\x12*\n\x05state\x18\x03 \x01(\x0e\x32\x1b.skillcell.v1.ApprovalState\x12\x10\n\x08owner_id\x18\x04 \x01(\t\x12\x0f\n\x07subject\x18\x05 \x01(\t\x12\r\n\x05skill\x18\x06 \x01(\t\x12\x0e\n\x06\x64igest\x18\x07 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x08 \x01(\t\x12\x0c\n\x04name\x18\t \x01(\t\x12\x0b\n\x03url\x18\n \x01(\t\x12\x0e\n\x06\x63\x61uses\x18\x0b \x03(\t\x12.\n\ncreated_at\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nexpires_at\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nblock_rule\x18\x0e \x01(\t\".\n\x14ListApprovalsRequest\x12\x16\n\x0einclude_lapsed\x18\x01 \x01(\x08\"B\n\x15ListApprovalsResponse\x12)\n\tapprovals\x18\x01 \x03(\x0b\x32\x16.skillcell.v1.Approval\" \n\x12GetApprovalRequest\x12\n\n\x02id\x18\x01 \x01(\t\"~\n\x13GetApprovalResponse\x12(\n\x08\x61pproval\x18\x01 \x01(\x0b\x32\x16.skillcell.v1.Approval\x12\x12\n\nscreenshot\x18\x02 \x01(\x0c\x12)\n\x05write\x18\x03 \x01(\x0b\x32\x1a.skillcell.v1.WriteDetails\"s\n\x0cWriteDetails\x12\x10\n\x08page_url\x18\x01 \x01(\t\x12\x0f\n\x07\x63ommand\x18\x02 \x01(\t\x12(\n\x06\x66ields\x18\x03 \x03(\x0b\x32\x18.skillcell.v1.WriteField\x12\x16\n\x0eomitted_fields\x18\x04 \x01(\x04\"E\n\nWriteField\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t\x12\x1a\n\x12omitted_characters\x18\x03 \x01(\x04\"i\n\x15\x41nswerApprovalRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07\x61pprove\x18\x02 \x01(\x08\x12\x0e\n\x06\x61lways\x18\x03 \x01(\x08\x12\x14\n\x0cuntil_closed\x18\x04 \x01(\x08\x12\r\n\x05\x62lock\x18\x05 \x01(\x08\"f\n\x16\x41nswerApprovalResponse\x12(\n\x08\x61pproval\x18\x01 \x01(\x0b\x32\x16.skillcell.v1.Approval\x12\"\n\x05grant\x18\x02 \x01(\x0b\x32\x13.skillcell.v1.Grant\"\xdb\x01\n\x05Grant\x12\n\n\x02id\x18\x01 \x01(\t\x12(\n\x04kind\x18\x02 \x01(\x0e\x32\x1a.skillcell.v1.ApprovalKind\x12\r\n\x05skill\x18\x03 \x01(\t\x12\x0e\n\x06\x64igest\x18\x04 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x0c\n\x04site\x18\x07 \x01(\t\x12.\n\ncreated_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06\x62locks\x18\t \x01(\x08\x12\x11\n\tbrowse_id\x18\n \x01(\t\"\x13\n\x11ListGrantsRequest\"9\n\x12ListGrantsResponse\x12#\n\x06grants\x18\x01 \x03(\x0b\x32\x13.skillcell.v1.Grant\" \n\x12RevokeGrantRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x15\n\x13RevokeGrantResponse*\xb2\x01\n\x0c\x41pprovalKind\x12\x1d\n\x19\x41PPROVAL_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14\x41PPROVAL_KIND_ACTION\x10\x01\x12\x19\n\x15\x41PPROVAL_KIND_SIGN_IN\x10\x02\x12\x19\n\x15\x41PPROVAL_KIND_PROFILE\x10\x03\x12\x1a\n\x16\x41PPROVAL_KIND_PROPOSAL\x10\x04\x12\x17\n\x13\x41PPROVAL_KIND_WRITE\x10\x05*\xba\x01\n\rApprovalState\x12\x1e\n\x1a\x41PPROVAL_STATE_UNSPECIFIED\x10\x00\x12\x1a\n\x16\x41PPROVAL_STATE_PENDING\x10\x01\x12\x1b\n\x17\x41PPROVAL_STATE_APPROVED\x10\x02\x12\x19\n\x15\x41PPROVAL_STATE_DENIED\x10\x03\x12\x19\n\x15\x41PPROVAL_STATE_LAPSED\x10\x04\x12\x1a\n\x16\x41PPROVAL_STATE_BLOCKED\x10\x05\x32\xc1\x03\n\x0f\x41pprovalService\x12X\n\rListApprovals\x12\".skillcell.v1.ListApprovalsRequest\x1a#.skillcell.v1.ListApprovalsResponse\x12R\n\x0bGetApproval\x12 .skillcell.v1.GetApprovalRequest\x1a!.skillcell.v1.GetApprovalResponse\x12[\n\x0e\x41nswerApproval\x12#.skillcell.v1.AnswerApprovalRequest\x1a$.skillcell.v1.AnswerApprovalResponse\x12O\n\nListGrants\x12\x1f.skillcell.v1.ListGrantsRequest\x1a .skillcell.v1.ListGrantsResponse\x12R\n\x0bRevokeGrant\x12 .skillcell.v1.RevokeGrantRequest\x1a!.skillcell.v1.RevokeGrantResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'skillcell.v1.approval_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_APPROVALKIND']._serialized_start=1447
-  _globals['_APPROVALKIND']._serialized_end=1625
-  _globals['_APPROVALSTATE']._serialized_start=1628
-  _globals['_APPROVALSTATE']._serialized_end=1814
+  _globals['_APPROVALKIND']._serialized_start=1467
+  _globals['_APPROVALKIND']._serialized_end=1645
+  _globals['_APPROVALSTATE']._serialized_start=1648
+  _globals['_APPROVALSTATE']._serialized_end=1834
   _globals['_APPROVAL']._serialized_start=79
-  _globals['_APPROVAL']._serialized_end=408
-  _globals['_LISTAPPROVALSREQUEST']._serialized_start=410
-  _globals['_LISTAPPROVALSREQUEST']._serialized_end=456
-  _globals['_LISTAPPROVALSRESPONSE']._serialized_start=458
-  _globals['_LISTAPPROVALSRESPONSE']._serialized_end=524
-  _globals['_GETAPPROVALREQUEST']._serialized_start=526
-  _globals['_GETAPPROVALREQUEST']._serialized_end=558
-  _globals['_GETAPPROVALRESPONSE']._serialized_start=560
-  _globals['_GETAPPROVALRESPONSE']._serialized_end=686
-  _globals['_WRITEDETAILS']._serialized_start=688
-  _globals['_WRITEDETAILS']._serialized_end=803
-  _globals['_WRITEFIELD']._serialized_start=805
-  _globals['_WRITEFIELD']._serialized_end=874
-  _globals['_ANSWERAPPROVALREQUEST']._serialized_start=876
-  _globals['_ANSWERAPPROVALREQUEST']._serialized_end=981
-  _globals['_ANSWERAPPROVALRESPONSE']._serialized_start=983
-  _globals['_ANSWERAPPROVALRESPONSE']._serialized_end=1085
-  _globals['_GRANT']._serialized_start=1088
-  _globals['_GRANT']._serialized_end=1307
-  _globals['_LISTGRANTSREQUEST']._serialized_start=1309
-  _globals['_LISTGRANTSREQUEST']._serialized_end=1328
-  _globals['_LISTGRANTSRESPONSE']._serialized_start=1330
-  _globals['_LISTGRANTSRESPONSE']._serialized_end=1387
-  _globals['_REVOKEGRANTREQUEST']._serialized_start=1389
-  _globals['_REVOKEGRANTREQUEST']._serialized_end=1421
-  _globals['_REVOKEGRANTRESPONSE']._serialized_start=1423
-  _globals['_REVOKEGRANTRESPONSE']._serialized_end=1444
-  _globals['_APPROVALSERVICE']._serialized_start=1817
-  _globals['_APPROVALSERVICE']._serialized_end=2266
+  _globals['_APPROVAL']._serialized_end=428
+  _globals['_LISTAPPROVALSREQUEST']._serialized_start=430
+  _globals['_LISTAPPROVALSREQUEST']._serialized_end=476
+  _globals['_LISTAPPROVALSRESPONSE']._serialized_start=478
+  _globals['_LISTAPPROVALSRESPONSE']._serialized_end=544
+  _globals['_GETAPPROVALREQUEST']._serialized_start=546
+  _globals['_GETAPPROVALREQUEST']._serialized_end=578
+  _globals['_GETAPPROVALRESPONSE']._serialized_start=580
+  _globals['_GETAPPROVALRESPONSE']._serialized_end=706
+  _globals['_WRITEDETAILS']._serialized_start=708
+  _globals['_WRITEDETAILS']._serialized_end=823
+  _globals['_WRITEFIELD']._serialized_start=825
+  _globals['_WRITEFIELD']._serialized_end=894
+  _globals['_ANSWERAPPROVALREQUEST']._serialized_start=896
+  _globals['_ANSWERAPPROVALREQUEST']._serialized_end=1001
+  _globals['_ANSWERAPPROVALRESPONSE']._serialized_start=1003
+  _globals['_ANSWERAPPROVALRESPONSE']._serialized_end=1105
+  _globals['_GRANT']._serialized_start=1108
+  _globals['_GRANT']._serialized_end=1327
+  _globals['_LISTGRANTSREQUEST']._serialized_start=1329
+  _globals['_LISTGRANTSREQUEST']._serialized_end=1348
+  _globals['_LISTGRANTSRESPONSE']._serialized_start=1350
+  _globals['_LISTGRANTSRESPONSE']._serialized_end=1407
+  _globals['_REVOKEGRANTREQUEST']._serialized_start=1409
+  _globals['_REVOKEGRANTREQUEST']._serialized_end=1441
+  _globals['_REVOKEGRANTRESPONSE']._serialized_start=1443
+  _globals['_REVOKEGRANTRESPONSE']._serialized_end=1464
+  _globals['_APPROVALSERVICE']._serialized_start=1837
+  _globals['_APPROVALSERVICE']._serialized_end=2286
 # @@protoc_insertion_point(module_scope)

@@ -111,6 +111,7 @@ class Approval(_message.Message):
     CAUSES_FIELD_NUMBER: _builtins.int
     CREATED_AT_FIELD_NUMBER: _builtins.int
     EXPIRES_AT_FIELD_NUMBER: _builtins.int
+    BLOCK_RULE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The id to answer it by."""
     kind: Global___ApprovalKind.ValueType
@@ -133,6 +134,8 @@ class Approval(_message.Message):
     """
     url: _builtins.str
     """The page. For a write, where it would go, without the query."""
+    block_rule: _builtins.str
+    """For a write, the line that the answer `block` would keep, or empty if no line could."""
     @_builtins.property
     def causes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Why it is held, such as the trigger "pay". For a proposal, its hosts and requests."""
@@ -161,10 +164,11 @@ class Approval(_message.Message):
         causes: _abc.Iterable[_builtins.str] | None = ...,
         created_at: _timestamp_pb2.Timestamp | None = ...,
         expires_at: _timestamp_pb2.Timestamp | None = ...,
+        block_rule: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "expires_at", b"expires_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "causes", b"causes", "created_at", b"created_at", "digest", b"digest", "expires_at", b"expires_at", "id", b"id", "kind", b"kind", "name", b"name", "owner_id", b"owner_id", "skill", b"skill", "state", b"state", "subject", b"subject", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "block_rule", b"block_rule", "causes", b"causes", "created_at", b"created_at", "digest", b"digest", "expires_at", b"expires_at", "id", b"id", "kind", b"kind", "name", b"name", "owner_id", b"owner_id", "skill", b"skill", "state", b"state", "subject", b"subject", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -435,7 +439,7 @@ class Grant(_message.Message):
     action: _builtins.str
     """The command. For a write, "send" or "block"."""
     name: _builtins.str
-    """The element's name, the slot, or a write's line of `writes:`."""
+    """The element's name, the slot, or a write's rule, as `writes:` would have it."""
     site: _builtins.str
     """The host, with its port if the URL had one."""
     blocks: _builtins.bool

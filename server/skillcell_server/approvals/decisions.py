@@ -1,7 +1,9 @@
 """Which answers fit which request, and what a person is told about one that does not fit."""
 
+from dataclasses import replace
+
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.policy.consent import Decision
+from skillcell_server.policy.consent import Decision, Question, grant_id
 from skillcell_server.store.approvals import Request
 
 _DECISIONS = {
@@ -23,13 +25,21 @@ def decision_of(*, approve: bool, always: bool, until_closed: bool, block: bool)
     )
 
 
+def as_blocking(request: Request) -> Request:
+    """The request as the grant that blocks its endpoint describes it."""
+    question = Question("write", request.action, request.block_rule, request.url)
+    return replace(
+        request, name=request.block_rule, grant_id=grant_id(question, request.digest, request.owner)
+    )
+
+
 def require_offered(request: Request, decision: Decision) -> None:
-    if decision in (Decision.ONCE, Decision.NO):
+    if decision in (Decision.ONCE, Decision.NO) or (decision is Decision.BLOCK and request.block_rule):
         return
     hint = f"Answer it with `skillcell approve {request.id}` or `skillcell deny {request.id}`"
-    if request.kind == "write" and not request.grant_id:
-        fault = "No rule can describe this write, so it can only be answered once"
-    elif decision is Decision.BLOCK and request.kind != "write":
+    if request.kind == "write" and (decision is Decision.BLOCK or not request.grant_id):
+        fault = "No rule can describe this write, so that answer cannot be kept"
+    elif decision is Decision.BLOCK:
         fault = "Only a held write can be answered with --block"
     elif decision is Decision.UNTIL_CLOSED and not request.browse:
         fault = "Only a write in a browse can be allowed with --until-closed"

@@ -103,6 +103,7 @@ def _approval(request: stored.Request) -> Approval:
         causes=request.causes,
         created_at=timestamp(request.created_at),
         expires_at=timestamp(request.expires_at),
+        block_rule=request.block_rule,
     )
 
 

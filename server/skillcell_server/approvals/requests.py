@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.approval_pb2 import WriteDetails
 from skillcell.v1.common_pb2 import EVENT_KIND_APPROVAL_ENDED, EVENT_KIND_APPROVAL_REQUESTED, Event
-from skillcell_server.approvals.decisions import require_offered, too_late
+from skillcell_server.approvals.decisions import as_blocking, require_offered, too_late
 from skillcell_server.approvals.wording import Wording
 from skillcell_server.approvals.writes import WriteAsker
 from skillcell_server.auth.cipher import Cipher
@@ -89,7 +89,9 @@ class ApprovalRequests:
                 return now, None
             if now.browse and not ((browse := browses.find(connection, now.browse)) and browse.open):
                 raise SkillcellError(Reason.NOT_FOUND, f"The browse {now.browse} has closed")
-            return now, stored.grant(connection, now, operator.subject, blocks=decision is Decision.BLOCK)
+            if decision is Decision.BLOCK:
+                return now, stored.grant(connection, as_blocking(now), operator.subject, blocks=True)
+            return now, stored.grant(connection, now, operator.subject)
 
         answered = await self._database.call(record)
         if answered_event := self._answer_events.get(request.id):
@@ -171,6 +173,7 @@ class ApprovalRequests:
             grant_id=grant_id(question, requester.digest, requester.id),
             created_at=now,
             expires_at=now + seconds,
+            block_rule=question.block_rule,
         )
 
 

@@ -3,7 +3,7 @@
 import shlex
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.policy.consent import HeldWrite
+from skillcell_server.policy.consent import HeldWrite, Question
 from skillcell_server.policy.requester import Requester
 from skillcell_server.store.approvals import Request
 
@@ -19,6 +19,7 @@ _ENGLISH = {
     "blocked": "Request {id} was answered by blocking that endpoint, so nothing was sent",
     "declare": "To let the skill send it, add this under `writes:` in its SKILL.md:",
     "declare browse": "A skill would declare it under `writes:` as:",
+    "was blocked": "{method} {url} was not sent. To unblock it: skillcell grants --revoke {grant}",
     "resource": "Also add {host} to `resources:`",
     "trust": "The skill declares this write, which counts once your user has run `skillcell trust {skill}`",
     "no rule": "No line of `writes:` can describe this request, so a person must approve it each time",
@@ -46,6 +47,7 @@ _PORTUGUESE = {
     "blocked": "A resposta ao pedido {id} foi bloquear esse endereço, e nada foi enviado",
     "declare": "Para que a skill possa fazer este envio, acrescente isto em `writes:`, no SKILL.md:",
     "declare browse": "Uma skill declararia este envio em `writes:` assim:",
+    "was blocked": "{method} {url} não foi enviado. Para desbloquear: skillcell grants --revoke {grant}",
     "resource": "Acrescente também {host} em `resources:`",
     "trust": "A skill declara este envio, o que vale depois que o usuário executar `skillcell trust {skill}`",
     "no rule": "Nenhuma linha de `writes:` descreve este envio, então alguém precisa aprová-lo a cada vez",
@@ -92,7 +94,8 @@ class Wording:
             lasting = "until closed" if request.browse else "always"
             reason, hint = Reason.APPROVAL_NEEDED, self.say(lasting if request.grant_id else "again")
         hint = "\n".join(filter(None, [self._advice, hint]))
-        return SkillcellError(reason, f"{self.say(request.kind)}. {self.say(how)}", hint, {"id": request.id})
+        details = {"id": request.id, "kind": request.kind}
+        return SkillcellError(reason, f"{self.say(request.kind)}. {self.say(how)}", hint, details)
 
 
 def declaring_advice(write: HeldWrite, requester: Requester) -> str:
@@ -109,6 +112,11 @@ def declaring_advice(write: HeldWrite, requester: Requester) -> str:
     if write.missing_resource and requester.digest:
         lines.append(phrases["resource"].format(host=write.missing_resource))
     return "\n".join(lines)
+
+
+def blocked_warning(question: Question, grant_id: str, requester: Requester) -> str:
+    phrase = _phrases(requester.locale)["was blocked"]
+    return phrase.format(method=question.action, url=question.url[:300], grant=grant_id)
 
 
 def _phrases(locale: str) -> dict[str, str]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 from skillcell.v1.approval_pb2 import WriteDetails
-from skillcell_server.approvals.wording import declaring_advice
+from skillcell_server.approvals.wording import blocked_warning, declaring_advice
 from skillcell_server.approvals.write_details import shown_url, write_details
 from skillcell_server.policy.consent import HeldWrite, Question
 from skillcell_server.policy.requester import Requester
@@ -26,12 +26,20 @@ class WriteAsker:
         self._find_grant = find_grant
         self._ask_person = ask_person
         self._turn = asyncio.Lock()
+        self._told_of: set[str] = set()
 
     async def standing(self, write: HeldWrite) -> Literal["granted", "blocked"] | None:
-        """What a grant says, if there is one."""
-        if grant := await self._find_grant(self._question(write)):
-            return "blocked" if grant.blocks else "granted"
-        return None
+        """What a grant says, if there is one. A yes is narrower than a block, and so comes first."""
+        question = self._question(write)
+        if await self._find_grant(question):
+            return "granted"
+        if not (block := await self._find_grant(replace(question, name=question.block_rule))):
+            return None
+        # Telemetry may share its endpoint with the very write that a command was meant to make.
+        if write.command and block.id not in self._told_of:
+            self._told_of.add(block.id)
+            self._requester.warn(blocked_warning(question, block.id, self._requester))
+        return "blocked"
 
     async def ask(
         self, write: HeldWrite, picture: Callable[[], Awaitable[bytes]]
@@ -48,7 +56,10 @@ class WriteAsker:
             )
 
     def _question(self, write: HeldWrite) -> Question:
-        rules = "\n".join(write.rules)
         # Two rules that differ only in a secret would share one grant once they were redacted.
-        rules = rules if self._redact(rules) == rules else ""
-        return Question("write", self._redact(write.method), rules, shown_url(write.url, self._redact))
+        allow, block = (
+            rule if self._redact(rule) == rule else "" for rule in ("\n".join(write.rules), write.block_rule)
+        )
+        return Question(
+            "write", self._redact(write.method), allow, shown_url(write.url, self._redact), block_rule=block
+        )

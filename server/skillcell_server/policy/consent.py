@@ -19,6 +19,7 @@ class Question:
     url: str
     causes: tuple[str, ...] = ()
     screenshot: bytes = b""
+    block_rule: str = ""
 
     @property
     def site(self) -> str:
@@ -35,6 +36,7 @@ class HeldWrite:
     content_type: str
     rules: tuple[str, ...]  # the narrowest lines of `writes:` that allow it; none if no line can
     page_url: str = field(repr=False)
+    block_rule: str = ""  # the line that blocks its endpoint, if one can
     body_known: bool = True
     command: str = ""  # empty between commands
     awaits_trust: bool = False  # the manifest declares it, but the digest is not approved

@@ -47,6 +47,7 @@ approvals = Table(
     Column("answered_by", String, nullable=False),
     Column("screenshot", LargeBinary),  # sealed for a write, since the page shows what was typed
     Column("sealed_write", LargeBinary),
+    Column("block_rule", Text, nullable=False, server_default=""),
 )
 
 grants = Table(
@@ -85,6 +86,7 @@ class Request:
     created_at: float
     expires_at: float
     answered_by: str = ""
+    block_rule: str = ""
 
     @property
     def browse(self) -> str:

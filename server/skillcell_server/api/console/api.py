@@ -19,6 +19,7 @@ from skillcell_server.api import run_reports
 from skillcell_server.api.console.live import LiveViews, Operator
 from skillcell_server.api.console.tickets import ConsoleTickets
 from skillcell_server.api.services import Services
+from skillcell_server.approvals.decisions import as_blocking
 from skillcell_server.policy.caller import Caller
 from skillcell_server.policy.consent import Decision
 from skillcell_server.runs.outcome import run_info
@@ -29,7 +30,7 @@ OPERATOR: ContextVar[Operator] = ContextVar("operator")  # set by the guard, for
 _LISTED_RUNS = 100
 _LISTED_LAPSES = 20
 _COMMANDS_A_PAGE = 500
-_OUTCOME_FILTERS = {"": []} | {word(Outcome, number) or "running": [number] for number in Outcome.values()}
+_OUTCOMES = {word(Outcome, number) or "running": number for number in Outcome.values()}
 _DECISIONS = {
     "approve": Decision.ONCE,
     "always": Decision.ALWAYS,
@@ -137,9 +138,22 @@ class Api:
         open_browses = {browse.id for browse in await services.browses.listed(None)}
         lapsed = []
         for asked in reversed(requests):
+            if asked.block_rule and as_blocking(asked).grant_id in settled:
+                continue
             if asked.grant_id not in settled and (not asked.browse or asked.browse in open_browses):
                 settled.add(asked.grant_id)
-                shown = ("id", "kind", "skill", "digest", "action", "name", "url", "causes", "created_at")
+                shown = (
+                    "id",
+                    "kind",
+                    "skill",
+                    "digest",
+                    "block_rule",
+                    "action",
+                    "name",
+                    "url",
+                    "causes",
+                    "created_at",
+                )
                 lapsed.append({field: getattr(asked, field) for field in shown})
         return web.json_response({"lapsed": lapsed[:_LISTED_LAPSES], "grants": list(map(plain, grants))})
 
@@ -161,10 +175,11 @@ class Api:
 
     async def _runs(self, request: web.Request) -> web.Response:
         skill, outcome = request.query.get("skill", ""), request.query.get("outcome", "")
-        if outcome not in _OUTCOME_FILTERS:
+        if outcome and outcome not in _OUTCOMES:
             raise SkillcellError(Reason.BAD_USAGE, f"{outcome[:64]!r} is not an outcome")
+        outcomes = [_OUTCOMES[outcome]] if outcome else []
         found = await self._services.database.call(
-            lambda db: run_reports.listed(db, _LISTED_RUNS, None, skill, _OUTCOME_FILTERS[outcome])
+            lambda db: run_reports.listed(db, _LISTED_RUNS, None, skill, outcomes)
         )
         return web.json_response(list(map(plain, found)))
 

@@ -63,12 +63,11 @@ export function showTimeLeft(element, asked, now) {
 }
 
 function lastingAnswers(asked, always) {
-  if (asked.kind !== "write") return answerButton("button", always, asked.id, "always");
+  const [label, answer] =
+    asked.kind === "write" && !asked.digest ? [t("Allow until it closes"), "until_closed"] : [always, "always"];
   return [
-    asked.digest
-      ? answerButton("button", always, asked.id, "always")
-      : answerButton("button", t("Allow until it closes"), asked.id, "until_closed"),
-    answerButton("button", t("Block and go on"), asked.id, "block"),
+    asked.grantable && answerButton("button", label, asked.id, answer),
+    asked.block_rule && answerButton("button", t("Block and go on"), asked.id, "block"),
   ];
 }
 
@@ -88,7 +87,7 @@ function answers(asked) {
     default:
       return [
         answerButton("button.primary", t("Approve once"), asked.id, "approve"),
-        asked.grantable && lastingAnswers(asked, t("Always allow")),
+        lastingAnswers(asked, t("Always allow")),
         deny(t("Deny")),
       ];
   }
@@ -102,7 +101,11 @@ function pageShot(asked) {
 }
 
 function reasons(asked) {
-  if (asked.kind === "write") return [[t("Rule"), asked.name && ruleLines(asked.name)]];
+  if (asked.kind === "write")
+    return [
+      [t("To allow"), asked.name && ruleLines(asked.name)],
+      [t("To block"), asked.block_rule && ruleLines(asked.block_rule)],
+    ];
   return [
     [t("Page"), asked.url && address(asked.url)],
     [
@@ -157,7 +160,7 @@ function waitingCard(asked) {
 
 function lapsedRow(asked) {
   const body = h("div.request");
-  const choices = () => lastingAnswers(asked, t("Allow from now on"));
+  const choices = () => lastingAnswers({ ...asked, grantable: true }, t("Allow from now on"));
   const ontoggle = () => !body.firstChild && fill(body, requestBody(asked, null, [], choices()));
   return h(
     "details.lapse",
@@ -170,7 +173,8 @@ function lapsedRow(asked) {
 function permission(grant) {
   if (grant.kind === "profile") return t("use the profile {name}", { name: h("q", grant.name) });
   if (grant.kind !== "write") return [grant.action, " ", h("q", grant.name)];
-  return [grant.blocks ? chip(t("not send"), "warn") : chip(t("send"), "good"), ruleLines(grant.name)];
+  const rules = ruleLines(grant.name.replace(/^block /, ""));
+  return [grant.blocks ? chip(t("not send"), "warn") : chip(t("send"), "good"), rules];
 }
 
 function grantsTable(grants) {

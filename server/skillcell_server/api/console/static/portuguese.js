@@ -67,7 +67,8 @@ export const PORTUGUESE = {
   // Writes
   "Held request": "Envio retido",
   "{skill} wants to send {request}": "{skill} quer enviar {request}",
-  "Rule": "Regra",
+  "To allow": "Para permitir",
+  "To block": "Para bloquear",
   "From the page {url}": "Da página {url}",
   "It has no fields.": "Não tem campos.",
   "{count} more characters not shown": "mais {count} caracteres não exibidos",
@@ -98,14 +99,16 @@ export const PORTUGUESE = {
   "to a third party": "para terceiros",
   "blocked": "bloqueado",
   "denied": "negado",
-  "denied, or nobody answered": "negado, ou ninguém respondeu",
   "nobody answered": "ninguém respondeu",
   "given up before it was sent": "abandonado antes do envio",
 
   // A proposal
   "Says it does": "Diz que faz",
   "Sites": "Sites",
+  "Resources from": "Recursos de",
   "Access": "Acesso",
+  "may send anything": "pode enviar qualquer coisa",
+  "This version adds": "Esta versão acrescenta",
   "Only a signed-out browser": "Apenas um navegador sem login",
   "Tests": "Testes",
   "passed": "passaram",

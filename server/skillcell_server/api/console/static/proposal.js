@@ -5,6 +5,7 @@ import { answerButton } from "./approvals.js";
 import { fill, h } from "./dom.js";
 import { back, chip, explain, facts, heading, settle } from "./widgets.js";
 import { size, t } from "./words.js";
+import { maySend } from "./writes.js";
 
 const CHARACTERS_A_PAGE = 100_000;
 
@@ -52,7 +53,8 @@ function fileBrowser(id, files) {
   return h("div.panel.files", h("div.file-list", buttons), reader);
 }
 
-function review({ id, subject, review: { skill, digest, requests, tested, shadows, project }, files }) {
+function review({ id, subject, review: reviewed, files }) {
+  const { skill, digest, requests, tested, shadows, project, additions } = reviewed;
   const leave = () => location.assign("#approvals");
   return [
     heading(t("Install the skill {skill}?", { skill: skill.name })),
@@ -61,7 +63,10 @@ function review({ id, subject, review: { skill, digest, requests, tested, shadow
       facts(
         [t("Says it does"), skill.description],
         [t("Sites"), skill.hosts.map((host) => chip(host))],
+        [t("Resources from"), skill.resources.length > 0 && skill.resources.map((host) => chip(host))],
         [t("Access"), skill.access],
+        [t("Writes"), maySend(skill)],
+        [t("This version adds"), additions.length > 0 && additions.map((added) => h("p.warn", added))],
         [
           t("Asks for"),
           requests.length ? requests.map((asked) => chip(asked, "warn")) : t("Only a signed-out browser"),

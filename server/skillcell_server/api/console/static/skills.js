@@ -4,6 +4,7 @@ import { get } from "./api.js";
 import { h, renderer } from "./dom.js";
 import { chip, heading, table } from "./widgets.js";
 import { t, when } from "./words.js";
+import { maySend } from "./writes.js";
 
 const VERDICTS = {
   fine: [t("fine"), "good"],
@@ -34,6 +35,7 @@ function about(skill) {
     skill.shadowed && [" ", chip(t("shadowed"))],
     skill.broken && [" ", chip(t("broken"), "bad")],
     h("p.aside", skill.broken?.message ?? skill.description),
+    !skill.broken && h("div.sends", maySend(skill)),
   ];
 }
 

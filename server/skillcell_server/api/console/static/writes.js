@@ -21,7 +21,6 @@ const FATES = {
   "third-party": t("to a third party"),
   "blocked": t("blocked"),
   "denied": t("denied"),
-  "refused": t("denied, or nobody answered"),
   "unanswered": t("nobody answered"),
   "abandoned": t("given up before it was sent"),
 };
@@ -95,4 +94,10 @@ export function writesTable({ writes, began }) {
       ),
     ]
   );
+}
+
+/** The plain words are a guess from each rule's path, so the rules themselves stand beside them. */
+export function maySend({ guarded, sends, writes }) {
+  if (!guarded) return h("p.warn", t("may send anything"));
+  return [h("p", sends), writes.map((line) => h("p.aside", h("code", line)))];
 }

@@ -14,6 +14,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("digest", name=op.f("pk_guarded_digests")),
     )
     op.add_column("approvals", sa.Column("sealed_write", sa.LargeBinary(), nullable=True))
+    op.add_column("approvals", sa.Column("block_rule", sa.Text(), nullable=False, server_default=""))
     op.add_column("grants", sa.Column("blocks", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("grants", sa.Column("browse", sa.String(), nullable=False, server_default=""))
     op.add_column("commands", sa.Column("page_status", sa.Integer(), nullable=False, server_default="0"))
