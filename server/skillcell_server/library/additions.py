@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from skillcell.errors import SkillcellError
-from skillcell.skills.folder import read_folder
-from skillcell.skills.manifest import FROM_ARGS, Manifest, parse_manifest
+from skillcell.skills.folder import MANIFEST, read_folder
+from skillcell.skills.manifest import FROM_ARGS, Manifest, read_manifest
 from skillcell.skills.shelf import Shelf
 from skillcell.skills.write_words import rule_words
 from skillcell_server.library.library import Library
@@ -18,7 +18,8 @@ def last_version(library: Library, name: str) -> Manifest | None:
     paths: list[Path] = [path for path, _ in library.paths() if path.name == name]
     paths += [tombstone.path for tombstone in Shelf(library.global_dir).tombstones(name)]
     try:
-        return parse_manifest(read_folder(paths[0], library.limits)) if paths else None
+        # A removed skill's folder has a date in its name.
+        return read_manifest(name, read_folder(paths[0], library.limits).files[MANIFEST]) if paths else None
     except SkillcellError:
         return None
 

@@ -275,6 +275,8 @@ class Run:
         self.end(await session.guarded.memory.exceeded())
 
     async def _failure_screenshot(self, error: SkillcellError) -> bytes | None:
+        if error.details.get("kind") == "write":
+            return None  # The page shows the held fields, and the request has its picture sealed.
         worth_a_look = error.reason.exit_code in (ExitCode.SKILL_FAILED, ExitCode.REFUSED, ExitCode.TIMED_OUT)
         if self._session and self._session.audit.commands and worth_a_look:
             with suppress(TimeoutError):

@@ -7,7 +7,7 @@ from skillcell.hosts import join_host
 from skillcell_server.browser.network.interception import Outgoing
 from skillcell_server.policy.consent import HeldWrite
 from skillcell_server.policy.sites import shown_url
-from skillcell_server.policy.write_narrowing import narrowest_rules
+from skillcell_server.policy.write_narrowing import block_rule, narrowest_rules
 from skillcell_server.policy.write_rules import GuardRules, allows
 
 Picture = Callable[[], Awaitable[bytes]]
@@ -28,7 +28,8 @@ def as_question(
 ) -> HeldWrite:
     write, missing = outgoing.write, ""
     texts = (*write.segments, *(field.value for field in write.fields))
-    lines = narrowest_rules([write], rules.hosts, private=[text for text in texts if redact(text) != text])
+    private = [text for text in texts if redact(text) != text]
+    lines = narrowest_rules([write], rules.hosts, private=private)
     if write.target and not rules.reaches(write.url):
         name, port = write.target
         missing = join_host(name, None if port in (80, 443) else port)
@@ -39,6 +40,7 @@ def as_question(
         outgoing.content_type,
         tuple(map(str, lines)),
         page_url,
+        block_rule=str(block_rule(write, rules.hosts, private=private) or ""),
         body_known=outgoing.body_known,
         command=command,
         awaits_trust=allows(rules.unapproved, write, rules.hosts),
