@@ -110,6 +110,7 @@ async def test_our_refs_and_keys_stay_whole(make_site, open_browser):
     browser = await open_browser(site, secrets=secrets)
     assert "@e100 [button]" in await browser("snapshot", "-i")
     assert await browser("hover", "@e100") == "Hovered @e100"
+    assert "@e100" in str(browser.audited[-1])
     found = await browser.json("extract", "p", "text=")
     assert (found["items"], found["count"]) == ([{"text": "[redacted] [redacted] [redacted]"}], 1)
 

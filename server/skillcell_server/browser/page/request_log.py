@@ -53,7 +53,8 @@ class RequestLog:
     async def captured(self, redactor: Redactor) -> list[dict[str, Any]]:
         if self._reading:
             await asyncio.wait(self._reading, timeout=_BODY_SECONDS)
-        return [_entry(response, redactor.data(body)) for response, body in self._captured]
+        captured = list(self._captured)
+        return [_entry(response, await redactor.data_off_loop(body)) for response, body in captured]
 
     def _is_own(self, request: Request) -> bool:
         frame = frame_of(request)
