@@ -10,6 +10,7 @@ from typing import Protocol
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.commands.command import Command
 from skillcell_server.browser.commands.table import audit_line
+from skillcell_server.secrets.marking import OWN_REFS, Marked
 from skillcell_server.session.wire import http_status
 from skillcell_server.store.runs import AuditLine
 
@@ -63,8 +64,7 @@ class Audit:
             self.latest_line = ""
             status, reason = (http_status(error), error.reason.name) if error else (200, "")
             page_status, self._page_status = self._page_status, 0
+            shown = str(redact(Marked(line, OWN_REFS)))
             self._store.audit(
-                AuditLine(
-                    self._owner_id, position, at, redact(line), status, reason, seconds * 1000, page_status
-                )
+                AuditLine(self._owner_id, position, at, shown, status, reason, seconds * 1000, page_status)
             )

@@ -60,7 +60,9 @@ async def network(call: Call) -> str:
         request_log.stop_capture()
         return f"Network capture stopped. Captured {summary}"
     if "--export" in args:
-        lines = call.state.redactor.text("".join(json.dumps(entry) + "\n" for entry in entries))
+        lines = await call.state.redactor.text_off_loop(
+            "".join(json.dumps(entry) + "\n" for entry in entries)
+        )
         return f"Exported {len(entries)} responses to {await call.save(args['--export'], lines.encode())}"
     return "\n".join(
         [summary, *(f"  {entry['status']} {entry['url']} ({entry['size']}B)" for entry in entries)]

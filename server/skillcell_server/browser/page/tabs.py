@@ -9,7 +9,7 @@ from playwright.async_api import BrowserContext, CDPSession, Frame, Locator, Pag
 from playwright.async_api import Error as PlaywrightError
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.engine.page_scripts import find
+from skillcell_server.browser.engine.page_scripts import ask, find
 from skillcell_server.browser.page.elements import REF, Ref
 from skillcell_server.browser.page.failures import failed
 from skillcell_server.browser.page.frames import require_own
