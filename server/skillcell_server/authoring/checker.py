@@ -1,6 +1,7 @@
 """`check`: the recording first, then the live site, and if asked a new recording."""
 
 import asyncio
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -19,6 +20,7 @@ from skillcell_server.authoring.baseline import BASELINE, Baseline, read_baselin
 from skillcell_server.authoring.traffic import without_values
 from skillcell_server.authoring.trials import Trial, Trials
 from skillcell_server.browser.engine import parse_har
+from skillcell_server.browser.recording.compact import compact_har
 from skillcell_server.browser.recording.recording import REDACTED, Exchange
 from skillcell_server.library.library import Library, Skill
 from skillcell_server.policy import trust
@@ -165,7 +167,8 @@ class Checker:
             return replace(before, folder=folder_from_files(before.folder.name, merged, limits))
 
         recording = without_values(
-            live.recording, (case.live_args[k] for k, v in args.items() if v == REDACTED)
+            await asyncio.to_thread(lambda: compact_har(json.loads(live.recording)["log"])),
+            (case.live_args[k] for k, v in args.items() if v == REDACTED),
         )
         files = {case.har_path or REPLAY_HAR: recording}
         # Its approval is the old bytes', and only a recording differs.

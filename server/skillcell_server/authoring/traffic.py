@@ -9,6 +9,7 @@ from urllib.parse import quote, quote_plus, urldefrag, urljoin
 
 from skillcell_server.authoring.flow import SAVES_FILES
 from skillcell_server.browser.commands.options import Step
+from skillcell_server.browser.recording.compact import compact_har, is_code, with_bodies_changed
 from skillcell_server.browser.recording.recording import REDACTED
 
 Entry = dict[str, Any]
@@ -63,21 +64,33 @@ class BrowseTraffic:
         entries = [
             entry
             for n, entry in zip(owners, self._entries, strict=True)
-            if n in wanted or (_is_code(entry) and _url(entry) not in have)
+            if n in wanted or (is_code(entry) and _url(entry) not in have)
         ]
         if not any(steps[number - 1].command in SAVES_FILES for number in numbers):
             entries = [_lightened(entry) for entry in entries]
-        text = json.dumps({"log": {**self._log, "entries": entries}}, indent=1, ensure_ascii=False)
-        return f"{text}\n".encode(errors="backslashreplace")
+        return compact_har({**self._log, "entries": entries})
 
 
 def without_values(har: bytes, values: Iterable[str]) -> bytes:
     """The recorder knows a credential by its field's name, and so misses it where a page repeats it."""
-    for value in values:
-        for spelt in {json.dumps(value, ensure_ascii=False)[1:-1], quote_plus(value), quote(value, safe="")}:
-            if len(value) >= _SHORTEST_TELLING_VALUE:
-                har = har.replace(spelt.encode(), REDACTED.encode())
-    return har
+    spellings = [
+        spelt.encode()
+        for value in values
+        if len(value) >= _SHORTEST_TELLING_VALUE
+        for spelt in {
+            value,
+            json.dumps(value, ensure_ascii=False)[1:-1],
+            quote_plus(value),
+            quote(value, safe=""),
+        }
+    ]
+
+    def cleaned(data: bytes) -> bytes:
+        for spelt in spellings:
+            data = data.replace(spelt, REDACTED.encode())
+        return data
+
+    return cleaned(with_bodies_changed(har, cleaned)) if spellings else har
 
 
 def _is_move(step: Step) -> bool:
@@ -94,11 +107,6 @@ def resolved(base: str, location: str) -> str:
         return urldefrag(urljoin(base, location)).url
     except ValueError:
         return location
-
-
-def _is_code(entry: Entry) -> bool:
-    kind = entry["response"]["content"]["mimeType"]
-    return "javascript" in kind or "css" in kind
 
 
 def _lightened(entry: Entry) -> Entry:

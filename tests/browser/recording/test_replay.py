@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from dataclasses import replace
 
 import pytest
 from playwright.async_api import Error
@@ -75,7 +76,8 @@ async def tour(guarded, site, searches):
     for text in searches:
         seen[text] = await send_form(page, search, text)
     seen["gone"] = (await page.goto(site.url("/gone"))).status
-    seen["file"] = await guarded.fetch(site.url("/get"), 1000)
+    file = await guarded.fetch(site.url("/get"), 1000)
+    seen["file"] = replace(file, headers=sorted(file.headers))
     return seen
 
 

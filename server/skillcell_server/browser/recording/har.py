@@ -2,6 +2,7 @@
 
 import base64
 import re
+import zlib
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Annotated, Any
@@ -11,9 +12,20 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_v
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.base.saved_files import load_json
-from skillcell_server.browser.recording.recording import FORM, REDIRECTS, Exchange, Fields, Recording
+from skillcell_server.browser.recording.recording import (
+    EVENT_STREAM,
+    FORM,
+    REDIRECTS,
+    Exchange,
+    Fields,
+    Recording,
+)
 from skillcell_server.policy.sites import web_target
 
+PACKED = "gzip+base64"  # An `encoding` of our own.
+MAX_UNPACKED_BYTES = 64 * 2**20
+
+_FIREFOX_LIMIT = 2**20
 _HINT = "record it again with --record, or export it from the browser's Network panel with content"
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w-]+)["']?""", re.IGNORECASE)
 _META_CHARSET = re.compile(r"<meta[^>]+" + _CHARSET.pattern, re.IGNORECASE)
@@ -62,6 +74,7 @@ class _Response(_Part):
     headers: list[_Pair] = []
     redirect_url: str = Field("", alias="redirectURL")
     content: _Body = _Body.model_validate({})
+    stays_open: bool = Field(False, alias="_staysOpen")
 
 
 class _Entry(_Part):
@@ -79,12 +92,15 @@ def parse_har(data: bytes, name: str) -> Recording:
     entries = [_read_entry(given, f"{name}, entry {number}") for number, given in enumerate(listed, 1)]
     exchanges: list[Exchange] = []
     cached: dict[tuple[str, str], Exchange] = {}
-    bodiless = 0
+    bodiless, room = 0, MAX_UNPACKED_BYTES
     for entry, place in _in_time_order(entries):
         # Leaves out data: and extension URLs, WebSockets, and requests that were blocked or failed.
         if not web_target(entry.request.url) or not entry.response or entry.response.status < 200:
             continue
         exchange = _exchange(entry.request, entry.response, place)
+        if entry.response.content.encoding == PACKED:
+            exchange = replace(exchange, body=_unpacked(exchange.body, room, place))
+            room -= len(exchange.body)
         key = (exchange.method, exchange.url)
         if _lacks_body(exchange, entry.response.content):
             if key not in cached:
@@ -95,10 +111,11 @@ def parse_har(data: bytes, name: str) -> Recording:
             exchange = replace(exchange, status=200, status_text="OK")
         if exchange.method == "GET" and exchange.status == 200:
             cached[key] = exchange
-        exchanges.append(exchange)
+        flaw = exchange.flaw or _flaw(exchange, entry.response.content)
+        exchanges.append(replace(exchange, at=_started(entry), flaw=flaw))
     if bodiless and not any(exchange.body for exchange in exchanges):
         raise SkillcellError(Reason.BAD_FILE, f"{name} was saved without the content of its pages", _HINT)
-    return Recording(name, exchanges)
+    return Recording(name, exchanges, follows_writes=document["log"].get("_followsWrites") is True)
 
 
 def _read_entry(given: object, place: str) -> tuple[_Entry, str]:
@@ -115,21 +132,53 @@ def _read_entry(given: object, place: str) -> tuple[_Entry, str]:
 
 def _in_time_order(entries: list[tuple[_Entry, str]]) -> list[tuple[_Entry, str]]:
     """The format lets an exporter list entries in any order, such as that of a sorted column."""
-
-    def started(entry: tuple[_Entry, str]) -> datetime:
-        moment = datetime.fromisoformat(entry[0].started)
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-    try:
-        return sorted(entries, key=started)
-    except ValueError:
+    if any(_started(entry) is None for entry, _ in entries):
         return entries
+    return sorted(entries, key=lambda entry: _started(entry[0]) or 0)
+
+
+def _started(entry: _Entry) -> float | None:
+    try:
+        moment = datetime.fromisoformat(entry.started)
+    except ValueError:
+        return None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
 def _lacks_body(exchange: Exchange, content: _Body) -> bool:
     if exchange.body or exchange.method == "HEAD" or exchange.status in (204, 205, *REDIRECTS):
         return False
-    return exchange.status == 304 or content.size > 0
+    unknown = content.size < 0 and not content.text and exchange.header("content-length") != "0"
+    return exchange.status == 304 or content.size > 0 or unknown
+
+
+def _flaw(exchange: Exchange, content: _Body) -> str:
+    if exchange.header("content-type").startswith(EVENT_STREAM) and not (
+        exchange.body or exchange.stays_open
+    ):
+        return "is a stream of server-sent events, and none of them was saved. Record it again with --record"
+    # A character that the cut went through is dropped or replaced.
+    at_limit = any(abs(size - _FIREFOX_LIMIT) <= 3 for size in (len(exchange.body), len(content.text or "")))
+    if at_limit and exchange.header("content-length") != str(len(exchange.body)):
+        return (
+            "ends at 1 MiB, where Firefox cuts what it exports. "
+            "Set devtools.netmonitor.responseBodyLimit to 0 in about:config, and export it again"
+        )
+    return ""
+
+
+def _unpacked(packed: bytes, room: int, place: str) -> bytes:
+    reader = zlib.decompressobj(wbits=31)
+    try:
+        body = reader.decompress(packed, room + 1)
+    except zlib.error:
+        body = b""
+    if len(body) > room:
+        message = f"{place}: the file's compressed bodies hold over {MAX_UNPACKED_BYTES // 2**20} MiB"
+        raise SkillcellError(Reason.TOO_LARGE, message, "record fewer pages")
+    if not reader.eof:
+        raise SkillcellError(Reason.BAD_FILE, f"{place}: response.content is not valid gzip", _HINT)
+    return body
 
 
 def _exchange(request: _Request, response: _Response, place: str) -> Exchange:
@@ -139,9 +188,12 @@ def _exchange(request: _Request, response: _Response, place: str) -> Exchange:
     if content_type == "x-unknown":  # Chromium's word for none.
         content_type = ""
     if response.content.encoding:
-        body = _decoded(response.content, f"{place}: response.content")
+        content = response.content
+        if content.encoding == PACKED:
+            content = content.model_copy(update={"encoding": "base64"})
+        body = _decoded(content, f"{place}: response.content")
     else:
-        body, content_type = _encoded_for(response.content.text or "", content_type)
+        body, content_type = encoded_for(response.content.text or "", content_type)
     headers: Fields = tuple(header for header in given if header[0].lower() != "content-type")
     if content_type:
         headers += (("Content-Type", content_type),)
@@ -156,6 +208,7 @@ def _exchange(request: _Request, response: _Response, place: str) -> Exchange:
         body,
         request.post_data.mime_type if request.post_data else "",
         _sent(request.post_data, place) if request.post_data else None,
+        stays_open=response.stays_open,
     )
 
 
@@ -184,7 +237,7 @@ def _decoded(body: _Body, place: str) -> bytes:
         raise SkillcellError(Reason.BAD_FILE, f"{place} is not valid base64", _HINT) from None
 
 
-def _encoded_for(text: str, content_type: str) -> tuple[bytes, str]:
+def encoded_for(text: str, content_type: str) -> tuple[bytes, str]:
     """A HAR holds decoded text. A page needs its own charset back, since its forms are sent in it."""
     if content_type and not _TEXTUAL.search(content_type):
         return text.encode(errors="replace"), content_type

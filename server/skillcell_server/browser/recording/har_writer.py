@@ -14,6 +14,7 @@ def write_har(exchanges: Iterable[tuple[datetime, Exchange]]) -> bytes:
     log = {
         "version": "1.2",
         "creator": {"name": "skillcell", "version": __version__},
+        "_followsWrites": True,
         "entries": [_entry(started, exchange) for started, exchange in exchanges],
     }
     text = json.dumps({"log": log}, indent=1, ensure_ascii=False) + "\n"
@@ -37,6 +38,8 @@ def _entry(started: datetime, exchange: Exchange) -> dict[str, Any]:
             **_text(exchange.body),
         },
     }
+    if exchange.stays_open:
+        response["_staysOpen"] = True
     return {
         "startedDateTime": started.isoformat(timespec="milliseconds"),
         "time": 0,

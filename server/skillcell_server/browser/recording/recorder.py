@@ -12,8 +12,9 @@ from urllib.parse import quote
 
 from playwright.async_api import BrowserContext, Download, Error, Page, Request, Response
 
+from skillcell_server.browser.recording.event_streams import EventStreams
 from skillcell_server.browser.recording.har_writer import write_har
-from skillcell_server.browser.recording.recording import REDIRECTS, Exchange
+from skillcell_server.browser.recording.recording import EVENT_STREAM, REDIRECTS, Exchange
 from skillcell_server.browser.recording.redaction import CREDENTIAL_HEADER, HarRedactor
 from skillcell_server.policy.sites import shown_url
 from skillcell_server.secrets.credentials import Credentials
@@ -28,6 +29,12 @@ _READ_SECONDS = 10
 class _PendingEntry:
     started: datetime = field(default_factory=lambda: datetime.now(UTC))
     exchange: Exchange | None = None
+    events: bytearray | None = None  # Of a stream, as they come.
+
+    def so_far(self) -> Exchange | None:
+        if self.exchange is None or self.events is None:
+            return self.exchange
+        return replace(self.exchange, body=bytes(self.events))
 
 
 class Recorder:
@@ -40,6 +47,7 @@ class Recorder:
         self._credentials = Credentials()
         self._unread: dict[str, Exchange] = {}  # Heads of navigations, any of which may turn into a download.
         self._bytes = 0
+        self._streams = EventStreams(self._has_room)
 
     async def start(self, first_tab: Page) -> None:
         self._context.on("request", self._asked)
@@ -59,7 +67,7 @@ class Recorder:
             await asyncio.wait(self._reads, timeout=_READ_SECONDS)
         await self._note_cookies()
         redactor = await asyncio.to_thread(HarRedactor, redact, self._credentials.all())
-        answered = [(entry.started, entry.exchange) for entry in self._entries if entry.exchange]
+        answered = [(entry.started, exchange) for entry in self._entries if (exchange := entry.so_far())]
         return await asyncio.to_thread(write_har, ((when, redactor.clean(each)) for when, each in answered))
 
     async def _note_cookies(self) -> None:
@@ -79,6 +87,7 @@ class Recorder:
         sizes = {"maxTotalBufferSize": MAX_TOTAL_BYTES, "maxResourceBufferSize": MAX_BODY_BYTES}
         with suppress(Error):
             session = await self._context.new_cdp_session(page)
+            self._streams.watch(session)
             await session.send("Network.enable", sizes)
             await session.send("Network.configureDurableMessages", sizes)
 
@@ -109,10 +118,18 @@ class Recorder:
             )
             if request.is_navigation_request():
                 self._unread[request.url] = entry.exchange
+            elif entry.exchange.header("content-type").startswith(EVENT_STREAM):
+                entry.exchange = replace(entry.exchange, stays_open=True)
+                entry.events = self._streams.events_of(request.url)
 
     def _ended(self, request: Request) -> None:
         entry = self._open.pop(request, None)
-        if entry and entry.exchange and entry.exchange.status not in REDIRECTS:
+        if entry and entry.exchange and entry.events is not None:
+            entry.exchange = replace(entry.exchange, stays_open=bool(request.failure))
+            if not request.failure and request.resource_type != "eventsource":
+                entry.events = None
+                self._read(self._read_body(request, entry, entry.exchange))
+        elif entry and entry.exchange and entry.exchange.status not in REDIRECTS:
             self._read(self._read_body(request, entry, entry.exchange))
 
     def keep_download(self, download: Download, redirects: list[tuple[str, str]]) -> asyncio.Task[None]:

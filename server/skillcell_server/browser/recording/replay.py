@@ -19,7 +19,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from skillcell.errors import SkillcellError
 from skillcell_server.browser.network.proxy import readable
-from skillcell_server.browser.recording.recording import Exchange, Playback
+from skillcell_server.browser.recording.recording import EVENT_STREAM, Exchange, Playback
 
 _TLS_HANDSHAKE = b"\x16"
 _MAX_HEADER_BYTES = 256 * 1024
@@ -88,7 +88,7 @@ class ReplayServer:
         finally:
             transport.abort()
 
-    async def _answer(self, request: web.BaseRequest) -> web.Response:
+    async def _answer(self, request: web.BaseRequest) -> web.StreamResponse:
         url = f"{request.scheme}://{request.host}{request.raw_path}"
         if request.method == "OPTIONS" and "Access-Control-Request-Method" in request.headers:
             return _preflight(request)
@@ -98,10 +98,18 @@ class ReplayServer:
                 request.method, url, request.headers.get("Content-Type", ""), sent
             )
         except SkillcellError as error:
+            if request.headers.get("Accept") == EVENT_STREAM:
+                error = SkillcellError(error.reason, f"{error.message} (server-sent events)", error.hint)
             # 204 ends a navigation and leaves the tab where it was, so no error page is taken for data.
             status = 204 if self._on_missing(url, error) else 404
             return web.Response(status=status, headers={"Cache-Control": "no-store"})
-        return _response(exchange)
+        response = _response(exchange)
+        if exchange.stays_open:  # If it ended, the page would connect again and get each event twice.
+            stream = web.StreamResponse(status=response.status, headers=response.headers)
+            await stream.prepare(request)
+            await stream.write(exchange.body)
+            await asyncio.Event().wait()
+        return response
 
 
 def _preflight(request: web.BaseRequest) -> web.Response:
@@ -122,6 +130,8 @@ def _response(exchange: Exchange) -> web.Response:
         if _HEADER_NAME.fullmatch(name) and not _NOT_REPLAYED.fullmatch(name)
         for line in value.split("\n")  # How browsers join a repeated header.
     ]
+    if exchange.at is not None:  # For js/replay_clock.js.
+        headers.append(("Server-Timing", f"skillcell-recorded;desc={exchange.at * 1000:.0f}"))
     return web.Response(
         status=exchange.status,
         reason=_CONTROL.sub("", exchange.status_text) or None,
