@@ -83,6 +83,7 @@ class RunFiles:
     async def _parse(self, name: str, pieces: Iterator[bytes], size: int) -> None:
         if size <= _LARGEST_HAR_FOR_A_THREAD:
             self._recording = await asyncio.to_thread(lambda: parse_har(b"".join(pieces), name))
+            size = max(size, self._recording.size)
         else:
             self._recording = await asyncio.get_running_loop().run_in_executor(
                 self._har_parser, har_process.parse_into, self._spool, name, pieces, size

@@ -49,6 +49,8 @@ class Session:
         with self.audit.recording(command, self.redact):
             row = look_up(command.name, self.redact)
             require_scope(row.name, row.scope, options.scopes, read_only=options.read_only)
+            if playback := self.guarded.network.playback:
+                playback.note_given(command.args)
             async with self._one_at_a_time(row, command, files) as call:
                 does = row.does_given(call.args)
                 step = await self._steps.begin(row, call, command.tab_id)

@@ -11,6 +11,7 @@ from skillcell_server.browser.engine.downloads import discard, finish_within_bou
 from skillcell_server.browser.engine.fetch import Fetched, Fetcher, FetchRequest, JudgeWrite
 from skillcell_server.browser.engine.keyboard import Keyboard
 from skillcell_server.browser.engine.page_memory import SessionMemory
+from skillcell_server.browser.engine.page_scripts import script
 from skillcell_server.browser.engine.session_network import SessionNetwork
 from skillcell_server.browser.network.proxy import Proxy
 from skillcell_server.browser.recording.recorder import Recorder
@@ -74,6 +75,8 @@ class GuardedContext:
     async def prepare(self) -> None:
         if self._recorder:
             await self._recorder.start(self.page)
+        if (replay := self.network.rules.replay) and replay.span:
+            await self.context.add_init_script(f"({script('replay_clock')})({replay.span[0] * 1000:.0f})")
 
     def take_refusal(self) -> SkillcellError | None:
         """Why a page or a download was just stopped, once."""

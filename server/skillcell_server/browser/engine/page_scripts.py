@@ -17,7 +17,7 @@ ENGINE_NAME = "skillcell-page"
 SCRIPT_TIMEOUT_MS = 20_000
 
 _ACTING_MODULES = ("activation", "setting", "last_look", "fields", "pointer", "target")
-_MODULES = ("dom", "text", "secrets", *_ACTING_MODULES, "reading", "extract", "scroll", "snapshot")
+_MODULES = ("dom", "text", "secrets", *_ACTING_MODULES, "reading", "extract", "scroll", "snapshot", "traits")
 
 
 def script(name: str) -> str:

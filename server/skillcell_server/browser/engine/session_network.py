@@ -55,7 +55,7 @@ class SessionNetwork:
         self.egress = egress
         self.is_stopped = False
         self.refusal: SkillcellError | None = None
-        self.playback = Playback(rules.replay) if rules.replay else None
+        self.playback = Playback(rules.replay, self.warn) if rules.replay else None
         self._replay = ReplayServer(self.playback, self._not_recorded) if self.playback else None
         self._tell = warn
         self._warned: set[str] = set()

@@ -1,4 +1,4 @@
-// What `snapshot` needs beyond Playwright's ARIA tree, and what a lasting selector can be made of.
+// What `snapshot` needs beyond Playwright's ARIA tree.
 
 // Playwright's tree has no elements in it, so they are gathered by role and paired with it by their boxes.
 let gathered = [];
@@ -122,44 +122,3 @@ questions.spotlight = (element) => {
 questions.unmark = () => {
   for (const mark of marks.splice(0)) mark.remove();
 };
-
-function positionalSelector(element) {
-  const steps = [];
-  for (let node = element; node; ) {
-    const parent = parentNodeOf(node);
-    const twins = [...childNodesOf(parent)].filter(
-      (one) => one instanceof Element && tagOf(one) === tagOf(node),
-    );
-    steps.unshift(
-      CSS.escape(tagOf(node)) + (twins.length > 1 ? `:nth-of-type(${twins.indexOf(node) + 1})` : ""),
-    );
-    node = parent instanceof ShadowRoot ? parent.host : parent instanceof Element ? parent : null;
-  }
-  return steps.join(" > ");
-}
-
-function landmarksOf(element) {
-  const holders = pathOf(element)
-    .slice(1)
-    .filter((one) =>
-      matches(one, "tr, li, article, section, fieldset, form, dialog, nav, [id], [data-testid]"),
-    );
-  return holders.slice(0, 4).map((holder) => ({
-    tag: CSS.escape(tagOf(holder)),
-    attributes: questions.attributes(holder),
-    texts: findAll(holder, "*")
-      .filter((one) => !one.firstElementChild && !pathOf(one).includes(element) && isVisible(one))
-      .map((one) => squeeze(one.textContent))
-      .filter((text) => text && text.length <= 80)
-      .slice(0, 3),
-  }));
-}
-
-questions.traits = (element) => ({
-  tag: CSS.escape(tagOf(element)),
-  attributes: questions.attributes(element),
-  label: squeeze(labelsOf(element)[0]?.textContent),
-  text: isTextField(element) ? "" : squeeze(element.textContent),
-  landmarks: landmarksOf(element),
-  position: positionalSelector(element),
-});
