@@ -6,6 +6,7 @@ from skillcell.errors import SkillcellError
 from skillcell_server.browser.commands.call import Call, PageState
 from skillcell_server.browser.commands.row import Acts, Does, Navigates, RunsScript
 from skillcell_server.browser.guard.request_guard import RunningCommand
+from skillcell_server.session.reloading import despite_network_changes
 
 
 async def wait_for_held_writes(state: PageState) -> None:
@@ -30,7 +31,7 @@ async def under_guard(call: Call, does: Does, position: int, handle: Callable[[]
         while True:
             asked = guard.times_held
             try:
-                text = await handle()
+                text = await despite_network_changes(call, handle)
                 break
             except Exception as fault:
                 await wait_for_held_writes(state)

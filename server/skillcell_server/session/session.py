@@ -65,7 +65,8 @@ class Session:
                     raise refusal
                 await self._steps.report(step, call, reply)
             if self._profile:
-                self._profile.check_page(state.url, asked_for=url, is_read=reply.untrusted)
+                url, read = call.notes.fetched or (url, state.url)
+                self._profile.check_page(read, asked_for=url, is_read=reply.untrusted)
             self.audit.note_reply(row.name, reply.text)
             return reply
 

@@ -34,6 +34,7 @@ async def fetch(call: Call) -> str:
         state.options.max_reply_bytes,
         partial(_judge, call),
     )
+    call.notes.fetched = url, fetched.url
     shown: dict[str, str] = {}
     for name, value in ((name.lower(), value) for name, value in fetched.headers):
         if not name.startswith("set-cookie"):

@@ -17,6 +17,17 @@ REQUIRED_FLAGS = (
     "--proxy-server=socks5://nowhere.invalid:1",
     "--proxy-bypass-list=<-loopback>",
 )
+# The network stack itself posts a site's reports, where interception cannot see them. Only the last such
+# flag counts, so this one must repeat what Playwright turns off.
+_DISABLED_FEATURES = """
+    Reporting NetworkErrorLogging
+    AimEnabled AvoidCorsURLLoaderRestartOnRedirect AvoidUnnecessaryBeforeUnloadCheckSync
+    DestroyProfileOnBrowserClose HttpsFirstBalancedModeAutoEnable HttpsUpgrades LensOverlay MediaRouter
+    NetworkTimeServiceQuerying OptimizationHints PaintHolding PreconnectToSearch
+    SuppressFullscreenFromUnfocusedView TcpPortRandomizationWin ThirdPartyStoragePartitioning
+    msEdgeUpdateLaunchServicesPreferredVersion msForceBrowserSignIn
+    """.split()  # noqa: SIM905
+_FLAGS = (*REQUIRED_FLAGS, "--disable-features=" + ",".join(_DISABLED_FEATURES))
 NO_DNS_RULE = "MAP * ~NOTFOUND"
 # Interception sees no WebSocket. A context that must have none sends them past its proxy, to nowhere.
 NO_WEBSOCKETS = "ws://*,wss://*"
@@ -40,9 +51,9 @@ def chromium_flags(proxy_host: str | None) -> list[str]:
     if proxy_host is None:
         # The rule catches IP addresses too. They end in a digit, which no top-level domain does.
         rules = [f"EXCLUDE *{digit}" for digit in range(10)]
-        return [*REQUIRED_FLAGS, "--host-resolver-rules=" + ", ".join([NO_DNS_RULE, *rules])]
+        return [*_FLAGS, "--host-resolver-rules=" + ", ".join([NO_DNS_RULE, *rules])]
     alias = f"MAP proxy-{secrets.token_hex(16)}.invalid {join_host(proxy_host, None)}"
-    return [*REQUIRED_FLAGS, f"--host-resolver-rules={alias}, {NO_DNS_RULE}"]
+    return [*_FLAGS, f"--host-resolver-rules={alias}, {NO_DNS_RULE}"]
 
 
 def proxy_alias(command_line: str) -> str | None:

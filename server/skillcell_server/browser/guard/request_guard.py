@@ -121,7 +121,7 @@ class RequestGuard:
         own_site = len({registrable_domain(url) for url in (write.url, page_url, origin)}) == 1
 
         async def learn() -> WriteFacts:
-            touched = facts.after_script or await self.touched.is_touched(request)
+            touched = facts.after_script or await self.touched.is_touched(request, write.data)
             repeats = _fingerprint(write) in self._repeatable
             may_matter = self._guarded.network.is_guarded and not own_site and (repeats or not touched)
             has_cookies = not may_matter or await self._has_cookies(write.url)
@@ -130,7 +130,10 @@ class RequestGuard:
             )
 
         entry = self._note(write, page_url, is_navigation=request.kind == "Document")
-        await self._carry_out(outgoing, entry, learn(), send, request.sender.tab)
+        learning = asyncio.create_task(learn())
+        if not self._guarded.network.is_guarded:  # The facts are only for the journal, so it need not wait.
+            send = _already(await send(partial(self.journal.note_answer, entry)))
+        await self._carry_out(outgoing, entry, learning, send, request.sender.tab)
 
     async def judge_own(self, outgoing: Outgoing, *, by_fetch: bool) -> OnAnswer:
         """For a request that the server sends for a command. Returns what to call with the site's answer."""
@@ -143,11 +146,8 @@ class RequestGuard:
         async def learn() -> WriteFacts:
             return facts
 
-        async def send(_on_answer: object) -> bool:
-            return True
-
         entry = self._note(write, page_url, is_navigation=False)
-        await self._carry_out(outgoing, entry, learn(), send, "")
+        await self._carry_out(outgoing, entry, learn(), _already(True), "")
         if not entry.fate.goes:
             raise self._held.refusal or SkillcellError(
                 Reason.APPROVAL_DENIED,
@@ -228,6 +228,13 @@ class RequestGuard:
             domains = {cookie["domain"].lstrip(".") for cookie in await self._guarded.context.cookies()}
             return registrable_domain(url) in map(registrable_domain, domains)
         return True
+
+
+def _already(sent: bool) -> Send:
+    async def send(_on_answer: OnAnswer | None) -> bool:
+        return sent
+
+    return send
 
 
 def _fingerprint(write: Write) -> bytes:

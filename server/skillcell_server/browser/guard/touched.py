@@ -5,11 +5,12 @@ has been touched, a write counts as untouched only if it is shown to come from a
 """
 
 import asyncio
+import hashlib
 from contextlib import suppress
 from typing import Any
 
 from playwright.async_api import Error as PlaywrightError
-from playwright.async_api import Page
+from playwright.async_api import Page, Request
 
 from skillcell_server.browser.network.interception import PausedRequest
 from skillcell_server.browser.page.tabs import Tab
@@ -33,42 +34,53 @@ def _remember(known: dict[str, Any], key: str, value: object) -> None:
     known[key] = value
 
 
+def _content_key(method: str, url: str, body: bytes) -> str:
+    return hashlib.sha256(f"{method} {url}\n".encode(errors="replace") + body).hexdigest()
+
+
 class _TouchedTab:
     """Follows a tab from its first action on. A document goes by the id of its loader."""
 
     def __init__(self, tab: str) -> None:
         self.id = tab
         self.next_is_plain = False
+        self.page_asked = False  # The page, and no command, began the navigation that is under way.
         self._current = ""
         self._untouched: dict[str, None] = {}
         self._document_of_request: dict[str, str] = {}
         self._document_of_frame: dict[str, str] = {}
         self._heard = asyncio.Event()
 
+    @property
+    def shows_touched(self) -> bool:
+        return self._current not in self._untouched
+
     def touch(self) -> None:
         self.next_is_plain = False
         self._untouched.clear()
 
-    async def is_touched(self, request: PausedRequest) -> bool:
+    async def is_touched(self, request: PausedRequest, body: bytes) -> bool:
         if request.is_page:
-            return self._current not in self._untouched
+            return self.shows_touched
         if not request.sender.is_tab:
             frame = request.sender.frame
             if not request.sender.is_new:
                 return self._document_of_frame.get(frame) not in self._untouched
             _remember(self._document_of_frame, frame, self._current)
-            return self._current not in self._untouched
+            return self.shows_touched
         if self._untouched or self.next_is_plain:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_EVENT_SECONDS):
                     while request.network_id not in self._document_of_request:
                         self._heard.clear()
                         await self._heard.wait()
-        return self._document_of_request.get(request.network_id) not in self._untouched
+        # A worker sends under its page's frame id, but only Playwright hears of it, and gives no id.
+        by_content = self._document_of_request.get(_content_key(request.method, request.url, body))
+        return self._document_of_request.get(request.network_id, by_content) not in self._untouched
 
     def navigation_asked(self, event: dict[str, Any]) -> None:
         if event["frameId"] == self.id and event["disposition"] == "currentTab":
-            self.next_is_plain = event["reason"] in _PLAIN_NAVIGATIONS
+            self.next_is_plain, self.page_asked = event["reason"] in _PLAIN_NAVIGATIONS, True
 
     def navigated(self, event: dict[str, Any]) -> None:
         if event["frame"]["id"] == self.id:
@@ -76,6 +88,11 @@ class _TouchedTab:
             self._current, self.next_is_plain = event["frame"]["loaderId"], False
             if untouched:
                 _remember(self._untouched, self._current, None)
+
+    def request_reported(self, request: Request) -> None:
+        if request.method != "GET":
+            key = _content_key(request.method, request.url, request.post_data_buffer or b"")
+            _remember(self._document_of_request, key, self._current)
 
     def request_began(self, event: dict[str, Any]) -> None:
         _remember(self._document_of_request, event["requestId"], event["loaderId"])
@@ -95,7 +112,9 @@ class TouchedPages:
 
     async def before_navigation(self, tab: Tab) -> None:
         """A pop-up that began touched is followed from here on, so that it can come to an untouched page."""
-        if tab.page in self._followed or all(self._began_untouched.values()):
+        if followed := self._followed.get(tab.page):
+            followed.page_asked = False
+        if followed or all(self._began_untouched.values()):
             return
         if not self._began_untouched.get(await target_id(tab)):
             await self._follow(tab)
@@ -105,15 +124,23 @@ class TouchedPages:
         if followed := self._find(tab):
             if request.method != "GET":
                 followed.next_is_plain = False
-            elif by_command and not request.redirected:
+            elif by_command and not (request.redirected or followed.page_asked):
                 followed.next_is_plain = True
         elif tab not in self._began_untouched:
             plain = by_command or not self._any or await self._opened_plainly(request)
             _remember(self._began_untouched, tab, plain)
 
-    async def is_touched(self, request: PausedRequest) -> bool:
+    async def is_touched(self, request: PausedRequest, body: bytes) -> bool:
+        # A form can name another tab as its target, and then seems to come from there.
+        others = (
+            one
+            for page, one in self._followed.items()
+            if one.id != request.sender.tab and not page.is_closed()
+        )
+        if request.kind == "Document" and any(one.shows_touched for one in others):
+            return True
         if followed := self._find(request.sender.tab):
-            return await followed.is_touched(request)
+            return await followed.is_touched(request, body)
         return self._any and not self._began_untouched.get(request.sender.tab)
 
     async def _opened_plainly(self, request: PausedRequest) -> bool:
@@ -139,6 +166,7 @@ class TouchedPages:
             devtools.on("Page.frameRequestedNavigation", followed.navigation_asked)
             devtools.on("Page.frameNavigated", followed.navigated)
             devtools.on("Network.requestWillBeSent", followed.request_began)
+            tab.page.on("request", followed.request_reported)
             no_bodies = {"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1}
             await asyncio.gather(devtools.send("Page.enable"), devtools.send("Network.enable", no_bodies))
         return self._followed[tab.page]

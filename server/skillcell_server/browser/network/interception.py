@@ -22,7 +22,9 @@ from skillcell_server.policy.write import Write, read_write
 _TYPES = ("Document", "XHR", "Fetch", "Ping", "CSPViolationReport", "Other")
 # An image or a script can still name a method in its query, in letters or in their escapes.
 _OVERRIDES = ("ethod", "ETHOD", "%4", "%5", "%6", "%7")
-_PATTERNS = [{"resourceType": kind} for kind in _TYPES] + [{"urlPattern": f"*\\?*{x}*"} for x in _OVERRIDES]
+PAUSED_REQUESTS = [{"resourceType": kind} for kind in _TYPES] + [
+    {"urlPattern": f"*\\?*{x}*"} for x in _OVERRIDES
+]
 _LARGE_BODY_BYTES = 100_000
 _MAX_AWAITED_ANSWERS = 1000
 
@@ -73,7 +75,7 @@ class Interception:
 
     async def enforce(self) -> None:
         self._session.on("Fetch.requestPaused", self._paused)
-        await self._session.send("Fetch.enable", {"patterns": _PATTERNS})
+        await self._session.send("Fetch.enable", {"patterns": PAUSED_REQUESTS})
 
     def watch(self, context: BrowserContext, context_id: str, first_tab: str, judge: ContextJudge) -> None:
         self._judges[context_id] = judge

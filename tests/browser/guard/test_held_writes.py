@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.commands import navigation
 from skillcell_server.policy.fates import Fate
 from tests.support.engine import until
 from tests.support.site import Response, redirect
@@ -89,6 +90,52 @@ async def test_only_a_plain_link_or_a_get_form_leads_to_an_untouched_page(open_g
     assert sent == {"/form", *(f"/loaded/{name}" for name in ("link", "get", "blank", "goto", "newtab"))}
 
 
+async def test_a_form_cannot_borrow_an_untouched_tab(open_guarded, site):
+    site.pages["/"] = """<a id=open target=side href=/result>Look</a>
+        <form method=post action=/save target=side><button id=go>Go</button></form>"""
+    browser = await open_guarded(site)
+    browser.answer = "blocked"
+    await browser("click", "#open")
+    await browser("click", "#go")
+    assert await fate_at(browser, "/save") is Fate.BLOCKED
+    assert site.hits("/save") == []
+
+
+async def test_an_untouched_pages_frames_and_workers_send_after_an_earlier_action(
+    open_guarded, site, make_site
+):
+    other = make_site({"/": f"<script>{post('/foreign')}</script>"}, name="other.localhost")
+    site.pages["/worker.js"] = Response(post("/worker"), headers={"Content-Type": "text/javascript"})
+    site.pages[
+        "/busy"
+    ] = f"""<iframe src={other.url()}></iframe><iframe srcdoc="<script>{post("/frame")}</script>">
+        </iframe><script>new Worker('/worker.js'); navigator.sendBeacon('/beacon')</script>"""
+    browser = await open_guarded(site)
+    await browser("hover", "#save")
+    await browser("goto", site.url("/busy"))
+    for path in ("/foreign", "/frame", "/beacon", "/worker"):
+        assert await fate_at(browser, path) is Fate.UNTOUCHED, path
+
+
+@pytest.mark.slow
+async def test_the_time_for_an_element_or_a_page_stands_still_for_the_person(open_guarded, site, monkeypatch):
+    monkeypatch.setattr(navigation, "_NAVIGATION_MS", 2000)
+    browser = await open_guarded(site, command_seconds=2.5)
+    browser.person = browser.yes
+
+    async def slow_yes(*_):
+        await asyncio.sleep(3)  # Longer than any of the limits.
+        return "approved"
+
+    await browser("hover", "#save")
+    browser.answer = slow_yes
+    await browser.page.evaluate("setTimeout(() => save.click(), 200)")
+    await browser("wait", "text=Done", "1500")
+    assert (await browser("goto", site.url("/result?_method=PUT"))).endswith("(200)")
+    assert len(site.hits("/save")) == len(site.hits("/result")) == 1
+
+
+@pytest.mark.slow
 async def test_a_touched_page_cannot_send_as_it_unloads_or_closes(open_guarded, site):
     browser = await open_guarded(site)
     browser.answer = "blocked"
