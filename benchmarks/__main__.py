@@ -6,12 +6,12 @@ import platform
 
 import psutil
 
-from benchmarks import growth, idle, lag, latency, memory, throughput
+from benchmarks import growth, guard, idle, lag, latency, memory, throughput
 from benchmarks.site import running_site
 
 
 def main() -> None:
-    names = ["latency", "throughput", "idle", "growth", "lag", "memory"]
+    names = ["latency", "guard", "throughput", "idle", "growth", "lag", "memory"]
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument("--only", action="append", choices=names, help="take just these measures")
     parser.add_argument("--rounds", type=int, default=40, help="samples of each latency (default 40)")
@@ -29,6 +29,7 @@ def main() -> None:
     with running_site() as site:
         parts = {
             "latency": lambda: latency.measure(site, max(options.rounds, 3)),
+            "guard": lambda: guard.measure(site, max(options.rounds, 3)),
             "throughput": lambda: throughput.measure(site, options.seconds),
             "idle": lambda: idle.measure(site, options.seconds / 3),
             "growth": lambda: growth.measure(site, max(options.rounds // 5, 3)),

@@ -50,6 +50,13 @@ _CHANGE_HEADINGS = """<script>
 const headings = document.querySelectorAll("h2");
 onkeydown = () => headings.forEach((h, n) => n % 2 && (h.textContent = "Changed " + n));
 </script>"""
+_BUSY = (
+    "".join(f"<img src=/part/{n}.svg>" for n in range(60))
+    + """<script>
+const fetches = Array.from({length: 20}, (_, n) => fetch(`/part/${n}`).then(answer => answer.text()));
+onload = () => Promise.all(fetches).then(() => console.log("done"));
+</script>"""
+)
 _revoked: set[str] = set()
 _hits: Counter[str] = Counter()
 
@@ -80,6 +87,8 @@ def _special_page(request: web.BaseRequest, who: str) -> str | None:
                 "".join(f"<h2>Heading {n}</h2>" for n in range(int(request.query["count"])))
                 + _CHANGE_HEADINGS
             )
+        case "/busy":
+            return _BUSY
         case "/favicon.ico":
             return ""
     return None
@@ -91,6 +100,8 @@ async def _answer(request: web.BaseRequest) -> web.Response:
         return web.Response(
             text=page, content_type="text/html", headers={"Set-Cookie": f"who={who}"} if who else {}
         )
+    if request.path.startswith("/part/"):
+        return web.Response(text='<svg xmlns="http://www.w3.org/2000/svg"/>', content_type="image/svg+xml")
     if request.path == "/hang":
         await asyncio.Event().wait()
     return web.Response(

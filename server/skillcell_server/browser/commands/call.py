@@ -25,6 +25,7 @@ from skillcell_server.browser.page.deadline import Deadline
 from skillcell_server.browser.page.failures import element_missing
 from skillcell_server.browser.page.finder import TargetFinder
 from skillcell_server.browser.page.http_logins import HttpLogins
+from skillcell_server.browser.page.network_changes import NetworkChanges
 from skillcell_server.browser.page.overrides import Overrides
 from skillcell_server.browser.page.pending_requests import PendingRequests
 from skillcell_server.browser.page.request_log import RequestLog
@@ -63,6 +64,7 @@ class PageState:
         self.dialogs = Dialogs(context, self.gatekeeper, options.may_write)
         self.waiter = ActionWaiter(guarded, self.deadline)
         self.downloads = StartedDownloads(guarded)
+        self.network_changes = NetworkChanges(context)
         self.overrides = Overrides(guarded.sites)
         self.request_log = RequestLog(context, guarded.sites, options.max_reply_bytes)
         held = HeldWrites(options.approve_write, self.deadline)
@@ -103,6 +105,8 @@ class StepNotes:
     """A command that reads had, or may have, a button to press."""
     password_field: str | None = None
     """The field's name, if a password was typed."""
+    fetched: tuple[str, str] | None = None
+    """The URL that `fetch` asked for, and the one that answered."""
 
 
 @dataclass(frozen=True)

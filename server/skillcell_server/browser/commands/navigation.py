@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from collections.abc import Awaitable
 from contextlib import suppress
 from dataclasses import replace
@@ -91,7 +92,7 @@ async def _without_credentials(call: Call, tab: Tab) -> str:
 async def _navigate(call: Call, tab: Tab, url: str) -> Response | None:
     before = tab.page.url
     try:
-        return await _unless_refused(call, tab.page.goto(url, wait_until=_LOADED, timeout=_NAVIGATION_MS))
+        return await _unless_refused(call, tab.page.goto(url, wait_until=_LOADED, timeout=0))
     except PlaywrightTimeout:
         if tab.page.url == before:
             # While a navigation is pending, the page that is still there answers no command.
@@ -100,12 +101,20 @@ async def _navigate(call: Call, tab: Tab, url: str) -> Response | None:
 
 
 async def _unless_refused(call: Call, navigation: Awaitable[Response | None]) -> Response | None:
-    """A page whose script heads for a refused site stops loading, and raises no event to say so."""
+    """A page whose script heads for a refused site stops loading, and raises no event to say so.
+
+    The time limit is kept here, since Playwright's would run on while a person is asked.
+    """
+    due = time.monotonic() + _NAVIGATION_MS / 1000
     network, loading = call.state.guarded.network, asyncio.ensure_future(navigation)
     try:
         while not (await asyncio.wait([loading], timeout=_REFUSAL_SECONDS))[0]:
             if (refusal := network.refusal) and refusal.reason is Reason.SITE_NOT_ALLOWED:
                 raise call.state.guarded.take_refusal() or refusal
+            if call.state.deadline.is_paused:
+                due = time.monotonic() + _NAVIGATION_MS / 1000
+            elif time.monotonic() > due:
+                raise PlaywrightTimeout(f"Timeout {_NAVIGATION_MS}ms exceeded.")
         return loading.result()
     finally:
         loading.cancel()
@@ -113,13 +122,13 @@ async def _unless_refused(call: Call, navigation: Awaitable[Response | None]) ->
 
 async def back(call: Call) -> str:
     call.tab.enter(None)
-    await _unless_refused(call, call.tab.page.go_back(wait_until=_LOADED, timeout=_NAVIGATION_MS))
+    await _unless_refused(call, call.tab.page.go_back(wait_until=_LOADED, timeout=0))
     return f"Back → {call.tab.page.url}"
 
 
 async def forward(call: Call) -> str:
     call.tab.enter(None)
-    await _unless_refused(call, call.tab.page.go_forward(wait_until=_LOADED, timeout=_NAVIGATION_MS))
+    await _unless_refused(call, call.tab.page.go_forward(wait_until=_LOADED, timeout=0))
     return f"Forward → {call.tab.page.url}"
 
 
@@ -127,7 +136,7 @@ async def reload(call: Call) -> str:
     page = call.tab.page
     call.tab.enter(None)
     call.tab.last_load = "", 0
-    await _unless_refused(call, page.reload(wait_until=_LOADED, timeout=_NAVIGATION_MS))
+    await _unless_refused(call, page.reload(wait_until=_LOADED, timeout=0))
     return f"Reloaded {page.url}"
 
 
