@@ -75,11 +75,11 @@ def manifest_of(made):
 
 
 def calls(made, **arguments):
-    """What the script sends when it is run as a program."""
-    sdk = Mock(args=lambda: arguments, secret=lambda name: f"<{name}>", input_path=lambda name: f"in/{name}")
+    """What the script does when it is run as a program, apart from its checks."""
+    sdk = Mock(args=lambda: arguments, secret=lambda name: f"<{name}>", input_paths=lambda: ["in/any.pdf"])
     with patch.dict(sys.modules, {"_lib": sdk, "_lib.browse_client": sdk}):
         exec(made.files["script.py"], {"__name__": "__main__"})
-    return sdk.browse.method_calls
+    return [one for one in sdk.browse.method_calls if not one[0].startswith("expect_")]
 
 
 def test_the_script_reads_like_one_written_by_hand():
@@ -102,10 +102,14 @@ def test_the_script_reads_like_one_written_by_hand():
         "",
         "def run(query):",
         '    browse.goto("https://shop.example.com/")',
+        '    browse.expect_page("/")',
         """    browse.fill('role=textbox[name="Search tea"]', query)""",
         """    browse.click('role=button[name="Find tea"]')""",
+        '    browse.expect_page("/?q=*")',
         '    browse.wait(".hit", 9000)',
-        '    return browse.extract(".hit", {"name": "h2", "url": "a@href"})',
+        '    result = browse.extract(".hit", {"name": "h2", "url": "a@href"})',
+        '    browse.expect_rows(fields=["name"], or_empty=["body"])',
+        "    return result",
         "",
         "",
         'if __name__ == "__main__":',
@@ -271,7 +275,7 @@ def test_passwords_files_and_keys_are_not_written_down():
         call.fill(":focus", "<made-password>"),
         call.press("Enter"),
         call.fill("#code", "<code>"),
-        call.upload("#file", "in/tax.pdf"),
+        call.upload("#file", "in/any.pdf"),
         call.download("#report", "report.csv"),
     ]
     assert manifest_of(made).secrets == ("made-password", "code")

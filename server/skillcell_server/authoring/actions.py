@@ -1,8 +1,9 @@
 """A flow's steps as actions: with arguments, secrets and files in the place of what was recorded. Pure."""
 
+import itertools
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from urllib.parse import unquote_plus
@@ -11,6 +12,8 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_server.authoring import params as find
 from skillcell_server.authoring.flow import Flow
 from skillcell_server.authoring.params import Certainty, Param, Sighting
+from skillcell_server.authoring.program import FILE_NAME, Action, InputFile, Program, SecretName, Text
+from skillcell_server.authoring.read_values import ReadStep, outcome_of
 from skillcell_server.browser.commands.options import Step
 from skillcell_server.browser.commands.table import look_up
 from skillcell_server.browser.recording.recording import REDACTED, Exchange
@@ -26,58 +29,12 @@ _CARD_CODE_FIELD = re.compile(r"cv[vc]|csc|security.?code|c[oó]digo de seguran"
 _SHORT_VALUE = 2
 
 
-@dataclass(frozen=True)
-class Text:
-    text: str
-    holes: tuple[Sighting, ...] = ()  # in order, and apart
-
-
-@dataclass(frozen=True)
-class SecretName:
-    name: str
-
-
-@dataclass(frozen=True)
-class InputFile:
-    name: str
-
-
-Word = Text | SecretName | InputFile
-
-
-@dataclass(frozen=True)
-class Action:
-    command: str
-    words: tuple[Word, ...]
-
-
-@dataclass(frozen=True)
-class Program:
-    actions: tuple[Action, ...]
-    params: tuple[Param, ...]
-    private: frozenset[Param] = field(default_factory=frozenset)  # credentials, whose values are not kept
-
-    @property
-    def secrets(self) -> list[str]:
-        return list(dict.fromkeys(w.name for w in self.words() if isinstance(w, SecretName)))
-
-    @property
-    def inputs(self) -> list[str]:
-        return list(dict.fromkeys(w.name for w in self.words() if isinstance(w, InputFile)))
-
-    @property
-    def recorded_args(self) -> dict[str, str]:
-        return {param.name: REDACTED if param in self.private else param.value for param in self.params}
-
-    def words(self) -> Iterator[Word]:
-        return (word for action in self.actions for word in action.words)
-
-
 class _Kind(Enum):
     FIXED = auto()
     TYPED = auto()
     URL = auto()
     SELECTOR = auto()
+    BODY = auto()
 
 
 @dataclass
@@ -99,29 +56,54 @@ class _Place:
         return Text(text, tuple(sorted(holes, key=lambda hole: hole.start)))
 
 
-_Draft = tuple[str, list[_Place | SecretName | InputFile]]
+_Slot = _Place | SecretName | InputFile
+
+
+@dataclass
+class _Call:
+    command: str
+    slots: list[_Slot]
+    number: int = field(compare=False)
+    step: Step | None = field(compare=False)
 
 
 def program_for(name: str, flow: Flow, params: Sequence[Param]) -> Program:
-    drafts: list[_Draft] = [("goto", [_Place(_Kind.URL, flow.first_page, "")])] if flow.first_page else []
+    first = flow.steps[0][0]
+    calls = [_Call("goto", [_Place(_Kind.URL, flow.first_page, "")], first, None)] if flow.first_page else []
     passwords: dict[str, SecretName] = {}
+    inputs, files = _uploads(flow, params)
     for number, step in flow.steps:
         _refuse_unrepeatable(number, step)
         if step.password_field is None:
-            drafts.append((step.command, list(_places(step))))
+            calls.append(_Call(step.command, list(_places(step, files)), number, step))
             continue
         suffix = f"-{len(passwords) + 1}" if passwords else ""
         secret = passwords.setdefault(step.password_field, SecretName(f"{name[:50]}-password{suffix}"))
-        drafts += [draft for draft in _filling(step, secret) if [draft] != drafts[-1:]]
+        filling = (_Call(command, slots, number, step) for command, slots in _filling(step, secret))
+        calls += [call for call in filling if [call] != calls[-1:]]
 
-    places = [word for _, words in drafts for word in words if isinstance(word, _Place)]
+    params = list(dict.fromkeys([*params, *files.values()]))
+    places = _places_of(calls)
     for param in params:
         _mark(param, places)
+    reads = []
+    for index, call in enumerate(calls):
+        if isinstance(call.step, ReadStep):
+            reads.append(Param(call.step.name, call.step.output))
+            _mark_read(reads[-1], _places_of(calls[index + 1 :]))
+        elif InputFile() in call.slots:
+            _mark(Param(FILE_NAME, min(inputs)), _places_of(calls[index + 1 :]))
     actions = tuple(
-        Action(command, tuple(w.word() if isinstance(w, _Place) else w for w in words))
-        for command, words in drafts
+        Action(
+            call.command,
+            tuple(slot.word() if isinstance(slot, _Place) else slot for slot in call.slots),
+            call.number,
+            call.step,
+            is_output=bool(flow.output) and call.step is flow.output[-1],
+        )
+        for call in calls
     )
-    used = {hole.param for place in places for hole in place.word().holes}
+    used = {hole.param for place in places for hole in place.word().holes} | set(files.values())
     for param in params:
         if param not in used:
             raise SkillcellError(
@@ -130,7 +112,28 @@ def program_for(name: str, flow: Flow, params: Sequence[Param]) -> Program:
                 "Give it exactly as the browse had it. A password needs no --param: it becomes a secret",
             )
     urls = (place.text for place in places if place.kind is _Kind.URL)
-    return Program(actions, tuple(params), frozenset([*_credentials(urls, params), *_cards(flow, params)]))
+    private = frozenset([*_credentials(urls, params), *_cards(flow, params), *_in_requests(flow, params)])
+    return Program(actions, tuple(params), private, tuple(reads), inputs)
+
+
+def _places_of(calls: Sequence[_Call]) -> list[_Place]:
+    return [slot for call in calls for slot in call.slots if isinstance(slot, _Place)]
+
+
+def _file_name(path: str) -> str:
+    """The caller's folders mean nothing in a cell."""
+    return posixpath.basename(path.rstrip("/"))
+
+
+def _uploads(flow: Flow, params: Sequence[Param]) -> tuple[tuple[str, ...], dict[str, Param]]:
+    """The files' names. If a run must say which file goes where, also the argument that names each."""
+    uploads = [step.args[1:] for _, step in flow.steps if step.command == "upload"]
+    names = tuple(dict.fromkeys(_file_name(path) for paths in uploads for path in paths))
+    given = {param.value: param for param in params if param.value in names}
+    if len(set(uploads)) < 2 and not given:
+        return names, {}
+    free = (f"file{n}" for n in itertools.count(1) if f"file{n}" not in {param.name for param in params})
+    return names, {name: given.get(name) or Param(next(free), name) for name in names}
 
 
 def _refuse_unrepeatable(number: int, step: Step) -> None:
@@ -144,7 +147,7 @@ def _refuse_unrepeatable(number: int, step: Step) -> None:
         raise SkillcellError(Reason.BAD_USAGE, message, "Browse with --profile instead")
 
 
-def _filling(step: Step, secret: SecretName) -> Iterator[_Draft]:
+def _filling(step: Step, secret: SecretName) -> Iterator[tuple[str, list[_Slot]]]:
     """A secret can only be filled in, however the password was typed."""
     target = step.args[0] if step.command == "fill" else ":focus"
     yield "fill", [_Place(_Kind.FIXED, target, ""), secret]
@@ -152,31 +155,43 @@ def _filling(step: Step, secret: SecretName) -> Iterator[_Draft]:
         yield "press", [_Place(_Kind.FIXED, "Enter", "")]
 
 
-def _places(step: Step) -> Iterator[_Place | SecretName | InputFile]:
+def _places(step: Step, files: Mapping[str, Param]) -> Iterator[_Slot]:
+    if isinstance(step, ReadStep):
+        yield from (_Place(_Kind.FIXED if n else _Kind.SELECTOR, arg, "") for n, arg in enumerate(step.args))
+        return
     parsed, page = look_up(step.command).syntax.parse(step.args), step.url_before
     for slot, positions in sorted(parsed.positions.items(), key=lambda item: item[0].startswith("-")):
         text = parsed[slot]
+        if slot == "--header":
+            for header in parsed.all(slot):
+                yield from (_Place(_Kind.FIXED, slot, page), _Place(_Kind.TYPED, header, page))
+            continue
         if slot.startswith("-"):
             yield _Place(_Kind.FIXED, slot, page)
-        if slot in ("PATH", "--dir"):
-            # The caller's folders mean nothing in a cell.
-            names = [posixpath.basename(path.rstrip("/")) for path in parsed.all(slot)]
-            for name in names:
-                yield InputFile(name) if step.command == "upload" else _Place(_Kind.FIXED, name, page)
+            if not positions:
+                continue
+        if step.command == "upload" and slot == "PATH":
+            yield from dict.fromkeys(InputFile(files.get(_file_name(path))) for path in parsed.all(slot))
+        elif slot in ("PATH", "--dir"):
+            yield from (_Place(_Kind.FIXED, _file_name(path), page) for path in parsed.all(slot))
+        elif slot == "--body":
+            yield _Place(_Kind.BODY, text, page)
+        elif slot == "VALUE" and "--all" in parsed:
+            yield from (_Place(_Kind.TYPED, value, page) for value in parsed.all(slot))
         elif step.command == "fill" and slot == "TEXT" and (mention := MENTION.fullmatch(text)):
             yield SecretName(mention[1])
         elif step.command in _TYPES_TEXT:
             yield _Place(_Kind.FIXED if slot == "SELECTOR" else _Kind.TYPED, text, page)
         elif slot.startswith("URL") and re.match(r"\s*https?://", text, re.IGNORECASE):
             yield _Place(_Kind.URL, text.strip(), page)
-        elif slot in ("SELECTOR", "ROW_SELECTOR", "URL|SELECTOR"):
+        elif slot in ("SELECTOR", "ROW_SELECTOR", "URL|SELECTOR", "FROM", "TO"):
             yield _Place(_Kind.SELECTOR, text, page)
         else:
             yield from (_Place(_Kind.FIXED, step.args[position], page) for position in positions)
 
 
 def _mark(param: Param, places: Sequence[_Place]) -> None:
-    finders = {_Kind.TYPED: find.in_typed, _Kind.URL: find.in_url}
+    finders = {_Kind.TYPED: find.in_typed, _Kind.URL: find.in_url, _Kind.BODY: find.in_body}
     found = [(p, s) for p in places if p.kind in finders for s in finders[p.kind](param, p.text)]
     first = found[0][0] if found else None
     # Before a value was given, a page can show it only by chance; so can the button of its own form.
@@ -191,6 +206,37 @@ def _mark(param: Param, places: Sequence[_Place]) -> None:
         found = [(p, s) for p, s in found if s.certainty >= (Certainty.NAMED if id(p) in named else whole)]
     for place, sighting in found:
         place.sightings.append(sighting)
+
+
+def _mark_read(read: Param, places: Sequence[_Place]) -> None:
+    """A value that the page gave counts only whole, and once in an address."""
+    for place in places:
+        finders = {_Kind.URL: find.in_url, _Kind.TYPED: find.in_typed, _Kind.SELECTOR: find.in_selector}
+        if place.kind is _Kind.URL or (place.kind in finders and len(read.value) > _SHORT_VALUE):
+            text = find.double_quoted(place.text) if place.kind is _Kind.SELECTOR else place.text
+            whole = [one for one in finders[place.kind](read, text) if one.certainty >= Certainty.WHOLE]
+            place.sightings += whole[-1:]
+
+
+def _in_requests(flow: Flow, params: Sequence[Param]) -> Iterator[Param]:
+    """The parameters that stand for a credential in a `fetch`. Any other credential there is refused."""
+    for number, step in ((n, s) for n, s in flow.steps if s.command == "fetch"):
+        args = look_up("fetch").syntax.parse(step.args)
+        headers = [one for one in args.all("--header") if CREDENTIAL_HEADER.search(one.partition(":")[0])]
+        sent = [
+            one.name
+            for write in outcome_of(step).writes
+            for one in write.write.fields
+            if one.value == REDACTED
+        ]
+        bodies = [re.search(rf'{re.escape(name)}"?\s*[:=]\s*"?[^"&]*', args["--body"]) for name in sent]
+        for text in (*headers, *(unquote_plus(found[0]) for found in bodies if found)):
+            if not (param := next((one for one in params if text.endswith(one.value)), None)):
+                message = f"Step {number}, `fetch`, would put a credential into the script"
+                raise SkillcellError(
+                    Reason.BAD_USAGE, message, f"{_MAKE_IT_AN_ARGUMENT}. Or use the site's form"
+                )
+            yield param
 
 
 def _credentials(urls: Iterable[str], params: Sequence[Param]) -> Iterator[Param]:

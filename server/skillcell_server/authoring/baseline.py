@@ -16,9 +16,10 @@ class Baseline:
     args: Mapping[str, str] = field(default_factory=dict)
     inputs: tuple[str, ...] = ()  # only their names: a recording does not hold an upload's content
     output: Any = None
+    reads_only: bool = False  # its browse changed nothing, though it may have signed in or searched
 
     def encode(self) -> bytes:
-        fields = {key: value for key, value in asdict(self).items() if value or key != "inputs"}
+        fields = {key: value for key, value in asdict(self).items() if value or key in ("args", "output")}
         return f"{json.dumps(fields, indent=2, ensure_ascii=False)}\n".encode(errors="backslashreplace")
 
 
@@ -29,7 +30,7 @@ def read_baseline(folder: SkillFolder) -> Baseline:
         if isinstance(inputs, list) and all(
             text.encode() is not None for text in (*args, *args.values(), *inputs)
         ):
-            return Baseline(args, tuple(inputs), fields.get("output"))
+            return Baseline(args, tuple(inputs), fields.get("output"), fields.get("reads_only") is True)
     except (ValueError, AttributeError, TypeError, RecursionError):
         pass
     raise SkillcellError(

@@ -10,13 +10,20 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell.hosts import normalize_host
 from skillcell.skills.values import url_host
 from skillcell.v1.authoring_pb2 import DraftSkillRequest
-from skillcell_server.authoring.actions import Program, program_for
+from skillcell_server.authoring.actions import program_for
 from skillcell_server.authoring.baseline import Baseline
+from skillcell_server.authoring.checks import with_checks
 from skillcell_server.authoring.flow import Flow, whole_flow, without_detours
+from skillcell_server.authoring.manifest_rules import manifest_rules
+from skillcell_server.authoring.notes import notes_on
 from skillcell_server.authoring.params import Param
+from skillcell_server.authoring.program import Program
+from skillcell_server.authoring.read_values import outcome_of
+from skillcell_server.authoring.recorded_writes import RecordedRequests
 from skillcell_server.authoring.skill_files import DONE, Facts, skill_files
 from skillcell_server.authoring.traffic import BrowseTraffic, without_values
 from skillcell_server.browser.commands.options import Step
+from skillcell_server.browser.outcomes.seen_writes import SeenWrite, json_or_none
 from skillcell_server.policy.scopes import Scope
 from skillcell_server.policy.sites import Sites
 from skillcell_server.store.browses import BrowseRecord
@@ -28,6 +35,7 @@ class SkillDraft:
     baseline: Baseline
     kept: frozenset[int]
     notes: tuple[str, ...]
+    origins: tuple[int, ...]  # for each command that the script sends, the browse's step
 
 
 def drafts(
@@ -37,31 +45,44 @@ def drafts(
     steps: Sequence[Step],
     har: bytes,
 ) -> Iterator[SkillDraft]:
-    traffic, whole = BrowseTraffic(har), whole_flow(steps, request.from_step)
+    traffic, requests = BrowseTraffic(har), RecordedRequests(har)
+    steps = requests.with_outcomes(steps)
+    whole = whole_flow(steps, request.from_step, params, requests)
     short = without_detours(whole, lambda step: traffic.is_plain_page(step.url))
 
     def draft(flow: Flow, hosts: list[str]) -> SkillDraft:
-        program = program_for(request.name, flow, params)
-        baseline = Baseline(program.recorded_args, tuple(program.inputs), _output(flow))
+        output, unchecked = _output(flow), program_for(request.name, flow, params)
+        checked = with_checks(
+            unchecked, flow, hosts, requests, signed_in=browse.profile and not unchecked.secrets
+        )
+        program, access = checked.program, flow.access
+        kept = frozenset(number for number, _ in (*flow.steps, *flow.absorbed))
+        fixture = without_values(
+            traffic.fixture(steps, kept, flow.first_page), (p.value for p in program.private)
+        )
+        runs_script = any(step.command == "js" for _, step in flow.steps)
+        loaded = RecordedRequests(fixture).urls if runs_script else ()
+        reads_only = not checked.changes_data and access in (Scope.READ, Scope.WRITE)
+        baseline = Baseline(program.recorded_args, program.inputs, output, reads_only)
         facts = Facts(
             name=request.name,
             description=" ".join((request.description or browse.intent).split())
             or _described(flow, baseline, hosts),
             triggers=[" ".join(trigger.split()) for trigger in request.triggers if trigger.strip()],
             hosts=hosts,
-            access=flow.access.value,
+            # A script could read a secret from its field, so the two go together only under admin.
+            access=(Scope.ADMIN if access is Scope.SCRIPT and program.secrets else access).value,
             login=_login(request, browse, flow, program),
             login_marker=request.login_marker,
             irreversible=flow.needed_approval,
-        )
-        kept = frozenset(number for number, _ in flow.steps)
-        fixture = without_values(
-            traffic.fixture(steps, kept, flow.first_page), (p.value for p in program.private)
+            changes_data=checked.changes_data,
+            rules=manifest_rules(_writes(steps, flow), hosts, checked.varying, loaded),
+            has_rows=_has_rows(flow),
         )
         files = skill_files(facts, program, baseline, fixture)
-        return SkillDraft(
-            files, baseline, kept, (*_notes(facts, flow, program, baseline), *_paging(steps, flow))
-        )
+        notes = (*notes_on(facts, flow, program, baseline, steps), *checked.notes)
+        origins = tuple(action.number for action in program.actions)
+        return SkillDraft(files, baseline, kept, tuple(dict.fromkeys(notes)), origins)
 
     if not request.keep_detours and short != whole and _takes(request.name, short, params):
         yield draft(short, _hosts(short, traffic, browse))
@@ -81,11 +102,33 @@ def _takes(name: str, flow: Flow, params: Sequence[Param]) -> bool:
     return True
 
 
+def _writes(steps: Sequence[Step], flow: Flow) -> list[SeenWrite]:
+    """Those of the kept steps, and what the page that the skill opens first sends by itself."""
+    first = flow.steps[0][0]
+    kept = {number for number, _ in (*flow.steps, *flow.absorbed)}
+    opening = [step for step in steps[: first - 1] if step.url == flow.first_page]
+    own = [step for number, step in enumerate(steps, 1) if number in kept]
+    return [
+        *(write for step in opening for write in outcome_of(step).writes if not write.touched),
+        *(write for step in own for write in outcome_of(step).writes),
+    ]
+
+
+def _has_rows(flow: Flow) -> bool:
+    return bool(flow.output) and flow.output[0].command == "extract"
+
+
 def _output(flow: Flow) -> object:
-    if flow.extract is None:
+    if not flow.output:
         return DONE
-    output = json.loads(flow.extract.output)
-    if not any(value is not None for item in output["items"] for value in item.values()):
+    output = json.loads(flow.output[-1].output)
+    if flow.output[-1].command == "fetch":
+        document = json_or_none(output["body"])
+        text = {key: output[key] for key in ("body", "encoding") if key in output}
+        return document if isinstance(document, dict | list) else text
+    if not _has_rows(flow):
+        return output
+    if not any(value not in (None, []) for item in output["items"] for value in item.values()):
         raise SkillcellError(
             Reason.BAD_USAGE,
             "The last `extract` of the browse found nothing, so it proves nothing",
@@ -97,9 +140,12 @@ def _output(flow: Flow) -> object:
 def _hosts(flow: Flow, traffic: BrowseTraffic, browse: BrowseRecord) -> list[str]:
     urls = [flow.first_page or ""]
     for _, step in flow.steps:
-        if step.command in ("goto", "newtab", "download"):
+        if step.command in ("goto", "newtab", "download", "fetch"):
             urls += [arg.strip() for arg in step.args[:1]]
         urls += [step.url] if step.command in ("goto", "newtab") else [step.url_before, step.url]
+    if flow.output[1:]:
+        rows = json.loads(flow.output[-1].output)["items"]
+        urls += [str(row.get(step.args[0])) for step in flow.output[1:] for row in rows]
     hops = (
         hop for url in dict.fromkeys(urls) if re.match("(?i)https?://", url) for hop in traffic.hops_to(url)
     )
@@ -122,7 +168,7 @@ def _distinct(hosts: Sequence[str]) -> list[str]:
 def _described(flow: Flow, baseline: Baseline, hosts: Sequence[str]) -> str:
     if causes := dict.fromkeys(cause for _, step in flow.steps for cause in step.held):
         return f"Repeats a flow on {hosts[0]} that needs approval: {', '.join(causes)}"
-    if baseline.output == DONE:
+    if not _has_rows(flow):
         return f"Repeats a recorded flow on {hosts[0]}"
     return f"Lists {', '.join(baseline.output['items'][0])} from {hosts[0]}"
 
@@ -150,31 +196,3 @@ def _login(request: DraftSkillRequest, browse: BrowseRecord, flow: Flow, program
 def _is_work(step: Step) -> bool:
     """More than following a link: the page that it leads to may not bear being opened again."""
     return bool(step.held) or not step.clicked_link
-
-
-def _notes(facts: Facts, flow: Flow, program: Program, baseline: Baseline) -> Iterator[str]:
-    pages = [step.url_before for _, step in flow.steps if step.password_field is not None]
-    for name in program.secrets:
-        if pages and name.startswith(f"{facts.name[:50]}-password"):
-            command = f"skillcell secret set {name} --host {urlsplit(pages[0]).netloc}"
-            yield f"The password is not kept. To store it, the user runs: {command}"
-    if facts.login:
-        yield f"Its sign-in is checked at {facts.login}. If strangers see that page too, give --login URL"
-    for name in program.inputs:
-        yield f"It uploads a file that each run must bring: --input {name}"
-    for number, step in flow.steps:
-        if step.command != "extract" and any(":nth-" in arg or "nth=" in arg for arg in step.args[:1]):
-            yield f"Step {number} finds its element by position, so a change of layout may mislead it"
-    if baseline.output == DONE:
-        yield 'It prints only {"done": true}. An `extract` of the confirmation would prove that it worked'
-    else:
-        items = baseline.output["items"]
-        for name in (name for name in items[0] if all(item[name] is None for item in items)):
-            yield f"The field {name} was null in every row; its selector may be wrong"
-
-
-def _paging(steps: Sequence[Step], flow: Flow) -> Iterator[str]:
-    last = flow.extract
-    pages = {step.url for step in steps if last and (step.command, step.args) == ("extract", last.args)}
-    if len(pages) > 1:
-        yield f"The browse extracted from {len(pages)} pages, and the skill prints only the last one's rows"

@@ -4,7 +4,7 @@ import json
 import keyword
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, IntEnum
 
 from skillcell.errors import Reason, SkillcellError
@@ -14,7 +14,7 @@ _LONGEST_VALUE = 2000
 # What the generated script uses itself.
 _TAKEN = frozenset(
     {"args", "browse", "emit", "escaped", "given", "input_path", "json", "quote", "quote_plus"}
-    | {"result", "run", "secret"}
+    | {"files", "input_paths", "parse_qs", "result", "run", "secret", "str", "urlsplit"}
 )
 _NOT_MID_WORD = r"(?<![^\W_]){}(?![^\W_])"
 # The quoted strings of a selector that stand for a page's words or data, not for its structure.
@@ -122,6 +122,21 @@ def in_selector(param: Param, selector: str) -> Iterator[Sighting]:
         for found in pattern.finditer(selector, *words.span(1)):
             certainty = Certainty.WHOLE if found[0] == words[1] else Certainty.PART
             yield Sighting(param, *found.span(), Spelling.SELECTOR, certainty)
+
+
+def in_body(param: Param, body: str) -> Iterator[Sighting]:
+    """In the JSON or the form that a `fetch` sends, and never in a key."""
+    if not body.lstrip().startswith(("{", "[")):
+        lead = "//?"
+        for found in in_url(param, lead + body):
+            yield replace(found, start=found.start - len(lead), end=found.end - len(lead))
+        return
+    spelt = {re.escape(json.dumps(param.value, ensure_ascii=plain)[1:-1]) for plain in (True, False)}
+    for found in re.finditer(_NOT_MID_WORD.format(f"(?:{'|'.join(spelt)})") + r'(?!"\s*:)', body):
+        is_whole = body[found.start() - 1] in '":[, ' and body[found.end() : found.end() + 1] in '",]}'
+        yield Sighting(
+            param, *found.span(), Spelling.SELECTOR, Certainty.WHOLE if is_whole else Certainty.PART
+        )
 
 
 def double_quoted(selector: str) -> str:

@@ -1,23 +1,26 @@
 """Finds the browse, and offers only a draft that gives the browse's own answer on its recording."""
 
 import asyncio
-import json
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
 
 from skillcell.errors import ExitCode, Reason, SkillcellError
 from skillcell.skills.names import require_skill_name
+from skillcell.skills.shelf import Shelf
 from skillcell.v1.authoring_pb2 import BrowseStep, DraftResult, DraftSkillRequest, ListStepsResponse
 from skillcell.v1.browse_pb2 import BrowseRef
 from skillcell.v1.common_pb2 import TIER_DIRECTORY, File
 from skillcell.v1.run_pb2 import RunRequest
 from skillcell_server.authoring.draft import SkillDraft, drafts
 from skillcell_server.authoring.params import parse_params
-from skillcell_server.authoring.trials import Trials
+from skillcell_server.authoring.replay_failures import replay_failure
+from skillcell_server.authoring.trials import Trial, Trials
 from skillcell_server.base.convert import checked_slot
 from skillcell_server.browser.commands.command import Command
 from skillcell_server.browser.commands.options import Step
 from skillcell_server.browser.commands.table import audit_line
+from skillcell_server.browser.outcomes.outcome import read_outcome
 from skillcell_server.browses.browse import MOST_STEPS
 from skillcell_server.browses.transcripts import Transcripts
 from skillcell_server.library.library import Library
@@ -57,21 +60,19 @@ class Skillifier:
         self, caller: Caller, request: DraftSkillRequest, save: Save
     ) -> tuple[dict[str, bytes], DraftResult]:
         _check(request)
+        if request.require_free_name:
+            Shelf(self._library.global_dir).check_free(request.name)
         params = parse_params(request.params)
         browse, steps, har = await self._load(caller, request.browse, save)
-        candidates, problem = drafts(request, params, browse, steps, har), ""
+        candidates, failures = drafts(request, params, browse, steps, har), []
         while draft := await asyncio.to_thread(next, candidates, None):
-            if not (problem := await self._problem(caller, request.name, draft)):
+            if not (failure := replay_failure(draft, await self._replay(caller, request.name, draft), steps)):
                 listed = _listed(steps, draft.kept)
                 return draft.files, DraftResult(browse_id=browse.id, steps=listed, notes=draft.notes)
-        raise SkillcellError(
-            Reason.TESTS_FAILED,
-            f"On its recording the skill does not repeat the browse, so nothing was saved: {problem}",
-            "If the page draws late, `browse wait SELECTOR` and extract again."
-            " Leave out fields that the page's own script makes up anew, such as the time",
-        )
+            failures.append(failure)
+        raise failures[-1]
 
-    async def _problem(self, caller: Caller, name: str, draft: SkillDraft) -> str:
+    async def _replay(self, caller: Caller, name: str, draft: SkillDraft) -> Trial:
         skill = await asyncio.to_thread(
             self._library.resolve, name, list(draft.files.items()), TIER_DIRECTORY
         )
@@ -82,11 +83,9 @@ class Skillifier:
             replay=True,
         )
         trial = await self._trials.run(caller, request, skill)
-        if trial.failure is None:
-            return _difference(draft.baseline.output, trial.output)
-        if trial.failure.reason.exit_code is ExitCode.UNAVAILABLE:
+        if trial.failure and trial.failure.reason.exit_code is ExitCode.UNAVAILABLE:
             raise trial.failure
-        return ": ".join(filter(None, (trial.failed_step, trial.failure.message)))
+        return trial
 
     async def _load(
         self, caller: Caller, ref: BrowseRef, save: Save
@@ -102,7 +101,7 @@ class Skillifier:
         if len(transcript.steps) >= MOST_STEPS:
             message = f"The browse reached {MOST_STEPS:,} steps, so its end is not on record"
             raise SkillcellError(Reason.TOO_LARGE, message, "Do only the task, in a new browse")
-        steps = [Step(**{**step, "scope": Scope(step["scope"])}) for step in transcript.steps]
+        steps = [_stored_step(step) for step in transcript.steps]
         require_may_read(caller, browse.hosts, [step.scope for step in steps])
         return browse, steps, transcript.har
 
@@ -121,6 +120,11 @@ class Skillifier:
         return latest[0]
 
 
+def _stored_step(fields: dict[str, Any]) -> Step:
+    typed = {"args": tuple(fields["args"]), "scope": Scope(fields["scope"])}
+    return Step(**fields | typed | {"outcome": read_outcome(fields.get("outcome"))})
+
+
 def _check(request: DraftSkillRequest) -> None:
     require_skill_name(request.name)
     texts = (request.description, request.login, request.login_marker, *request.triggers)
@@ -136,18 +140,3 @@ def _listed(steps: Sequence[Step], kept: frozenset[int]) -> list[BrowseStep]:
         )
         for number, step in enumerate(steps, 1)
     ]
-
-
-def _difference(
-    seen: dict[str, list[dict[str, object]]], replayed: dict[str, list[dict[str, object]]]
-) -> str:
-    if seen == replayed:
-        return ""
-    if len(seen["items"]) != len(replayed["items"]):
-        return f"the browse saw {len(seen['items'])} rows, and the replay {len(replayed['items'])}"
-    return next(
-        f"items[{index}].{name} was {json.dumps(value)[:100]}, and is {json.dumps(again.get(name))[:100]}"
-        for index, (item, again) in enumerate(zip(seen["items"], replayed["items"], strict=True))
-        for name, value in item.items()
-        if again.get(name) != value
-    )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from skillcell.errors import Reason, SkillcellError
+from skillcell.v1.common_pb2 import EVENT_KIND_WARNING
 from skillcell.v1.run_pb2 import FILE_KIND_RECORDING, OUTCOME_SUCCEEDED, RunRequest
 from skillcell_server.library.library import Skill
 from skillcell_server.policy.caller import Caller
@@ -24,6 +25,7 @@ class Trial:
     failed_number: int = 0
     last_words: str = ""  # the last line of stderr
     recording: bytes = b""
+    warnings: tuple[str, ...] = ()
 
     @property
     def failed_step(self) -> str:
@@ -40,8 +42,11 @@ class Trials:
         request.unattended = True
         collected = await self._runs.collect(caller, request, skill)
         run, recording = collected.result.run, collected.files.get((FILE_KIND_RECORDING, ""), b"")
+        warnings = tuple(event.message for event in collected.events if event.kind == EVENT_KIND_WARNING)
         if run.outcome == OUTCOME_SUCCEEDED:
-            return Trial(run.id, json.loads(collected.output or "null"), recording=recording)
+            return Trial(
+                run.id, json.loads(collected.output or "null"), recording=recording, warnings=warnings
+            )
         lines = await self._database.call(lambda db: stored.audit_of(db, run.id, _MOST_STEPS))
         failed = lines[-1] if lines and lines[-1].reason else None
         return Trial(
@@ -51,4 +56,5 @@ class Trials:
             failed_number=failed.position + 1 if failed else 0,
             last_words=collected.stderr.decode(errors="replace").strip().rpartition("\n")[2],
             recording=recording,
+            warnings=warnings,
         )

@@ -46,7 +46,7 @@ class LiveBrowse:
         self._settings = settings
         self._database = database
         self._transcripts = transcripts
-        self._steps: list[dict[str, object]] = []
+        self._steps: list[Step] = []
         self._turn = asyncio.Lock()
         self._command: asyncio.Task[Reply] | None = None
         self._interruption: SkillcellError | None = None
@@ -57,7 +57,7 @@ class LiveBrowse:
 
     def note_step(self, step: Step) -> None:
         if len(self._steps) < MOST_STEPS:
-            self._steps.append(asdict(step))
+            self._steps.append(step)
 
     async def perform(self, command: Command, files: Files) -> AsyncGenerator[Event | Reply, None]:
         async with self._turn:
@@ -69,9 +69,9 @@ class LiveBrowse:
 
     async def save(self) -> None:
         if self._steps and not self.session.guarded.lost.is_set():
-            await self._transcripts.save(
-                self.record.id, Transcript(self._steps[:], await self.session.recording())
-            )
+            self.session.steps.outcomes.note_writes()
+            steps = [asdict(step) for step in self._steps]
+            await self._transcripts.save(self.record.id, Transcript(steps, await self.session.recording()))
 
     async def close(self) -> None:
         self.record.open = False

@@ -1,6 +1,7 @@
 """Save the latest browse as a skill.
 
-The steps that mattered become a short Python script, which prints the result of the last `extract`.
+The steps that mattered become a short Python script, which prints the last `extract`, JSON page or
+`fetch`. It checks that each step ends as it did in the browse, and may send only what the browse sent.
 The script is tested on the browse's recording, with no request to the site, and must give the same
 JSON as the browse did. It is then installed as `add` does it: an operator is asked to confirm, and
 an agent's skill becomes a proposal that waits for an operator.
@@ -15,6 +16,7 @@ from skillcell.cli.library import install
 from skillcell.errors import Reason, SkillcellError
 from skillcell.rpc.authoring import Draft, draft_skill
 from skillcell.skills.folder import SCRIPTS
+from skillcell.skills.lookup import project_dir
 from skillcell.skills.shelf import Shelf
 from skillcell.terminal import one_line
 from skillcell.v1.authoring_pb2 import BrowseStep, DraftSkillRequest, ListStepsRequest
@@ -80,7 +82,12 @@ def main(args: Namespace, context: Context) -> None:
         steps = client.stub(AuthoringServiceStub).ListSteps(ListStepsRequest(browse=browse)).steps
         context.console.table(("STEP", "COMMAND"), ((step.number, step.line) for step in steps))
         return
+    if args.out:
+        Shelf(context.cwd / args.out).check_free(args.name)
+    elif args.project:
+        Shelf(project_dir(context.cwd)).check_free(args.name)
     request = DraftSkillRequest(
+        require_free_name=not (args.out or args.project),
         name=args.name,
         browse=browse,
         params=args.param,

@@ -1,0 +1,24 @@
+"""What the `expect-` commands need to know of a session's latest action."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+from skillcell_server.browser.outcomes.page_view import PageView
+
+
+@dataclass
+class LatestAction:
+    line: str = ""
+    """As the audit log has it."""
+    mark: int = 0
+    """The journal's count when it began."""
+    before: PageView = field(default_factory=PageView)
+    """Only its URL, unless the session checks its outcomes."""
+    claimed: set[int] = field(default_factory=set)
+    """The writes that a check has accepted. Each counts once."""
+    reply: str = ""
+    """That of a `fetch`."""
+    typed: deque[str] = field(default_factory=lambda: deque(maxlen=50))
+    """By this action and earlier ones. A page that repeats such text does not complain by it."""
+    is_checked: bool = False
+    """Whether the session has used a check, so that the page is worth a look before each action."""

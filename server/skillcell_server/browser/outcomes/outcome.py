@@ -1,0 +1,44 @@
+"""What a step of a browse led to, as it is stored with the step."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from skillcell_server.browser.outcomes.seen_writes import SeenWrite
+
+
+@dataclass
+class Outcome:
+    """It goes on changing until the next action begins, since a page may save or move on by itself."""
+
+    url: str = ""
+    status: int = 0
+    writes: list[SeenWrite] = field(default_factory=list)
+    complaints: list[str] = field(default_factory=list)
+    notice: str = ""
+    """The selector of a message that appeared."""
+    confirmation: str = ""
+    gone: str = ""
+    """The selector of the latest field that was filled, if it has left the page."""
+    passwords_before: int = 0
+    passwords: int = 0
+    """How many password fields the page shows."""
+
+    # For a step that followed a link of the page before it.
+    link_text: str = ""
+    first_row: str = ""
+    """If that was the link of a list's first row, a selector for that link in each row."""
+    row_parts: list[str] = field(default_factory=list)
+    """The parts of a row's address that differ in the other rows."""
+
+    # For `extract`.
+    is_described: bool = False
+    next_selector: str = ""
+    next_url: str = ""
+    search_field: str = ""
+    list_holder: str = ""
+    heading: str = ""
+
+
+def read_outcome(stored: dict[str, Any] | None) -> Outcome | None:
+    """None for a step that an earlier release stored."""
+    return Outcome(**stored | {"writes": [SeenWrite(**one) for one in stored["writes"]]}) if stored else None

@@ -1,0 +1,130 @@
+"""What a page shows at one moment, and what it has come to say since an earlier one."""
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from playwright.async_api import Error as PlaywrightError
+from playwright.async_api import Frame
+
+from skillcell_server.browser.engine.page_scripts import ask
+
+_LOOK_MS = 3000
+# With more new lines than this it is another page, whose words are its content.
+_FEW_LINES = 5
+_REFUSES = re.compile(
+    r"^(error|erro|sorry|oops)\b|\b(is|are) (required|taken|too (long|short))|already (exists|taken|in use)"
+    r"|\b(could ?n[o'’]t|cannot be|can['’]t be|unable to|must (be|not)|not (allowed|saved|valid|sent))\b"
+    r"|\b(invalid|incorrect|failed|rejected|declined|denied|try again|went wrong"
+    r"|inv[aá]lid[oa]|obrigat[oó]rio)\b",
+    re.IGNORECASE,
+)
+_CONFIRMS = re.compile(
+    r"\b(success(ful(ly)?)?|saved|created|added|updated|changed|deleted|removed|sent|submitted|published"
+    r"|thanks?|received|confirmed|sucesso|salv[oa]|obrigad[oa])\b",
+    re.IGNORECASE,
+)
+_NEGATES = re.compile(r"\b(not|no|nothing|never|n[aã]o)\b|n['’]t\b", re.IGNORECASE)
+_NO_SUCH_PAGE = re.compile(
+    r"(error )?(40[134]|410|50[0-4])\b.{0,40}|"
+    r"(\w+ ){0,2}(not found|(does not|doesn['’]t) exist|n[aã]o encontrad[oa])\W*"
+    r"|(no such|unknown) \w+\W*|access denied\W*|forbidden|(an? )?(\w+ ){0,2}error( occurred)?\W*"
+    r"|something went wrong\W*|.{0,30}\b(maintenance|unavailable)\W*",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Notice:
+    kind: str  # error, success or notice
+    text: str
+    selector: str
+
+
+@dataclass(frozen=True)
+class PageView:
+    url: str = ""
+    status: int = 0
+    loading: bool = False
+    heading: str = ""
+    title: str = ""
+    passwords: int = 0
+    notices: tuple[Notice, ...] = ()
+    lines: tuple[str, ...] = ()
+
+    @property
+    def says_it_is_missing(self) -> bool:
+        return bool(_NO_SUCH_PAGE.fullmatch(self.heading or self.title or next(iter(self.lines), "")))
+
+    def new_notices(self, before: "PageView") -> list[Notice]:
+        return [notice for notice in self.notices if notice not in before.notices]
+
+    def complaints(self, before: "PageView", typed: Collection[str] = ()) -> list[str]:
+        """New messages that are marked as errors, or that read as a refusal in words that nobody typed."""
+        notices, lines = self.new_notices(before), self._few_new_lines(before)
+        worded = [notice.text for notice in notices if notice.kind == "notice"] + lines
+        marked = [notice.text for notice in notices if notice.kind == "error"]
+        praised = " ".join(notice.text for notice in notices if notice.kind == "success")
+        refusals = (text for text in worded if _REFUSES.search(_without(text, typed)) and text not in praised)
+        return list(dict.fromkeys(marked or refusals))
+
+    def confirmation(self, before: "PageView", typed: Collection[str] = ()) -> str:
+        """A word such as "saved" that the page did not have before. The rest of its line may be data."""
+        had = " ".join(before.lines).casefold()
+        new = [notice.text for notice in self.new_notices(before)] + self._few_new_lines(before)
+        for text in new:
+            found = _CONFIRMS.search(re.sub(r"[“\"'‘].*[”\"'’]", "", _without(text, typed)))
+            if found and found[0].casefold() not in had and self.says(found[0], typed):
+                return found[0]
+        return ""
+
+    def says(self, words: str, typed: Collection[str] = ()) -> bool:
+        """Not in a line that denies it, as "could not be saved" does."""
+        wanted = re.compile(rf"(?<!\w){re.escape(' '.join(words.split()))}(?!\w)", re.IGNORECASE)
+        return any(
+            not _NEGATES.search(_without(line[: found.start()], typed)[-16:])
+            for line in self.lines
+            if (found := wanted.search(line))
+        )
+
+    def summary(self, before: "PageView") -> str:
+        """What a person would read first."""
+        said = self.complaints(before) or [notice.text for notice in self.new_notices(before)]
+        said = said or self._few_new_lines(before) or [self.heading or self.title or " ".join(self.lines[:3])]
+        return " | ".join(said[:4])[:400]
+
+    def _few_new_lines(self, before: "PageView") -> list[str]:
+        had = set(before.lines)
+        new = [line for line in self.lines if line.strip() and line not in had]
+        # A tab stands between a table's cells.
+        return [line for line in new if "\t" not in line] if len(new) <= _FEW_LINES else []
+
+
+def _without(text: str, typed: Collection[str]) -> str:
+    for line in (line.strip() for one in typed for line in one.splitlines()):
+        if len(line) > 2:
+            text = "" if len(text) > 20 and text in line else text.replace(line, " ")
+    return text
+
+
+async def view_of(frame: Frame, redact: Callable[[str], str]) -> PageView | None:
+    """None while the page cannot answer, as when it is being replaced."""
+    url = frame.url
+    try:
+        seen = await ask(frame, "pageView", timeout_ms=_LOOK_MS)
+    except PlaywrightError:
+        return None
+    if frame.url != url:
+        return None
+    return PageView(
+        url=redact(url),
+        status=seen["status"],
+        loading=seen["loading"],
+        heading=redact(seen["heading"])[:300],
+        title=redact(seen["title"])[:300],
+        passwords=seen["passwords"],
+        notices=tuple(
+            Notice(n["kind"], redact(n["text"])[:300], redact(n["selector"])) for n in seen["notices"]
+        ),
+        lines=tuple(line[:300] for line in redact("\n".join(seen["lines"])).split("\n")),
+    )

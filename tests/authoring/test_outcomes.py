@@ -1,0 +1,230 @@
+"""A saved skill is right, or it fails and says what the site said."""
+
+import json
+from html import escape
+
+import pytest
+
+from tests.authoring.agents import CliAgent
+from tests.authoring.sites import PASSWORD
+from tests.support.site import Response, redirect
+
+pytestmark = pytest.mark.slow
+
+FORM = (
+    '<form method="post" action="/new"><label>Title <input name="title"></label><button>Save</button></form>'
+)
+
+
+def as_json(document, status=200):
+    return Response(json.dumps(document), status=status, headers={"Content-Type": "application/json"})
+
+
+@pytest.fixture
+def save(cli):
+    """Browses, saves the skill as ./made, and gives what skillify printed. A pair is a role and a name."""
+
+    def save(site, steps, *params):
+        agent = CliAgent(cli)
+        agent.open(site.host)
+        for step in steps:
+            agent.browse(*(agent.ref(*word) if isinstance(word, tuple) else word for word in step))
+        saved = cli.as_person("skillify", "made", *(f"--param={one}" for one in params), "--project", "--yes")
+        agent.close()
+        print(saved.err)
+        return saved.ok().err
+
+    return save
+
+
+def run(cli, *args, **given):
+    return cli("run", "made", "--unattended", *args, *(f"--arg={k}={v}" for k, v in given.items()))
+
+
+def fails(done, *said, code=1):
+    assert (done.code, done.out) == (code, ""), done.err
+    assert [words for words in said if words not in done.err] == [], done.err
+
+
+@pytest.mark.parametrize("kind", ["redirect", "back", "200"])
+def test_a_rejected_form(cli, make_site, save, kind):
+    titles, flash = [], []
+
+    def post(request):
+        if request.method == "GET":
+            return (flash.pop() if flash else "") + FORM
+        if taken := request.form["title"] in titles:
+            flash.append('<p class="flash ruim">Esse nome existe</p>')
+        else:
+            titles.append(request.form["title"])
+            flash.extend(['<p class="flash bom">Pronto</p>'] if kind == "back" else [])
+        if kind == "back":
+            return redirect("/new")
+        if taken:
+            return flash.pop() + FORM
+        return redirect(f"/notes/{len(titles)}") if kind == "redirect" else "<p>Pronto</p>"
+
+    site = make_site({"/new": post, "/notes/1": "One", "/notes/2": "Two"})
+    save(site, [("goto", site.url("/new")), ("fill", "input", "First"), ("click", "button")], "title=First")
+    manifest = (cli.cwd / ".skillcell/skills/made/SKILL.md").read_text()
+    assert "writes:\n  - POST /new\n" in manifest
+    assert run(cli).code == 2
+    assert run(cli, title="Second & last").json() == {"done": True}
+    fails(run(cli, title="First"), "click button", "Esse nome existe")
+    assert titles == ["First", "Second & last"]
+
+
+def test_a_late_write_that_is_turned_down_lacks_its_text_or_is_never_sent(cli, make_site, save):
+    page = """<textarea></textarea><button onclick="setTimeout(send, 1800)">Save</button><script>
+      function send() { const text = document.querySelector("textarea").value
+        if (text == "never") return
+        const body = JSON.stringify({blocks: text == "lost" ? [] : text.split("\\n").map(l => ({text: l}))})
+        fetch("/api", {method: "PUT", body: JSON.stringify({body})}) }</script>"""
+    kept = []
+
+    def api(request):
+        if b"rude" in request.body:
+            return as_json({"saved": False, "why": "Mind your words"})
+        kept.append(request.body)
+        return as_json({"saved": True})
+
+    site = make_site({"/": page, "/api": api})
+    steps = [("goto", site.url()), ("fill", "textarea", "Hello"), ("click", "button")]
+    agent = CliAgent(cli)
+    agent.open(site.host)
+    for step in steps:
+        agent.browse(*step)
+    cli("browse", "expect-write", "PUT /api", "--text", "Hello").ok()
+    cli.as_person("skillify", "made", "--param=text=Hello", "--project", "--yes").ok()
+    agent.close()
+    script = cli.cwd / ".skillcell/skills/made/script.py"
+    script.write_text(script.read_text().replace('"PUT /api",', '"PUT /api", timeout=4000,'))
+    assert run(cli, text='Two "é"\nlines').json() == {"done": True}
+    assert len(kept) == 2
+    fails(run(cli, text="rude"), "Mind your words")
+    fails(run(cli, text="lost"), "was sent without")
+    fails(run(cli, text="never"), "did not send PUT /api")
+
+
+def test_a_sign_in_by_json(cli, make_site, save):
+    page = """<div id="in"><input type="password"><button onclick="enter()">Go</button></div><ul></ul><script>
+      async function enter() { const pw = document.querySelector("input").value
+        const reply = await (await fetch("/session", {method: "POST", body: JSON.stringify({pw})})).json()
+        if (reply.user) document.body.innerHTML = "<ul><li>A<li>B</ul>" }</script>"""
+    right = [PASSWORD]
+
+    def session(request):
+        return as_json({"user": "ana"} if json.loads(request.body)["pw"] in right else {"message": "Wrong!"})
+
+    site = make_site({"/": page, "/session": session})
+    steps = [("goto", site.url()), ("fill", "input", PASSWORD), ("click", "button"), ("extract", "li", "n=")]
+    save(site, steps)
+    with cli.terminal("secret", "set", "made-password", "--host", site.host) as terminal:
+        terminal.expect(": $")
+        terminal.type(f"{PASSWORD}\n")
+        terminal.finish().ok()
+    assert run(cli).json()["count"] == 2
+    right.clear()
+    fails(run(cli), "Wrong!", code=3)
+
+
+class People:
+    def __init__(self):
+        self.names = dict(enumerate(["Ana", "Rui", "Bia", "Ivo", "Eva"], 11))
+        self.pages = {"/list": self.list, **{f"/people/{n}": self.person for n in range(10, 20)}}
+        self.pages["/people.json"] = lambda r: as_json({"people": [self.names[int(r.query["id"])]]})
+
+    def list(self, request):
+        page, asked = int(request.query.get("page", 1)), request.query.get("q", "")
+        found = [(n, name) for n, name in sorted(self.names.items()) if asked in name]
+        rows = "".join(f'<li><a href="/people/{n}">{name}</a>' for n, name in found[2 * page - 2 : 2 * page])
+        more = f'<p><a href="/list?page={page + 1}">Next</a>' if found[2 * page :] else ""
+        return f'<form><input name="q" value="{escape(asked)}"></form><ul id="people">{rows}</ul>{more}'
+
+    def person(self, request):
+        name = self.names.get(int(request.path.rpartition("/")[2]))
+        return f"<h1>{name}</h1><i>{name}@example.com</i>" if name else "<h1>No such person</h1>"
+
+
+def test_an_empty_search_is_right_but_a_wrong_page_or_a_part_is_not(cli, make_site, save):
+    site = make_site(People().pages)
+    save(site, [("goto", site.url("/list?q=v")), ("extract", "li", "name=a")], "q=v")
+    assert run(cli, q="zzz").json() == {"items": [], "count": 0}
+    fails(run(cli, q=""), "the list goes on", "next=")
+    site.pages["/list"] = "<p>Back soon</p>"
+    fails(run(cli, q="v"), "Back soon")
+
+
+def test_a_record_that_does_not_exist(cli, make_site, save):
+    site = make_site(People().pages)
+    save(site, [("goto", site.url("/people/11")), ("extract", "body", "name=h1", "mail=i")], "id=11")
+    assert run(cli, id=12).json()["items"][0]["name"] == "Rui"
+    fails(run(cli, id=19), "No such person")
+    fails(run(cli, id=99), "answered 404")
+
+
+@pytest.mark.parametrize("way", ["click", "goto", "extract"])
+def test_the_first_row_is_not_frozen(cli, make_site, save, way):
+    people = People()
+    site = make_site(people.pages)
+    opening = {
+        "click": [("click", ("link", "Ana"))],
+        "goto": [("links",), ("goto", site.url("/people/11"))],
+        "extract": [("extract", "li", "url=a@href"), ("goto", site.url("/people/11"))],
+    }
+    save(site, [("goto", site.url("/list")), *opening[way], ("extract", "body", "name=h1")])
+    people.names[10] = "Zoe"
+    assert run(cli).json()["items"] == [{"name": "Zoe"}]
+
+
+def test_pages_read_by_hand_become_the_whole_list(cli, make_site, save):
+    people = People()
+    site = make_site(people.pages)
+    page = [("extract", "li", "name=a", "url=a@href"), ("click", ("link", "Next"))]
+    save(site, [("goto", site.url("/list")), *page, *page, page[0]])
+    people.names |= {16: "Gil", 17: "Lia"}
+    assert [item["name"] for item in run(cli).json()["items"]] == list(people.names.values())
+    people.names = {11: "Ana"}
+    assert run(cli).json()["count"] == 1
+
+
+def test_next_and_details_are_kept_and_a_first_page_is_named(cli, make_site, save):
+    people = People()
+    site = make_site(people.pages)
+    rows = ("extract", "li", "names=all:a", "url=a@href")
+    save(site, [("goto", site.url("/list")), (*rows, "--next", "text=Next"), ("details", "url", "mail=i")])
+    people.names[16] = "Gil"
+    last = {"names": ["Gil"], "url": site.url("/people/16"), "mail": "Gil@example.com"}
+    assert run(cli).json()["items"][5:] == [last]
+    fails(cli("skillify", "made", "--project"), "exists", code=2)
+    cli.as_person("rm", "made").ok()
+    assert "reads only this one" in save(site, [("goto", site.url("/list")), rows])
+    assert "the list goes on" in run(cli).ok().err
+
+
+@pytest.mark.parametrize("command", ["goto", "fetch"])
+def test_json_is_the_output(cli, make_site, save, command):
+    site = make_site(People().pages)
+    save(site, [(command, site.url("/people.json?id=11"))], "id=11")
+    assert run(cli, id=12).json() == {"people": ["Rui"]}
+    site.pages["/people.json"] = as_json({"error": "Slow down"})
+    assert run(cli, id=12).code == 1
+
+
+def test_a_generated_id_and_any_file_name(cli, make_site, save):
+    sent = []
+
+    def post(request):
+        sent.append(request.body)
+        return redirect(f"/files/{len(sent)}")
+
+    form = '<form method="post" action="/up" enctype="multipart/form-data"><input type="file" name="f">'
+    pages = {"/": f"{form}<button>Save</button></form>", "/up": post, "/files/1": "Kept", "/files/2": "Kept"}
+    site = make_site(pages | {f"/files/{n}/info": f"<p>File {n}</p>" for n in (1, 2)})
+    for name in ("a.txt", "my b.csv"):
+        (cli.cwd / name).write_text(f"inside {name}")
+    steps = [("upload", "input", "a.txt"), ("click", "button"), ("goto", site.url("/files/1/info"))]
+    save(site, [("goto", site.url()), *steps, ("extract", "p", "text=")])
+    fails(run(cli), "--input")
+    assert run(cli, "--input", "my b.csv").json()["items"] == [{"text": "File 2"}]
+    assert b"inside my b.csv" in sent[1]
