@@ -18,6 +18,8 @@ from skillcell.rpc.endpoint import Endpoint
 from skillcell.rpc.files import folder_limits
 from skillcell.rpc.library import add_skill
 from skillcell.skills.folder import SCRIPTS, SkillFolder, read_folder
+from skillcell.skills.lookup import project_dir
+from skillcell.skills.shelf import Shelf
 from skillcell.v1.authoring_pb2 import DraftSkillRequest
 from skillcell.v1.browse_pb2 import BrowseRef
 
@@ -55,6 +57,8 @@ class AuthoringTools:
         is installed only once your user approves."""
 
         async def work(_: ToolJob) -> Answer:
+            if project:
+                Shelf(project_dir(self._workspace.cwd)).check_free(name)
             request = DraftSkillRequest(
                 name=name,
                 browse=BrowseRef(id=await self._browses.open_or_closed(browse_id), slot=self._workspace.slot),
@@ -62,6 +66,7 @@ class AuthoringTools:
                 triggers=triggers or [],
                 description=description,
                 from_step=from_step,
+                require_free_name=not project,
             )
             return await asyncio.to_thread(self._draft, request, project)
 

@@ -174,6 +174,30 @@ class Connection {
   }
 }
 
+export type PageExpectation = {
+  status?: number;
+  moved?: boolean;
+  signedIn?: boolean;
+  shows?: string;
+  gone?: string;
+  says?: string;
+  despite?: string[];
+  timeout?: number;
+};
+
+export type WriteExpectation = {
+  status?: number;
+  redirect?: string;
+  fields?: Record<string, string | null>;
+  texts?: string[];
+  answer?: Record<string, string | number | boolean | null>;
+  anyAnswer?: boolean;
+  signIn?: boolean;
+  timeout?: number;
+};
+
+const each = (flag: string, values: string[] = []) => values.flatMap((value) => [flag, value]);
+
 /** The run's browser. A command is never sent twice: it may have paid for something. */
 export class Browser {
   private connection?: Connection;
@@ -299,6 +323,31 @@ export class Browser {
   press = (key: string) => this.command("press", key);
   dialogAccept = (text?: string) => this.command("dialog-accept", text);
   dialogDismiss = () => this.command("dialog-dismiss");
+
+  // Checking. Each waits for what it expects, and throws with what the site said.
+
+  /** The tab is at a path like "/orders/*", and shows no error. Returns what stood at each wildcard. */
+  expectPage = (pattern: string, { despite, ...flags }: PageExpectation = {}): Promise<string[]> =>
+    this.json("expect-page", pattern, ...flagWords(flags), ...each("--despite", despite));
+  /** The latest action sent a write like "POST /orders", and the site accepted it. Null stands for any value. */
+  expectWrite = (rule: string, { fields = {}, texts, answer = {}, ...flags }: WriteExpectation = {}) => {
+    const sent = Object.entries(fields).map(([name, text]) => (text === null ? name : `${name}=${text}`));
+    const keys = Object.entries(answer).map(([key, value]) => (value === null ? key : `${key}=${JSON.stringify(value)}`));
+    const lists = [...each("--field", sent), ...each("--text", texts), ...each("--answer", keys)];
+    return this.command("expect-write", rule, ...flagWords(flags), ...lists);
+  };
+  /** The last `extract` has rows with these fields, or has none on a page with one of `orEmpty`. */
+  expectRows = ({ fields, orEmpty, whole }: { fields?: string[]; orEmpty?: string[]; whole?: boolean } = {}) =>
+    this.command("expect-rows", ...each("--field", fields), ...each("--or-empty", orEmpty), ...flagWords({ whole }));
+  /** The last `fetch` came from that path, and is no error. Returns its JSON, or { body }. */
+  expectReply = (pattern: string, options: { status?: number; json?: boolean; anyAnswer?: boolean } = {}) =>
+    this.json("expect-reply", pattern, ...flagWords(options));
+  /** One field of the first row, as `extract` reads it. Throws if there is none. */
+  firstValue = async (rows: string, field: string): Promise<string> => {
+    const value = (await this.extract(rows, { value: field }, { quiet: true })).items[0]?.value;
+    if (!value) throw new BrowseError("extract", `the page has no ${rows} with ${field}`, 200, "COMMAND_FAILED");
+    return String(value);
+  };
 
   // Files
 

@@ -40,7 +40,7 @@ class Session:
         self.redact = self.state.redactor.text
         self.on_close = AsyncExitStack()
         self._profile = profile
-        self._steps = Steps(self.state, options.on_step)
+        self.steps = Steps(self.state, options.on_step)
         self._turn = asyncio.Lock()
 
     async def perform(self, command: Command, files: Files) -> Reply:
@@ -53,7 +53,7 @@ class Session:
                 playback.note_given(command.args)
             async with self._one_at_a_time(row, command, files) as call:
                 does = row.does_given(call.args)
-                step = await self._steps.begin(row, call, command.tab_id)
+                step = await self.steps.begin(row, call, command.tab_id)
                 url = call.args.get("URL") if isinstance(does, Navigates) else None
                 text = await self._guarded(row, call, position)
                 # The entered frame may have moved to another site while it was being read.
@@ -63,7 +63,7 @@ class Session:
                 reply = await redacted_reply(row, text, state)
                 if refusal := self.guarded.take_refusal():
                     raise refusal
-                await self._steps.report(step, call, reply)
+                await self.steps.report(step, call, reply)
             if self._profile:
                 url, read = call.notes.fetched or (url, state.url)
                 self._profile.check_page(read, asked_for=url, is_read=reply.untrusted)

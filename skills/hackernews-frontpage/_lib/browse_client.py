@@ -65,6 +65,13 @@ def input_path(name: str) -> Path:
     return Path(os.environ.get("SKILLCELL_IN", "."), name)
 
 
+def input_paths() -> list[Path]:
+    """Every file given with `--input`, by name. With none, the script ends with an error."""
+    folder = os.environ.get("SKILLCELL_IN")
+    paths = sorted(path for path in Path(folder).rglob("*") if path.is_file()) if folder else []
+    return paths or sys.exit("This skill needs a file: give it with --input FILE")
+
+
 def output_path(name: str) -> Path:
     """Where to write a file that should come back under `--out`."""
     return Path(os.environ.get("SKILLCELL_OUT", "."), name)
@@ -85,6 +92,10 @@ def _flags(**options: str | int | None) -> list[Word]:
         if value is not None and value is not False:
             words += ["--" + name.replace("_", "-"), None if value is True else value]
     return words
+
+
+def _each(flag: str, values: Sequence[str]) -> list[Word]:
+    return [word for value in values for word in (flag, value)]
 
 
 def _connect() -> tuple[http.client.HTTPConnection, str]:
@@ -334,6 +345,72 @@ class Browser:
 
     def dialog_dismiss(self) -> str:
         return self.command("dialog-dismiss")
+
+    # Checking. Each waits for what it expects, and raises with what the site said.
+
+    def expect_page(
+        self,
+        pattern: str,
+        *,
+        status: int | None = None,
+        moved: bool = False,
+        signed_in: bool = False,
+        shows: str | None = None,
+        gone: str | None = None,
+        says: str | None = None,
+        despite: Sequence[str] = (),
+        timeout: int | None = None,
+    ) -> Any:
+        """The tab is at a path like "/orders/*", and shows no error. Returns what stood at each `*`."""
+        flags = _flags(status=status, moved=moved, signed_in=signed_in, shows=shows, gone=gone, says=says)
+        flags += [*_each("--despite", despite), *_flags(timeout=timeout)]
+        return self._json("expect-page", pattern, *flags)
+
+    def expect_write(
+        self,
+        rule: str,
+        *,
+        status: int | None = None,
+        redirect: str | None = None,
+        fields: Mapping[str, str | None] | None = None,
+        texts: Sequence[str] = (),
+        answer: Mapping[str, Any] | None = None,
+        any_answer: bool = False,
+        sign_in: bool = False,
+        timeout: int | None = None,
+    ) -> str:
+        """The latest action sent a write like "POST /orders", and the site accepted it.
+
+        In `fields` and in the JSON `answer`, None stands for any value.
+        """
+        sent = [name if text is None else f"{name}={text}" for name, text in (fields or {}).items()]
+        keys = [
+            key if value is None else f"{key}={json.dumps(value, ensure_ascii=False)}"
+            for key, value in (answer or {}).items()
+        ]
+        flags = _flags(status=status, redirect=redirect, any_answer=any_answer, sign_in=sign_in)
+        flags += [*_each("--field", sent), *_each("--text", texts), *_each("--answer", keys)]
+        return self.command("expect-write", rule, *flags, *_flags(timeout=timeout))
+
+    def expect_rows(
+        self, *, fields: Sequence[str] = (), or_empty: Sequence[str] = (), whole: bool = False
+    ) -> str:
+        """The last `extract` has rows with these fields, or has none on a page with one of `or_empty`."""
+        flags = [*_each("--field", fields), *_each("--or-empty", or_empty), *_flags(whole=whole)]
+        return self.command("expect-rows", *flags)
+
+    def expect_reply(
+        self, pattern: str, *, status: int | None = None, json: bool = False, any_answer: bool = False
+    ) -> Any:
+        """The last `fetch` came from that path, and is no error. Returns its JSON, or {"body": ...}."""
+        return self._json("expect-reply", pattern, *_flags(status=status, json=json, any_answer=any_answer))
+
+    def first_value(self, rows: str, field: str) -> str:
+        """One field of the first row, as `extract` reads it. Raises if there is none."""
+        items = self.extract(rows, {"value": field}, quiet=True)["items"]
+        if not (items and items[0]["value"]):
+            raise BrowseError("extract", f"the page has no {rows} with {field}", 200, "COMMAND_FAILED")
+        return str(items[0]["value"])
 
     # Files
 

@@ -20,6 +20,7 @@ from skillcell_server.browser.gate.dialogs import Dialogs
 from skillcell_server.browser.gate.gatekeeper import Gatekeeper
 from skillcell_server.browser.guard.held_writes import HeldWrites
 from skillcell_server.browser.guard.request_guard import RequestGuard
+from skillcell_server.browser.outcomes.latest_action import LatestAction
 from skillcell_server.browser.page.action_waiter import ActionWaiter
 from skillcell_server.browser.page.deadline import Deadline
 from skillcell_server.browser.page.failures import element_missing
@@ -72,6 +73,7 @@ class PageState:
         self.journal = self.guard.journal
         self.logins = HttpLogins()
         self.pending = PendingRequests(context)
+        self.action = LatestAction()
         self.extracted: tuple[dict[str, Any], str] | None = None
         """The latest result of `extract` or `details`, and its page's URL."""
 

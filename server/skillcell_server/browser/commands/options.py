@@ -8,6 +8,7 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.gate.gatekeeper import HeldAction
 from skillcell_server.browser.guard.questions import ApproveWrite, nobody_answers
 from skillcell_server.browser.network.journal import JournalEntry
+from skillcell_server.browser.outcomes.outcome import Outcome
 from skillcell_server.policy.gate import GateRules
 from skillcell_server.policy.scopes import Scope
 from skillcell_server.secrets.secret import Secret
@@ -33,12 +34,13 @@ class Step:
     held: tuple[str, ...] = ()
     """The causes for which the gate held it."""
     output: str = ""
-    """The reply of `extract`."""
+    """The reply of a command that can give a skill its output."""
     began_at: float = 0
     """In seconds since the epoch."""
     clicked_link: bool = False
     changed_cookies: bool = True
     """Whether the cookies differ from those after the last step that did more than look."""
+    outcome: Outcome | None = None
 
 
 async def _nobody_to_ask(held: HeldAction) -> None:

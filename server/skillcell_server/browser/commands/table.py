@@ -12,6 +12,7 @@ from skillcell_server.browser.commands import (
     choosing,
     configuring,
     downloads,
+    expecting,
     fetching,
     lists,
     logs,
@@ -152,6 +153,20 @@ TABLE = (
     Row(_READ, "scrape KIND [--selector SELECTOR] [--dir PATH] [--limit N]", Reads(downloads.scrape),
         "Downloads the page's `images`, `videos` or `media`: 50 unless told, 200 at most",
         Trait.QUOTES_PAGE),
+    Row(_READ, "expect-page PATTERN [--status N] [--moved] [--signed-in] [--shows SELECTOR] "
+        "[--gone SELECTOR] [--says WORDS] [--despite TEXT...] [--timeout MS]", Reads(expecting.expect_page),
+        "Waits until the tab shows that page, or fails; see [checks](skillify.md#checks). Replies with "
+        "what stood at each `*`", _LOOK),
+    Row(_READ, "expect-write RULE [--status N] [--redirect PATTERN] [--field NAME=TEXT...] [--text TEXT...] "
+        "[--answer KEY=JSON...] [--any-answer] [--sign-in] [--timeout MS]", Reads(expecting.expect_write),
+        "Waits until the latest action has sent that write and the site has accepted it, or fails",
+        _LOOK, typed=("--field", "--text")),
+    Row(_READ, "expect-rows [--field NAME...] [--or-empty SELECTOR...] [--whole]",
+        Reads(expecting.expect_rows),
+        "Fails if the last `extract` read a wrong page, or with `--whole` only part of a list", _LOOK),
+    Row(_READ, "expect-reply PATTERN [--status N] [--json] [--any-answer]", Reads(expecting.expect_reply),
+        "The body of the last `fetch`, if it came from that address and is no error",
+        _CONTENT | Trait.ALL_TABS),
     Row(_READ, "dialog-dismiss", Configures(configuring.dismiss_dialogs),
         "Dismisses dialogs from now on, asking nobody"),
 

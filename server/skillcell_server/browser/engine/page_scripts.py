@@ -17,7 +17,11 @@ ENGINE_NAME = "skillcell-page"
 SCRIPT_TIMEOUT_MS = 20_000
 
 _ACTING_MODULES = ("activation", "setting", "last_look", "fields", "pointer", "target")
-_MODULES = ("dom", "text", "secrets", *_ACTING_MODULES, "reading", "extract", "scroll", "snapshot", "traits")
+<<<<<<< HEAD
+_MODULES = ("dom", "text", "secrets", *_ACTING_MODULES, "reading", "extract", "scroll", "snapshot", "traits", "outcome")
+=======
+_MODULES = ("dom", "text", "secrets", *_ACTING_MODULES, "reading", "extract", "scroll", "snapshot", "outcome")
+>>>>>>> 80b25c4 (Add the expect- commands to the table, the SDKs and the session)
 
 
 def script(name: str) -> str:
