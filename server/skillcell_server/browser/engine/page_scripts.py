@@ -17,11 +17,18 @@ ENGINE_NAME = "skillcell-page"
 SCRIPT_TIMEOUT_MS = 20_000
 
 _ACTING_MODULES = ("activation", "setting", "last_look", "fields", "pointer", "target")
-<<<<<<< HEAD
-_MODULES = ("dom", "text", "secrets", *_ACTING_MODULES, "reading", "extract", "scroll", "snapshot", "traits", "outcome")
-=======
-_MODULES = ("dom", "text", "secrets", *_ACTING_MODULES, "reading", "extract", "scroll", "snapshot", "outcome")
->>>>>>> 80b25c4 (Add the expect- commands to the table, the SDKs and the session)
+_MODULES = (
+    "dom",
+    "text",
+    "secrets",
+    *_ACTING_MODULES,
+    "reading",
+    "extract",
+    "scroll",
+    "snapshot",
+    "traits",
+    "outcome",
+)
 
 
 def script(name: str) -> str:
