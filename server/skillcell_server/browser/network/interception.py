@@ -169,4 +169,4 @@ async def _as_write(request: dict[str, Any], content_type: str) -> Outgoing | No
         body = None  # A stream.
     read = partial(read_write, request["method"], request["url"], request["headers"], body)
     write = await asyncio.to_thread(read) if len(body or b"") > _LARGE_BODY_BYTES else read()
-    return write and Outgoing(write, content_type, body_known=body is not None)
+    return Outgoing(write, content_type, body_known=body is not None) if write else None
