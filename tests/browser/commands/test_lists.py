@@ -168,6 +168,7 @@ async def test_fields_order_and_warnings(visit):
 
 async def test_late_rows_are_waited_for_and_polls_are_not(visit):
     page = """<ul id=list><li>Loading</ul><script>setInterval(() => fetch("/poll?" + Date.now()), 30);
+    new SharedWorker("/poll");
     fetch("/rows?p=0").then((reply) => reply.text()).then((rows) => (list.innerHTML = rows))</script>"""
     worker = "<script>navigator.serviceWorker.register('/w.js').catch(() => {})</script>"
     pages = {"/": page, "/rows": lambda request: time.sleep(0.5) or two_rows(request), "/poll": ""}

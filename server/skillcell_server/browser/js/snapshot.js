@@ -40,6 +40,8 @@ function looksClickable(element) {
 function listensForItself(element) {
   if (!listening.has(element) || squeeze(element.textContent).length > MAX_CLICKABLE_TEXT) return false;
   const inner = findAll(element, "*").filter((one) => isControl(one) || listening.has(one) || matches(one, ITEM));
+  if (inner.some((one) => isControl(one) && squeeze(one.textContent) === squeeze(element.textContent)))
+    return false;
   return inner.filter(isVisible).length < 2 && areaInView(element) < (innerWidth * innerHeight) / 2;
 }
 

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -12,6 +12,7 @@ from skillcell_server.browser.page.frames import frame_of
 from skillcell_server.policy.domains import registrable_domain
 
 _REMEMBERED = 500
+_POLL_COUNT = 3
 _CACHE_BUSTER = re.compile(r"[0-9]{10,}")
 _STREAMS = ("text/event-stream", "multipart/x-mixed-replace")
 
@@ -53,7 +54,8 @@ class PendingRequests:
 
     def ended_since(self, frame: Frame, moment: float) -> bool:
         return any(
-            one.ended and one.ended > moment and not one.is_script and one.is_own for one in self._of(frame)
+            one.ended and one.ended > moment and not (one.is_script or one.is_long_poll) and one.is_own
+            for one in self._of(frame)
         )
 
     def failed_since(self, frame: Frame, moment: float) -> DataRequest | None:
@@ -74,6 +76,11 @@ class PendingRequests:
     def give_up_on(self, request: DataRequest) -> None:
         """It is taken for a long poll, so that no later page waits for it."""
         self._long_polls.append(request.endpoint)
+
+    def give_up_on_polls(self, frame: Frame, since: float) -> None:
+        """Those whose URL changes each time, as with a cursor, are known only by how often they come."""
+        counts = Counter(one.endpoint for one in self._of(frame) if one.started >= since)
+        self._long_polls.extend(endpoint for endpoint, count in counts.items() if count >= _POLL_COUNT)
 
     def _of(self, frame: Frame) -> list[DataRequest]:
         return [one for one in self._latest if one.frame is frame and not one.is_repeat]

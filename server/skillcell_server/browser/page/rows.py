@@ -142,7 +142,7 @@ class RowReader:
             growing = now < grew + _REDRAW_SECONDS
             patience = _LIMIT_SECONDS if listing.busy or growing or not ready else _REQUEST_SECONDS
             if now > began + max(seconds, patience):
-                self._give_up(loading, unfinished=listing.busy or growing)
+                self._give_up(loading, began, unfinished=listing.busy or growing)
                 return listing
             await asyncio.sleep(_LOOK_SECONDS)
             before, listing = listing, await self.read()
@@ -154,12 +154,19 @@ class RowReader:
     def _awaited(self, has_rows: bool) -> list[DataRequest]:
         """Once there are rows, other sites' requests are taken for advertising and the like."""
         running = self.pending.running(self.tab.frame)
+        for request in running:
+            # The end of a shared worker's script is never reported.
+            patience = _REDRAW_SECONDS if has_rows else _REQUEST_SECONDS
+            if request.is_script and time.monotonic() > request.started + patience:
+                self.pending.give_up_on(request)
         return [one for one in running if one.is_own or not (has_rows or one.is_script)]
 
-    def _give_up(self, loading: Sequence[DataRequest], unfinished: bool) -> None:
+    def _give_up(self, loading: Sequence[DataRequest], began: float, unfinished: bool) -> None:
         for request in loading:
             if time.monotonic() > request.started + _REDRAW_SECONDS:
                 self.warn(f"Rows may be missing: the page is still loading {shown_url(request.endpoint)}")
             self.pending.give_up_on(request)
         if unfinished:
             self.warn("Rows may be missing: the list was still changing when it was read")
+        else:
+            self.pending.give_up_on_polls(self.tab.frame, began)
