@@ -190,7 +190,6 @@ async def _require_end(
 
 
 async def scroll_through(call: Call, reader: RowReader, first: ListView, limit: int) -> WholeList:
-    await call.state.waiter.watch(call.tab.frame)
     if first.rows and await ask(call.tab.frame, "scrollRowsToStart"):
         first = await reader.settled(partial(_differs, first), _MORE_ROWS_SECONDS)
     collected, pages = ScrolledRows(first.rows), 1
@@ -220,8 +219,7 @@ async def _views(call: Call, reader: RowReader, listing: ListView) -> AsyncItera
     progressed, last_progress = True, time.monotonic()
     while True:
         before, asked = listing, time.monotonic()
-        if moved := await ask(call.tab.frame, "scrollRowsOn"):
-            await call.state.waiter.until_idle(call.tab.frame)
+        moved = await ask(call.tab.frame, "scrollRowsOn")
         # What follows the list, such as a long footer, is passed quickly.
         seconds = _MORE_ROWS_SECONDS if progressed or not moved else _PASSING_SECONDS
         listing = await reader.settled(partial(_differs, before), seconds, quiet=0.04)
