@@ -1,5 +1,6 @@
 """A newcomer's usual slips each get the advice that fits."""
 
+from tests.support.cli import write_skill
 from tests.support.service import skill
 
 
@@ -37,3 +38,10 @@ def test_a_missing_library_or_a_debugger_gets_its_own_hint(service):
         ("breakpoint()\nprint(1)", "by hand"),
     ]:
         assert hint in service.run(skill(code)).result.run.failure.hint, code
+
+
+def test_a_stray_print_is_shown_to_the_caller_and_not_stored(cli):
+    done = cli("run", write_skill(cli, "print('got here')\nprint(1)"))
+    assert done.code == 1
+    assert "printed this on stdout: got here" in done.err
+    assert "got here" not in cli("logs").ok().out

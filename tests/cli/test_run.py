@@ -129,6 +129,8 @@ def test_the_environment_reaches_a_skill_only_while_a_person_trusts_it(cli):
     with cli.terminal("trust", name, LANG="pt_BR.UTF-8") as terminal:
         terminal.expect(r"Aprovar probe\?")
         terminal.type("sim\n")
+        terminal.expect(r"\[S/n\]")
+        terminal.type("\n")
         terminal.finish().ok()
     assert cli("run", name).json() == ["k", None, "UTC"]
     cli.as_person("trust", name, "--revoke").ok()

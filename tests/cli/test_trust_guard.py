@@ -20,7 +20,7 @@ def test_the_guard_is_the_default_answer_and_never_comes_with_yes(cli):
     trust("--yes")
     assert "may send anything" in sends()
     with cli.terminal("trust", "./older") as terminal:
-        terminal.expect(r"(?s)sends: +may send anything.*\[n\] no: ")
+        terminal.expect(r"(?s)sends: +may send anything.*\[Y/n\] ")
         terminal.type("\n")
         terminal.finish().ok()
     trust("--revoke")

@@ -13,6 +13,7 @@ from tests.releases.old_home import found
 from tests.releases.release import HERE, ROOT, documented_settings
 from tests.support.bank import PASSWORD, Bank
 from tests.support.cli import cli_for, finish
+from tests.support.console import clicker, until_asked
 from tests.support.machine import cheapest_sandbox
 from tests.support.service import Service
 from tests.support.site import Site
@@ -171,6 +172,17 @@ def test_the_old_cli_drives_todays_server(upgraded):
     assert "mixed-search" in cli("list").ok().out
     assert_fails(cli("run", "failing"), 1, "it went wrong")
     assert_fails(cli("run", "press", "--unattended", "--arg", "button=delete"), 3, "APPROVAL_NEEDED")
+
+
+def test_the_old_cli_answers_a_held_write(upgraded, make_site):
+    site = make_site({"/": "<form method=post action=/notes><button>Keep</button></form>", "/notes": "kept"})
+    run, asked = until_asked(upgraded.server, clicker(site.url()), guard=True)
+    operator = upgraded.old_cli.using(SKILLCELL_TOKEN=upgraded.stored.operator_token)
+    assert site.url("/notes") in operator("approvals").ok().out
+    assert "POST /notes" in operator("approvals", asked).ok().out
+    operator("approve", asked).ok()
+    assert run.finish().json == {}
+    assert len(site.hits("/notes")) == 1
 
 
 def test_the_old_python_client_drives_todays_server(release, upgraded):

@@ -1,6 +1,7 @@
 """A run's stdout: one JSON document that fits the manifest's `output`.
 
 Messages say where the output is wrong and never quote it, since they are stored and it is not.
+The offending line travels in the error's details, which are not stored.
 """
 
 import json
@@ -19,6 +20,7 @@ from skillcell.skills.manifest import Manifest
 from skillcell.skills.schema import is_plain, validator_class
 
 SCHEMA_CPU_SECONDS = 5
+_LONGEST_QUOTE = 20_000
 _SCHEMA_MEMORY_BYTES = 512 * 1024 * 1024
 _ONE_DOCUMENT = "Print one JSON document on stdout, and everything else on stderr"
 _JSON_TYPES = {dict: "an object", list: "an array", str: "a string", bool: "a boolean", type(None): "null"}
@@ -37,7 +39,10 @@ def check_output(manifest: Manifest, stdout: bytes, cpu_seconds: int = SCHEMA_CP
     except json.JSONDecodeError as error:
         cause = "more follows the first document" if error.msg == "Extra data" else error.msg.lower()
         where = f"line {error.lineno}, column {error.colno}"
-        raise _bad(manifest, f"is not JSON: {cause} ({where})", _ONE_DOCUMENT) from None
+        bad = _bad(manifest, f"is not JSON: {cause} ({where})", _ONE_DOCUMENT)
+        start = text.rfind("\n", 0, error.pos) + 1
+        bad.details = {"stdout_line": text[start : start + _LONGEST_QUOTE].partition("\n")[0]}
+        raise bad from None
     except ValueError as error:
         raise _bad(manifest, f"is not JSON: {error}", "Print null in its place") from None
     except RecursionError:

@@ -204,6 +204,8 @@ class Run:
             self._channel.tell_unheard(error)
         record.outcome = outcome_of(error)
         if error:
+            if line := error.details.get("stdout_line"):
+                self.outbox.warn(f"The script printed this on stdout: {redact(line)[:200]}")
             record.reason = error.reason.name
             record.message, record.hint = (
                 storable(redact(t))[:_LONGEST_FAILURE] for t in (error.message, error.hint)

@@ -9,7 +9,6 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from skillcell.cli.arguments import add_skill, add_yes
 from skillcell.cli.context import Context
 from skillcell.cli.library import sending_rows
-from skillcell.cli.person import is_yes
 from skillcell.errors import Reason, SkillcellError
 from skillcell.skills.lookup import tier_name
 from skillcell.terminal import one_line
@@ -47,11 +46,10 @@ def main(args: Namespace, context: Context) -> None:
     if not args.revoke:
         _describe(skill, context)
         name = one_line(skill.name)
+        settled = skill.approved and guard is not False
+        context.person.confirm(f"Approve {name}?", f"Aprovar {name}?", yes=args.yes or settled)
         if guard is None and not skill.guarded and not args.yes and context.person.at_terminal:
-            guard = _offer_guard(name, context)
-        else:
-            settled = skill.approved and guard is not False
-            context.person.confirm(f"Approve {name}?", f"Aprovar {name}?", yes=args.yes or settled)
+            guard = _offer_guard(context)
     trust.SetTrust(
         SetTrustRequest(digest=skill.digest, name=skill.name, approved=not args.revoke, guard=guard)
     )
@@ -63,22 +61,13 @@ def main(args: Namespace, context: Context) -> None:
         note(words(f"{skill.name} is approved until it changes", f"{skill.name} está aprovada até mudar"))
 
 
-def _offer_guard(name: str, context: Context) -> bool:
-    """Whether the skill is approved with the guard, or without. Raises on a no."""
-    words = context.person.words
-    context.person.forget_typed()
-    answer = context.person.ask(
-        words(
-            f"Approve {name}? [G] guarded: ask me before it sends a change, [y] unguarded, [n] no: ",
-            f"Aprovar {name}? [G] com guarda: perguntar antes de cada envio, [s] sem guarda, [n] não: ",
-        )
+def _offer_guard(context: Context) -> bool:
+    """A question of its own, so that a bare Enter chooses the guard and never approves a skill."""
+    question = context.person.words(
+        "Guard it, so that you are asked before it sends a change? [Y/n] ",
+        "Usar a guarda, para que você seja consultado antes de cada envio? [S/n] ",
     )
-    if answer is not None and answer.strip().lower() in ("", "g", "guard", "guarded", "guarda"):
-        return True
-    if is_yes(answer or ""):
-        return False
-    message = words("not confirmed, so nothing was changed", "não confirmado; nada foi alterado")
-    raise SkillcellError(Reason.APPROVAL_DENIED, message)
+    return (context.person.ask(question) or "").strip().lower() not in ("n", "no", "nao", "não")
 
 
 def _describe(skill: GetTrustResponse, context: Context) -> None:

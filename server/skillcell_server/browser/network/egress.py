@@ -54,10 +54,12 @@ class Egress:
         if allowed := [address for address in found if self._rule.allows(name, address, port)]:
             return allowed
         subject = f"{name} is" if is_address(name) else f"{name} resolves to {found[0]}, which is"
+        aside = _UNDER_COMPOSE if found[0].is_loopback else ""
         raise SkillcellError(
             Reason.ADDRESS_NOT_ALLOWED,
             f"{subject} not a public address",
-            f"an operator can allow it: add {join_host(name, None)} to the server's SKILLCELL_ALLOW_PRIVATE",
+            f"an operator can allow it: add {join_host(name, None)} to the server's SKILLCELL_ALLOW_PRIVATE"
+            + aside,
             {"host": name},
         )
 
@@ -102,6 +104,9 @@ def address_facing(peer: Address) -> Address:
     with socket.socket(family_of(peer), socket.SOCK_DGRAM) as probe:
         probe.connect((str(peer), 9))
         return plain_address(probe.getsockname()[0])
+
+
+_UNDER_COMPOSE = ". Under docker compose, your own machine is host.docker.internal instead"
 
 
 def unreachable(host: str, cause: str) -> SkillcellError:
