@@ -2,6 +2,7 @@
 
 import sys
 
+from article import article_in, says_article
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 NEVER_SHOWN = (
@@ -21,6 +22,7 @@ def main_content(page: LexborHTMLParser, selector: str | None) -> list[LexborNod
     body = page.body
     if body is None:
         return []
+    is_article = says_article(page)
     remove(body, NEVER_SHOWN)
     if selector:
         try:
@@ -34,6 +36,8 @@ def main_content(page: LexborHTMLParser, selector: str | None) -> list[LexborNod
     for node in body.css("header, footer")[::-1]:
         if not any(outer.tag in ("article", "main", "section") for outer in ancestors(node)):
             node.decompose()
+    if is_article and (found := article_in(body)):
+        return found
     main = max(body.css(MAIN), key=prose, default=None)
     scope = main if main is not None and prose(main) else body
     article = max(scope.css("article"), key=prose, default=None)

@@ -28,7 +28,7 @@ def main() -> None:
         browse.wait(given["wait"])
     # Browsers nest elements up to 512 deep, and each level takes a few calls.
     sys.setrecursionlimit(5000)
-    result = convert(browse.html(), browse.url(), given.get("selector"))
+    result = convert(browse.html(shadow=True), browse.url(), given.get("selector"))
     if not result["markdown"]:
         sys.exit("No text was found. Try --arg wait=SELECTOR for a late page, or --arg selector=SELECTOR")
     emit(result)

@@ -54,3 +54,33 @@ def test_a_list_of_articles_is_kept_whole():
 
 def test_a_selector_overrides_the_guess():
     assert markdown("<main>a</main><aside><div>b<div>c</div></div></aside>", "aside div") == "b\n\nc"
+
+
+ARTICLE = '<meta property="og:type" content="article">'
+PROSE = "A sentence that is long enough to be taken for the prose of an article. " * 4
+
+
+def test_an_article_loses_its_surroundings_and_keeps_its_parts():
+    text = markdown(
+        f"""{ARTICLE}<main><h1>Title</h1><div class=byline>By Ann</div>
+        <div><p>{PROSE}<h2 id=comments-in-c>Use</h2>
+        <pre><span class=comment># note</span></pre><div class=share-bar>Share this</div>
+        <table><tr><th>A<th>B<tr><td>1<td class=author>Bo</table>
+        <ul><li><a href=/more>More</a></ul><p>{PROSE}</div>
+        <div class=comment-list><p>Rude. {PROSE * 3}</div></main>"""
+    )
+    for kept in "# Title", "## Use", "```\n# note\n```", "| 1 | Bo |", "[More](https://example.com/more)":
+        assert kept in text
+    assert not any(left_out in text for left_out in ("Ann", "Share", "Rude"))
+
+
+def test_a_page_of_several_parts_is_kept_whole_though_it_says_article():
+    links = "".join(f"<li><a href=/{n}>A link with a long name</a>" for n in range(30))
+    for part in "<section>{}</section>", "<article>{}</article>", "<div class=comment>{}</div>":
+        parts = [
+            f"<p>First. {PROSE * 2}",
+            f"<p>Second. {PROSE}<ul>{links}</ul>",
+            f"<p>Third. {PROSE}<ul>{links}</ul>",
+        ]
+        text = markdown(f"{ARTICLE}<main><h1>T</h1><div>{''.join(map(part.format, parts))}</div></main>")
+        assert all(word in text for word in ("First", "Second", "Third")), part

@@ -137,7 +137,7 @@ def main() -> None:
         sys.exit(f"The page answered HTTP {status}")
     if given.get("wait"):
         browse.wait(given["wait"])
-    tables = parse_tables(browse.html())
+    tables = parse_tables(browse.html(shadow=True))
     emit({"url": browse.url(), "tables": tables, "count": len(tables)})
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -6,7 +7,7 @@ from hypothesis import strategies as st
 
 from skillcell_server.authoring.shape import losses
 from tests.authoring.agents import CliAgent
-from tests.authoring.sites import Catalogue
+from tests.authoring.sites import PASSWORD, Billing, Catalogue
 from tests.support.cli import write_skill
 from tests.support.site import Response, redirect
 
@@ -141,3 +142,46 @@ def test_a_skill_for_any_site_is_replayed_on_its_recorded_page(cli, make_site):
     assert verdict(cli, "page-tables") == (0, "replay_only", [])
     code, kind, findings = verdict(cli, "page-tables", "--arg", f"url={site.url()}")
     assert (code, kind, findings[0].startswith("tables is now empty")) == (1, "site_changed", True)
+
+
+@pytest.mark.slow
+def test_a_list_behind_a_password_is_checked_live_and_sends_only_its_sign_in(cli, make_site):
+    billing = Billing()
+    site = make_site({**billing.pages, "/archive": "done"})
+    agent = CliAgent(cli)
+    agent.open(site.host)
+    agent.browse("goto", site.url("/login"))
+    agent.browse("fill", "[name=pw]", PASSWORD)
+    agent.browse("press", "Enter")
+    agent.browse("extract", "tbody tr", "number=td")
+    cli.as_person("skillify", "dues", "--project", "--yes").ok()
+    agent.close()
+    with cli.terminal("secret", "set", "dues-password", "--host", site.host) as terminal:
+        terminal.expect(": $")
+        terminal.type(f"{PASSWORD}\n")
+        terminal.finish().ok()
+    folder = cli.cwd / ".skillcell/skills/dues"
+    manifest, baseline = folder / "SKILL.md", folder / "fixtures/replay.json"
+
+    def trusted_verdict(*options):
+        cli.as_person("trust", "dues", "--yes").ok()
+        return verdict(cli, "dues", *options)
+
+    assert verdict(cli, "dues", "--update") == (0, "fine", [])
+    assert json.loads(baseline.read_text())["reads_only"]
+    guarded = manifest.read_text()
+    manifest.write_text(guarded.replace("writes:\n", "writes:\n  - POST /archive\n"))
+    assert trusted_verdict()[1] == "replay_only"
+
+    # As the first release saved it.
+    manifest.write_text(re.sub(r"writes:\n( +- .*\n)+", "", guarded))
+    baseline.write_text(baseline.read_text().replace('"reads_only": true', '"reads_only": false'))
+    code, kind, [offered] = trusted_verdict("--update")
+    assert (code, kind, offered.startswith('SKILL.md writes: ["POST /login')) == (0, "fine", True)
+
+    archiving = "<script>onkeydown = () => fetch('/archive', {method: 'POST', keepalive: true})</script>"
+    billing.FORM += archiving
+    assert trusted_verdict()[1] == "unchecked"
+    assert not site.hits("/archive")
+    verdict(cli, "dues", "--allow-write")
+    assert site.hits("/archive")

@@ -11,12 +11,14 @@ from skillcell.rpc.files import as_files
 from skillcell.skills.folder import REPLAY_HAR, folder_from_files, replay_har
 from skillcell.skills.refresh import replace_files
 from skillcell.skills.shelf import bundled_is_fixed
+from skillcell.skills.writes import WriteRule
 from skillcell.v1 import authoring_pb2 as pb
 from skillcell.v1.authoring_pb2 import Check, CheckSkillRequest
 from skillcell.v1.common_pb2 import TIER_BUNDLED, File
 from skillcell.v1.run_pb2 import RunRequest
 from skillcell_server.authoring import drift
 from skillcell_server.authoring.baseline import BASELINE, Baseline, read_baseline
+from skillcell_server.authoring.check_writes import offered_lines, same_writes, writes_for_reading
 from skillcell_server.authoring.traffic import without_values
 from skillcell_server.authoring.trials import Trial, Trials
 from skillcell_server.browser.engine import parse_har
@@ -44,6 +46,7 @@ class _Case:
     baseline: Baseline = field(default_factory=Baseline)
     run_ids: list[str] = field(default_factory=list)
     new_files: dict[str, bytes] = field(default_factory=dict)
+    only_sends: tuple[WriteRule, ...] | None = None  # What its live run is held to, if it may only read.
 
     @property
     def live_args(self) -> dict[str, str]:
@@ -135,6 +138,10 @@ class Checker:
             if broken and not request.update:
                 return broken
             expected = expected if broken else replay.output
+        if har_path and not request.allow_write:
+            case.only_sends = await asyncio.to_thread(
+                writes_for_reading, case.skill.manifest, case.baseline, case.har
+            )
         if cause := _why_not_live(case):
             if request.update or not har_path:
                 raise SkillcellError(Reason.BAD_USAGE, "It has to run live for this", cause)
@@ -160,15 +167,19 @@ class Checker:
         args = {
             k: REDACTED if case.baseline.args.get(k) == REDACTED else v for k, v in case.live_args.items()
         }
-        baseline = Baseline(args, tuple(case.inputs))
+        reads_only = case.baseline.reads_only and (
+            case.only_sends is not None
+            or await asyncio.to_thread(same_writes, before.manifest, args.values(), case.har, live.recording)
+        )
+        baseline = Baseline(args, tuple(case.inputs), reads_only=reads_only)
 
         def with_files(files: dict[str, bytes]) -> Skill:
             merged = {**before.folder.files, **files}.items()
             return replace(before, folder=folder_from_files(before.folder.name, merged, limits))
 
-        recording = without_values(
-            await asyncio.to_thread(lambda: compact_har(json.loads(live.recording)["log"])),
-            (case.live_args[k] for k, v in args.items() if v == REDACTED),
+        private = [case.live_args[name] for name, value in args.items() if value == REDACTED]
+        recording = await asyncio.to_thread(
+            lambda: compact_har(json.loads(without_values(live.recording, private))["log"])
         )
         files = {case.har_path or REPLAY_HAR: recording}
         # Its approval is the old bytes', and only a recording differs.
@@ -185,10 +196,14 @@ class Checker:
         case.skill, case.new_files = after, files
         check = drift.verdict(pb.VERDICT_FINE)
         check.updated = True
+        lines = await asyncio.to_thread(offered_lines, before.manifest, args.values(), recording)
+        check.findings.extend(pb.Finding(where="SKILL.md", problem=line) for line in lines)
+        hints = ["To guard it, add these lines to the top part of SKILL.md"] if lines else []
         if (trust.requests(before.manifest) or case.request.run.profile) and await self._planner.is_approved(
             before
         ):
-            check.hint = "New bytes void its approval. The user must `skillcell trust` it again"
+            hints.append("New bytes void its approval. The user must `skillcell trust` it again")
+        check.hint = ". ".join(hints)
         return check
 
     async def _replay_own(self, case: _Case) -> Trial:
@@ -228,7 +243,10 @@ class Checker:
             given.slot,
             given.profile,
         )
-        trial = await self._trials.run(case.caller, request, case.skill)
+        skill = case.skill
+        if case.only_sends is not None and not request.replay:
+            skill = replace(skill, manifest=replace(skill.manifest, writes=case.only_sends))
+        trial = await self._trials.run(case.caller, request, skill)
         case.run_ids.append(trial.run_id)
         if trial.failure and trial.failure.reason.exit_code in (ExitCode.UNAVAILABLE, ExitCode.CANCELLED):
             raise trial.failure
@@ -243,7 +261,9 @@ def _check_may_update(caller: Caller, skill: Skill) -> None:
 
 
 def _why_not_live(case: _Case) -> str:
-    if (access := case.skill.manifest.access) != "read" and not case.request.allow_write:
+    if (access := case.skill.manifest.access) != "read" and not (
+        case.request.allow_write or case.only_sends is not None
+    ):
         return f"It has `access: {access}`, so it runs live only with --allow-write"
     needed = {a.name: REDACTED for a in case.skill.manifest.args if a.required and a.default is None}
     if lacking := [name for name, value in (needed | case.live_args).items() if value == REDACTED]:

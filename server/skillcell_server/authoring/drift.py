@@ -16,6 +16,7 @@ from skillcell_server.policy.sign_in import is_sign_in_url
 from skillcell_server.policy.sites import Sites, shown_url
 
 _MOST_FINDINGS = 20
+_MOST_MISSING = 3
 _LONGEST_PROBLEM = 300
 _EXIT_CODES = {
     pb.VERDICT_SKILL_BROKEN: ExitCode.SKILL_FAILED,
@@ -58,7 +59,8 @@ def judge_replay(replay: Trial, recorded_output: Any) -> Check | None:
     """None when the skill works on its recording."""
     if findings := _findings(replay, recorded_output):
         hint = "Mend the script. If it was changed on purpose, record again with `skillcell check --update`"
-        return verdict(pb.VERDICT_SKILL_BROKEN, findings, hint)
+        lacking = [Finding(problem=line[:_LONGEST_PROBLEM]) for line in replay.warnings if " has no " in line]
+        return verdict(pb.VERDICT_SKILL_BROKEN, [*findings, *lacking[:_MOST_MISSING]], hint)
     return None
 
 
@@ -66,6 +68,8 @@ def judge_live(live: Trial, expected: Any, evidence: Evidence) -> Check:
     findings = _findings(live, expected)
     if not findings:
         return verdict(pb.VERDICT_FINE)
+    errors = _new_errors(evidence)
+    down = [_answered(each) for each in errors if each.status >= 500 or each.status in (403, 408, 429)]
     if failure := live.failure:
         if failure.reason is Reason.SIGN_IN_NEEDED:
             return verdict(pb.VERDICT_SIGNED_OUT, findings, failure.hint)
@@ -73,8 +77,7 @@ def judge_live(live: Trial, expected: Any, evidence: Evidence) -> Check:
             return unjudged(failure)
         opening = live.failed_command.startswith("goto ") and failure.reason in _NO_ANSWER
         if failure.reason is Reason.SITE_UNREACHABLE or opening:
-            return verdict(pb.VERDICT_UNREACHABLE, findings, "Try again later")
-    errors = _new_errors(evidence)
+            return verdict(pb.VERDICT_UNREACHABLE, down or findings, "Try again later")
     unknown_user = (401, 403) if evidence.signs_in else (401,)
     causes = [_answered(each) for each in errors if each.status in unknown_user]
     if len(now := _sign_in_pages(evidence.live)) > len(_sign_in_pages(evidence.recorded)):
@@ -84,8 +87,8 @@ def judge_live(live: Trial, expected: Any, evidence: Evidence) -> Check:
         return verdict(
             pb.VERDICT_SIGNED_OUT, causes, hint if evidence.signs_in else "The skill needs `login:` now"
         )
-    if down := [each for each in errors if each.status >= 500 or each.status in (403, 408, 429)]:
-        return verdict(pb.VERDICT_UNREACHABLE, map(_answered, down), "Try again later")
+    if down:
+        return verdict(pb.VERDICT_UNREACHABLE, down, "Try again later")
     hint = "Mend the script and run `skillcell check --update`, or browse and skillify again"
     return verdict(pb.VERDICT_SITE_CHANGED, [*findings, *map(_answered, errors)], hint)
 

@@ -19,6 +19,7 @@ def page(count, age, wrap):
 
     body = f"""<a href=#>Inbox ({count})</a> <a href=#>Issues <span class="ui label">{count}</span></a>
         <a href=#>{count} Open</a> <button>Ann's "draft", edited {age}</button> <a href=#>Story 12</a>
+        <a href=/stars>{count}</a>
         {picker("Labels")}{picker("Milestone")}{editor("Intro")}{editor("Body")}<ul>{row("Pans")}{row("Pots")}</ul>"""
     return f"<div><p>New</p>{body}</div>" if wrap else body
 
@@ -30,7 +31,7 @@ async def test_selectors_outlast_counts_times_and_layout(open_browser, make_site
     for ref in re.findall(r"@[ec]\d+", await browser("snapshot", "-i", "-C")):
         await browser("is", "visible", ref)
     selectors = [step.args[1] for step in steps if step.command == "is"]
-    assert len(selectors) == 11
+    assert len(selectors) == 12
     assert not [one for one in selectors if re.search(r"55|minutes|nth-|notranslate|body >", one)]
     assert 'role=link[name="Story 12"]' in selectors
     assert 'div.dropdown:has(:text-is("Labels"))' in selectors

@@ -15,7 +15,9 @@ from skillcell_server.browser.recording import har as har_module
 from skillcell_server.browser.recording.compact import compact_har
 from skillcell_server.browser.recording.har_writer import write_har
 from skillcell_server.browser.recording.recording import Exchange, Playback
+from tests.support.engine import until
 from tests.support.har import entry, har
+from tests.support.site import Response
 
 THEN = datetime(2021, 3, 4, 5, 6, 7, tzinfo=UTC)
 MS = int(THEN.timestamp() * 1000)
@@ -169,3 +171,30 @@ async def test_each_pages_clock_starts_when_it_was_recorded(lease):
     assert (
         await page.evaluate(f"fetch('/data').then((r) => r.text()).then(() => {now})") == "2021-03-04T07:06"
     )
+
+
+async def test_server_sent_events_are_replayed_once(lease, make_site):
+    events = "retry: 10\n\ndata: one\ndata: two\n\nevent: row\nid: 7\ndata: três\n\n"
+    # With no last chunk, it stays open.
+    chunk = b"%x\r\n%s\r\n" % (len(events.encode()), events.encode())
+    stream = Response(chunk, headers={"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
+    page = """<meta charset=utf-8><script>
+        seen = [];
+        const source = new EventSource("/events");
+        source.onmessage = source.onerror = (event) => seen.push(event.data);
+        source.addEventListener("row", (event) => seen.push(event.lastEventId + event.data));
+        fetch("/fetched").then(() => (window.fetched = true));</script>"""
+    site = make_site({"/": page, "/events": stream, "/fetched": stream})
+
+    async def listen(guarded):
+        await guarded.page.goto(site.url())
+        await guarded.page.wait_for_function("seen.length > 1 && window.fetched")
+        return await guarded.page.evaluate("seen")
+
+    live = await lease(site.host, record=True)
+    assert await listen(live) == ["one\ntwo", "7três"]
+    await until(lambda: any(b"id: 7" in (each.events or b"") for each in live._recorder._entries))
+    replay = await lease(site.host, replay=parse_har(await live.recording(str), "x.har"))
+    assert await listen(replay) == ["one\ntwo", "7três"]
+    [warning] = replay.warned
+    assert "/fetched is a stream of server-sent events" in warning

@@ -56,6 +56,7 @@ questions.traits = (element) => {
     label: squeeze(labelsOf(element)[0]?.textContent),
     text: holdsInput ? "" : squeeze(element.textContent),
     texts: holdsInput ? [] : textsIn(element, () => false),
+    captions: findAll(element, `${CAPTION}, b, strong`).slice(0, MOST_SEARCHED).map(ownText),
     badges: findAll(element, "*").slice(0, MOST_SEARCHED).filter(isBadge).map(ownText),
     holders: holdersOf(element),
     position: positionalSelector(element),

@@ -53,9 +53,10 @@ def _candidates(ref: Ref, traits: _Traits) -> Iterator[str]:
     named = list(_by_name(ref, traits))
     yield from named
     kinds = _kinds(ref, traits)
-    # What a combobox shows may be its value, so the text around it is tried first.
-    by_text = [_with_text(kind, text) for text in _lasting(traits["texts"])[:1] for kind in kinds]
-    if not named and ref.role != "combobox":
+    texts = _lasting(traits["texts"])[:1]
+    by_text = [_with_text(kind, text) for text in texts for kind in kinds]
+    # What a combobox shows is its value, unless it is set as a caption.
+    if not named and (ref.role != "combobox" or set(texts) <= set(traits["captions"])):
         yield from by_text
     for scope in _scopes(traits["holders"]):
         yield from (f"{scope} >> {inner}" for inner in (named or [*kinds[:2], *by_text[:1]])[:3])
@@ -75,7 +76,10 @@ def _by_name(ref: Ref, traits: _Traits) -> Iterator[str]:
     def matcher(text: str, exact: str = "") -> str:
         return lasting_pattern(text, traits["badges"]) or _quoted(text) + exact
 
-    if ref.role and 0 < len(ref.name) <= _MAX_TEXT_LENGTH:
+    href = traits["attributes"].get("href", "")
+    if re.fullmatch(r"[\d.,]+[kKM]?", ref.name) and len(href) > 1 and not re.search(r"\d|^javascript:", href):
+        yield f"{traits['tag']}[href={_quoted(href)}]"  # A count: a page's or record's link has its number.
+    elif ref.role and 0 < len(ref.name) <= _MAX_TEXT_LENGTH:
         yield f"role={ref.role}[name={matcher(ref.name)}]"
     if label := traits["label"] or traits["attributes"].get("aria-label"):
         yield f"internal:label={matcher(label, 's')}"

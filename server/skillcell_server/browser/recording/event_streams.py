@@ -1,14 +1,10 @@
-"""Collects server-sent events as they come. The browser keeps no body for a stream that is still open."""
+"""Collects an EventSource's events as they come. The browser keeps no body for an open stream."""
 
-import base64
 from collections import defaultdict, deque
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
-from playwright.async_api import CDPSession, Error
-
-from skillcell_server.browser.recording.recording import EVENT_STREAM
+from playwright.async_api import CDPSession
 
 
 class EventStreams:
@@ -24,29 +20,19 @@ class EventStreams:
     def watch(self, session: CDPSession) -> None:
         streams: dict[str, tuple[str, bytearray]] = {}
 
-        def add(request_id: str, data: bytes, *, first: bool = False) -> None:
-            if request_id in streams:
-                url, body = streams[request_id]
-                if self._has_room(url, len(data)):
-                    at = 0 if first else len(body)
-                    body[at:at] = data
-
-        async def answered(event: dict[str, Any]) -> None:
-            request_id, response = event["requestId"], event["response"]
-            if response["mimeType"] != EVENT_STREAM:
-                return
-            streams[request_id] = (response["url"], self._paired(response["url"], by_session=True))
-            if event["type"] != "EventSource":  # A `fetch` that reads the stream itself.
-                with suppress(Error):
-                    earlier = await session.send("Network.streamResourceContent", {"requestId": request_id})
-                    add(request_id, base64.b64decode(earlier["bufferedData"]), first=True)
+        def answered(event: dict[str, Any]) -> None:
+            url = event["response"]["url"]
+            if event["type"] == "EventSource":
+                streams[event["requestId"]] = (url, self._paired(url, by_session=True))
 
         def received(event: dict[str, Any]) -> None:
-            add(event["requestId"], base64.b64decode(event.get("data", "")))
+            if stream := streams.get(event["requestId"]):
+                (url, body), data = stream, _sent(event)
+                if self._has_room(url, len(data)):
+                    body.extend(data)
 
         session.on("Network.responseReceived", answered)
-        session.on("Network.dataReceived", received)
-        session.on("Network.eventSourceMessageReceived", lambda event: add(event["requestId"], _sent(event)))
+        session.on("Network.eventSourceMessageReceived", received)
 
     def _paired(self, url: str, *, by_session: bool) -> bytearray:
         if waiting := self._unpaired[url, not by_session]:

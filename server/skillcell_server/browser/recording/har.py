@@ -156,7 +156,10 @@ def _flaw(exchange: Exchange, content: _Body) -> str:
     if exchange.header("content-type").startswith(EVENT_STREAM) and not (
         exchange.body or exchange.stays_open
     ):
-        return "is a stream of server-sent events, and none of them was saved. Record it again with --record"
+        return (
+            "is a stream of server-sent events, and none of them was saved. "
+            "--record keeps those of an EventSource, and those of a fetch that has ended"
+        )
     # A character that the cut went through is dropped or replaced.
     at_limit = any(abs(size - _FIREFOX_LIMIT) <= 3 for size in (len(exchange.body), len(content.text or "")))
     if at_limit and exchange.header("content-length") != str(len(exchange.body)):

@@ -14,7 +14,7 @@ from playwright.async_api import BrowserContext, Download, Error, Page, Request,
 
 from skillcell_server.browser.recording.event_streams import EventStreams
 from skillcell_server.browser.recording.har_writer import write_har
-from skillcell_server.browser.recording.recording import EVENT_STREAM, REDIRECTS, Exchange
+from skillcell_server.browser.recording.recording import REDIRECTS, Exchange
 from skillcell_server.browser.recording.redaction import CREDENTIAL_HEADER, HarRedactor
 from skillcell_server.policy.sites import shown_url
 from skillcell_server.secrets.credentials import Credentials
@@ -118,17 +118,14 @@ class Recorder:
             )
             if request.is_navigation_request():
                 self._unread[request.url] = entry.exchange
-            elif entry.exchange.header("content-type").startswith(EVENT_STREAM):
-                entry.exchange = replace(entry.exchange, stays_open=True)
+            elif request.resource_type == "eventsource":
+                entry.exchange = replace(entry.exchange, stays_open=response.status == 200)
                 entry.events = self._streams.events_of(request.url)
 
     def _ended(self, request: Request) -> None:
         entry = self._open.pop(request, None)
         if entry and entry.exchange and entry.events is not None:
             entry.exchange = replace(entry.exchange, stays_open=bool(request.failure))
-            if not request.failure and request.resource_type != "eventsource":
-                entry.events = None
-                self._read(self._read_body(request, entry, entry.exchange))
         elif entry and entry.exchange and entry.exchange.status not in REDIRECTS:
             self._read(self._read_body(request, entry, entry.exchange))
 
