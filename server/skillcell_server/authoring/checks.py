@@ -2,10 +2,9 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from urllib.parse import urldefrag
+from urllib.parse import unquote_plus, urldefrag
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.authoring.flow import Flow
@@ -15,11 +14,12 @@ from skillcell_server.authoring.program import Action, Option, Program, SecretNa
 from skillcell_server.authoring.read_values import ReadStep, outcome_of
 from skillcell_server.authoring.recorded_writes import RecordedRequests
 from skillcell_server.authoring.row_checks import row_check
+from skillcell_server.authoring.telling_writes import TellingWrites, answer_verdict
 from skillcell_server.browser.commands.options import Step
 from skillcell_server.browser.outcomes.page_patterns import match_page, page_segments
 from skillcell_server.browser.outcomes.seen_writes import SeenWrite, json_or_none, reports_failure
 from skillcell_server.browser.recording.recording import REDACTED
-from skillcell_server.policy.sign_in import is_sign_in_url
+from skillcell_server.policy.sign_in import is_sign_in_form, is_sign_in_url
 from skillcell_server.policy.sites import Sites, shown_url
 
 _OPENS_A_PAGE = ("goto", "newtab", "back", "forward", "reload", "tab")
@@ -37,10 +37,6 @@ _HAS_NO_CHECK = (
 _PASSWORD_FIELD = re.compile(
     r"pass|senha|secret|token|(?<![a-z])(pwd?|pin|t?otp|key|code)(?![a-z])", re.IGNORECASE
 )
-_VERDICT = re.compile(
-    r"ok|success(ful)?|status|result|code|valid|saved|created|deleted|updated", re.IGNORECASE
-)
-_MOST_WRITES = 5
 
 
 @dataclass(frozen=True)
@@ -64,11 +60,12 @@ class _Checks:
         self._program, self._flow, self._requests = program, flow, requests
         self._sites = Sites.of(hosts)
         self._landings = Landings(program, several_hosts=len(hosts) > 1)
-        self._unsent: list[tuple[int, Text]] = []  # typed, and not yet seen in a write
+        self._typed: list[tuple[int, Text]] = []  # with its step's number
         self._has_password = self._changes_data = False
         self._signed_in = signed_in
         self._notes: list[str] = []
-        self._background = self._background_rules()
+        self._arrived: list[tuple[int, Text]] = []
+        self._telling = TellingWrites([step for _, step in flow.steps], self._sites, self._rule, self._answer)
 
     def program(self) -> CheckedProgram:
         actions: list[Action] = []
@@ -89,7 +86,11 @@ class _Checks:
         if self._changes_data:
             self._notes += [
                 f"What step {number} typed was in no write, so the skill cannot check that it arrives"
-                for number in dict.fromkeys(number for number, text in self._unsent if len(text.text) > 2)
+                for number in dict.fromkeys(
+                    number
+                    for number, text in self._typed
+                    if len(text.text) > 2 and (number, text) not in self._arrived
+                )
             ]
         changes_data = self._changes_data or self._flow.needed_approval
         program = replace(self._program, actions=tuple(actions))
@@ -98,21 +99,12 @@ class _Checks:
     def _rule(self, write: SeenWrite) -> str:
         return str(rule_naming(write, self._sites, self._landings.varying) or "")
 
-    def _background_rules(self) -> set[str]:
-        """What pages send by themselves: as they load, or again and again between commands."""
-        loading, idle = set(), Counter[str]()
-        for _, step in self._flow.steps:
-            writes = outcome_of(step).writes
-            loading |= {self._rule(one) for one in writes if not one.touched and step.command != "fetch"}
-            idle.update(self._rule(one) for one in writes if not one.during_command)
-        return loading | {rule for rule, count in idle.items() if count > 1}
-
     def _note_typing(self, action: Action) -> None:
         word = action.words[-1] if action.words else None
         if action.command in ("fill", "type") and isinstance(word, Text) and word.text.strip():
-            self._unsent.append((action.number, word))
+            self._typed.append((action.number, word))
         elif action.command == "upload":
-            self._unsent += [(action.number, name) for name in self._program.file_names(action)]
+            self._typed += [(action.number, name) for name in self._program.file_names(action)]
         self._has_password |= isinstance(word, SecretName)
 
     def _after(self, action: Action, following: Action | None) -> Iterator[Action]:
@@ -125,14 +117,17 @@ class _Checks:
             yield from self._after_action(action, step, following)
 
     def _after_action(self, action: Action, step: Step, following: Action | None) -> Iterator[Action]:
-        outcome, writes = outcome_of(step), self._telling_writes(step)
+        outcome, writes = outcome_of(step), self._telling.of(step, [text.text for _, text in self._typed])
         if writes and self._was_turned_down(action, step, writes[-1]):
             return
         signs_in = bool(writes) and self._signs_in(step)
         self._landings.learn(action, step, after_write=bool(writes))
         yield from (self._write_check(action, step, write, signs_in) for write in writes)
+        # A sign-in may ask for the user's name on one page, and for the password on the next.
+        if not (signs_in or is_sign_in_form(step.url_before)):
+            self._changes_data |= any(one.write.operations != {"query"} for one in writes)
+            self._changes_data |= self._telling.others_may_change_data(step)
         if writes:
-            self._changes_data |= not signs_in and any(one.write.operations != {"query"} for one in writes)
             self._has_password, self._signed_in = False, self._signed_in or signs_in
         is_left = following and following.command == "goto" and not writes
         if step.command == "fetch":
@@ -142,34 +137,18 @@ class _Checks:
             moved |= page_segments(step.url_before) != page_segments(outcome.url)
             if writes or step.held or moved or step.command in _OPENS_A_PAGE:
                 yield self._page_check(action, step, writes, signs_in)
-            if moved and not writes:  # as a search does, which sends its text in the address
-                self._unsent.clear()
+            if moved:
+                # Until then a preview or a draft may have carried the text, and the save must too.
+                address = unquote_plus(outcome.url)
+                self._typed = [
+                    one for one in self._typed if one not in self._arrived and one[1].text not in address
+                ]
 
     def _signs_in(self, step: Step) -> bool:
         outcome = outcome_of(step)
         asked = outcome.passwords_before == 1 and not outcome.passwords and not self._changes_data
         # A form that sets a password has such a field too, but it comes after the sign-in.
         return self._has_password and (is_sign_in_url(step.url_before) or (asked and not self._signed_in))
-
-    def _telling_writes(self, step: Step) -> list[SeenWrite]:
-        """Those that the step was for, the last of each kind."""
-        sent = [one for one in outcome_of(step).writes if one.went and one.status not in (0, 307, 308)]
-        sent = [one for one in sent if (one.touched or step.command == "fetch") and self._rule(one)]
-        own = [one for one in sent if one.own_site or self._sites.covers(one.url)]
-        rare = [one for one in own if one.is_navigation or self._rule(one) not in self._background]
-        with_text = [
-            one for one in sent if any(len(t.text) > 3 and one.holds(t.text) for _, t in self._unsent)
-        ]
-        caused = [one for one in rare if (one.during_command and not one.is_beacon) or one in with_text]
-        stayed = outcome_of(step).url == step.url_before and step.command not in ("fill", "type")
-        # One endpoint may serve all of a site's calls, and a site's API may be on another domain.
-        last_resort = [
-            one for one in sent if one.during_command and not one.is_beacon and one.method == "POST"
-        ]
-        last_resort = [one for one in last_resort if one in own or self._answer(step, one)]
-        late = [one for one in rare if not one.is_beacon]
-        telling = caused or [one for one in with_text if not one.is_beacon] or late or (last_resort * stayed)
-        return list({self._rule(one): one for one in telling}.values())[-_MOST_WRITES:]
 
     def _answer(self, step: Step, write: SeenWrite) -> object:
         return json_or_none(self._requests.json_text(write.method, write.url, step.began_at))
@@ -186,7 +165,9 @@ class _Checks:
         later = (
             one for number, s in self._flow.steps if number > action.number for one in outcome_of(s).writes
         )
-        if self._rule(write) not in map(self._rule, later):
+        if not any(
+            one.touched and one.own_site and not one.is_beacon and one.during_command for one in later
+        ):
             raise SkillcellError(
                 Reason.BAD_USAGE,
                 f"The site turned down step {action.number} of the browse:"
@@ -202,15 +183,15 @@ class _Checks:
     def _write_check(self, action: Action, step: Step, write: SeenWrite, signs_in: bool) -> Action:
         fields: dict[str, Option] = {}
         texts: list[Option] = []
-        for typed in [one for one in self._unsent if write.holds(one[1].text)]:
-            self._unsent.remove(typed)
+        for typed in [one for one in self._typed if write.holds(one[1].text)]:
+            self._arrived.append(typed)
             text = typed[1]
             named = [one for one in write.write.fields if write.holds(text.text, one.name)]
             named = [one for one in named if one.value.strip() == text.text.strip()] or named
             # A field with a number in its name may have another next time.
             if len(named) == 1 and not re.search(r"[\d=]", named[0].name) and named[0].name not in fields:
                 fields[named[0].name] = text
-            elif len(text.text) > 2:
+            elif len(text.text) > 2 and text not in (*texts, *fields.values()):
                 texts.append(text)
         if self._has_password:
             hidden = (one.name for one in write.write.fields if REDACTED in one.value and "=" not in one.name)
@@ -220,7 +201,7 @@ class _Checks:
             "redirect": write.redirect and Text(self._landings.pattern(write.redirect, after_write=True)),
             "fields": fields,
             "texts": texts,
-            "answer": _verdict(self._answer(step, write)),
+            "answer": answer_verdict(self._answer(step, write)),
             "sign_in": signs_in,
         }
         return self._check(action, "expect-write", self._rule(write), options)
@@ -269,20 +250,3 @@ class _Checks:
 
 def _is_nonce(name: str) -> bool:
     return bool(re.search(r"[cx]srf|authenticity|verification|^_token$", name, re.IGNORECASE))
-
-
-def _verdict(answer: object) -> dict[str, Option]:
-    """The members of a JSON answer that say how it went, or else one that an error would lack."""
-    if not isinstance(answer, dict):
-        return {}
-    members = {key: value for key, value in answer.items() if key.isidentifier() and value not in (None, "")}
-    verdict: dict[str, Option] = {}
-    for key, value in members.items():
-        if _VERDICT.fullmatch(key) and (
-            value is True or (key in ("code", "status") and value in (0, 200, 201))
-        ):
-            verdict[key] = value
-        elif _VERDICT.fullmatch(key) and str(value).lower() in ("ok", "success", "created", "saved", "done"):
-            verdict[key] = Text(value)
-    others = [key for key in members if key not in ("message", "error", "errors")]
-    return verdict or dict.fromkeys([key for key in others if key == "id"] or others[:1])

@@ -41,7 +41,8 @@ def manifest_rules(
     """
     sites = Sites.of(hosts)
     sent = [write for write in writes if write.went]
-    lines, reached, undeclarable = [], list(loaded), []
+    lines: list[str] = []
+    reached, undeclarable = list(loaded), []
     for write in sent:
         rules = rules_allowing(write, sites, arguments)
         lines += map(str, rules)

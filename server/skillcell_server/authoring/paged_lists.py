@@ -23,7 +23,7 @@ def with_pages_joined(
     if not extracts or {"--next", "--scroll"} & set(steps[extracts[-1]][1].args):
         return list(steps), []
     end = start = extracts[-1]
-    last, pages, selectors = steps[end][1], [steps[end][1]], set()
+    last, pages, selectors = steps[end][1], [steps[end][1]], set[str]()
     for index in reversed([one for one in extracts[:-1] if steps[one][1].args == last.args]):
         page = steps[index][1]
         moves = [step for _, step in steps[index + 1 : start] if not _lingers(step)]

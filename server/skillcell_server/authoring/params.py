@@ -128,8 +128,8 @@ def in_body(param: Param, body: str) -> Iterator[Sighting]:
     """In the JSON or the form that a `fetch` sends, and never in a key."""
     if not body.lstrip().startswith(("{", "[")):
         lead = "//?"
-        for found in in_url(param, lead + body):
-            yield replace(found, start=found.start - len(lead), end=found.end - len(lead))
+        for one in in_url(param, lead + body):
+            yield replace(one, start=one.start - len(lead), end=one.end - len(lead))
         return
     spelt = {re.escape(json.dumps(param.value, ensure_ascii=plain)[1:-1]) for plain in (True, False)}
     for found in re.finditer(_NOT_MID_WORD.format(f"(?:{'|'.join(spelt)})") + r'(?!"\s*:)', body):

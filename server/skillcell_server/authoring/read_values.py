@@ -135,9 +135,10 @@ def _is_id(name: str, value: str) -> bool:
 
 
 def _from_json(source: Step, url: str, parts: set[str]) -> Iterator[ReadStep]:
-    document, address = json_or_none(source.output), source.url
-    if source.command == "fetch" and isinstance(document, dict):
-        document, address = json_or_none(document["body"]), document["url"]
+    reply = (
+        json.loads(source.output) if source.command == "fetch" else {"body": source.output, "url": source.url}
+    )
+    document, address = json_or_none(reply["body"]), reply["url"]
     for keys, value in _leaves(document, ()):
         name = next((key for key in reversed(keys) if isinstance(key, str)), "id")
         if (url and value == url) or (value in parts - set(_parts(address)) and _is_id(name, value)):

@@ -20,8 +20,9 @@ def row_check(action: Action, step: Step, program: Program) -> Action:
     searched = any(json.dumps(name) in outcome.search_field for name, _ in query)
     is_list = len(items) > 1 or searched or "complete" in result or bool(_NAMES_ROWS.search(step.args[0]))
     by_page = any(_NAMES_A_PAGE.fullmatch(p.name) or p.value in _page_numbers(query) for p in program.params)
+    filled = [name for name in items[0] if all(item[name] for item in items)]
     options: dict[str, Option] = {
-        "fields": [Text(name) for name in items[0] if all(item[name] for item in items)][:1],
+        "fields": [Text(name) for name in filled[:1]],
         "or_empty": [Text(_landmark(step, program))] if is_list else [],
         # An old step does not say whether its list went on.
         "whole": is_list

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from skillcell.errors import ExitCode, Reason, SkillcellError
@@ -121,8 +122,8 @@ class Skillifier:
 
 
 def _stored_step(fields: dict[str, Any]) -> Step:
-    typed = {"args": tuple(fields["args"]), "scope": Scope(fields["scope"])}
-    return Step(**fields | typed | {"outcome": read_outcome(fields.get("outcome"))})
+    step, outcome = Step(**fields), read_outcome(fields.get("outcome"))
+    return replace(step, args=tuple(step.args), scope=Scope(step.scope), outcome=outcome)
 
 
 def _check(request: DraftSkillRequest) -> None:

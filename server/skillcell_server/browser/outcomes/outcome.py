@@ -1,6 +1,6 @@
 """What a step of a browse led to, as it is stored with the step."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from skillcell_server.browser.outcomes.seen_writes import SeenWrite
@@ -41,4 +41,6 @@ class Outcome:
 
 def read_outcome(stored: dict[str, Any] | None) -> Outcome | None:
     """None for a step that an earlier release stored."""
-    return Outcome(**stored | {"writes": [SeenWrite(**one) for one in stored["writes"]]}) if stored else None
+    return (
+        replace(Outcome(**stored), writes=[SeenWrite(**one) for one in stored["writes"]]) if stored else None
+    )
