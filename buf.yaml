@@ -9,3 +9,6 @@ lint:
 breaking:
   use:
     - FILE
+  except:
+    # The first release named no Go package, so its Go users name their own, and that still wins.
+    - FILE_SAME_GO_PACKAGE

@@ -24,13 +24,14 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19skillcell/v1/server.proto\x12\x0cskillcell.v1\"\x12\n\x10GetStatusRequest\"\xec\x01\n\x11GetStatusResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0b\n\x03pid\x18\x02 \x01(\r\x12\x0f\n\x07sandbox\x18\x03 \x01(\t\x12\x0f\n\x07\x62rowser\x18\x04 \x01(\t\x12\x16\n\x0euptime_seconds\x18\x05 \x01(\x01\x12\x0f\n\x07running\x18\x06 \x01(\r\x12\x0e\n\x06queued\x18\x07 \x01(\r\x12\x12\n\nwarm_cells\x18\x08 \x01(\r\x12\x15\n\rwarm_contexts\x18\t \x01(\r\x12\x10\n\x08problems\x18\n \x03(\t\x12\x10\n\x08warnings\x18\x0b \x03(\t\x12\x0f\n\x07replica\x18\x0c \x01(\t2]\n\rServerService\x12L\n\tGetStatus\x12\x1e.skillcell.v1.GetStatusRequest\x1a\x1f.skillcell.v1.GetStatusResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19skillcell/v1/server.proto\x12\x0cskillcell.v1\"\x12\n\x10GetStatusRequest\"\xec\x01\n\x11GetStatusResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0b\n\x03pid\x18\x02 \x01(\r\x12\x0f\n\x07sandbox\x18\x03 \x01(\t\x12\x0f\n\x07\x62rowser\x18\x04 \x01(\t\x12\x16\n\x0euptime_seconds\x18\x05 \x01(\x01\x12\x0f\n\x07running\x18\x06 \x01(\r\x12\x0e\n\x06queued\x18\x07 \x01(\r\x12\x12\n\nwarm_cells\x18\x08 \x01(\r\x12\x15\n\rwarm_contexts\x18\t \x01(\r\x12\x10\n\x08problems\x18\n \x03(\t\x12\x10\n\x08warnings\x18\x0b \x03(\t\x12\x0f\n\x07replica\x18\x0c \x01(\t2]\n\rServerService\x12L\n\tGetStatus\x12\x1e.skillcell.v1.GetStatusRequest\x1a\x1f.skillcell.v1.GetStatusResponseB\x1aZ\x18skillcell/v1;skillcellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'skillcell.v1.server_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-  DESCRIPTOR._loaded_options = None
+  _globals['DESCRIPTOR']._loaded_options = None
+  _globals['DESCRIPTOR']._serialized_options = b'Z\030skillcell/v1;skillcellv1'
   _globals['_GETSTATUSREQUEST']._serialized_start=43
   _globals['_GETSTATUSREQUEST']._serialized_end=61
   _globals['_GETSTATUSRESPONSE']._serialized_start=64

@@ -25,13 +25,14 @@ _sym_db = _symbol_database.Default()
 from skillcell.v1 import common_pb2 as skillcell_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18skillcell/v1/trust.proto\x12\x0cskillcell.v1\x1a\x19skillcell/v1/common.proto\"8\n\x0fGetTrustRequest\x12%\n\x05skill\x18\x01 \x01(\x0b\x32\x16.skillcell.v1.SkillRef\"\xc8\x01\n\x10GetTrustResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12 \n\x04tier\x18\x02 \x01(\x0e\x32\x12.skillcell.v1.Tier\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\r\n\x05hosts\x18\x04 \x03(\t\x12\x10\n\x08requests\x18\x05 \x03(\t\x12\x10\n\x08\x61pproved\x18\x06 \x01(\x08\x12\x0f\n\x07guarded\x18\x07 \x01(\x08\x12\r\n\x05sends\x18\x08 \x01(\t\x12\x0e\n\x06writes\x18\t \x03(\t\x12\x11\n\tresources\x18\n \x03(\t\"_\n\x0fSetTrustRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x10\n\x08\x61pproved\x18\x03 \x01(\x08\x12\x12\n\x05guard\x18\x04 \x01(\x08H\x00\x88\x01\x01\x42\x08\n\x06_guard\"\x12\n\x10SetTrustResponse2\xa4\x01\n\x0cTrustService\x12I\n\x08GetTrust\x12\x1d.skillcell.v1.GetTrustRequest\x1a\x1e.skillcell.v1.GetTrustResponse\x12I\n\x08SetTrust\x12\x1d.skillcell.v1.SetTrustRequest\x1a\x1e.skillcell.v1.SetTrustResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18skillcell/v1/trust.proto\x12\x0cskillcell.v1\x1a\x19skillcell/v1/common.proto\"8\n\x0fGetTrustRequest\x12%\n\x05skill\x18\x01 \x01(\x0b\x32\x16.skillcell.v1.SkillRef\"\xc8\x01\n\x10GetTrustResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12 \n\x04tier\x18\x02 \x01(\x0e\x32\x12.skillcell.v1.Tier\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\r\n\x05hosts\x18\x04 \x03(\t\x12\x10\n\x08requests\x18\x05 \x03(\t\x12\x10\n\x08\x61pproved\x18\x06 \x01(\x08\x12\x0f\n\x07guarded\x18\x07 \x01(\x08\x12\r\n\x05sends\x18\x08 \x01(\t\x12\x0e\n\x06writes\x18\t \x03(\t\x12\x11\n\tresources\x18\n \x03(\t\"_\n\x0fSetTrustRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x10\n\x08\x61pproved\x18\x03 \x01(\x08\x12\x12\n\x05guard\x18\x04 \x01(\x08H\x00\x88\x01\x01\x42\x08\n\x06_guard\"\x12\n\x10SetTrustResponse2\xa4\x01\n\x0cTrustService\x12I\n\x08GetTrust\x12\x1d.skillcell.v1.GetTrustRequest\x1a\x1e.skillcell.v1.GetTrustResponse\x12I\n\x08SetTrust\x12\x1d.skillcell.v1.SetTrustRequest\x1a\x1e.skillcell.v1.SetTrustResponseB\x1aZ\x18skillcell/v1;skillcellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'skillcell.v1.trust_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-  DESCRIPTOR._loaded_options = None
+  _globals['DESCRIPTOR']._loaded_options = None
+  _globals['DESCRIPTOR']._serialized_options = b'Z\030skillcell/v1;skillcellv1'
   _globals['_GETTRUSTREQUEST']._serialized_start=69
   _globals['_GETTRUSTREQUEST']._serialized_end=125
   _globals['_GETTRUSTRESPONSE']._serialized_start=128

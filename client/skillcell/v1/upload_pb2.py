@@ -24,13 +24,14 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19skillcell/v1/upload.proto\x12\x0cskillcell.v1\"\x1e\n\rUploadRequest\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"#\n\x0eUploadResponse\x12\x11\n\tupload_id\x18\x01 \x01(\t2V\n\rUploadService\x12\x45\n\x06Upload\x12\x1b.skillcell.v1.UploadRequest\x1a\x1c.skillcell.v1.UploadResponse(\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19skillcell/v1/upload.proto\x12\x0cskillcell.v1\"\x1e\n\rUploadRequest\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"#\n\x0eUploadResponse\x12\x11\n\tupload_id\x18\x01 \x01(\t2V\n\rUploadService\x12\x45\n\x06Upload\x12\x1b.skillcell.v1.UploadRequest\x1a\x1c.skillcell.v1.UploadResponse(\x01\x42\x1aZ\x18skillcell/v1;skillcellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'skillcell.v1.upload_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-  DESCRIPTOR._loaded_options = None
+  _globals['DESCRIPTOR']._loaded_options = None
+  _globals['DESCRIPTOR']._serialized_options = b'Z\030skillcell/v1;skillcellv1'
   _globals['_UPLOADREQUEST']._serialized_start=43
   _globals['_UPLOADREQUEST']._serialized_end=73
   _globals['_UPLOADRESPONSE']._serialized_start=75
