@@ -173,3 +173,6 @@ def test_what_a_page_says():
     assert after.complaints(before, typed=["Login failed"]) == ["It could not be saved"]
     assert not after.says("saved")
     assert PageView(lines=("Notes", "Ana was saved")).confirmation(before) == "saved"
+    for count, is_complaint in (("0 rows", True), ("1 row", False), ("10 rows", False)):
+        said = Notice("success", f"Query executed, {count} affected", "p.info")
+        assert bool(PageView(notices=(said,)).complaints(before)) is is_complaint

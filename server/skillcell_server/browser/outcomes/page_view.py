@@ -24,6 +24,12 @@ _CONFIRMS = re.compile(
     r"|thanks?|received|confirmed|sucesso|salv[oa]|obrigad[oa])\b",
     re.IGNORECASE,
 )
+# A site may report this as a success.
+_DID_NOTHING = re.compile(
+    r"(?<![\w.,])(0|no) (\w+ ){1,4}(affected|changed|updated|deleted|removed|added)\b"
+    r"|\b(changed|updated|deleted|removed|added) 0 \w",
+    re.IGNORECASE,
+)
 _NEGATES = re.compile(r"\b(not|no|nothing|never|n[aã]o)\b|n['’]t\b", re.IGNORECASE)
 _NO_SUCH_PAGE = re.compile(
     r"(error )?(40[134]|410|50[0-4])\b.{0,40}|"
@@ -64,6 +70,7 @@ class PageView:
         notices, lines = self.new_notices(before), self._few_new_lines(before)
         worded = [notice.text for notice in notices if notice.kind == "notice"] + lines
         marked = [notice.text for notice in notices if notice.kind == "error"]
+        marked += [notice.text for notice in notices if _DID_NOTHING.search(_without(notice.text, typed))]
         praised = " ".join(notice.text for notice in notices if notice.kind == "success")
         refusals = (text for text in worded if _REFUSES.search(_without(text, typed)) and text not in praised)
         return list(dict.fromkeys(marked or refusals))
