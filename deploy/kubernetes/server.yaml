@@ -66,6 +66,10 @@ spec: # The autoscaler sets the number of replicas.
             - >-
               test -s /link/path || python -c 'import secrets; print(secrets.token_hex())' > /link/path;
               exec python -m skillcell_server.browser.engine.remote --secret-file /link/path
+          env:
+            - name: SKILLCELL_PAGE_MEMORY_BYTES # A remote browser enforces it itself.
+              valueFrom:
+                configMapKeyRef: { name: skillcell, key: SKILLCELL_PAGE_MEMORY_BYTES, optional: true }
           startupProbe:
             exec: &browser-answers
               command: [bash, -c, ": </dev/tcp/127.0.0.1/3000"]

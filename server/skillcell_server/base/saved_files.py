@@ -30,7 +30,7 @@ def decode_text(data: bytes, name: str, hint: str) -> str:
     text = text.lstrip("\ufeff").rstrip("\x1a\x00")
     if fenced := _FENCED.fullmatch(text):  # Pasted from a chat or a ticket. Lines keep their numbers.
         text = fenced[1] + fenced[2]
-    if not text.strip():
+    if not text or text.isspace():  # `strip` would copy a large file.
         raise SkillcellError(Reason.BAD_FILE, f"{name} is empty", hint)
     return text
 
