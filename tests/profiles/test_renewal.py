@@ -7,8 +7,11 @@ import time
 
 import pytest
 
+from skillcell.errors import SkillcellError
 from skillcell.v1 import profile_pb2, token_pb2, token_pb2_grpc
-from skillcell.v1.common_pb2 import File
+from skillcell.v1.approval_pb2 import AnswerApprovalRequest
+from skillcell.v1.approval_pb2_grpc import ApprovalServiceStub
+from skillcell.v1.common_pb2 import EVENT_KIND_APPROVAL_REQUESTED, File
 from skillcell.v1.profile_pb2_grpc import ProfileServiceStub
 from skillcell_server.profiles.cookie_files import read_cookie_file
 from skillcell_server.profiles.state import ProfileState
@@ -30,6 +33,7 @@ class Rotating:
         self.token, self.cookie, self.numbers = "t0", "c0", itertools.count(1)
         self.spent = threading.Event()
         pages = {"/": APP, "/refresh": self.refresh, "/down": self.down, "/quiet": "quiet"}
+        pages["/slow"] = self.slow
         self.site = make_site(pages, name="app.localhost")
         state = {
             "cookies": [{"name": "c", "value": "c0", "domain": self.site.host, "httpOnly": True}],
@@ -50,11 +54,17 @@ class Rotating:
         self.cookie = f"c{next(self.numbers)}"
         return Response("down", 503, {"Set-Cookie": f"c={self.cookie}; HttpOnly"})
 
-    def begin(self, script, front="", token=None):
+    def slow(self, request):
+        answer = self.down(request)
+        self.spent.set()
+        time.sleep(0.4)
+        return answer
+
+    def begin(self, script, front="", token=None, **how):
         ref = skill(f"URL = '{self.site.url()}'\n{script}\nprint('{{}}')", host=self.site.host, front=front)
         self.service.trust(ref)
         self.spent.clear()
-        return self.service.begin(ref, token, slot=self.slot, profile=True, unattended=True)
+        return self.service.begin(ref, token, slot=self.slot, profile=True, **{"unattended": True} | how)
 
     def is_signed_in(self, front=""):
         return self.begin("do('goto', URL); do('wait', 'p')", front).finish().ending == (0, "")
@@ -90,6 +100,7 @@ def test_a_run_that_ends_in_mid_refresh_keeps_the_new_token(app, service):
         ("do('goto', URL); sys.exit(1)", "", lambda ran: ran.finish()),
         (lingering, "", lambda ran: ran.call.cancel()),
         (lingering, f"login: {app.site.url()}", lambda ran: ran.call.cancel()),
+        ("do('fetch', URL + 'slow')", "", lambda ran: ran.call.cancel()),
         (lingering, "", revoke),
     ]:
         ran = app.begin(script, front, issued.token)
@@ -97,6 +108,29 @@ def test_a_run_that_ends_in_mid_refresh_keeps_the_new_token(app, service):
         end(ran)
         eventually(is_free)
     assert app.is_signed_in()
+
+
+@pytest.mark.slow
+def test_a_timeout_and_a_sign_in_that_is_given_up_keep_the_new_token(app, service):
+    timed_out = app.begin("do('goto', URL); time.sleep(60)", timeout_seconds=5).finish()
+    assert (timed_out.ending[1], app.token) == ("TIMED_OUT", "t1")
+
+    app.site.pages["/private"] = Response(APP, 401)
+    ran = app.begin("", f"login: {app.site.url('/private')}", unattended=False)
+    ran.until(lambda ran: ran.said(EVENT_KIND_APPROVAL_REQUESTED))
+    eventually(lambda: len(app.site.hits("/private")) == 2 and app.site.requests[-1].path != "/private")
+    no = AnswerApprovalRequest(id=ran.said(EVENT_KIND_APPROVAL_REQUESTED)[0].details["id"], approve=False)
+    ApprovalServiceStub(service.channel).AnswerApproval(no, metadata=service.operator())
+    assert ran.finish().ending == (3, "SIGN_IN_NEEDED")
+    assert app.is_signed_in()
+
+
+async def test_a_fetch_whose_body_is_refused_keeps_the_new_cookie(make_site, lease):
+    site = make_site({"/": Response("too long", headers={"Set-Cookie": "sid=new; HttpOnly"})})
+    guarded = await lease(site.host)
+    with pytest.raises(SkillcellError, match="larger than"):
+        await guarded.fetch(site.url(), 1)
+    assert [cookie["value"] for cookie in await guarded.context.cookies()] == ["new"]
 
 
 @pytest.mark.slow
@@ -139,3 +173,13 @@ async def test_an_imported_partitioned_cookie_is_sent(make_site, lease):
     await load(guarded.context, read_cookie_file(json.dumps(cookies).encode(), "file", 0).state, pytest.fail)
     await guarded.page.goto(site.url())
     assert set(site.hits("/")[0].headers["Cookie"].split("; ")) == {"object=1", "puppeteer=1", "text=1"}
+
+
+@pytest.mark.slow
+def test_a_run_whose_page_is_killed_for_memory_keeps_the_new_token(make_site, make_service, slot):
+    app = Rotating(make_site, make_service(page_memory_bytes="256MiB"), slot)
+    hoard = "kept = Array.from({length: 12}, () => new Uint8Array(2 ** 25).fill(1));"
+    app.site.pages["/hungry"] = APP.replace("document.body", hoard + "document.body")
+    assert app.begin("do('goto', URL + 'hungry'); time.sleep(60)").finish().ending == (1, "OUT_OF_MEMORY")
+    assert app.token == "t1"
+    assert app.is_signed_in()

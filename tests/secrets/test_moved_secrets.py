@@ -3,6 +3,8 @@
 import base64
 import email
 import json
+import re
+from contextlib import suppress
 
 import pytest
 from hypothesis import given
@@ -10,12 +12,16 @@ from hypothesis import strategies as st
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.guard import pictures
+from skillcell_server.browser.page.keys import Keystroke
+from skillcell_server.browser.recording import recorder
 from skillcell_server.policy.sites import Sites
 from skillcell_server.secrets import credentials
 from skillcell_server.secrets.credentials import CredentialRemover
 from skillcell_server.secrets.redaction import Redactor
 from skillcell_server.secrets.secret import Secret
+from tests.support.cli import Cli, write_skill
 from tests.support.engine import until
+from tests.support.service import skill
 from tests.support.site import Response
 
 VALUE, OTHER = "Tr0ub4dor&3", "Wx9zq7mmW&8"
@@ -88,6 +94,24 @@ async def test_no_selector_tells_a_right_guess_from_a_wrong_one(typed):
     assert found["items"] == [{"a": None, "b": "Wrong: [redacted]"}]
     await browser("click", "role=button[name=/Retry/]")
     assert await browser.page.inner_text("#said") == f"Wrong: {VALUE}"
+
+
+async def test_no_escaped_or_indirect_selector_spells_out_a_secret(make_site, open_browser):
+    page = f"""<input id=p value="{VALUE}"><button aria-labelledby=p>Go</button>
+    <input type=button id=b value="{VALUE}"><a href=/ aria-labelledby=p>Link</a>"""
+    browser = await open_browser(make_site({"/": page}), secrets={"pw": Secret(VALUE, Sites.anywhere())})
+    leaks = []
+    for guess in [
+        r'#p >> internal:and="[value\u005e=Tr0]"',
+        r'''body >> internal:has="xpath=.//*[starts-with(\u0040value, 'Tr0')]"''',
+        *("role=button[name=/Tr0/]", "role=link[name=/Tr0/]", "text=Tr0", "#b:has-text('Tr0')"),
+    ]:
+        assert await browser.page.locator(guess).count(), f"the control: unguarded, {guess} matches"
+        with suppress(SkillcellError):
+            if await browser("is", "visible", guess + " >> nth=0") == "true":
+                leaks.append(guess)
+    assert leaks == []
+    assert await browser.page.input_value("#b") == VALUE
 
 
 async def test_pictures_are_the_same_whatever_the_secret(typed):
@@ -180,3 +204,80 @@ async def test_a_page_whose_form_is_pending_is_pictured_only_if_it_showed_no_sec
         await browser.page.evaluate("setTimeout(() => document.forms[0].submit())")
         await until(lambda count=count: len(site.hits("/again")) == count)
         assert bool(await pictures.picture_of_sender(browser.session.state.tabs, "")) is is_pictured
+
+
+async def test_no_pattern_for_a_url_spells_out_a_secret(make_site, open_browser):
+    site = make_site({"/": "<iframe src='/inner?p=Tr0ub4dor%263'></iframe>", "/inner": "in"})
+    secrets = {"pw": Secret(VALUE, Sites.anywhere())}
+    browser = await open_browser(site, secrets=secrets, element_seconds=0.1)
+    for pattern, is_captured in (("p=Tr0", False), ("inner", True)):
+        await browser("network", "--capture", "--filter", pattern)
+        await browser("reload")
+        await browser.page.wait_for_load_state()
+        assert ("/inner" in await browser("network", "--bodies")) is is_captured
+    await browser.error("frame", "--url", "p=Tr0")
+    await browser("frame", "--url", "inner?p=")
+
+
+async def test_a_pdf_is_refused_or_the_same_whatever_the_secret(make_site, open_browser):
+    async def printed(value, html, *flags):
+        site.pages["/"] = html.format(value)
+        browser = await open_browser(site, secrets={"pw": Secret(value, Sites.anywhere())})
+        await browser.page.wait_for_load_state()
+        try:
+            await browser("pdf", *flags)
+        except SkillcellError as error:
+            assert "secret" in error.message
+            return None
+        return re.sub(rb"Date \(.*?\)", b"", browser.files["/out/page.pdf"])
+
+    site = make_site()
+    for html, *flags in [
+        ("<p>{}",),
+        ("<iframe srcdoc='<a href=https://a.example/{}>link</a>'></iframe>",),
+        ("<svg role=img aria-label='{}'><rect width=9 height=9></svg>", "--tagged"),
+    ]:
+        assert await printed(VALUE, html, *flags) is None, html
+    dotted = "<input value='{0}'><iframe srcdoc='{0}'></iframe>"
+    assert await printed(VALUE, dotted) == await printed(OTHER, dotted) is not None
+    assert await printed(VALUE, dotted.format(OTHER)) != await printed(VALUE, dotted)  # The control.
+
+
+async def test_a_recording_keeps_no_token_that_fetch_or_an_unrecorded_request_used(
+    make_site, lease, monkeypatch
+):
+    tokens = [f"{name}-0123456789-0123456789" for name in ("fetched", "rotated", "late")]
+    cookies = [f"sid={value}; HttpOnly" for value in (tokens[1], "next")]
+    site = make_site({"/": " ".join(["kept", *tokens]), "/api": Response(headers={"Set-Cookie": cookies})})
+    guarded = await lease(site.host, record=True)
+    await guarded.page.goto(site.url())
+    await guarded.fetch(site.url("/api"), 100, {"Authorization": f"Bearer {tokens[0]}"})
+    monkeypatch.setattr(recorder, "MAX_REQUESTS", 3)
+    await guarded.page.evaluate(
+        "async token => { await fetch('/1'); await fetch('/2'); await fetch('/3', {headers: {token}}) }",
+        tokens[2],
+    )
+    first = json.loads(await guarded.recording(str))["log"]["entries"][0]["response"]["content"]
+    assert first["text"] == "kept [redacted] [redacted] [redacted]"
+
+
+@pytest.mark.slow
+def test_a_run_whose_recording_is_refused_fails_and_keeps_its_output(service, make_site, tmp_path):
+    def cookies(request):
+        values = [f"sid={request.query['n']}-{i}{'x' * 60_000}; HttpOnly" for i in range(75)]
+        return Response(headers={"Set-Cookie": values})
+
+    site = make_site({"/": cookies})
+    script = f"[do('fetch', '{site.url()}?n=' + n) for n in '12']; print('[1]')"
+    ran = service.run(skill(script), record=True)
+    assert (ran.ending, ran.result.output.strip(), ran.files) == ((1, "OUTPUT_TOO_LARGE"), "[1]", {})
+
+    cli = Cli(service.environ, tmp_path)
+    done = cli("run", write_skill(cli, script), "--record", "out.har")
+    assert (done.code, done.out.strip()) == (1, "[1]"), done.err
+    assert "recording is refused" in done.err
+    assert not (tmp_path / "out.har").exists()
+
+
+def test_a_key_that_is_named_by_its_code_counts_as_a_character_of_a_password():
+    assert [Keystroke.parse(key).character for key in ("KeyA", "Digit1", "Numpad2")] == ["A", "1", "2"]

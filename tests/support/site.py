@@ -37,15 +37,19 @@ class Site:
     Give `name` as NAME.localhost for a site with a host name of its own.
     """
 
-    def __init__(self, pages=None, *, name=None, address="127.0.0.1"):
+    def __init__(self, pages=None, *, name=None, address="127.0.0.1", tls=None):
         self.pages = dict(pages or {})
         self.requests = []
         self.closing = threading.Event()
         self._server = _Server((address, 0), _Handler)
         self._server.site = self
+        if tls:
+            self._server.socket = tls.wrap_socket(
+                self._server.socket, server_side=True, do_handshake_on_connect=False
+            )
         self.host = name or address
         self.port = self._server.server_port
-        self.origin = f"http://{self.host}:{self.port}"
+        self.origin = f"{'https' if tls else 'http'}://{self.host}:{self.port}"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     def url(self, path="/"):

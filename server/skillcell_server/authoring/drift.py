@@ -73,7 +73,7 @@ def judge_live(live: Trial, expected: Any, evidence: Evidence) -> Check:
     if failure := live.failure:
         if failure.reason is Reason.SIGN_IN_NEEDED:
             return verdict(pb.VERDICT_SIGNED_OUT, findings, failure.hint)
-        if failure.reason in _HELD_BACK:
+        if failure.reason in _HELD_BACK or failure.reason is Reason.OUTPUT_TOO_LARGE:
             return unjudged(failure)
         opening = live.failed_command.startswith("goto ") and failure.reason in _NO_ANSWER
         if failure.reason is Reason.SITE_UNREACHABLE or opening:

@@ -6,18 +6,26 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_server.policy.sites import Sites
 
 _TESTS_PART = re.compile(r"[*^$|~]\s*=|internal:(attr|testid)|@\s*[\w*]")
-_NAMES_ANY = re.compile(r"@\s*(\*|node)|attribute\s*::|aria-template|/\*.*\*/", re.IGNORECASE | re.DOTALL)
-# An element's accessible name takes in the values of the fields within it. Buttons and links have none.
-_TESTS_PART_OF_NAME = re.compile(
-    r"role\s*=(?!(button|link)\b).*(name|description)\s*([*^$|~]\s*=|=\s*/)|internal:role", re.DOTALL
+# What an `internal:` engine is given is JSON, whose escapes can stand for any sign.
+_NAMES_ANY = re.compile(
+    r"@\s*(\*|node)|attribute\s*::|aria-template|/\*.*\*/|internal:(has|has-not|and|or|chain)\s*=.*\\",
+    re.IGNORECASE | re.DOTALL,
 )
+# An element's accessible name takes in the values of the fields within it, or of those that label it.
+_TESTS_PART_OF_NAME = re.compile(
+    r"role\s*=.*(name|description)\s*([*^$|~]\s*=|=\s*/)|internal:role", re.DOTALL
+)
+# A button's or a link's seldom does, so those are refused only on a page where it does.
+_OTHER_ROLE = re.compile(r"role\s*=(?!(button|link)\b)|internal:role")
 
 
 def probed_attributes(selector: str) -> list[str]:
     """The attributes of which it might test a part, and so learn a value letter by letter. `*` is any."""
     if _NAMES_ANY.search(selector):
         return ["*"]
-    by_name = ["value"] if _TESTS_PART_OF_NAME.search(selector) else []
+    by_name = []
+    if _TESTS_PART_OF_NAME.search(selector):
+        by_name = ["value" if _OTHER_ROLE.search(selector) else "control-name"]
     if not _TESTS_PART.search(selector):
         return by_name
     return ["*"] if "\\" in selector else [*by_name, *re.findall(r"[\w-]+", selector.lower())]

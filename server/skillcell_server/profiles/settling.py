@@ -23,7 +23,7 @@ class OpenRequests:
 
     def __init__(self, guarded: GuardedContext) -> None:
         self._context = context = guarded.context
-        guarded.has_profile = True
+        guarded.network.has_profile = True
         self._due: dict[Request, float] = {}
         self._last_answer = 0.0
         self._changed = asyncio.Event()

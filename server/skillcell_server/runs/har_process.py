@@ -19,6 +19,8 @@ from skillcell_server.runs.spool import PIECE_BYTES, Spool, Spooled
 _REFUSED, _OUT_OF_MEMORY = 2, 3
 _BASE_BYTES = 256 * 1024 * 1024
 _BYTES_PER_BYTE = 12  # One emoji makes Python keep four bytes for each character of the file.
+_MOST_BYTES = 672 * 1024 * 1024
+_LEAST_BYTES_PER_BYTE = 7  # For an operator who allows files over 96 MiB.
 
 
 def parse_into(spool: Spool, name: str, pieces: Iterable[bytes], size: int) -> Spooled:
@@ -48,8 +50,9 @@ def parse_into(spool: Spool, name: str, pieces: Iterable[bytes], size: int) -> S
 
 def main() -> int:
     size = int(sys.argv[1])
+    limit = min(_BASE_BYTES + _BYTES_PER_BYTE * size, max(_MOST_BYTES, _LEAST_BYTES_PER_BYTE * size))
     with suppress(ValueError, OSError):  # macOS has no such limit
-        resource.setrlimit(resource.RLIMIT_DATA, (_BASE_BYTES + _BYTES_PER_BYTE * size,) * 2)
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
     name = pickle.load(sys.stdin.buffer)
     try:
         pickle.dump(parse_har(sys.stdin.buffer.read(size), name), sys.stdout.buffer)

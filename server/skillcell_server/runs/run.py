@@ -94,7 +94,13 @@ class Run:
                     ):
                         error = SkillcellError(error.reason, error.message, CHECK_BEFORE_REPEATING)
                     screenshot = await self._failure_screenshot(error)
-                await self._send_recording()
+                unsent = await self._send_recording()
+                if unsent and error:
+                    self.outbox.warn(unsent.message)
+                elif unsent:
+                    message = f"The skill did its work, but there is no recording. {unsent.message}"
+                    hint = "Its output is whole, and running it again would repeat what it did"
+                    error = SkillcellError(unsent.reason, message, hint)
         except Exception as fault:
             # The script has done its work, and its caller must not be led to repeat it.
             self.outbox.warn(f"Closing the browser failed: {as_skillcell_error(fault).message}")
@@ -285,14 +291,16 @@ class Run:
                 return await asyncio.wait_for(self._session.state.failure_screenshot(), _SCREENSHOT_SECONDS)
         return None
 
-    async def _send_recording(self) -> None:
-        if self._session and self.plan.mode == "record" and not self._session.guarded.lost.is_set():
+    async def _send_recording(self) -> SkillcellError | None:
+        """Returns why a recording that was asked for is missing."""
+        if self._session and self.plan.mode == "record":
+            if self._session.guarded.lost.is_set():
+                return browser_died()
             try:
-                recording = await self._session.recording()
-            except SkillcellError as refusal:
-                self.outbox.warn(refusal.message)
-                return
-            self.outbox.file(run_pb2.FILE_KIND_RECORDING, "", recording)
+                self.outbox.file(run_pb2.FILE_KIND_RECORDING, "", await self._session.recording())
+            except Exception as fault:
+                return as_skillcell_error(fault)
+        return None
 
     @contextmanager
     def _timed(self, stage: str) -> Iterator[None]:

@@ -133,10 +133,6 @@ def _save_files(result: Result, args: Namespace, context: Context) -> list[Skill
         wanted.append((args.record.parent, name, result.recording))
 
     unsaved = []
-    if args.record and result.ok and result.recording is None:
-        message = "The skill did its work, but the server sent no recording"
-        unsaved.append(SkillcellError(Reason.OUTPUT_TOO_LARGE, message, "The warning above says why"))
-        console.fail(unsaved[0])
     for folder, name, content in wanted:
         from skillcell.cli.saving import save_under
 
@@ -166,5 +162,5 @@ def _print_result(result: Result, args: Namespace, context: Context) -> None:
         # The skill's document is not parsed and written again, which could change its numbers.
         facts = json.dumps({**plain(result.run), "files": sorted(result.files)}, indent=2, ensure_ascii=False)
         console.document(f'{facts[:-2]},\n  "output": {result.output.strip() or "null"}\n}}\n')
-    elif result.ok:
+    elif result.ok or result.output:  # A run whose recording was refused has failed, but has its output.
         console.document(result.output)

@@ -115,7 +115,11 @@ async def pdf(call: Call) -> str:
     if "--format" in args and ("--width" in args or "--height" in args):
         raise args.misuse("give --format, or --width and --height")
     redactor, page = call.state.redactor, call.tab.page
-    if redactor and await _would_print_secret(page, redactor):
+    tagged = "--tagged" in args or "--outline" in args
+    if redactor and (
+        await _would_print_secret(page, redactor)
+        or await call.state.secrets.is_kept_in_pdf(page, tagged=tagged)
+    ):
         raise failed(
             "The page shows a secret or a password, which a PDF would keep", "use `text`, which redacts it"
         )
@@ -134,7 +138,7 @@ async def pdf(call: Call) -> str:
             landscape="--landscape" in args,
             print_background="--print-background" in args,
             prefer_css_page_size="--prefer-css-page-size" in args,
-            tagged="--tagged" in args or "--outline" in args,
+            tagged=tagged,
             outline="--outline" in args,
         )
     return f"PDF saved: {await call.save(args.get('PATH') or 'page.pdf', document)}"

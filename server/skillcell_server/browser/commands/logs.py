@@ -83,7 +83,8 @@ def _url_filter(call: Call) -> Callable[[str], object]:
         raise call.args.misuse(
             "--filter is a regular expression, with no look-around or back-reference"
         ) from None
-    return lambda url: compiled.search(url[:_FILTERED_URL_LENGTH].encode(errors="replace"))
+    redact = call.state.redactor.text  # Or a pattern could spell out a secret in a URL.
+    return lambda url: compiled.search(redact(url)[:_FILTERED_URL_LENGTH].encode(errors="replace"))
 
 
 def _request_line(request: Request) -> str:

@@ -273,7 +273,8 @@ async def _find_frame(call: Call) -> Frame:
     seconds = call.state.options.element_seconds
     for _ in range(round(seconds * 10) + 1):
         for one in call.tab.page.frames:
-            if one.parent_frame and (one.name == name if name is not None else part in one.url):
+            url = call.state.redactor.text(one.url)  # Or parts could spell out a secret in it.
+            if one.parent_frame and (one.name == name if name is not None else part in url):
                 return one
         await asyncio.sleep(0.1)
     raise element_missing("frame", name or part, seconds, "no frame matches")

@@ -62,7 +62,6 @@ class GuardedContext:
         # Given a download and the task that sees it to its end; true takes it over.
         self.claim_download: Callable[[Download, asyncio.Task[None]], bool] = lambda *_: False
         self.network = network
-        self.has_profile = False
         self._proxy = bare.proxy
         self._on_release = on_release
         self._work_dir = work_dir
@@ -102,7 +101,7 @@ class GuardedContext:
     def stop_sending(self) -> None:
         """For a revoke. An answer that is on its way may carry a sign-in's new token, so it still arrives."""
         self.network.is_stopped = True
-        if self.has_profile:
+        if self.network.has_profile:
             self._proxy.refuse_new()
         else:
             self._proxy.cut()

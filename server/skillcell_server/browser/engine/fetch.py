@@ -32,6 +32,7 @@ from skillcell_server.policy.write import read_write
 _MAX_REDIRECTS = 20
 _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=12, sock_read=30)
 _MAX_HEADER_BYTES = 64 * 1024
+_LAST_ANSWER_SECONDS = 8  # Within the time that a revoke waits.
 
 
 JudgeWrite = Callable[[Outgoing], Awaitable[OnAnswer]]
@@ -147,8 +148,18 @@ class Fetcher:
         self, request: FetchRequest, url: URL, resolver: AbstractResolver, max_bytes: int
     ) -> Exchange:
         sent = {**self._browser_headers, **request.headers}
-        if cookies := await self._context.cookies(str(url)):
+        cookies = await self._context.cookies(str(url))
+        if self._recorder:
+            self._recorder.note_sent(sent)
+            self._recorder.note_cookies(cookies)
+        if cookies:
             sent["cookie"] = "; ".join(f"{cookie['name']}={cookie['value']}" for cookie in cookies)
+        has_left, trace = asyncio.Event(), aiohttp.TraceConfig()
+
+        async def note_leaving(*_: object) -> None:
+            has_left.set()
+
+        trace.on_request_headers_sent.append(note_leaving)
         async with aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(resolver=resolver),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -156,25 +167,48 @@ class Fetcher:
             max_line_size=_MAX_HEADER_BYTES,
             max_field_size=_MAX_HEADER_BYTES,
             skip_auto_headers=["content-type"],
+            trace_configs=[trace],
         ) as client:
             # aiohttp has no option for this, and would send a PUT or a DELETE again if the site hung up.
             client._retry_connection = False
-            async with client.request(
+            asking = client.request(
                 request.method, url, headers=sent, data=request.body or None, allow_redirects=False
-            ) as response:
+            )
+            async with await self._answer(asking, has_left) as response:
                 if request.method != "HEAD":
                     _require_within(response.content_length or 0, max_bytes, str(url))
                 body = bytearray()
                 async for chunk in response.content.iter_any():
                     body += chunk
                     _require_within(len(body), max_bytes, str(url))
-        await self._keep_cookies(response)
-        for header in response.headers.getall("set-cookie", ()):
-            self._network.on_set_cookie(str(url), header)
         received = tuple((str(name), value) for name, value in response.headers.items())
         return Exchange(
             request.method, str(url), response.status, response.reason or "", received, bytes(body)
         )
+
+    async def _answer(
+        self, asking: Awaitable[aiohttp.ClientResponse], has_left: asyncio.Event
+    ) -> aiohttp.ClientResponse:
+        """Its head may replace a sign-in's cookie, which is kept even if the body fails or the run ends."""
+
+        async def read_head() -> aiohttp.ClientResponse:
+            response = await asking
+            await self._keep_cookies(response)
+            for header in response.headers.getall("set-cookie", ()):
+                self._network.on_set_cookie(str(response.url), header)
+                if self._recorder:
+                    self._recorder.note_set_cookie(header)
+            return response
+
+        reading = asyncio.create_task(read_head())
+        try:
+            return await asyncio.shield(reading)
+        except asyncio.CancelledError:
+            if has_left.is_set() and self._network.has_profile:
+                await asyncio.wait([reading], timeout=_LAST_ANSWER_SECONDS)
+            raise
+        finally:
+            reading.cancel()
 
     async def _keep_cookies(self, response: aiohttp.ClientResponse) -> None:
         """A redirect to a file often sets the cookie that the file needs."""

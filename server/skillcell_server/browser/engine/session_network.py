@@ -54,6 +54,7 @@ class SessionNetwork:
         self._tunnels: dict[asyncio.Task[None], tuple[str, int]] = {}
         self.egress = egress
         self.is_stopped = False
+        self.has_profile = False
         self.refusal: SkillcellError | None = None
         self.playback = Playback(rules.replay, self.warn) if rules.replay else None
         self._replay = ReplayServer(self.playback, self._not_recorded) if self.playback else None

@@ -6,6 +6,10 @@ const DOTS = "-webkit-text-security";
 // Selectors read these as text, and changing them for an instant sets nothing off.
 const WORDED = /^(aria-.*|title|alt|placeholder|label)$/;
 
+const isWorded = ({ localName, ownerElement }) =>
+  WORDED.test(localName) ||
+  (localName === "value" && matches(ownerElement, "input:is([type=button], [type=submit], [type=reset])"));
+
 const hasAny = (text, values) => values.some((one) => text.includes(one));
 const isSecretField = (one, values) =>
   secretFields.has(one) || (matches(one, "input, textarea") && hasAny(one.value, values));
@@ -65,10 +69,32 @@ questions.beforeAction = (_, { secrets, all }) => {
   };
 };
 
+// Dots do not cover what a PDF keeps beside its picture: links and, if it is tagged, names and values.
+questions.keptInPdf = (_, { values, tagged }) => {
+  const { fields, texts, attributes } = placesOf(values);
+  if (!tagged) return attributes.some((one) => one.localName === "href");
+  const holders = [...fields, ...attributes.map((one) => one.ownerElement)];
+  return texts.size > 0 || holders.some((one) => !matches(one, "input[type=password], input[type=hidden]"));
+};
+
+// Whether the field's value may be part of the name of a button or a link.
+function namesControl(field) {
+  const references = ["aria-labelledby", "aria-describedby", "aria-owns"];
+  const ids = references.flatMap((name) =>
+    findAll(document, `[${name}]`).flatMap((one) => attribute(one, name).split(/\s+/)),
+  );
+  const isControl = (one) => matches(one, "a, button, [role~=button], [role~=link]");
+  const labelsControl = (one) => one instanceof HTMLLabelElement && one.control && isControl(one.control);
+  return pathOf(field)
+    .filter((one) => one instanceof Element)
+    .some((one) => isControl(one) || labelsControl(one) || ids.includes(attribute(one, "id")));
+}
+
 // `probed` names the attributes of which a selector may test a part; "*" stands for all.
 function isProbed({ fields, attributes }, probed) {
   const names = attributes.map((one) => one.localName.toLowerCase()).filter((name) => !WORDED.test(name));
   if (fields.length) names.push("value");
+  if (probed.includes("control-name") && fields.some(namesControl)) return true;
   return names.some((name) => probed.includes("*") || name.split(":").some((part) => probed.includes(part)));
 }
 
@@ -101,7 +127,7 @@ finders.masked = (root, probed) => {
     const hide = (text) => knownSecrets.reduce((left, value) => left.replaceAll(value, "[redacted]"), text);
     const changes = [
       ...[...places.texts].map(([node, stretches]) => [node, node.data, withoutStretches(node.data, stretches)]),
-      ...places.attributes.filter((one) => WORDED.test(one.localName)).map((one) => [one, one.value, hide(one.value)]),
+      ...places.attributes.filter(isWorded).map((one) => [one, one.value, hide(one.value)]),
     ];
     mask = { places, changes, isOn: false };
     queueMicrotask(() => {

@@ -49,5 +49,5 @@ class Keystroke:
 
     @property
     def character(self) -> str | None:
-        found = re.fullmatch(r"(?:Keystroke|Digit|Numpad)?(.)", self.name, re.DOTALL)
+        found = re.fullmatch(r"(?:Key|Digit|Numpad)?(.)", self.name, re.DOTALL)
         return found[1] if found else None

@@ -54,6 +54,10 @@ class SecretGuard:
     async def is_in(self, element: Locator) -> bool:
         return bool(self._values and await ask(element, "holdsSecret", self._values))
 
+    async def is_kept_in_pdf(self, page: Page, *, tagged: bool) -> bool:
+        wanted = {"values": self._redactor.spellings(), "tagged": tagged}
+        return any(await self._ask_all(self._frames(page), "keptInPdf", wanted))
+
     def refuse_pasting(self, texts: Iterable[str]) -> None:
         """A field could cut it short, and the rest would not be recognised."""
         if any(value in text for text in texts for value in self._values):

@@ -2,7 +2,7 @@
 
 import asyncio
 import tempfile
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from playwright.async_api import BrowserContext, Download, Error, Page, Request, Response
+from playwright.async_api import BrowserContext, Cookie, Download, Error, Page, Request, Response
 
 from skillcell_server.browser.recording.event_streams import EventStreams
 from skillcell_server.browser.recording.har_writer import write_har
@@ -57,6 +57,20 @@ class Recorder:
         self._context.on("page", self._keep_bodies)
         await self._keep_bodies(first_tab)
 
+    def note_sent(self, headers: Mapping[str, str]) -> None:
+        """Also of a request that is not recorded, since an earlier page may hold its token."""
+        for name, value in headers.items():
+            if CREDENTIAL_HEADER.search(name):
+                self._credentials.add(value.rpartition(" ")[2])
+
+    def note_cookies(self, cookies: Iterable[Cookie]) -> None:
+        for cookie in cookies:
+            if cookie["httpOnly"]:
+                self._credentials.add(cookie["value"])
+
+    def note_set_cookie(self, header: str) -> None:
+        self._credentials.add_set_cookie(header)
+
     def add(self, exchange: Exchange) -> None:
         self._read(self._note_cookies())
         if self._has_room(exchange.url, len(exchange.body)):
@@ -72,15 +86,13 @@ class Recorder:
 
     async def _note_cookies(self) -> None:
         with suppress(Error):  # What was recorded is still worth having when the browser has died.
-            for cookie in await self._context.cookies():
-                if cookie["httpOnly"]:
-                    self._credentials.add(cookie["value"])
+            self.note_cookies(await self._context.cookies())
 
     async def _note_set_cookies(self, response: Response) -> None:
         """A cookie that is replaced later is not among the context's at the end."""
         with suppress(Error):
             for header in await response.header_values("set-cookie"):
-                self._credentials.add_set_cookie(header)
+                self.note_set_cookie(header)
 
     async def _keep_bodies(self, page: Page) -> None:
         """Otherwise a page that moves on at once takes its bodies with it."""
@@ -97,9 +109,7 @@ class Recorder:
         if request.url.startswith("http") and self._has_room(request.url, 0):
             self._open[request] = entry = _PendingEntry()
             self._entries.append(entry)
-            for name, value in request.headers.items():
-                if CREDENTIAL_HEADER.search(name):
-                    self._credentials.add(value.rpartition(" ")[2])
+        self.note_sent(request.headers)
 
     def _answered(self, response: Response) -> None:
         self._read(self._note_set_cookies(response))
