@@ -56,6 +56,7 @@ class JupyterLab(Application):
             "ServerApp.ip": self.host,
             "ServerApp.port": self.port,
             "ServerApp.port_retries": 0,
+            "ServerApp.log_level": "DEBUG",  # Otherwise only failed requests are logged.
             "ServerApp.root_dir": self.file(),
             "ServerApp.terminals_enabled": False,
             "IdentityProvider.token": self.password,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from skillcell.cli.console import Console
 from skillcell.cli.person import Person
-from skillcell.config import load_settings, user_home
+from skillcell.config import is_on, load_settings, user_home
 from skillcell.errors import Reason, SkillcellError
 
 if TYPE_CHECKING:
@@ -54,6 +54,10 @@ class Context:
             raise SkillcellError(
                 Reason.BAD_USAGE, "The working folder no longer exists", "cd to one that does"
             ) from None
+
+    def guards(self, flag: bool) -> bool:
+        """The setting counts here too, since a server that is already running may have started without it."""
+        return flag or is_on(self.settings, "guard")
 
     def slot(self, given: str | None = None) -> str:
         from skillcell.slots import default_slot

@@ -1,0 +1,65 @@
+"""Which fields of a write say what action it is."""
+
+import re
+
+from skillcell.skills.writes import WriteRule
+from skillcell_server.policy.write import Write
+from skillcell_server.policy.write_fields import WriteField
+
+# The value of such a field says which action it is.
+_ACTION = re.compile(
+    r"(.*[-_.\[$])?(action|act|cmd|command|op|operation|intent|verb|do)\d?\]?|(sub|form|bulk)action"
+    r"|_*(method|task|mode|type|event|func|function|fn|route|rest_route|controller|module|eventtarget)"
+    r"|(action|command|operation|method)_?(name|type)|submit|commit",
+    re.IGNORECASE,
+)
+# The name of such a field says it: it is the button that was pressed, and its value is only a label.
+_BUTTON = re.compile(
+    r"action[-_][a-z_-]+|(_|btn_?|wp)?(save|continue|addanother|saveasnew|update|edit|create|add|delete"
+    r"|remove|move|copy|rename|publish|unpublish|preview|approve|reject|send)",
+    re.IGNORECASE,
+)
+_SENSITIVE = re.compile(r"csrf|xsrf|token|nonce|secret|passw|session|signature|auth", re.IGNORECASE)
+_SAVING = frozenset({"edit", "change", "update", "save", "new", "add", "create"})
+_BEYOND_SAVING = frozenset({"delete", "remove", "destroy", "trash", "move", "rename", "publish", "unpublish"})
+_VERBS = _SAVING | _BEYOND_SAVING | {"copy", "archive", "close", "reopen", "merge", "approve", "reject"}
+
+
+def may_say_action(field: WriteField) -> bool:
+    is_private = len(field.name) > 64 or _SENSITIVE.search(field.name)
+    return not is_private and field.name != "_method" and field.place not in ("file", "nested")
+
+
+def is_action_field(field: WriteField) -> bool:
+    return bool(_ACTION.fullmatch(field.name))
+
+
+def is_button(field: WriteField) -> bool:
+    return bool(_BUTTON.fullmatch(field.name))
+
+
+def holds_verb(field: WriteField) -> bool:
+    """As `status=close` does, whatever the field's name."""
+    return field.value in _VERBS
+
+
+def goes_beyond(rule: WriteRule, write: Write) -> bool:
+    """Whether the rule's path is for saving, and a field that it does not name deletes, moves or publishes.
+
+    A form's Save button often has no name, so no field of a rule could tell it from the other buttons.
+    """
+    said = _words(rule.path)
+    if not said & _SAVING:
+        return False
+    unnamed = (one for one in write.fields if may_say_action(one) and one.name not in dict(rule.fields))
+    return any(_action_words(field) & (_BEYOND_SAVING - said) for field in unnamed)
+
+
+def _action_words(field: WriteField) -> set[str]:
+    if is_action_field(field):
+        return _words(field.value[:64])
+    return _words(field.name) if is_button(field) else set()
+
+
+def _words(text: str) -> set[str]:
+    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", text)}
