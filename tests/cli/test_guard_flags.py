@@ -4,6 +4,7 @@ import pytest
 
 from skillcell.v1.trust_pb2 import SetTrustRequest
 from skillcell.v1.trust_pb2_grpc import TrustServiceStub
+from tests.support.cli import write_skill
 from tests.support.service import skill
 from tests.support.site import Site
 
@@ -35,3 +36,17 @@ def test_an_imposed_guard_stops_what_is_not_declared_and_approved(service, cli):
         assert cli("browse", "--id", browse, "click", "button").code == 3
         cli("browse", "close", browse).ok()
         assert len(site.hits("/star")) == 3
+
+
+@pytest.mark.slow
+def test_an_imposed_guard_holds_on_a_server_that_started_without_it(cli):
+    name = write_skill(cli, SCRIPT)
+    issued = cli.as_person("token", "issue", "--role", "agent", "--guard").ok()
+    with Site(PAGES) as site:
+        run = "run", name, "--arg", f"site={site.url()}", "--unattended"
+        for variables in {"SKILLCELL_GUARD": "true"}, {"SKILLCELL_TOKEN": issued.out.strip()}:
+            refused = cli(*run, **variables)
+            assert (refused.code, site.hits("/star")) == (3, [])
+            assert "- POST /star" in refused.err
+        cli(*run).ok()
+        assert len(site.hits("/star")) == 1

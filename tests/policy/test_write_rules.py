@@ -280,6 +280,30 @@ def test_the_narrowest_rule_keeps_the_action_and_nothing_private():
     assert not lines(sent("/api.php?action=edit", "action=move"))
 
 
+@pytest.mark.parametrize(
+    ("path", "saving", "other"),
+    [
+        ("/pages/7/edit/", "title=a", "title=a&action-publish=Publish"),
+        ("/pages/add/blog/", "title=a", "title=a&btnDelete="),
+        ("/updateItem", "title=a", "title=a&op=moveItem"),
+        ("/pages/7/change/", "_save=Save", "_save=Save&_delete=Delete"),
+        ("/items", "kind=edit", "kind=move"),
+        ("/items", "publish=false", "publish=true"),
+    ],
+)
+def test_a_rule_for_saving_allows_no_other_action(path, saving, other):
+    [rule], [other_rule] = lines(sent(path, saving)), lines(sent(path, other))
+    assert goes(rule, sent(path, saving)) and goes(other_rule, sent(path, other))
+    assert not goes(rule, sent(path, other))
+    assert goes("POST /**", sent(path, other))
+
+
+def test_a_bulk_actions_rule_names_the_action_and_not_the_rows():
+    for rows in "_selected_action=7", "_selected_action=ann&_selected_action=bo":
+        assert lines(sent("/orders/", f"action=ship&{rows}")) == ["POST /orders/ action=ship"]
+    assert lines(sent("/orders/", "selected_action=ship&id=7")) == ["POST /orders/ selected_action=ship"]
+
+
 @seeded
 @given(
     st.text(max_size=20), st.binary(max_size=40), st.sampled_from([FORM, JSON, MULTIPART, "", "text/plain"])

@@ -1,12 +1,14 @@
 """The narrowest rules that allow a write: for grants, for the line to add, and for skillify."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from urllib.parse import unquote
 
 from skillcell.hosts import join_host
 from skillcell.skills.writes import ONE_SEGMENT, WriteRule, parse_rule
+from skillcell_server.policy.action_fields import holds_verb, is_action_field, is_button, may_say_action
 from skillcell_server.policy.sites import Sites
 from skillcell_server.policy.write import Write
 from skillcell_server.policy.write_rules import allows, blocks, has_field, is_plain_segment
@@ -16,22 +18,9 @@ _GENERATED = re.compile(
     r"|(?=.*\d)[0-9a-fA-F-]{7,}(\.\w+)?|[0-9a-fA-F-]{16,}|(?=(.*\d){2})(?=.*[A-Z])[\w-]{8,}"
     r"|(?=(.*\d){3})[\w.=~:-]{12,}|(?=(.*[a-z][A-Z]){5})[\w.=~-]{20,}"
 )
-# The value of such a field says which action it is.
-_ACTION = re.compile(
-    r"(.*[-_.\[$])?(action|act|cmd|command|op|operation|intent|verb|do)\d?\]?|(sub|form|bulk)action"
-    r"|_*(method|task|mode|type|event|func|function|fn|route|rest_route|controller|module|eventtarget)"
-    r"|(action|command|operation|method)_?(name|type)|submit|commit",
-    re.IGNORECASE,
-)
-# The name of such a field says it: it is the button that was pressed, and its value is only a label.
-_BUTTON = re.compile(
-    r"action[-_][a-z_-]+|(_|btn_?|wp)?(save|continue|addanother|saveasnew|update|edit|create|add|delete"
-    r"|remove|move|copy|rename|publish|unpublish|preview|approve|reject|send)",
-    re.IGNORECASE,
-)
 _WORDS = re.compile(r"[^\W\d][\w./:$ -]{0,63}|/[\w./-]{1,63}|\d{0,3}")
-_SENSITIVE = re.compile(r"csrf|xsrf|token|nonce|secret|passw|session|signature|auth", re.IGNORECASE)
 _GRAPHQL_SOURCE = re.compile(r"\s*+(#.*+\s++)*+((query|mutation|subscription|fragment)\b[^{]*)?\{")
+_SELECTION = re.compile(r"selected|checked", re.IGNORECASE)
 _MAX_FIELDS = 8
 
 
@@ -124,21 +113,20 @@ def _slug(text: str) -> str:
 
 def _action_fields(write: Write, variable: Collection[str]) -> tuple[tuple[str, str | None], ...]:
     fields: dict[str, str | None] = {}
-    for field in write.fields:
+    times = Counter(field.name for field in write.fields)
+    for field in filter(may_say_action, write.fields):
         name, value = field.name, field.value
-        if (
-            len(name) > 64
-            or name == "_method"
-            or _SENSITIVE.search(name)
-            or field.place in ("file", "nested")
-        ):
-            continue
-        if _ACTION.fullmatch(name):
+        if _SELECTION.search(name) and (_GENERATED.fullmatch(value) or times[name] > 1):
+            continue  # the ticked rows of a bulk action, as in `selected_action=7&selected_action=9`
+        if is_action_field(field):
             is_constant = _WORDS.fullmatch(value) and (value.isdigit() or not _GENERATED.fullmatch(value))
             is_typed = value in variable or _holds(value, [text for text in variable if len(text) >= 8])
             fields[name] = value if is_constant and not is_typed else None
-        elif _BUTTON.fullmatch(name) and has_field(write, name, None):
-            fields[name] = None
+        elif is_button(field) and has_field(write, name, None):
+            is_switch = value in ("true", "false", "0", "1") and has_field(write, name, value)
+            fields[name] = value if is_switch else None
+        elif holds_verb(field) and value not in variable and has_field(write, name, value):
+            fields[name] = value
     valued_first = sorted(fields.items(), key=lambda pair: pair[1] is None)
     return tuple(sorted(valued_first[:_MAX_FIELDS]))
 

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from skillcell.hosts import split_host
 from skillcell.skills.writes import ONE_SEGMENT, REST, WriteRule
+from skillcell_server.policy.action_fields import goes_beyond
 from skillcell_server.policy.sites import Sites
 from skillcell_server.policy.write import Write
 from skillcell_server.policy.write_fields import same_name
@@ -38,7 +39,8 @@ class GuardRules:
 
 def allows(rules: Iterable[WriteRule], write: Write, hosts: Sites) -> bool:
     """`hosts` are what a rule with no host means. Each operation of a GraphQL request needs a rule."""
-    return not write.doubt and _cover([rule for rule in rules if not rule.block], write, hosts)
+    allowing = [rule for rule in rules if not rule.block and not goes_beyond(rule, write)]
+    return not write.doubt and _cover(allowing, write, hosts)
 
 
 def blocks(rules: Iterable[WriteRule], write: Write, hosts: Sites) -> bool:

@@ -113,7 +113,7 @@ def _open(args: Namespace, context: Context) -> None:
             slot=context.slot(args.slot),
             intent=args.intent,
             unattended=args.unattended,
-            guard=args.guard,
+            guard=context.guards(args.guard),
             locale=context.person.language,
             known_skills=known_skills(context.cwd, context.environ),
         )

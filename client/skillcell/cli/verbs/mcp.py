@@ -35,7 +35,11 @@ def main(args: Namespace, context: Context) -> None:
             Reason.BAD_USAGE, f"--project {context.cwd} is no folder", "Give the project's folder"
         )
     workspace = Workspace(
-        context.cwd, context.environ, context.slot(args.slot), context.person.language, guard=args.guard
+        context.cwd,
+        context.environ,
+        context.slot(args.slot),
+        context.person.language,
+        guard=context.guards(args.guard),
     )
     # Not asyncio.run: after a signal it would wait for the thread that is blocked reading stdin.
     asyncio.new_event_loop().run_until_complete(serve(workspace))

@@ -92,7 +92,7 @@ def main(args: Namespace, context: Context) -> int:
             profile=args.profile,
             slot=context.slot(args.slot),
             unattended=args.unattended,
-            guard=args.guard,
+            guard=context.guards(args.guard),
             locale=context.person.language,
             environment=context.environ,
             on_event=reporter.event,
