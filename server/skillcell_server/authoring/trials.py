@@ -26,10 +26,12 @@ class Trial:
     last_words: str = ""  # the last line of stderr
     recording: bytes = b""
     warnings: tuple[str, ...] = ()
+    expectations: int = 0  # among a failed run's commands. Each belongs to the step before it
 
     @property
     def failed_step(self) -> str:
-        return f"step {self.failed_number}, {self.failed_command}" if self.failed_command else ""
+        number = max(self.failed_number - self.expectations, 1)
+        return f"step {number}, {self.failed_command}" if self.failed_command else ""
 
 
 class Trials:
@@ -57,4 +59,5 @@ class Trials:
             last_words=collected.stderr.decode(errors="replace").strip().rpartition("\n")[2],
             recording=recording,
             warnings=warnings,
+            expectations=sum(line.line.startswith("expect-") for line in lines),
         )
