@@ -1,6 +1,7 @@
 """Rules of the source that import-linter cannot hold."""
 
 import ast
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -34,3 +35,17 @@ def test_no_class_name_is_used_twice(modules):
             if isinstance(node, ast.ClassDef):
                 places[node.name].append(str(path))
     assert not {name: paths for name, paths in places.items() if len(paths) > 1}
+
+
+def test_the_security_page_states_the_size_of_the_code_that_it_links():
+    page = (ROOT / "docs/security.md").read_text(encoding="utf-8")
+    introduction, *parts = page.partition("\n## Reading the code\n")[2].split("\n### ")
+
+    def stated(text):
+        return int(re.search(r"([\d,]+) lines", text)[1].replace(",", ""))
+
+    for part in parts:
+        files = [ROOT / link for link in re.findall(r"\]\(\.\./([^)]+)\)", part)]
+        lines = sum(file.read_bytes().count(b"\n") for file in files)
+        assert 0.8 * stated(part) < lines <= stated(part), part.partition("\n")[0]
+    assert sum(map(stated, parts)) == stated(introduction)

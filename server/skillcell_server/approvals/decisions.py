@@ -54,15 +54,3 @@ def require_offered(request: Request, decision: Decision) -> None:
     else:
         return
     raise SkillcellError(Reason.BAD_USAGE, fault, hint)
-
-
-def too_late(request: Request) -> SkillcellError:
-    if request.state != "lapsed":
-        return SkillcellError(Reason.BAD_USAGE, f"Request {request.id} was already {request.state}")
-    flag = "--until-closed" if request.browse else "--always"
-    hint = (
-        f"To allow it next time: skillcell approve {request.id} {flag}"
-        if request.grant_id
-        else "Try it again"
-    )
-    return SkillcellError(Reason.BAD_USAGE, f"Request {request.id} has lapsed, and nothing was done", hint)

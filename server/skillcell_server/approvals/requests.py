@@ -11,9 +11,9 @@ from sqlalchemy import Connection
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.approval_pb2 import WriteDetails
-from skillcell.v1.common_pb2 import EVENT_KIND_APPROVAL_ENDED, EVENT_KIND_APPROVAL_REQUESTED, Event
-from skillcell_server.approvals.decisions import as_blocking, require_offered, too_late
-from skillcell_server.approvals.wording import Wording
+from skillcell.v1.common_pb2 import EVENT_KIND_APPROVAL_ENDED, Event
+from skillcell_server.approvals.decisions import as_blocking, require_offered
+from skillcell_server.approvals.wording import Wording, requested_event, too_late
 from skillcell_server.approvals.writes import WriteAsker
 from skillcell_server.auth.cipher import Cipher
 from skillcell_server.policy.caller import Caller
@@ -132,7 +132,7 @@ class ApprovalRequests:
         state, polling = "pending", self._database.shared
         try:
             await self._database.call(add)
-            requester.emit(_requested(request, wording))
+            requester.emit(requested_event(request, wording))
             while state == "pending" and (left := request.expires_at - time.time()) > 0:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(
@@ -185,15 +185,6 @@ def _state_of(connection: Connection, request_id: str) -> str:
 def _lapse(connection: Connection, request_id: str) -> str:
     stored.settle(connection, request_id, "lapsed")
     return _state_of(connection, request_id)
-
-
-def _requested(request: Request, wording: Wording) -> Event:
-    details = {key: getattr(request, key) for key in ("id", "kind", "skill", "action", "name", "url")}
-    details |= {
-        "causes": ",".join(request.causes),
-        "seconds": f"{request.expires_at - request.created_at:.0f}",
-    }
-    return Event(kind=EVENT_KIND_APPROVAL_REQUESTED, message=wording.question(), details=details)
 
 
 def _label(request: Request) -> str:

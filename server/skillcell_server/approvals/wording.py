@@ -3,6 +3,7 @@
 import shlex
 
 from skillcell.errors import Reason, SkillcellError
+from skillcell.v1.common_pb2 import EVENT_KIND_APPROVAL_REQUESTED, Event
 from skillcell_server.policy.consent import HeldWrite, Question
 from skillcell_server.policy.requester import Requester
 from skillcell_server.store.approvals import Request
@@ -121,3 +122,24 @@ def blocked_warning(question: Question, grant_id: str, requester: Requester) -> 
 
 def _phrases(locale: str) -> dict[str, str]:
     return _PORTUGUESE if locale.lower().startswith("pt") else _ENGLISH
+
+
+def requested_event(request: Request, wording: Wording) -> Event:
+    details = {key: getattr(request, key) for key in ("id", "kind", "skill", "action", "name", "url")}
+    details |= {
+        "causes": ",".join(request.causes),
+        "seconds": f"{request.expires_at - request.created_at:.0f}",
+    }
+    return Event(kind=EVENT_KIND_APPROVAL_REQUESTED, message=wording.question(), details=details)
+
+
+def too_late(request: Request) -> SkillcellError:
+    if request.state != "lapsed":
+        return SkillcellError(Reason.BAD_USAGE, f"Request {request.id} was already {request.state}")
+    flag = "--until-closed" if request.browse else "--always"
+    hint = (
+        f"To allow it next time: skillcell approve {request.id} {flag}"
+        if request.grant_id
+        else "Try it again"
+    )
+    return SkillcellError(Reason.BAD_USAGE, f"Request {request.id} has lapsed, and nothing was done", hint)

@@ -75,7 +75,7 @@ def _check_server(server: LocalServer, raw: Mapping[str, str]) -> list[Finding]:
         return [Finding("server", FindingState.OK, "not running; it starts on demand")]
     facts = server.facts()
     if differences := differences_from(facts, raw):
-        detail = f"it keeps what it started with: {'; '.join(differences)}"
+        detail = f"it was started with settings that differ from yours: {'; '.join(differences)}"
         return [Finding("server", FindingState.WARNING, detail, "Run `skillcell stop` to apply yours.")]
     return [Finding("server", FindingState.OK, f"running, pid {facts.get('pid')}")]
 

@@ -16,3 +16,13 @@ def require_unlimited_operator(caller: Caller, what: str = "manage profiles") ->
     require_operator(caller, what)
     if caller.hosts or caller.skills:
         raise outside_token(f"is limited to some hosts or skills, so it may not {what}")
+
+
+def may_install_skills(caller: Caller) -> bool:
+    """Anyone else can only propose one."""
+    return caller.is_operator
+
+
+def require_may_lift_guard(caller: Caller) -> None:
+    if caller.guard:
+        raise outside_token("is guarded, so it cannot lift the guard from a skill")

@@ -2,24 +2,13 @@
 
 from playwright.async_api import Error as PlaywrightError
 
-from skillcell.errors import Reason, SkillcellError
-from skillcell_runner.errors import CellFileError
-from skillcell_server.base.faults import as_skillcell_error
+from skillcell.errors import SkillcellError
 from skillcell_server.browser.commands.call import PageState
 from skillcell_server.browser.commands.command import Reply
 from skillcell_server.browser.commands.row import Row, Trait
-from skillcell_server.browser.page.failures import explain, failed
+from skillcell_server.browser.page.failures import failed
 from skillcell_server.secrets.marking import OWN_REFS, Marked
-
-_PAGE_FAULTS = (PlaywrightError, TimeoutError, CellFileError, RecursionError, UnicodeError)
-
-
-def browser_died() -> SkillcellError:
-    return SkillcellError(
-        Reason.BROWSER_UNAVAILABLE,
-        "The browser died",
-        "A new one is starting. Nothing was tried again: check what was done before you repeat it",
-    )
+from skillcell_server.session.failures import explained
 
 
 async def redacted_reply(row: Row, text: str, state: PageState) -> Reply:
@@ -45,30 +34,11 @@ async def redacted_reply(row: Row, text: str, state: PageState) -> Reply:
 
 
 def redacted_error(command: str, fault: Exception, state: PageState) -> SkillcellError:
-    error, redact = _explained(command, fault, state), state.redactor.text
+    redact = state.redactor.text
+    # The browser's words are redacted first, since explaining them may cut a secret in two.
+    browser_said = redact(fault.message) if isinstance(fault, PlaywrightError) else ""
+    error = explained(command, fault, state, browser_said)
     details = {key: redact(value) for key, value in error.details.items()}
     return SkillcellError(
         error.reason, str(redact(Marked(error.message, OWN_REFS))), redact(error.hint), details
-    )
-
-
-def _explained(command: str, fault: Exception, state: PageState) -> SkillcellError:
-    if state.guarded.lost.is_set():
-        return browser_died()
-    if out_of_memory := state.guarded.memory.failure:
-        return out_of_memory
-    if not isinstance(fault, _PAGE_FAULTS):
-        return as_skillcell_error(fault)
-    if refusal := state.guarded.take_refusal():
-        return refusal
-    if isinstance(fault, PlaywrightError):
-        return explain(command, fault, state.redactor.text(fault.message))
-    if isinstance(fault, RecursionError | UnicodeError):
-        return failed(f"{command}: the page's data is malformed, or nested too deeply", "read it with `html`")
-    if isinstance(fault, CellFileError):
-        hint = fault.hint or "paths are inside the cell: use $SKILLCELL_OUT, $SKILLCELL_IN or /tmp"
-        return failed(fault.message, hint)
-    return failed(
-        f"Operation timed out: {command}: no answer in {state.options.command_seconds:g} s",
-        "the page may be stuck in a script; `closetab` gets rid of it",
     )

@@ -43,6 +43,19 @@ class Session:
         self.steps = Steps(self.state, options.on_step)
         self._turn = asyncio.Lock()
 
+    async def finish(self) -> None:
+        """At a run's end: waits for held writes, and raises a refusal even if the script ignored it."""
+        await self.state.guard.finish()
+
+    async def recording(self) -> bytes:
+        return await self.guarded.recording(self.redact)
+
+    async def close(self) -> None:
+        if len(self.state.downloads):
+            self.state.options.warn("A page started a download that was not kept. `save-download` keeps one")
+        await self.state.guard.close()
+        await self.on_close.aclose()
+
     async def perform(self, command: Command, files: Files) -> Reply:
         """Scope, site, request guard, gate, handler and redaction, all under the audit."""
         state, options, position = self.state, self.state.options, self.audit.commands
@@ -55,7 +68,7 @@ class Session:
                 does = row.does_given(call.args)
                 step = await self.steps.begin(row, call, command.tab_id)
                 url = call.args.get("URL") if isinstance(does, Navigates) else None
-                text = await self._guarded(row, call, position)
+                text = await self._through_guards(row, call, position)
                 # The entered frame may have moved to another site while it was being read.
                 if call.tab.entered and Trait.QUOTES_PAGE in row.traits and Trait.ALL_TABS not in row.traits:
                     require_own(call.tab.entered, call.tab.sites)
@@ -70,40 +83,13 @@ class Session:
             self.audit.note_reply(row.name, reply.text)
             return reply
 
-    async def finish(self) -> None:
-        """At a run's end: waits for held writes, and raises a refusal even if the script ignored it."""
-        await self.state.guard.finish()
-
-    async def recording(self) -> bytes:
-        return await self.guarded.recording(self.redact)
-
-    async def close(self) -> None:
-        if len(self.state.downloads):
-            self.state.options.warn("A page started a download that was not kept. `save-download` keeps one")
-        await self.state.guard.close()
-        await self.on_close.aclose()
-
-    async def _guarded(self, row: Row, call: Call, position: int) -> str:
+    async def _through_guards(self, row: Row, call: Call, position: int) -> str:
+        """The site check, and then the gate and the handler under the request guard."""
         does = row.does_given(call.args)
         if isinstance(does, Navigates) and "URL" in call.args:
             checked_url(call.args["URL"], call.tab.sites)
         await self.state.overrides.apply(call.tab)
         return await under_guard(call, does, position, partial(self._through_gate, row, does, call, position))
-
-    async def _perform_within(
-        self, outer: Call, position: int, name: str, *args: str, tab: Tab | None = None
-    ) -> str:
-        """A command that another is made of. No yes carries over from the one before it."""
-        row, options = look_up(name), self.state.options
-        require_scope(row.name, row.scope, options.scopes, read_only=options.read_only)
-        call = Call(row.name, row.syntax.parse(args), outer.files, tab or outer.tab, self.state)
-        self.state.gatekeeper.approved = []
-        text = await self._guarded(row, call, position)
-        if refusal := self.guarded.take_refusal():
-            raise refusal
-        if self._profile:
-            self._profile.check_page(call.tab.page.url, asked_for=call.args.get("URL"), is_read=True)
-        return text
 
     async def _through_gate(self, row: Row, does: Does, call: Call, position: int) -> str:
         state = self.state
@@ -120,6 +106,21 @@ class Session:
                 await state.actor(row.name, call.tab).on_page(await call.tab.page.title(), Cause.RESUBMIT)
             text = await (does.handler(call.behind_gate()) if isinstance(does, Acts) else does.handler(call))
             await state.dialogs.answered()
+        return text
+
+    async def _perform_within(
+        self, outer: Call, position: int, name: str, *args: str, tab: Tab | None = None
+    ) -> str:
+        """A command that another is made of. No yes carries over from the one before it."""
+        row, options = look_up(name), self.state.options
+        require_scope(row.name, row.scope, options.scopes, read_only=options.read_only)
+        call = Call(row.name, row.syntax.parse(args), outer.files, tab or outer.tab, self.state)
+        self.state.gatekeeper.approved = []
+        text = await self._through_guards(row, call, position)
+        if refusal := self.guarded.take_refusal():
+            raise refusal
+        if self._profile:
+            self._profile.check_page(call.tab.page.url, asked_for=call.args.get("URL"), is_read=True)
         return text
 
     @asynccontextmanager

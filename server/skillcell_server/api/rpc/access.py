@@ -11,11 +11,10 @@ from functools import partial
 from typing import Any, TypeVar
 
 import grpc
-from google.protobuf import any_pb2
-from google.rpc import error_details_pb2, status_pb2
 from grpc_status import rpc_status
 
-from skillcell.errors import ERROR_DOMAIN, Reason, SkillcellError
+from skillcell.errors import Reason, SkillcellError
+from skillcell_server.api.rpc.error_status import status_of
 from skillcell_server.api.rpc.flow import HeldRequests, UnreadReplies, read_request
 from skillcell_server.auth.api_tokens import ApiTokens
 from skillcell_server.base.activity import Activity
@@ -28,8 +27,6 @@ Context = grpc.aio.ServicerContext[Any, Any]
 Handler = TypeVar("Handler", bound=Callable[..., object])
 
 OPEN_SERVICES = ("/grpc.health.v1.Health/", "/grpc.reflection.v1alpha.ServerReflection/")
-# Status text travels in trailers, which clients cap at 8 KiB.
-_LONGEST_TEXT_BYTES = 1000
 
 _log = logging.getLogger(__name__)
 _caller: ContextVar[Caller] = ContextVar("caller")
@@ -136,17 +133,5 @@ class AccessGuard(grpc.aio.ServerInterceptor):
             error = as_skillcell_error(fault)
             self._on_refusal(error.reason)
             _log.info("call failed", extra={"reason": error.reason.name})
-            status = rpc_status.to_status(_status_of(error))
+            status = rpc_status.to_status(status_of(error))
             await context.abort(status.code, status.details, status.trailing_metadata)
-
-
-def _status_of(error: SkillcellError) -> status_pb2.Status:
-    metadata = {key: _cut(value) for key, value in {**error.details, "hint": error.hint}.items()}
-    detail = any_pb2.Any()
-    detail.Pack(error_details_pb2.ErrorInfo(reason=error.reason.name, domain=ERROR_DOMAIN, metadata=metadata))
-    code = grpc.StatusCode[error.reason.grpc_code].value[0]
-    return status_pb2.Status(code=code, message=_cut(error.message), details=[detail])
-
-
-def _cut(text: str) -> str:
-    return text.encode(errors="replace")[:_LONGEST_TEXT_BYTES].decode(errors="ignore")

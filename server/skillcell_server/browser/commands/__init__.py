@@ -1,6 +1,7 @@
 """The browser commands.
 
 `table` has one `Row` for each: its scope, its usage line, and what it does (reads, configures, navigates,
-acts or runs script). The session picks the guards from that row. A handler that acts gets an `ActionCall`,
-which holds no page, so its only way to the page is through the gate. Every other handler gets a `Call`.
+acts, runs script, or is made of other commands). The session picks the guards from that row. A handler that
+acts gets an `ActionCall`, which holds no page, so its only way to the page is through the gate. Every other
+handler gets a `Call`.
 """

@@ -1,15 +1,14 @@
 """The way out: resolve a name once, check the addresses, and connect to those very addresses."""
 
 import asyncio
-import os
 import socket
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 
 from aiohappyeyeballs import AddrInfoType, start_connection
 
-from skillcell.errors import Reason, SkillcellError
 from skillcell.hosts import join_host
+from skillcell_server.browser.network.connection_errors import cause_of, not_public, own_listener, unreachable
 from skillcell_server.policy.addresses import Address, AddressRule, is_loopback_name, plain_address
 from skillcell_server.policy.domains import is_address
 
@@ -40,28 +39,16 @@ class Egress:
                 self._lookups, socket.getaddrinfo, name, None, socket.AF_UNSPEC, socket.SOCK_STREAM
             )
         except (OSError, UnicodeError) as error:
-            raise unreachable(name, f"its name does not resolve: {_cause(error)}") from None
+            raise unreachable(name, f"its name does not resolve: {cause_of(error)}") from None
         return list(dict.fromkeys(plain_address(str(entry[4][0])) for entry in found))
 
     async def allowed_addresses(self, name: str, port: int) -> list[Address]:
         found = await self.lookup(name)
         if any(self._is_ours(address, port) for address in found):
-            raise SkillcellError(
-                Reason.ADDRESS_NOT_ALLOWED,
-                f"{join_host(name, port)} is skillcell's own listener, which its browser may never reach",
-                "use another port for the site",
-            )
+            raise own_listener(name, port)
         if allowed := [address for address in found if self._rule.allows(name, address, port)]:
             return allowed
-        subject = f"{name} is" if is_address(name) else f"{name} resolves to {found[0]}, which is"
-        aside = _UNDER_COMPOSE if found[0].is_loopback else ""
-        raise SkillcellError(
-            Reason.ADDRESS_NOT_ALLOWED,
-            f"{subject} not a public address",
-            f"an operator can allow it: add {join_host(name, None)} to the server's SKILLCELL_ALLOW_PRIVATE"
-            + aside,
-            {"host": name},
-        )
+        raise not_public(name, found[0])
 
     async def connect(self, name: str, port: int) -> socket.socket:
         try:
@@ -74,7 +61,7 @@ class Egress:
         except TimeoutError:
             raise unreachable(join_host(name, port), f"no answer in {_CONNECT_SECONDS} s") from None
         except OSError as error:
-            raise unreachable(join_host(name, port), _cause(error)) from None
+            raise unreachable(join_host(name, port), cause_of(error)) from None
 
     def close(self) -> None:
         self._lookups.shutdown(wait=False, cancel_futures=True)
@@ -104,20 +91,3 @@ def address_facing(peer: Address) -> Address:
     with socket.socket(family_of(peer), socket.SOCK_DGRAM) as probe:
         probe.connect((str(peer), 9))
         return plain_address(probe.getsockname()[0])
-
-
-_UNDER_COMPOSE = ". Under docker compose, your own machine is host.docker.internal instead"
-
-
-def unreachable(host: str, cause: str) -> SkillcellError:
-    return SkillcellError(
-        Reason.SITE_UNREACHABLE,
-        f"{host} cannot be reached: {cause}",
-        "check the address and the server's network, then try again",
-    )
-
-
-def _cause(error: OSError | UnicodeError) -> str:
-    if isinstance(error, OSError) and error.errno:
-        return str(error.strerror) if isinstance(error, socket.gaierror) else os.strerror(error.errno)
-    return str(error)

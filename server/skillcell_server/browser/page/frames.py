@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame, Request
 
-from skillcell_server.policy.site_rules import first_foreign, foreign_frame
+from skillcell_server.policy.site_errors import foreign_frame
+from skillcell_server.policy.site_rules import first_foreign
 from skillcell_server.policy.sites import Sites
 
 
