@@ -36,5 +36,5 @@ def read_baseline(folder: SkillFolder) -> Baseline:
     raise SkillcellError(
         Reason.BAD_SKILL,
         f'{BASELINE} is not JSON like {{"args": {{"NAME": "VALUE"}}, "output": …}}',
-        "Mend it, or delete it and run `skillcell check --update`",
+        "Correct the file, or delete it and run `skillcell check --update`",
     )

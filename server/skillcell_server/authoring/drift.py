@@ -58,7 +58,7 @@ def unjudged(error: SkillcellError) -> Check:
 def judge_replay(replay: Trial, recorded_output: Any) -> Check | None:
     """None when the skill works on its recording."""
     if findings := _findings(replay, recorded_output):
-        hint = "Mend the script. If it was changed on purpose, record again with `skillcell check --update`"
+        hint = "Fix the script. If you changed it on purpose, record again with `skillcell check --update`"
         lacking = [Finding(problem=line[:_LONGEST_PROBLEM]) for line in replay.warnings if " has no " in line]
         return verdict(pb.VERDICT_SKILL_BROKEN, [*findings, *lacking[:_MOST_MISSING]], hint)
     return None
@@ -85,11 +85,11 @@ def judge_live(live: Trial, expected: Any, evidence: Evidence) -> Check:
     if causes:
         hint = "Sign in with `skillcell login URL`, or store the current password with `skillcell secret set`"
         return verdict(
-            pb.VERDICT_SIGNED_OUT, causes, hint if evidence.signs_in else "The skill needs `login:` now"
+            pb.VERDICT_SIGNED_OUT, causes, hint if evidence.signs_in else "Add `login:` to its SKILL.md"
         )
     if down:
         return verdict(pb.VERDICT_UNREACHABLE, down, "Try again later")
-    hint = "Mend the script and run `skillcell check --update`, or browse and skillify again"
+    hint = "Fix the script and run `skillcell check --update`, or browse and skillify again"
     return verdict(pb.VERDICT_SITE_CHANGED, [*findings, *map(_answered, errors)], hint)
 
 

@@ -20,6 +20,7 @@ from skillcell_server.library.additions import additions, last_version
 from skillcell_server.library.library import Library, Skill, bundled_dir
 from skillcell_server.library.proposals import Proposals, accept
 from skillcell_server.policy.caller import Caller
+from skillcell_server.policy.operators import may_install_skills
 from skillcell_server.policy.trust import requests
 from skillcell_server.runs.runs import Runs
 from skillcell_server.store.database import Database
@@ -44,7 +45,7 @@ class Installer:
                 async for text in report:
                     yield AddSkillResponse(stderr=text)
         result = AddResult(state=library_pb2.ADD_STATE_REVIEWED, review=review)
-        if not caller.is_operator:
+        if not may_install_skills(caller):
             proposal = await self._proposals.propose(caller, review, skill.folder)
             result.state = (
                 library_pb2.ADD_STATE_APPROVED if proposal.approved else library_pb2.ADD_STATE_PROPOSED

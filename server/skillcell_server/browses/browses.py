@@ -124,7 +124,7 @@ class Browses:
         if ref.id:
             record = await self._database.call(lambda db: stored.find(db, ref.id))
             if record is None or not (
-                caller.sees(record.subject) if anyones else caller.subject == record.subject
+                caller.sees(record.subject) if anyones else caller.owns(record.subject)
             ):
                 raise SkillcellError(
                     Reason.NOT_FOUND, f"You have no browse {ref.id[:64]!r}", "See `skillcell browse list`"

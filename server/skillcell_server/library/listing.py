@@ -55,11 +55,12 @@ class Listing:
         return rank(text, host and _checked_host(host), self.runnable(caller, own))
 
     def _may_see(self, caller: Caller, skill: SkillSummary) -> bool:
-        if not caller.skills or not skill.held_by_server or skill.name in caller.skills:
+        if not skill.held_by_server or caller.allows_servers_skill(skill.name):
             return True
         if skill.shadowed or skill.HasField("broken") or not any(":" in pin for pin in caller.skills):
             return False
-        return self._library.resolve(skill.name, (), 0).folder.digest in caller.skills
+        digest = self._library.resolve(skill.name, (), 0).folder.digest
+        return caller.allows_skill(skill.name, digest, held_by_server=True)
 
 
 def _checked_host(text: str) -> str:

@@ -77,14 +77,21 @@ class Caller:
         """The one subject whose runs, browses and requests it sees. None for an operator, who sees all."""
         return None if self.is_operator else self.subject
 
+    def owns(self, subject: str) -> bool:
+        return subject == self.subject
+
     def sees(self, subject: str) -> bool:
-        return self.is_operator or subject == self.subject
+        return self.is_operator or self.owns(subject)
 
     def allows_scope(self, scope: str) -> bool:
         return not self.scopes or self.names_scope(scope)
 
     def names_scope(self, scope: str) -> bool:
         return scope in self.scopes or (scope == "script" and "admin" in self.scopes)
+
+    def allows_servers_skill(self, name: str) -> bool:
+        """By its name alone, whatever its digest."""
+        return not self.skills or name in self.skills
 
     def allows_skill(self, name: str, digest: str, *, held_by_server: bool) -> bool:
         # Anyone can give a folder any name, so a name counts only for the server's own copy.

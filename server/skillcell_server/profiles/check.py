@@ -10,7 +10,7 @@ from playwright.async_api import TimeoutError as PageTimeout
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine import Engine, GuardedContext, NetworkRules
-from skillcell_server.browser.network.egress import unreachable
+from skillcell_server.browser.network.connection_errors import unreachable
 from skillcell_server.policy.sign_in import is_sign_in_url, same_page
 from skillcell_server.policy.sites import shown_url
 from skillcell_server.profiles.settling import OpenRequests, despite_cancelling

@@ -35,7 +35,7 @@ async def load(context: BrowserContext, state: ProfileState, warn: Callable[[str
         raise SkillcellError(
             Reason.BROWSER_UNAVAILABLE,
             "The browser could not load the profile's storage",
-            "try again; if it stays so, run `skillcell profile logout --site SITE` and sign in again",
+            "try again; if it fails again, run `skillcell profile logout --site SITE` and sign in again",
         ) from None
 
 

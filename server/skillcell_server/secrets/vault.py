@@ -76,7 +76,7 @@ def _check_value(value: str) -> None:
         raise SkillcellError(
             Reason.BAD_USAGE,
             f"A secret has {MIN_LENGTH} to {MAX_LENGTH:,} characters",
-            "A shorter one could not be told from other text, and so not be kept out of replies",
+            "A shorter one would match ordinary text, so it could not be removed from replies",
         )
     if re.search(r"[\x00-\x1f\x7f]", value):
         raise SkillcellError(

@@ -14,7 +14,7 @@ from playwright.async_api import Error, async_playwright
 from skillcell.errors import Reason, SkillcellError
 from skillcell.hosts import normalize_host
 from skillcell_server.browser.network.egress import Egress
-from skillcell_server.browser.network.proxy import read_target
+from skillcell_server.browser.network.socks import read_target
 from skillcell_server.policy.addresses import AddressRule
 from tests.support.certificates import self_signed
 from tests.support.engine import until

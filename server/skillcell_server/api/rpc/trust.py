@@ -9,7 +9,7 @@ from skillcell.skills.write_words import plain_words
 from skillcell.v1 import trust_pb2, trust_pb2_grpc
 from skillcell.v1.common_pb2 import Tier
 from skillcell_server.api.rpc.access import Context, agents_may_call, current_caller
-from skillcell_server.policy.caller import outside_token
+from skillcell_server.policy.operators import require_may_lift_guard
 from skillcell_server.policy.trust import requests
 from skillcell_server.runs.plan import Planner
 from skillcell_server.store import trust as stored
@@ -49,8 +49,8 @@ class TrustHandlers(trust_pb2_grpc.TrustServiceServicer):
                 Reason.BAD_USAGE, f"{request.digest[:100]!r} is not a digest", "Get it from GetTrust"
             )
         caller = current_caller()
-        if request.HasField("guard") and not request.guard and caller.guard:
-            raise outside_token("is guarded, so it cannot lift the guard from a skill")
+        if request.HasField("guard") and not request.guard:
+            require_may_lift_guard(caller)
         if request.HasField("guard"):
             await self._planner.guarded_digests.set(request.digest, request.guard)
 

@@ -109,7 +109,7 @@ async def _unless_refused(call: Call, navigation: Awaitable[Response | None]) ->
     network, loading = call.state.guarded.network, asyncio.ensure_future(navigation)
     try:
         while not (await asyncio.wait([loading], timeout=_REFUSAL_SECONDS))[0]:
-            if (refusal := network.refusal) and refusal.reason is Reason.SITE_NOT_ALLOWED:
+            if (refusal := network.reports.refusal) and refusal.reason is Reason.SITE_NOT_ALLOWED:
                 raise call.state.guarded.take_refusal() or refusal
             if call.state.deadline.is_paused:
                 due = time.monotonic() + _NAVIGATION_MS / 1000

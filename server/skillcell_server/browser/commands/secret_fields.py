@@ -61,7 +61,7 @@ def refuse_mention(text: str) -> None:
 async def refuse_editing(call: ActionCall, target: Target, key: Keystroke) -> None:
     """A secret that was cut short or copied would no longer be recognised in replies."""
     if is_paste(str(key)):
-        call.secret_guard.refuse_pasting(call.keyboard.clipboard().values())
+        call.secret_guard.refuse_pasting(call.keyboard.clipboard.texts().values())
     field = target.field
     if not field or key.kind in ("tab", "escape") or (key.kind == "enter" and field.single_line):
         return

@@ -15,7 +15,7 @@ from skillcell_server.browser.engine.page_scripts import script
 from skillcell_server.browser.engine.session_network import SessionNetwork
 from skillcell_server.browser.network.proxy import Proxy
 from skillcell_server.browser.recording.recorder import Recorder
-from skillcell_server.policy.site_rules import outside_sites
+from skillcell_server.policy.site_errors import outside_sites
 from skillcell_server.policy.sites import web_target
 
 _NO_WEBSOCKET = (
@@ -66,7 +66,7 @@ class GuardedContext:
         self._on_release = on_release
         self._work_dir = work_dir
         self._released = False
-        self._recorder = Recorder(bare.context, network.warn) if network.rules.record else None
+        self._recorder = Recorder(bare.context, network.reports.warn) if network.rules.record else None
         self._fetcher = Fetcher(bare.context, network, self._recorder, browser_headers)
         self._watch(bare.page)
         bare.context.on("page", self._watch)
@@ -79,7 +79,7 @@ class GuardedContext:
 
     def take_refusal(self) -> SkillcellError | None:
         """Why a page or a download was just stopped, once."""
-        refusal, self.network.refusal = self.network.refusal, None
+        refusal, self.network.reports.refusal = self.network.reports.refusal, None
         return refusal
 
     async def fetch(self, url: str, max_bytes: int, headers: Mapping[str, str] | None = None) -> Fetched:
@@ -116,24 +116,24 @@ class GuardedContext:
         page.on("framenavigated", self._check_arrival)
         page.on("download", self._check_download)
         if not self.network.rules.guard.websockets:
-            page.on("websocket", lambda _: self.network.warn(_NO_WEBSOCKET))
-        self.network.page_arrived(page.url)
+            page.on("websocket", lambda _: self.network.reports.warn(_NO_WEBSOCKET))
+        self.network.reports.page_arrived(page.url)
 
     def _check_arrival(self, frame: Frame) -> None:
         if frame.parent_frame is None:
-            self.network.page_arrived(frame.url)
+            self.network.reports.page_arrived(frame.url)
 
     async def _check_download(self, download: Download) -> None:
         """A page could fill the disk with what it saves by itself, so only a claimed download goes on."""
-        self.network.page_arrived(download.url)
+        self.network.reports.page_arrived(download.url)
         # A frame from another site is allowed, and only its answer shows that it is a download.
         if web_target(download.url) and not self.sites.covers(download.url):
-            self.network.refusal = outside_sites(download.url, self.sites)
+            self.network.reports.refusal = outside_sites(download.url, self.sites)
             await discard(download)
             return
         recorded = None
         if self._recorder and web_target(download.url):
-            recorded = self._recorder.keep_download(download, list(self.network.redirects))
+            recorded = self._recorder.keep_download(download, list(self.network.reports.redirects))
         finishing = asyncio.create_task(finish_within_bounds(download, self._work_dir, recorded))
         claimed = self.claim_download(download, finishing)
         if claimed or recorded:

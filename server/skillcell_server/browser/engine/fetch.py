@@ -5,27 +5,26 @@ Playwright's own client would hold any body, however large, in the driver that a
 
 import asyncio
 import socket
-import time
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
 from urllib.parse import urljoin
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
-from playwright.async_api import BrowserContext, Error
+from playwright.async_api import BrowserContext
 from yarl import URL
 
 from skillcell.errors import CHECK_BEFORE_REPEATING, Reason, SkillcellError
+from skillcell_server.browser.engine.fetched_cookies import keep_cookies
 from skillcell_server.browser.engine.session_network import SessionNetwork
-from skillcell_server.browser.network.egress import family_of, unreachable
+from skillcell_server.browser.network.connection_errors import unreachable
+from skillcell_server.browser.network.egress import family_of
 from skillcell_server.browser.network.interception import OnAnswer, Outgoing
 from skillcell_server.browser.recording.recorder import Recorder
 from skillcell_server.browser.recording.recording import REDIRECTS, Exchange, Fields
 from skillcell_server.policy.addresses import Address
 from skillcell_server.policy.fetch_rules import after_redirect
-from skillcell_server.policy.site_rules import outside_sites
+from skillcell_server.policy.site_errors import outside_sites
 from skillcell_server.policy.sites import shown_url, web_target
 from skillcell_server.policy.write import read_write
 
@@ -193,7 +192,7 @@ class Fetcher:
 
         async def read_head() -> aiohttp.ClientResponse:
             response = await asking
-            await self._keep_cookies(response)
+            await keep_cookies(self._context, response)
             for header in response.headers.getall("set-cookie", ()):
                 self._network.on_set_cookie(str(response.url), header)
                 if self._recorder:
@@ -209,26 +208,6 @@ class Fetcher:
             raise
         finally:
             reading.cancel()
-
-    async def _keep_cookies(self, response: aiohttp.ClientResponse) -> None:
-        """A redirect to a file often sets the cookie that the file needs."""
-        host = response.url.raw_host or ""
-        jar = aiohttp.CookieJar(unsafe=True)  # It fills in paths, and drops cookies for other domains.
-        jar.update_cookies(response.cookies, response.url)
-        for morsel in jar:
-            shared = bool(response.cookies[morsel.key]["domain"]) and morsel["domain"] != host
-            cookie: Any = {
-                "name": morsel.key,
-                "value": morsel.coded_value,
-                "domain": "." + morsel["domain"] if shared else host,
-                "path": morsel["path"],
-                "secure": bool(morsel["secure"]),
-                "httpOnly": bool(morsel["httponly"]),
-            }
-            if str(morsel["max-age"]).isdecimal():
-                cookie["expires"] = time.time() + min(float(morsel["max-age"]), 400 * 86400)
-            with suppress(Error):  # The browser refuses what it would have refused from a page.
-                await self._context.add_cookies([cookie])
 
 
 def _location(exchange: Exchange) -> str:

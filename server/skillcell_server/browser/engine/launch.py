@@ -20,6 +20,7 @@ from skillcell_server.browser.engine.confinement import (
     is_root,
     scrubbed_environment,
 )
+from skillcell_server.browser.engine.launch_errors import NO_SANDBOX, launch_failure
 from skillcell_server.browser.engine.locate import is_endpoint
 from skillcell_server.browser.engine.options import EngineOptions
 
@@ -27,7 +28,6 @@ _LAUNCH_TIMEOUT_MS = 60_000
 _CONNECT_SECONDS = 30
 REMOTE_RESTART_SECONDS = 30
 _RECONNECT_PAUSE_SECONDS = 0.25
-_NO_SANDBOX = re.compile(r"no usable sandbox|sandboxing failed|SUID sandbox|new namespace", re.IGNORECASE)
 _REMOTE_COMMAND = "`python -m skillcell_server.browser.engine.remote`"
 
 
@@ -100,32 +100,11 @@ async def launch(
         try:
             return await start()
         except Error as error:
-            if not (options.allow_unsandboxed and _NO_SANDBOX.search(error.message)):
+            if not (options.allow_unsandboxed and NO_SANDBOX.search(error.message)):
                 raise
         return await start("this machine offers none and the operator has waived it")
     except Error as error:
         raise launch_failure(browser, error.message) from error
-
-
-def launch_failure(browser: str, log: str) -> SkillcellError:
-    """Playwright buries Chromium's own words under the command line and its call log."""
-    if _NO_SANDBOX.search(log):
-        return SkillcellError(
-            Reason.BROWSER_UNAVAILABLE,
-            f"Chromium ({browser}) cannot start its sandbox: this machine forbids it user namespaces",
-            "allow them or install your distribution's chromium-sandbox package, use compose, "
-            "or accept the risk with SKILLCELL_ALLOW_UNSANDBOXED_BROWSER=true",
-        )
-    said = list(dict.fromkeys(re.findall(r"\[pid=\d+\]\[(?:err|out)\] (.+)", log)))
-    fatal = [line for line in said if "FATAL" in line]
-    cause = "; ".join((fatal or said)[-3:]) or log.partition("\n")[0].removeprefix("BrowserType.launch: ")
-    if ended := re.search(r"exitCode=(\w+), signal=(\w+)", log):
-        cause += f" (exit status {ended[1]})" if ended[2] == "null" else f" ({ended[2]})"
-    return SkillcellError(
-        Reason.BROWSER_UNAVAILABLE,
-        f"Chromium ({browser}) did not start: {cause[:1000]}",
-        "run `skillcell doctor --fix`, or set SKILLCELL_BROWSER to a working Chromium",
-    )
 
 
 async def _connect(playwright: Playwright, endpoint: str, keep_trying: Callable[[], bool]) -> Launched:
@@ -174,6 +153,6 @@ async def require_flags(session: CDPSession) -> None:
     if missing := [flag for flag in (*REQUIRED_FLAGS, NO_DNS_RULE) if flag not in command_line]:
         raise SkillcellError(
             Reason.BROWSER_UNAVAILABLE,
-            f"The remote browser could pass the proxy by: it was started without {missing[0]}",
+            f"The remote browser could bypass the proxy: it was started without {missing[0]}",
             f"start it with {_REMOTE_COMMAND}",
         )

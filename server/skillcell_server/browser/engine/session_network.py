@@ -1,25 +1,21 @@
-"""One run's network: what it may reach, and why something was stopped."""
+"""One session's network: which pages it may open, and which hosts it may connect to."""
 
 import asyncio
 import socket
-from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import Protocol
-from urllib.parse import urldefrag
 
-from skillcell.errors import Reason, SkillcellError
+from skillcell.errors import SkillcellError
 from skillcell.hosts import join_host
+from skillcell_server.browser.engine.network_reports import NetworkReports
 from skillcell_server.browser.engine.options import NetworkRules
 from skillcell_server.browser.network.egress import Egress
 from skillcell_server.browser.network.interception import OnAnswer, Outgoing, PausedRequest, Send
-from skillcell_server.browser.network.proxy import Accept, relay
+from skillcell_server.browser.network.proxy import relay
+from skillcell_server.browser.network.socks import Accept
 from skillcell_server.browser.recording.recording import Playback
 from skillcell_server.browser.recording.replay import ReplayServer
-from skillcell_server.policy.site_rules import outside_sites
-from skillcell_server.policy.sites import web_target
-
-_MAX_WARNINGS = 20
-_MAX_AWAITED_PAGES = 64
+from skillcell_server.policy.site_errors import outside_sites
 
 
 async def _nothing() -> None:
@@ -48,33 +44,21 @@ class SessionNetwork:
         self.after_script = False
         self.before_script: Callable[[], Awaitable[None]] = _nothing
         self.on_set_cookie: Callable[[str, str], None] = lambda _url, _header: None  # For `fetch`.
-        self.blocked_hosts: list[str] = []  # Since the first script.
         self._is_intercepting = is_intercepting
         self._paused_writes = 0
         self._tunnels: dict[asyncio.Task[None], tuple[str, int]] = {}
         self.egress = egress
         self.is_stopped = False
         self.has_profile = False
-        self.refusal: SkillcellError | None = None
-        self.playback = Playback(rules.replay, self.warn) if rules.replay else None
-        self._replay = ReplayServer(self.playback, self._not_recorded) if self.playback else None
-        self._tell = warn
-        self._warned: set[str] = set()
-        self._told = 0
-        self.redirects: deque[tuple[str, str]] = deque(maxlen=_MAX_AWAITED_PAGES)  # The latest, from and to.
-        # Each tab's request that has not yet become a page. Only its failure is more than a warning.
-        self._awaited: dict[str, str] = {}
+        self.reports = reports = NetworkReports(warn)
+        self.playback = Playback(rules.replay, reports.warn) if rules.replay else None
+        self._replay = ReplayServer(self.playback, reports.not_recorded) if self.playback else None
 
     async def allows_page(self, request: PausedRequest) -> bool:
-        tab, url, redirected = request.sender.tab, request.url, request.redirected
-        if not self.rules.sites.covers(url):
-            self.refusal = outside_sites(url, self.rules.sites)
+        if not self.rules.sites.covers(request.url):
+            self.reports.refusal = outside_sites(request.url, self.rules.sites)
             return False
-        if len(self._awaited) >= _MAX_AWAITED_PAGES:
-            del self._awaited[next(iter(self._awaited))]
-        if redirected and tab in self._awaited:
-            self.redirects.append((self._awaited[tab], url))
-        self._awaited[tab] = url
+        self.reports.page_requested(request.sender.tab, request.url, redirected=request.redirected)
         if self.guard:
             await self.guard.page_requested(request)
         return True
@@ -106,13 +90,9 @@ class SessionNetwork:
                 task.cancel()
             await asyncio.wait(elsewhere)
 
-    def page_arrived(self, url: str) -> None:
-        address = urldefrag(url).url
-        self._stop_awaiting(lambda awaited: awaited == address)
-
     async def tunnel(self, name: str, port: int, client: socket.socket, accept: Accept) -> None:
         if self._is_out_of_reach(name, port):
-            self._blocked_after_script(join_host(name, None if port in (80, 443) else port))
+            self.reports.blocked_after_script(name, port)
             return
         task = asyncio.create_task(self._connect_through(name, port, client, accept))
         self._tunnels[task] = (name, port)
@@ -127,14 +107,6 @@ class SessionNetwork:
             self.is_guarded and self.after_script and not any(s.covers_target(name, port) for s in reachable)
         )
 
-    def _blocked_after_script(self, host: str) -> None:
-        if host not in self.blocked_hosts and len(self.blocked_hosts) < _MAX_WARNINGS:
-            self.blocked_hosts.append(host)
-            self._tell(
-                f"{host} was blocked: after a script, the browser reaches only `host` and `resources`. "
-                "If the page needs it, add it to `resources:` in SKILL.md"
-            )
-
     async def _may_send(self) -> bool:
         """Bytes that come while a write is paused may be that write, let go as the connection dropped."""
         may_send = not (self.is_guarded and self._paused_writes) or await self._is_intercepting()
@@ -144,7 +116,7 @@ class SessionNetwork:
 
     async def _connect_through(self, name: str, port: int, client: socket.socket, accept: Accept) -> None:
         if self.rules.strict and not self.rules.sites.covers_target(name, port):
-            self.warn(f"`network: strict` blocked {join_host(name, port)}, which is not in `host`")
+            self.reports.warn(f"`network: strict` blocked {join_host(name, port)}, which is not in `host`")
         elif self._replay:
             await accept()
             await self._replay.serve(client)
@@ -153,36 +125,9 @@ class SessionNetwork:
                 await accept()
                 await relay(client, site, self._may_send)
 
-    def warn(self, message: str) -> None:
-        """Each once, and only so many: a page chooses how many it causes."""
-        if message in self._warned or self._told > _MAX_WARNINGS:
-            return
-        self._warned.add(message)
-        self._told += 1
-        self._tell(message if self._told <= _MAX_WARNINGS else "further network warnings are left out")
-
     async def _connect(self, name: str, port: int) -> socket.socket | None:
         try:
             return await self.egress.connect(name, port)
         except SkillcellError as error:
-            warning = f"a sub-resource was blocked: {error.message}"
-            if self._stop_awaiting(lambda awaited: web_target(awaited) == (name, port)):
-                self.refusal = error
-                self._warned.add(warning)  # The browser's spare connections fail too.
-            elif error.reason is Reason.ADDRESS_NOT_ALLOWED:
-                self.warn(warning)
+            self.reports.connection_failed(name, port, error)
             return None
-
-    def _not_recorded(self, url: str, error: SkillcellError) -> bool:
-        if self._stop_awaiting(lambda awaited: awaited == url):
-            self.refusal = error
-            return True
-        if not url.endswith("/favicon.ico"):
-            self.warn(f"a sub-resource is missing: {error.message}")
-        return False
-
-    def _stop_awaiting(self, matches: Callable[[str], bool]) -> bool:
-        tabs = [tab for tab, awaited in self._awaited.items() if matches(awaited)]
-        for tab in tabs:
-            del self._awaited[tab]
-        return bool(tabs)

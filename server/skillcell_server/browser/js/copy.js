@@ -1,4 +1,4 @@
-// Runs before each document's own scripts, and tells keyboard.py what the page copies. A page that
+// Runs before each document's own scripts, and tells clipboard.py what the page copies. A page that
 // evades it only loses its copy: what keeps the browser's clipboard unread is that no paste key is sent.
 (() => {
   const report = globalThis.skillcellCopied;

@@ -96,7 +96,7 @@ class Tab:
             return ref.locator
         raise failed(
             f"Ref {selector} not found.",
-            "a ref ends when its element goes or is renamed; run `snapshot` again",
+            "a ref expires when its element is removed or renamed; run `snapshot` again",
         )
 
     async def devtools(self) -> CDPSession:

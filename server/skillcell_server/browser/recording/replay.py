@@ -18,7 +18,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from skillcell.errors import SkillcellError
-from skillcell_server.browser.network.proxy import readable
+from skillcell_server.browser.network.socks import readable
 from skillcell_server.browser.recording.recording import EVENT_STREAM, Exchange, Playback
 
 _TLS_HANDSHAKE = b"\x16"
