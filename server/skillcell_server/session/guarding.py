@@ -16,6 +16,8 @@ async def wait_for_held_writes(state: PageState) -> None:
             went = await state.guard.wait_for_answers()
         if went:
             await state.waiter.settle()
+            with state.deadline.paused():  # The site's answer may have set off another write.
+                await state.guard.wait_for_answers()
 
 
 async def under_guard(call: Call, does: Does, position: int, handle: Callable[[], Awaitable[str]]) -> str:
@@ -27,7 +29,10 @@ async def under_guard(call: Call, does: Does, position: int, handle: Callable[[]
         await guard.touched.touch(call.tab)
     elif navigates:
         await guard.touched.before_navigation(call.tab)
-    with guard.during(RunningCommand(call.name, position, navigates, lambda: state.gatekeeper.approved)):
+    acts = isinstance(does, Acts | RunsScript)
+    with guard.during(
+        RunningCommand(call.name, position, navigates, lambda: state.gatekeeper.approved, acts)
+    ):
         while True:
             asked = guard.times_held
             try:

@@ -12,6 +12,7 @@ class Guarded(Browser):
 
     def __init__(self, guarded, **options):
         self.held, self.logged, self.answer, self.warned = [], [], None, guarded.warned
+        options = {"warn": self.warned.append} | options
         super().__init__(guarded, approve_write=self._approve_write, on_write=self.logged.append, **options)
         self.journal = self.session.state.journal
 

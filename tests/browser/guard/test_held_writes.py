@@ -101,6 +101,18 @@ async def test_a_form_cannot_borrow_an_untouched_tab(open_guarded, site):
     assert site.hits("/save") == []
 
 
+async def test_a_page_that_an_action_loads_in_an_open_tab_is_touched(open_guarded, site):
+    site.pages["/"] = """<a id=open target=side href=/next?plain>Look</a>
+        <button id=go onclick="window.open('/next?led', 'side')">Go</button>"""
+    browser = await open_guarded(site)
+    browser.answer = "blocked"
+    await browser("click", "#open")
+    assert await fate_at(browser, "/loaded/plain") is Fate.UNTOUCHED
+    await browser("click", "#go", tab=1)
+    assert await fate_at(browser, "/loaded/led") is Fate.BLOCKED
+    assert site.hits("/loaded/led") == []
+
+
 async def test_an_untouched_pages_frames_and_workers_send_after_an_earlier_action(
     open_guarded, site, make_site
 ):

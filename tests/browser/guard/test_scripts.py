@@ -55,6 +55,7 @@ async def test_after_a_script_only_hosts_and_resources_are_reached(open_guarded,
     browser = await open_guarded(site, resources=[cdn], guard=SCRIPT)
     await until(lambda: other.hits("/open"))
     assert await browser("js", "await cut") == "cut"
+    assert browser.warned.pop().startswith(f"The connections to other.localhost:{other.port} were cut")
     for place, outcome in ((cdn, "reached"), (other, "blocked")):
         reach = f"fetch('{place.url()}', {{mode: 'no-cors'}}).then(() => 'reached', () => 'blocked')"
         assert await browser("js", reach) == outcome

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import re
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from playwright.async_api import Error as PlaywrightError
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine import GuardedContext
+from skillcell_server.browser.guard.deliveries import Deliveries
 from skillcell_server.browser.guard.held_writes import HeldWrites
 from skillcell_server.browser.guard.pictures import picture_of_sender
 from skillcell_server.browser.guard.questions import as_question
@@ -26,8 +28,14 @@ from skillcell_server.policy.write import Write
 from skillcell_server.secrets.redaction import Redactor
 
 _BEACONS = ("Ping", "CSPViolationReport")
+# These change from one request to the next, and say nothing about what it does.
+_INCIDENTAL_HEADER = re.compile(
+    r"cookie|referer|authorization|content-type|baggage|newrelic|sec-.*|x-(b3|datadog)-.*"
+    r"|.*(csrf|xsrf|trace|nonce|timestamp|(request|correlation)-?id).*"
+)
 _MAX_REPEATABLE = 1000
-_ANSWER_SECONDS = 15
+_MAX_ROUNDS = 10
+_MEANT = (Fate.DECLARED, Fate.GATE, Fate.APPROVED, Fate.GRANTED)  # The rest is a page's own traffic.
 
 
 @dataclass
@@ -36,6 +44,7 @@ class RunningCommand:
     position: int
     navigates: bool = False
     approved_at_gate: Callable[[], Sequence[str]] = tuple
+    acts: bool = False
     own_request: str | None = None
     """The network id of the first page that a navigating command asked for."""
 
@@ -48,6 +57,7 @@ class RequestGuard:
         held: HeldWrites,
         redactor: Redactor,
         on_write: Callable[[JournalEntry], None],
+        warn: Callable[[str], None],
     ) -> None:
         self.journal = WriteJournal()
         self.touched = TouchedPages()
@@ -58,7 +68,7 @@ class RequestGuard:
         self._position = -1
         self._repeatable: set[bytes] = set()
         self._judging: set[asyncio.Task[None]] = set()
-        self._let_go: list[JournalEntry] = []  # Those that were held, and whose answer nobody has awaited.
+        self._deliveries = Deliveries(self.journal, warn)
         self._refused: SkillcellError | None = None
         self._closed = False
         self._pages = TabPages(tabs)
@@ -68,35 +78,43 @@ class RequestGuard:
     def is_waiting(self) -> bool:
         """Whether `wait_for_answers` has anything to do. An unguarded session's writes hold nothing up."""
         judging = self._judging and self._guarded.network.is_guarded
-        return bool(judging or self._let_go or self._held.refusal)
+        return bool(judging or self._deliveries.has_news or self._held.refusal)
 
     @contextmanager
     def during(self, command: RunningCommand) -> Iterator[None]:
         outer, self._command, self._position = self._command, command, command.position
         try:
             yield
+        except BaseException:
+            if command.acts:
+                self._deliveries.warn_against_repeating(command.name, command.position)
+            raise
         finally:
             self._command = outer
 
     async def wait_for_answers(self) -> bool:
         """Waits for the person, and then for the site. Raises a refusal. True if a held write went."""
         went = False
-        while (self._judging and self._guarded.network.is_guarded) or self._let_go:
-            if self._judging:
+        for _ in range(_MAX_ROUNDS):  # A page that polls under a grant always has another write.
+            while self._judging and self._guarded.network.is_guarded:
                 await asyncio.wait(self._judging)
-            entries, self._let_go = self._let_go, []
-            await self.journal.answered(entries, _ANSWER_SECONDS)
-            went = went or bool(entries)
+            if not await self._deliveries.wait_for_site(held_only=True):
+                break
+            went = True
         if refusal := self._held.refusal:
             self._held.refusal, self._refused = None, self._refused or refusal
             raise refusal
+        self._deliveries.report_lost()
         return went
 
     async def finish(self) -> None:
-        """At a run's end. A refusal counts even if the script took no notice of it."""
+        """At a run's end, which cuts the network. A refusal counts even if the script ignored it."""
         await self.wait_for_answers()
+        await self._deliveries.wait_for_site(held_only=False)
+        await self.wait_for_answers()  # For what was held meanwhile.
         if self._refused:
             raise self._refused
+        self._deliveries.require_none_lost()
 
     async def close(self) -> None:
         self._closed = True
@@ -110,7 +128,9 @@ class RequestGuard:
         if command and command.navigates and command.own_request is None:
             command.own_request = request.network_id
         self._pages.requested(request)
-        await self.touched.page_requested(request, by_command=self._is_own(request))
+        self._deliveries.tab_is_leaving(request.sender.tab)
+        by_action = bool(command and command.acts)
+        await self.touched.page_requested(request, by_command=self._is_own(request), by_action=by_action)
 
     async def judge_write(self, outgoing: Outgoing, request: PausedRequest, send: Send) -> None:
         write = outgoing.write
@@ -122,7 +142,7 @@ class RequestGuard:
 
         async def learn() -> WriteFacts:
             touched = facts.after_script or await self.touched.is_touched(request, write.data)
-            repeats = _fingerprint(write) in self._repeatable
+            repeats = _fingerprint(outgoing) in self._repeatable
             may_matter = self._guarded.network.is_guarded and not own_site and (repeats or not touched)
             has_cookies = not may_matter or await self._has_cookies(write.url)
             return replace(
@@ -201,27 +221,38 @@ class RequestGuard:
         entry.touched, entry.own_site, entry.is_beacon = facts.touched, facts.own_site, facts.is_beacon
         fate = fate_of(write, facts, rules)
         if fate is Fate.UNTOUCHED and outgoing.body_known and len(self._repeatable) < _MAX_REPEATABLE:
-            self._repeatable.add(_fingerprint(write))
+            self._repeatable.add(_fingerprint(outgoing))
         if (was_held := fate is Fate.HELD) and not self._closed:
             question = partial(
                 as_question, outgoing, rules, self._redactor.text, entry.page_url, entry.command
             )
-            fate = await self._held.decide(
-                len(write.data), question, partial(picture_of_sender, self._tabs, tab)
-            )
+            picture = partial(picture_of_sender, self._tabs, tab)
+            try:
+                fate = await self._held.decide(len(write.data), question, picture)
+            except asyncio.CancelledError:
+                if self._closed:
+                    self._deliveries.cut_off(entry)
+                raise
             self.times_held += 1
         if not fate.goes:
             return Fate.ABANDONED if fate is Fate.HELD else fate
-        if await send(partial(self.journal.note_answer, entry)):
-            self._let_go += [entry] if was_held and not facts.by_command else []
-            return fate
-        if fate is Fate.APPROVED:
-            self._held.refusal = SkillcellError(
-                Reason.TARGET_CHANGED,
-                f"{write.method} {entry.shown_url} was not sent: the page gave it up while it was held",
-                "try again; a write that `writes:` declares is not held",
-            )
-        return Fate.ABANDONED
+        if fate in _MEANT and not (facts.by_command or facts.is_beacon or facts.replay):
+            return await self._deliver(entry, fate, send, tab, was_held=was_held)
+        return fate if await send(partial(self.journal.note_answer, entry)) else Fate.ABANDONED
+
+    async def _deliver(
+        self, entry: JournalEntry, fate: Fate, send: Send, tab: str, *, was_held: bool
+    ) -> Fate:
+        def answered(status: int, redirect: str) -> None:
+            self.journal.note_answer(entry, status, redirect)
+            if not status:
+                self._deliveries.failed(entry)
+
+        if not await send(answered):
+            self._deliveries.given_up(entry, fate)
+            return Fate.ABANDONED
+        self._deliveries.sent(entry, tab, was_held=was_held)
+        return fate
 
     async def _has_cookies(self, url: str) -> bool:
         with suppress(PlaywrightError):
@@ -237,6 +268,9 @@ def _already(sent: bool) -> Send:
     return send
 
 
-def _fingerprint(write: Write) -> bytes:
-    said = f"{write.method} {write.url} {write.body.media_type} {write.doubt}\n".encode(errors="replace")
-    return hashlib.sha256(said + write.data).digest()
+def _fingerprint(outgoing: Outgoing) -> bytes:
+    """Some sites name the action in a header, such as `Next-Action`, and send all with the same body."""
+    write = outgoing.write
+    headers = sorted(one for one in outgoing.headers.items() if not _INCIDENTAL_HEADER.fullmatch(one[0]))
+    said = ascii((write.method, write.url, write.body.media_type, write.doubt, headers))
+    return hashlib.sha256(said.encode() + write.data).digest()

@@ -105,10 +105,15 @@ class TouchedPages:
         self._followed: dict[Page, _TouchedTab] = {}
         self._began_untouched: dict[str, bool] = {}  # By tab.
         self._latest: Tab | None = None
+        self._bystanders: set[str] = set()  # The other tabs, as the latest action began.
 
     async def touch(self, tab: Tab) -> None:
         self._any, self._latest = True, tab
-        (await self._follow(tab)).touch()
+        followed = await self._follow(tab)
+        followed.touch()
+        self._bystanders = {*self._began_untouched, *(one.id for one in self._followed.values())} - {
+            followed.id
+        }
 
     async def before_navigation(self, tab: Tab) -> None:
         """A pop-up that began touched is followed from here on, so that it can come to an untouched page."""
@@ -119,9 +124,16 @@ class TouchedPages:
         if not self._began_untouched.get(await target_id(tab)):
             await self._follow(tab)
 
-    async def page_requested(self, request: PausedRequest, *, by_command: bool) -> None:
+    async def page_requested(self, request: PausedRequest, *, by_command: bool, by_action: bool) -> None:
         tab = request.sender.tab
-        if followed := self._find(tab):
+        # An action can load a page in a tab that was open already, by its name or as its opener.
+        in_bystander = by_action and tab in self._bystanders and not request.redirected
+        if in_bystander and not await self._opened_plainly(request):
+            if followed := self._find(tab):
+                followed.touch()
+            else:
+                self._began_untouched[tab] = False
+        elif followed := self._find(tab):
             if request.method != "GET":
                 followed.next_is_plain = False
             elif by_command and not (request.redirected or followed.page_asked):

@@ -6,9 +6,10 @@ Playwright's `route` misses redirects.
 
 import asyncio
 import base64
-from collections.abc import Awaitable, Callable
+import logging
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 from urllib.parse import urljoin
@@ -17,6 +18,8 @@ from playwright.async_api import BrowserContext, CDPSession, Error
 
 from skillcell_server.browser.network.senders import Sender, Senders
 from skillcell_server.policy.write import Write, read_write
+
+log = logging.getLogger(__name__)
 
 # Downloads count as documents, and the scripts of service workers as "Other". No other type has a body.
 _TYPES = ("Document", "XHR", "Fetch", "Ping", "CSPViolationReport", "Other")
@@ -39,6 +42,7 @@ class Outgoing:
     write: Write
     content_type: str
     body_known: bool = True
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)  # Their names are in lower case.
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,7 @@ class Interception:
         self._senders = Senders(session)
         self._judges: dict[str, ContextJudge] = {}  # By browser context.
         self._awaited: dict[str, OnAnswer] = {}  # By request.
+        self._untied = 0
 
     async def enforce(self) -> None:
         self._session.on("Fetch.requestPaused", self._paused)
@@ -129,15 +134,18 @@ class Interception:
         headers = {name.lower(): value for name, value in request["headers"].items()}
         if "service-worker" in headers:
             return  # A service worker could make up its site's pages with no request for us to see.
-        write = await _as_write(request, headers.get("content-type", ""))
+        write = await _as_write(request, headers)
         if write is None and (kind != "Document" or await self._senders.is_inner_frame(frame)):
             await send(None)  # Like any sub-resource, it is left to the proxy.
             return
         sender = await self._senders.find(frame)
         if sender is None:
-            # It comes from a frame that has just gone. Only if no session is guarded can it be from none.
+            # It comes from a frame that has just gone, which may be a guarded session's. A session that has
+            # been forgotten is no risk, since its proxy was cut first.
             if write and kind != "Document" and not any(one.is_guarded for one in self._judges.values()):
                 await send(None)
+            elif write:
+                self._log_untied(write.write)
             return
         paused = PausedRequest(
             sender,
@@ -152,6 +160,12 @@ class Interception:
         if judge and (not paused.is_page or await judge.allows_page(paused)):
             await (judge.judge_write(write, paused, send) if write else send(None))
 
+    def _log_untied(self, write: Write) -> None:
+        self._untied += 1
+        if self._untied.bit_count() == 1:  # Ever more rarely: a page chooses how many there are.
+            host = write.target[0] if write.target else "?"
+            log.warning("Dropped a write to %s, whose frame had gone (%d so far)", host, self._untied)
+
     def _answered(self, event: dict[str, Any]) -> None:
         if on_answer := self._awaited.pop(event["requestId"], None):
             status, redirect = event.get("responseStatusCode", 0), ""
@@ -162,11 +176,11 @@ class Interception:
             on_answer(status, redirect)
 
 
-async def _as_write(request: dict[str, Any], content_type: str) -> Outgoing | None:
+async def _as_write(request: dict[str, Any], headers: Mapping[str, str]) -> Outgoing | None:
     parts = request.get("postDataEntries", ())
     body: bytes | None = b"".join(base64.b64decode(part.get("bytes", "")) for part in parts)
     if request.get("hasPostData") and not (parts and all("bytes" in part for part in parts)):
         body = None  # A stream.
     read = partial(read_write, request["method"], request["url"], request["headers"], body)
     write = await asyncio.to_thread(read) if len(body or b"") > _LARGE_BODY_BYTES else read()
-    return Outgoing(write, content_type, body_known=body is not None) if write else None
+    return Outgoing(write, headers.get("content-type", ""), body is not None, headers) if write else None
