@@ -74,6 +74,8 @@ class Run:
         """End the run early. The first cause counts."""
         if self._ending is None:
             self._ending = cause
+            if self._session and cause.reason.exit_code is ExitCode.REFUSED:
+                self._session.audit.refusal = cause
             if self._work:
                 self._work.cancel()
 

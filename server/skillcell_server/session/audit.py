@@ -29,6 +29,7 @@ class Audit:
         self.commands = 0
         self.browser_seconds = 0.0
         self.latest_line = ""  # of a command that is still under way
+        self.refusal: SkillcellError | None = None  # that has ended the run, and so cancels its command
         self._page_status = 0
         self._owner_id = owner_id
         self._store = store
@@ -52,7 +53,9 @@ class Audit:
         try:
             yield
         except asyncio.CancelledError:
-            error = SkillcellError(Reason.CANCELLED, "cancelled")
+            error = self.refusal or SkillcellError(Reason.CANCELLED, "cancelled")
+            if self.refusal:
+                self._on_failure(error.reason)
             raise
         except SkillcellError as failure:
             error = failure

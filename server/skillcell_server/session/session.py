@@ -45,6 +45,7 @@ class Session:
 
     async def finish(self) -> None:
         """At a run's end: waits for held writes, and raises a refusal even if the script ignored it."""
+        await wait_for_held_writes(self.state)
         await self.state.guard.finish()
 
     async def recording(self) -> bytes:

@@ -69,7 +69,7 @@ class PageState:
         self.overrides = Overrides(guarded.sites)
         self.request_log = RequestLog(context, guarded.sites, options.max_reply_bytes)
         held = HeldWrites(options.approve_write, self.deadline)
-        self.guard = RequestGuard(guarded, self.tabs, held, self.redactor, options.on_write)
+        self.guard = RequestGuard(guarded, self.tabs, held, self.redactor, options.on_write, options.warn)
         self.journal = self.guard.journal
         self.logins = HttpLogins()
         self.pending = PendingRequests(context)

@@ -1,7 +1,7 @@
 """Tells a session why a request was stopped: with an error for a page, and a warning for anything else."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from urllib.parse import urldefrag
 
 from skillcell.errors import Reason, SkillcellError
@@ -42,8 +42,16 @@ class NetworkReports:
         self._told += 1
         self._tell(message if self._told <= _MAX_WARNINGS else "further network warnings are left out")
 
+    def cut_by_script(self, targets: Iterable[tuple[str, int]]) -> None:
+        hosts = sorted({_host(*target) for target in targets})
+        more = f" and {len(hosts) - _MAX_WARNINGS} more" if len(hosts) > _MAX_WARNINGS else ""
+        self._tell(
+            f"The connections to {', '.join(hosts[:_MAX_WARNINGS])}{more} were cut: after a script, "
+            "the browser reaches only `host` and `resources`"
+        )
+
     def blocked_after_script(self, name: str, port: int) -> None:
-        host = join_host(name, None if port in (80, 443) else port)
+        host = _host(name, port)
         if host not in self._blocked_hosts and len(self._blocked_hosts) < _MAX_WARNINGS:
             self._blocked_hosts.add(host)
             self._tell(
@@ -72,3 +80,7 @@ class NetworkReports:
         for tab in tabs:
             del self._awaited[tab]
         return bool(tabs)
+
+
+def _host(name: str, port: int) -> str:
+    return join_host(name, None if port in (80, 443) else port)

@@ -85,7 +85,8 @@ class SessionNetwork:
             return
         await self.before_script()
         self.after_script = True
-        if elsewhere := [task for task, target in self._tunnels.items() if self._is_out_of_reach(*target)]:
+        if elsewhere := {task: to for task, to in self._tunnels.items() if self._is_out_of_reach(*to)}:
+            self.reports.cut_by_script(elsewhere.values())
             for task in elsewhere:
                 task.cancel()
             await asyncio.wait(elsewhere)
