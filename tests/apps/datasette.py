@@ -25,6 +25,8 @@ WRITES = {
     "edit_note": "UPDATE notes SET text = :text WHERE id = :id",
     "delete_note": "DELETE FROM notes WHERE id = :id",
 }
+LATE_BUTTON = """<button onclick="setTimeout(() => document.querySelector('form.sql').requestSubmit(), 400)">
+Save shortly</button>"""
 
 
 class Datasette(Application):
@@ -45,6 +47,7 @@ class Datasette(Application):
         ).decode()
         signed_in = {"allow": {"id": self.username}}
         queries = {name: {"sql": sql, "write": True, **signed_in} for name, sql in WRITES.items()}
+        queries["edit_note"]["description_html"] = LATE_BUTTON
         queries["books_since"] = {"sql": "SELECT title, year FROM books WHERE year >= :year ORDER BY id"}
         tables = {"books": {"facets": ["genre", "author_id"]}, "loans": signed_in}
         account = {f"{self.username}_password_hash": f"pbkdf2_sha256$100$salt${digest}"}
