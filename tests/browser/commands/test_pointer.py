@@ -86,3 +86,11 @@ async def test_a_list_that_reuses_its_rows_gives_the_item_or_an_error(show):
         await show(VIRTUAL % redraw)
         assert "showed something else" in (await browser.error("click", ".row >> nth=10")).message
         assert await browser.page.evaluate("picked") is None
+
+
+async def test_a_double_click_on_a_row_that_its_first_click_selects(show):
+    browser = await show(
+        "<ul><li><b onclick=\"this.role = 'button'\" style=display:block>notes</b> yesterday<li>data</ul>"
+    )
+    await browser("dblclick", "b")
+    assert await browser.page.evaluate("seen") == ["click0", "click0", "dblclick0"]

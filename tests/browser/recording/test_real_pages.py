@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from skillcell.errors import SkillcellError
 from skillcell_server.authoring.traffic import without_values
 from skillcell_server.browser.engine import parse_har
+from skillcell_server.browser.page.click_listeners import reveal_click_listeners
 from skillcell_server.browser.recording import har as har_module
 from skillcell_server.browser.recording.compact import compact_har
 from skillcell_server.browser.recording.har_writer import write_har
@@ -198,3 +199,17 @@ async def test_server_sent_events_are_replayed_once(lease, make_site):
     assert await listen(replay) == ["one\ntwo", "7três"]
     [warning] = replay.warned
     assert "/fetched is a stream of server-sent events" in warning
+
+
+async def test_an_answer_is_kept_though_its_page_was_examined_and_moves_on(lease, make_site):
+    page = """<script>save = () => fetch("/save", {method: "POST"}).then(() => location = "/next")</script>"""
+    site = make_site({"/": page, "/save": "saved", "/next": "Next"})
+    live = await lease(site.host, record=True)
+    await live.page.goto(site.url())
+    await reveal_click_listeners(live.page.main_frame)
+    async with live.page.expect_response("**/save") as saving:
+        await live.page.evaluate("void save()")
+    await live.page.wait_for_url(site.url("/next"))
+    assert await (await saving.value).body() == b"saved"
+    entries = json.loads(await live.recording(str))["log"]["entries"]
+    assert "saved" in [one["response"]["content"]["text"] for one in entries]

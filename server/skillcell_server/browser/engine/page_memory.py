@@ -20,6 +20,7 @@ from skillcell_server.browser.engine.renderers import (
     frame_processes,
     worker_processes,
 )
+from skillcell_server.browser.recording.durable_bodies import keep_bodies_again
 
 log = logging.getLogger(__name__)
 
@@ -136,6 +137,7 @@ class PageMemory:
             with suppress(Error):  # It has closed.
                 found = await frame_processes(await memory.context.new_cdp_session(page))
                 memory.pids.update(found)
+                await keep_bodies_again(page)
 
     async def _find_workers(self) -> None:
         """A shared worker keeps its process after the tab that started it has closed."""

@@ -52,14 +52,31 @@ function setGuard(checksAt, allows) {
 function arm(element, activation, { kind, exact }) {
   const summary = (now) => (exact ? fingerprintOf(element, now) : JSON.stringify(factsOf(element, now)));
   const [expected, top] = [summary(activation), boxOf(element).top];
+  const facts = factsOf(element, activation);
   // Until a person has said yes, a ticking number is no change, unless a list has moved the row too.
   const read = (text) => (exact || boxOf(element).top !== top ? text : text.replace(/\d/g, ""));
   const same = (now) => read(summary(now)) === read(expected);
   if (kind) setGuard("keydown", () => focusedElement() === element && same(keyActivation(element, kind)));
-  else
-    setGuard("pointerdown", (event) =>
-      same(activationOf(elementAt(event.clientX, event.clientY) ?? element)),
-    );
+  else {
+    let pressed = null;
+    setGuard("pointerdown", (event) => {
+      const hit = elementAt(event.clientX, event.clientY) ?? element;
+      const [now, isSecond] = [activationOf(hit), hit === pressed];
+      pressed = hit;
+      return same(now) || (isSecond && !exact && saysNothingNew(factsOf(element, now), facts));
+    });
+  }
+}
+
+// The first click of two may select a row and make its name a button, whose text is then no longer prose.
+function saysNothingNew(now, before) {
+  const words = (facts) => [facts.setting.row, facts.setting.prose].join(" ").split(/\s+/).filter(Boolean);
+  const rest = (facts) => JSON.stringify({ ...facts, names: [], setting: { ...facts.setting, row: "", prose: "" } });
+  return (
+    rest(now) === rest(before) &&
+    now.names.every((name) => before.names.includes(name)) &&
+    words(now).every((word) => words(before).includes(word))
+  );
 }
 
 // "midway" means that the first click of two reached the page.

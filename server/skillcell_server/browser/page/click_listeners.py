@@ -10,6 +10,7 @@ from playwright.async_api import Frame
 
 from skillcell_server.browser.engine.page_scripts import ask, script
 from skillcell_server.browser.page.closed_roots import devtools_of
+from skillcell_server.browser.recording.durable_bodies import keep_bodies_again
 
 
 async def reveal_click_listeners(frame: Frame) -> None:
@@ -33,3 +34,4 @@ async def reveal_click_listeners(frame: Frame) -> None:
                 )
     finally:
         await devtools.detach()
+        await keep_bodies_again(frame.page)

@@ -9,6 +9,7 @@ from playwright.async_api import Error as PlaywrightError
 from skillcell_server.browser.engine.page_scripts import script
 from skillcell_server.browser.page.failures import failed
 from skillcell_server.browser.page.frames import lineage
+from skillcell_server.browser.recording.durable_bodies import keep_bodies_again
 
 
 async def reveal_closed_roots(frame: Frame, ticket: str) -> bool:
@@ -24,6 +25,7 @@ async def reveal_closed_roots(frame: Frame, ticket: str) -> bool:
         raise failed("The page changed while its element was examined, so nothing was done", "try again")
     finally:
         await devtools.detach()
+        await keep_bodies_again(frame.page)
 
 
 async def devtools_of(frame: Frame) -> CDPSession:

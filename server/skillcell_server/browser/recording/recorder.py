@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 from playwright.async_api import BrowserContext, Cookie, Download, Error, Page, Request, Response
 
+from skillcell_server.browser.recording.durable_bodies import keep_bodies
 from skillcell_server.browser.recording.event_streams import EventStreams
 from skillcell_server.browser.recording.har_writer import write_har
 from skillcell_server.browser.recording.recording import REDIRECTS, Exchange
@@ -95,13 +96,10 @@ class Recorder:
                 self.note_set_cookie(header)
 
     async def _keep_bodies(self, page: Page) -> None:
-        """Otherwise a page that moves on at once takes its bodies with it."""
-        sizes = {"maxTotalBufferSize": MAX_TOTAL_BYTES, "maxResourceBufferSize": MAX_BODY_BYTES}
         with suppress(Error):
             session = await self._context.new_cdp_session(page)
             self._streams.watch(session)
-            await session.send("Network.enable", sizes)
-            await session.send("Network.configureDurableMessages", sizes)
+            await keep_bodies(page, session, MAX_TOTAL_BYTES, MAX_BODY_BYTES)
 
     def _asked(self, request: Request) -> None:
         if not self._entries:  # A profile's cookies, before any answer replaces them.

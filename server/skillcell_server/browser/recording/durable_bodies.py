@@ -1,0 +1,24 @@
+"""Has the browser keep a recorded page's answers, which are otherwise lost when the page moves on."""
+
+from contextlib import suppress
+
+from playwright.async_api import CDPSession, Error, Page
+
+_keeping: dict[Page, tuple[CDPSession, dict[str, int]]] = {}
+
+
+async def keep_bodies(page: Page, session: CDPSession, total_bytes: int, body_bytes: int) -> None:
+    sizes = {"maxTotalBufferSize": total_bytes, "maxResourceBufferSize": body_bytes}
+    await session.send("Network.enable", sizes)
+    if not page.is_closed():
+        _keeping[page] = (session, sizes)
+        page.once("close", lambda _: _keeping.pop(page, None))
+        await keep_bodies_again(page)
+
+
+async def keep_bodies_again(page: Page) -> None:
+    """Chromium stops keeping them whenever any DevTools session of the page detaches."""
+    if page in _keeping:
+        session, sizes = _keeping[page]
+        with suppress(Error):  # It has closed.
+            await session.send("Network.configureDurableMessages", sizes)
