@@ -71,7 +71,12 @@ class LiveBrowse:
         if self._steps and not self.session.guarded.lost.is_set():
             self.session.steps.outcomes.note_writes()
             steps = [asdict(step) for step in self._steps]
-            await self._transcripts.save(self.record.id, Transcript(steps, await self.session.recording()))
+            try:
+                recording = await self.session.recording()
+            except SkillcellError:
+                await self._transcripts.forget(self.record.id)  # An earlier one would lack the last steps.
+                raise
+            await self._transcripts.save(self.record.id, Transcript(steps, recording))
 
     async def close(self) -> None:
         self.record.open = False

@@ -33,6 +33,11 @@ class Transcripts:
         sealed = await asyncio.to_thread(seal)
         await self._database.call(lambda db: stored.update(db, browse_id, sealed))
 
+    async def forget(self, browse_id: str) -> None:
+        await self._database.call(
+            lambda db: stored.update(db, browse_id, {"sealed_steps": None, "sealed_har": None})
+        )
+
     async def load(self, browse_id: str) -> Transcript | None:
         """None when it is no longer kept, or when its browse died before saving."""
         sealed = await self._database.call(lambda db: stored.sealed_transcript(db, browse_id))

@@ -48,3 +48,8 @@ def require_named_sites(sites: Sites) -> None:
         raise SkillcellError(
             Reason.SITE_NOT_ALLOWED, "The header would go to every site", "open the browse with --host"
         )
+
+
+def may_connect(name: str, port: int, sites: Sites, *, strict: bool) -> bool:
+    """A page may load things from any site, unless its skill has `network: strict`."""
+    return not strict or sites.covers_target(name, port)

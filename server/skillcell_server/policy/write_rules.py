@@ -30,6 +30,9 @@ class GuardRules:
     def reaches(self, url: str) -> bool:
         return self.hosts.covers(url) or self.resources.covers(url)
 
+    def may_connect_after_script(self, name: str, port: int) -> bool:
+        return not self.guarded or any(s.covers_target(name, port) for s in (self.hosts, self.resources))
+
     def declares(self, write: Write) -> bool:
         return self.reaches(write.url) and allows(self.declared, write, self.hosts)
 

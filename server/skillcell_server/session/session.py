@@ -68,8 +68,10 @@ class Session:
             async with self._one_at_a_time(row, command, files) as call:
                 does = row.does_given(call.args)
                 step = await self.steps.begin(row, call, command.tab_id)
-                url = call.args.get("URL") if isinstance(does, Navigates) else None
-                text = await self._through_guards(row, call, position)
+                url = _require_site(does, call)
+                await state.overrides.apply(call.tab)
+                gate_then_handler = partial(self._through_gate, row, does, call, position)
+                text = await under_guard(call, does, position, gate_then_handler)
                 # The entered frame may have moved to another site while it was being read.
                 if call.tab.entered and Trait.QUOTES_PAGE in row.traits and Trait.ALL_TABS not in row.traits:
                     require_own(call.tab.entered, call.tab.sites)
@@ -83,14 +85,6 @@ class Session:
                 self._profile.check_page(read, asked_for=url, is_read=reply.untrusted)
             self.audit.note_reply(row.name, reply.text)
             return reply
-
-    async def _through_guards(self, row: Row, call: Call, position: int) -> str:
-        """The site check, and then the gate and the handler under the request guard."""
-        does = row.does_given(call.args)
-        if isinstance(does, Navigates) and "URL" in call.args:
-            checked_url(call.args["URL"], call.tab.sites)
-        await self.state.overrides.apply(call.tab)
-        return await under_guard(call, does, position, partial(self._through_gate, row, does, call, position))
 
     async def _through_gate(self, row: Row, does: Does, call: Call, position: int) -> str:
         state = self.state
@@ -117,7 +111,10 @@ class Session:
         require_scope(row.name, row.scope, options.scopes, read_only=options.read_only)
         call = Call(row.name, row.syntax.parse(args), outer.files, tab or outer.tab, self.state)
         self.state.gatekeeper.approved = []
-        text = await self._through_guards(row, call, position)
+        does = row.does_given(call.args)
+        _require_site(does, call)
+        await self.state.overrides.apply(call.tab)
+        text = await under_guard(call, does, position, partial(self._through_gate, row, does, call, position))
         if refusal := self.guarded.take_refusal():
             raise refusal
         if self._profile:
@@ -152,3 +149,10 @@ class Session:
             # Chromium's error page follows the failure, and would interrupt the next navigation.
             with suppress(TimeoutError):
                 await asyncio.wait_for(tab.error_page_shown.wait(), _ERROR_PAGE_SECONDS)
+
+
+def _require_site(does: Does, call: Call) -> str | None:
+    """The URL that a navigating command names, once it is known to be on the session's sites."""
+    if isinstance(does, Navigates) and "URL" in call.args:
+        return checked_url(call.args["URL"], call.tab.sites)
+    return None

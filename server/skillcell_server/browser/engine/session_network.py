@@ -16,6 +16,7 @@ from skillcell_server.browser.network.socks import Accept
 from skillcell_server.browser.recording.recording import Playback
 from skillcell_server.browser.recording.replay import ReplayServer
 from skillcell_server.policy.site_errors import outside_sites
+from skillcell_server.policy.site_rules import may_connect
 
 
 async def _nothing() -> None:
@@ -103,10 +104,7 @@ class SessionNetwork:
             del self._tunnels[task]
 
     def _is_out_of_reach(self, name: str, port: int) -> bool:
-        reachable = (self.rules.sites, self.rules.guard.resources)
-        return (
-            self.is_guarded and self.after_script and not any(s.covers_target(name, port) for s in reachable)
-        )
+        return self.after_script and not self.rules.guard.may_connect_after_script(name, port)
 
     async def _may_send(self) -> bool:
         """Bytes that come while a write is paused may be that write, let go as the connection dropped."""
@@ -116,7 +114,7 @@ class SessionNetwork:
         return may_send
 
     async def _connect_through(self, name: str, port: int, client: socket.socket, accept: Accept) -> None:
-        if self.rules.strict and not self.rules.sites.covers_target(name, port):
+        if not may_connect(name, port, self.rules.sites, strict=self.rules.strict):
             self.reports.warn(f"`network: strict` blocked {join_host(name, port)}, which is not in `host`")
         elif self._replay:
             await accept()

@@ -7,6 +7,7 @@
   const MAX_DELAY_MS = 1500;
   const MAX_CHAIN_MS = 2500;
   const MAX_REPEATS = 2; // A debounce sets its timer a second time. A third time makes it a poll.
+  const MAX_IMMEDIATE_REPEATS = 30; // Promise libraries, such as jQuery's, take a timer of 0 ms for each link.
   const MAX_FRAMES = 30;
   const INPUT_EVENTS = `pointerdown pointerup pointermove mousedown mouseup mousemove click dblclick auxclick
     contextmenu keydown keyup input change submit dragstart dragenter dragover drop dragend`;
@@ -44,9 +45,9 @@
   addEventListener("scroll", () => waiting || resume(START), { capture: true, passive: true });
 
   // The present chain with one more step, or null if that is too much to wait for.
-  function extended(step, ms = 0) {
+  function extended(step, ms = 0, mostRepeats = MAX_REPEATS) {
     if (!cause || ms > MAX_DELAY_MS || cause.ms + ms > MAX_CHAIN_MS) return null;
-    if (cause.steps.filter((one) => one === step).length >= MAX_REPEATS) return null;
+    if (cause.steps.filter((one) => one === step).length >= mostRepeats) return null;
     return { ...cause, ms: cause.ms + ms, steps: [...cause.steps, step] };
   }
 
@@ -82,8 +83,10 @@
       return Reflect.apply(stop, self, values);
     });
   }
-  const afterTimer = (callback, ms) =>
-    extended(`${ms} ${Function.prototype.toString.call(callback).slice(0, 200)}`, ms);
+  function afterTimer(callback, ms) {
+    const step = `${ms} ${Function.prototype.toString.call(callback).slice(0, 200)}`;
+    return extended(step, ms, ms <= 1 ? MAX_IMMEDIATE_REPEATS : MAX_REPEATS);
+  }
   const afterFrame = () => (cause.frames < MAX_FRAMES ? { ...cause, frames: cause.frames + 1 } : null);
   followCallbacks("setTimeout", "clearTimeout", "timer", afterTimer);
   followCallbacks("setInterval", "clearInterval", "timer", afterTimer);

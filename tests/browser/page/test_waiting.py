@@ -11,6 +11,8 @@ SET_OFF = {
     f".then(() => setTimeout(() => {DONE}, 50)), 50)",
     "XHR": "const x = new XMLHttpRequest(); x.open('GET', '/a'); "
     f"x.onload = () => setTimeout(() => {DONE}, 100); x.send()",
+    "links": "let n = 0; const link = () => ++n < 9 ? setTimeout(link) : "
+    f"setTimeout(() => {DONE}, 200); link()",
     "frame": f"requestAnimationFrame(() => setTimeout(() => {DONE}, 100))",
     "scheduler": "const c = new MessageChannel(); "
     f"c.port1.onmessage = () => setTimeout(() => {DONE}, 100); c.port2.postMessage(0)",
