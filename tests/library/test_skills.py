@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from skillcell.rpc.files import as_files
+from skillcell.sdk import sdk_file
 from skillcell.v1.common_pb2 import SkillRef
 from skillcell_runner.image.bun import find_bun
 from tests.support.library import BUNDLED, tree
@@ -129,3 +130,45 @@ def test_where_the_sandbox_differs_the_error_says_what_to_change(service, make_s
         hint = ran.result.run.failure.hint
         assert change in hint, code
         assert ("`login: URL`" in hint) == (change == "`login: URL`"), code
+
+
+def test_the_page_skills_read_open_shadow_roots(service, make_site):
+    inside = "<p>In the shadow</p><table><tr><th>Size<th>Price<tr><td>Large<td>9</table>"
+    site = make_site({"/": f"<h1>Pans</h1><div><template shadowrootmode=open>{inside}</template></div>"})
+    args = [f"url={site.url()}"]
+    assert "In the shadow\n\n| Size | Price |" in service.run("page-markdown", args=args).json["markdown"]
+    assert service.run("page-tables", args=args).json["tables"][0]["rows"] == [["Large", "9"]]
+
+
+@pytest.mark.slow
+def test_typescript_reads_whole_lists_and_checks_outcomes(service, make_site):
+    form = "<form method=post action=/add><input name=title><button>Add</button></form>"
+    site = make_site(
+        {
+            "/": "<li><a href=/pan>A</a></li><a rel=next href=/two>Next</a>",
+            "/two": f"<li><a href=/pan>B</a></li>{form}",
+            "/pan": "<h1>Pan</h1>",
+            "/add": redirect("/pan"),
+            "/api": Response('{"ok": true}', headers={"Content-Type": "application/json"}),
+        }
+    )
+    script = """import { browse, emit } from "./_lib/browse-client";
+    await browse.goto("ORIGIN/");
+    const first = await browse.firstValue("li", "a");
+    await browse.extract("li", { url: "a@href" }, { next: "a[rel=next]", maxPages: 5 });
+    await browse.expectRows({ fields: ["url"], orEmpty: ["form"], whole: true });
+    const { items } = await browse.details("url", { name: "h1" });
+    await browse.fill("input", "Wok");
+    await browse.click("button");
+    await browse.expectWrite("POST /add", { status: 302, redirect: "/pan", fields: { title: "Wok" } });
+    const at = await browse.expectPage("/*", { moved: true, signedIn: true, shows: "h1", despite: ["x"] });
+    const wrong = await browse.expectPage("/no", { timeout: 0 }).catch((error) => error.reason);
+    await browse.fetch("ORIGIN/api");
+    const fetched = await browse.expectReply("/api", { json: true });
+    await browse.goto("ORIGIN/api");
+    emit([first, items.map((item) => item.name), at, wrong, fetched, await browse.readJson()]);"""
+    manifest = f"---\nname: typed\ndescription: Lists\nhost: {site.host}\nwrites: [POST /add]\n---\n"
+    files = {"SKILL.md": manifest.encode(), "script.ts": script.replace("ORIGIN", site.origin).encode()}
+    ran = service.run(SkillRef(name="typed", files=as_files(files | dict([sdk_file("typescript")]))))
+    assert ran.ending == (0, ""), ran.stderr
+    assert ran.json == ["A", ["Pan", "Pan"], ["pan"], "COMMAND_FAILED", {"ok": True}, {"ok": True}]
