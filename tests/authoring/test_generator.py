@@ -320,7 +320,7 @@ def test_a_profile_is_proved_on_the_page_where_the_work_begins():
         ([A, ("cookie", "sid=hunter2"), ROWS], {}, "credential"),
         ([A, ("header", "Authorization:", "hunter2"), ROWS], {}, "credential"),
         ([("goto", f"{SITE}/?access_token=hunter2"), ROWS], {}, "credential"),
-        ([("goto", "https://me:hunter2@shop.example.com/"), ROWS], {}, "password"),
+        ([("goto", "https://hunter2@shop.example.com/"), ROWS], {}, "credential"),
         ([A, ("eval", "x.js"), ROWS], {}, "read a file"),
     ],
 )

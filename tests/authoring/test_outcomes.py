@@ -1,6 +1,7 @@
 """A saved skill is right, or it fails and says what the site said."""
 
 import json
+from base64 import b64encode
 from html import escape
 
 import pytest
@@ -228,3 +229,55 @@ def test_a_generated_id_and_any_file_name(cli, make_site, save):
     fails(run(cli), "--input")
     assert run(cli, "--input", "my b.csv").json()["items"] == [{"text": "File 2"}]
     assert b"inside my b.csv" in sent[1]
+
+
+def test_a_password_in_a_url_and_a_scrolled_list(cli, make_site, save):
+    count, right = [6], [f"Basic {b64encode(f'ana:{PASSWORD}'.encode()).decode()}"]
+    page = """<style>li {height: 500px}</style><ul id=list><li>0<li>1</ul><p id=end>.</p><script>
+      new IntersectionObserver(async ([{isIntersecting}]) => isIntersecting && list.insertAdjacentHTML(
+        "beforeend", await (await fetch("/rows?from=" + list.children.length)).text())
+      ).observe(end)</script>"""
+
+    def home(request):
+        asks = Response("Who?", 401, {"WWW-Authenticate": 'Basic realm="x"'})
+        return page if request.headers["Authorization"] in right else asks
+
+    def rows(request):
+        return "".join(f"<li>{n}" for n in range(int(request.query["from"]), count[0])[:2])
+
+    site = make_site({"/": home, "/rows": rows})
+    url = site.url().replace("//", f"//ana:{PASSWORD}@")
+    said = save(site, [("goto", url), ("extract", "li", "n=", "--scroll")])
+    assert "secret set made-http-password" in said
+    files = (cli.cwd / ".skillcell/skills/made").rglob("*.*")
+    assert [one for one in files if PASSWORD.encode() in one.read_bytes()] == []
+    with cli.terminal("secret", "set", "made-http-password", "--host", site.host) as terminal:
+        terminal.expect(": $")
+        terminal.type(f"{PASSWORD}\n")
+        terminal.finish().ok()
+    count[0] = 9
+    assert [item["n"] for item in run(cli).json()["items"]] == list("012345678")
+    right.clear()
+    fails(run(cli), "401")
+
+
+@pytest.mark.parametrize("style", ["turbo", "htmx"])
+def test_a_form_that_a_script_sends_and_swaps(cli, make_site, save, style):
+    script = """<script>addEventListener("submit", async (e) => { e.preventDefault()
+      const reply = await fetch("/new", {method: "POST", body: new URLSearchParams(new FormData(e.target))})
+      document.body.innerHTML = await reply.text()
+      if (reply.redirected) history.pushState(0, "", reply.url) })</script>"""
+    titles = []
+
+    def post(request):
+        if request.method == "GET":
+            return script + FORM
+        if request.form["title"] in titles:
+            return Response(f"<p>Title has already been taken</p>{FORM}", 422 if style == "turbo" else 200)
+        titles.append(request.form["title"])
+        return redirect(f"/notes/{len(titles)}", 303) if style == "turbo" else f"<p>{titles[-1]}</p>{FORM}"
+
+    site = make_site({"/new": post, "/notes/1": "One", "/notes/2": "Two"})
+    save(site, [("goto", site.url("/new")), ("fill", "input", "First"), ("click", "button")], "title=First")
+    assert run(cli, title="Second").json() == {"done": True}
+    fails(run(cli, title="First"), "already been taken")

@@ -4,7 +4,7 @@ import itertools
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from urllib.parse import unquote_plus
 
@@ -12,13 +12,22 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_server.authoring import params as find
 from skillcell_server.authoring.flow import Flow
 from skillcell_server.authoring.params import Certainty, Param, Sighting
-from skillcell_server.authoring.program import FILE_NAME, Action, InputFile, Program, SecretName, Text
+from skillcell_server.authoring.program import (
+    FILE_NAME,
+    OPENS_A_URL,
+    Action,
+    InputFile,
+    Program,
+    SecretName,
+    Text,
+)
 from skillcell_server.authoring.read_values import ReadStep, outcome_of
 from skillcell_server.browser.commands.options import Step
 from skillcell_server.browser.commands.table import look_up
 from skillcell_server.browser.recording.recording import REDACTED, Exchange
 from skillcell_server.browser.recording.redaction import CREDENTIAL_HEADER, HarRedactor
 from skillcell_server.policy.gate import Cause
+from skillcell_server.policy.url_credentials import split_credentials
 from skillcell_server.secrets.secret import MENTION
 
 _TYPES_TEXT = frozenset({"fill", "type", "select", "dialog-accept"})
@@ -75,7 +84,8 @@ def program_for(name: str, flow: Flow, params: Sequence[Param]) -> Program:
     for number, step in flow.steps:
         _refuse_unrepeatable(number, step)
         if step.password_field is None:
-            calls.append(_Call(step.command, list(_places(step, files)), number, step))
+            slots = list(_places(_with_url_secret(step, f"{name[:50]}-http-password"), files))
+            calls.append(_Call(step.command, slots, number, step))
             continue
         suffix = f"-{len(passwords) + 1}" if passwords else ""
         secret = passwords.setdefault(step.password_field, SecretName(f"{name[:50]}-password{suffix}"))
@@ -145,6 +155,15 @@ def _refuse_unrepeatable(number: int, step: Step) -> None:
     if step.command == "cookie" or CREDENTIAL_HEADER.search(name.get(step.command, "")):
         message = f"Step {number}, `{step.command}`, would put a credential into the script"
         raise SkillcellError(Reason.BAD_USAGE, message, "Browse with --profile instead")
+
+
+def _with_url_secret(step: Step, name: str) -> Step:
+    """A password in a URL was not kept, and becomes a secret like one that was typed."""
+    credentials = split_credentials(step.args[0])[1] if step.command in OPENS_A_URL and step.args else None
+    if not (credentials and credentials.password) or MENTION.fullmatch(credentials.password):
+        return step
+    url = step.args[0].replace(f":{credentials.password}@", f":{{{{secret:{name}}}}}@", 1)
+    return replace(step, args=(url, *step.args[1:]))
 
 
 def _filling(step: Step, secret: SecretName) -> Iterator[tuple[str, list[_Slot]]]:
@@ -242,10 +261,12 @@ def _in_requests(flow: Flow, params: Sequence[Param]) -> Iterator[Param]:
 def _credentials(urls: Iterable[str], params: Sequence[Param]) -> Iterator[Param]:
     """The parameters that stand for what a recording leaves out of a URL. Any other such value is refused."""
     by_value = {param.value: param for param in params}
-    for url in urls:
-        if re.match(r"[^/]*//[^/?#]*@", url):
-            message = "A URL of the browse has a user name or password in it"
-            raise SkillcellError(Reason.BAD_USAGE, message, "Sign in through the site's form or a profile")
+    for url, credentials in map(split_credentials, urls):
+        if credentials and not MENTION.fullmatch(credentials.password):
+            message = "A URL of the browse has a credential before its host"
+            raise SkillcellError(
+                Reason.BAD_USAGE, message, "Give it to `goto` as the password, after a colon"
+            )
         cleaned = HarRedactor(str, ()).clean(Exchange("GET", url, 200, "", (), b"")).url
         for pair in set(re.split("[?&#]", url)) - set(re.split("[?&#]", cleaned)):
             name, _, value = map(unquote_plus, pair.partition("="))

@@ -201,7 +201,7 @@ class _Checks:
             "redirect": write.redirect and Text(self._landings.pattern(write.redirect, after_write=True)),
             "fields": fields,
             "texts": texts,
-            "answer": answer_verdict(self._answer(step, write)),
+            "answer": answer_verdict(self._answer(step, write), is_query=write.write.operations == {"query"}),
             "sign_in": signs_in,
         }
         return self._check(action, "expect-write", self._rule(write), options)
@@ -222,7 +222,7 @@ class _Checks:
         options: dict[str, Option] = {
             "status": outcome.status if outcome.status >= 400 else None,
             "moved": acted and moved and not signs_in and match_page(pattern, step.url_before) is not None,
-            "signed_in": signs_in and not outcome.passwords,
+            "signed_in": signs_in and not (outcome.passwords or outcome.offers_sign_in),
         }
         if (writes or step.held) and not signs_in:
             is_clear = moved and redirected

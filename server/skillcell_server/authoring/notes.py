@@ -20,6 +20,10 @@ def notes_on(
         if pages and name.startswith(f"{facts.name[:50]}-password"):
             command = f"skillcell secret set {name} --host {urlsplit(pages[0]).netloc}"
             yield f"The password is not kept. To store it, the user runs: {command}"
+    for name, url in program.url_secrets.items():
+        if name == f"{facts.name[:50]}-http-password":
+            command = f"skillcell secret set {name} --host {urlsplit(url).netloc.rpartition('@')[2]}"
+            yield f"The password in the URL is not kept. To store it, the user runs: {command}"
     if facts.login:
         yield f"Its sign-in is checked at {facts.login}. If strangers see that page too, give --login URL"
     for file in (word for word in program.words() if isinstance(word, InputFile)):

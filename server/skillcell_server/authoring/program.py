@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 from skillcell_server.authoring.params import Certainty, Param, Sighting, Spelling
 from skillcell_server.browser.commands.options import Step
 from skillcell_server.browser.recording.recording import REDACTED
+from skillcell_server.policy.url_credentials import split_credentials
+from skillcell_server.secrets.secret import MENTION
 
+OPENS_A_URL = ("goto", "newtab")
 FILES = "files"
 FILE_NAME = "the first file's name"  # which no argument can be called
 
@@ -59,7 +62,18 @@ class Program:
 
     @property
     def secrets(self) -> list[str]:
-        return list(dict.fromkeys(w.name for w in self.words() if isinstance(w, SecretName)))
+        typed = [word.name for word in self.words() if isinstance(word, SecretName)]
+        return list(dict.fromkeys([*self.url_secrets, *typed]))
+
+    @property
+    def url_secrets(self) -> dict[str, str]:
+        """Each secret that is the password of a URL, with that URL."""
+        urls = (url for one in self.actions if one.command in OPENS_A_URL for url in one.recorded)
+        return {
+            mention[1]: url
+            for url, credentials in map(split_credentials, urls)
+            if credentials and (mention := MENTION.fullmatch(credentials.password))
+        }
 
     @property
     def takes_all_files(self) -> bool:

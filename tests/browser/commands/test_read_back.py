@@ -2,6 +2,9 @@
 
 import pytest
 
+from skillcell.errors import SkillcellError
+from skillcell_server.browser.page.read_back import FieldState, check_filled
+
 BOXES = (
     "<input maxlength=1 size=1>" * 6
     + """<script>
@@ -113,3 +116,14 @@ async def test_upload_through_a_file_chooser(show):
     browser.files["a.txt"] = b"hi"
     assert await browser("upload", "button", "a.txt") == "Uploaded: a.txt (2B)"
     assert await browser.page.title() == "a.txt"
+
+
+def test_a_mask_may_not_move_a_decimal_point():
+    def fill(text, value):
+        return check_filled("#sum", text, FieldState("text", value, "", "", "", [], False, None, []), str)
+
+    for text, value in [("12.5", "12,5"), ("1234.5", "$1,234.5"), ("-1234.5", "-1.234,5"), ("1250", "12.50")]:
+        assert value in fill(text, value)
+    for text, value in [("12.5", "$1.25"), ("12.5", "125"), ("12.50", "1,250"), ("-3", "3 €")]:
+        with pytest.raises(SkillcellError, match="did not take"):
+            fill(text, value)

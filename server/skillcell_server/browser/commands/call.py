@@ -76,6 +76,8 @@ class PageState:
         self.action = LatestAction()
         self.extracted: tuple[dict[str, Any], str] | None = None
         """The latest result of `extract` or `details`, and its page's URL."""
+        self.stale_because = ""
+        """Set if the last `extract` read rows that a failed request should have replaced."""
 
     @property
     def url(self) -> str:

@@ -12,11 +12,18 @@ from playwright.async_api import Error as PlaywrightError
 from skillcell.errors import Reason, SkillcellError
 from skillcell.skills.writes import WriteRule, parse_rule
 from skillcell_server.browser.commands.call import Call, as_json
+from skillcell_server.browser.commands.data_failures import data_failure, missing_record
 from skillcell_server.browser.engine.page_scripts import ask
 from skillcell_server.browser.network.journal import JournalEntry
 from skillcell_server.browser.outcomes.page_patterns import match_page
-from skillcell_server.browser.outcomes.page_view import PageView, view_of
-from skillcell_server.browser.outcomes.seen_writes import SeenWrite, json_or_none, reports_failure, seen_write
+from skillcell_server.browser.outcomes.page_view import NOTHING_FOUND, PageView, view_of
+from skillcell_server.browser.outcomes.seen_writes import (
+    SeenWrite,
+    json_or_none,
+    member,
+    reports_failure,
+    seen_write,
+)
 from skillcell_server.browser.page.frames import require_own
 from skillcell_server.policy.sign_in import is_sign_in_url
 from skillcell_server.policy.sites import shown_url
@@ -25,7 +32,6 @@ _PAGE_SECONDS, _WRITE_SECONDS, _ANSWER_SECONDS = 10, 15, 30
 _EXPLAIN_SECONDS = 1
 _LOOK_AGAIN_SECONDS = 0.1
 _BODY_SECONDS = 3
-_NOTHING_FOUND = re.compile(r"\b(no (\w+ ){0,2}(results?|match\w*|found)|nothing|nenhum\w*)\b", re.IGNORECASE)
 _SIGN_IN_HINT = "check the user name, and store the right password with `skillcell secret set`"
 
 
@@ -91,7 +97,10 @@ async def expect_page(call: Call) -> str:
         message = f"After `{action.line}`, the site asked for a sign-in at {shown_url(view.url)}"
         raise SkillcellError(Reason.SIGN_IN_NEEDED, message, "see what was done, and sign in again")
     raise _unexpected(
-        call, problem, view.summary(action.before), at_sign_in=signing_in and bool(view.passwords)
+        call,
+        problem,
+        view.summary(action.before),
+        at_sign_in=signing_in and bool(view.passwords or view.offers_sign_in),
     )
 
 
@@ -118,6 +127,8 @@ async def _page_problem(call: Call, view: PageView) -> str:
         return f"the page is still {where}"
     if "--signed-in" in args and view.passwords:
         return "the page still asks for a password"
+    if "--signed-in" in args and view.offers_sign_in:
+        return "the page still offers to sign in"
     if _complaints(call, view):
         return "the page shows an error"
     if (selector := args.get("--shows")) and not await is_shown(call, selector):
@@ -144,7 +155,8 @@ async def expect_write(call: Call) -> str:
     call.state.action.claimed.add(entry.number)
     name, answer = f"{entry.method} {entry.shown_url}", await _answer(call, entry)
     if problem := _answer_problem(call, entry, answer):
-        said = json.dumps(answer, ensure_ascii=False) if answer else await _what_the_page_says(call)
+        is_json = answer and not isinstance(answer, bytes)
+        said = json.dumps(answer, ensure_ascii=False) if is_json else await _what_the_page_says(call)
         at_sign_in = "--sign-in" in call.args and 0 < (entry.status or 0) < 500
         raise _unexpected(call, f"{name} {problem}", said, at_sign_in=at_sign_in)
     if lacking := _lacking(call, seen):
@@ -206,17 +218,17 @@ def _answer_problem(call: Call, entry: JournalEntry, answer: object) -> str:
     for name, equals, value in (
         one.partition("=") for one in call.args.all("--answer") if answer is not None
     ):
-        given = answer.get(name) if isinstance(answer, dict) else None
+        given = member(answer, name)
         if json.dumps(given, ensure_ascii=False) != value if equals else given is None:
             return f"was answered without {name}{equals}{value}"
     return ""
 
 
 async def _answer(call: Call, entry: JournalEntry) -> object:
-    """The site's answer to a page's script, if it is JSON and the browser still has it."""
+    """The site's answer to a page's script, if the browser still has it. Bytes, unless it is JSON."""
     if entry.command == "fetch":
         reply = json_or_none(call.state.action.reply)
-        return json_or_none(reply["body"]) if isinstance(reply, dict) else None
+        return _parsed(reply["body"].encode(errors="replace")) if isinstance(reply, dict) else None
     if (
         entry.is_navigation
         or not entry.write
@@ -230,8 +242,13 @@ async def _answer(call: Call, entry: JournalEntry) -> object:
                 is_it = request.url == entry.write.url and request.method not in ("GET", "OPTIONS")
                 if is_it and (request.post_data_buffer in (None, entry.write.data) or not entry.write.data):
                     response = await request.response()
-                    return json_or_none(call.state.redactor.data(await response.body() if response else b""))
+                    return _parsed(call.state.redactor.data(await response.body() if response else b""))
     return None
+
+
+def _parsed(body: bytes) -> object:
+    document = json_or_none(body)
+    return (body or None) if document is None else document
 
 
 async def _what_the_page_says(call: Call) -> str:
@@ -268,15 +285,23 @@ async def expect_rows(call: Call) -> str:
                 Reason.SIGN_IN_NEEDED, f"{where} asks for a password, and has no rows", _SIGN_IN_HINT
             )
         errors = [one.text for one in view.new_notices(state.action.before) if one.kind == "error"]
-        is_error = any(not _NOTHING_FOUND.search(text) for text in errors)
+        is_error = any(not NOTHING_FOUND.search(text) for text in errors)
         if not present or is_error or (view.says_it_is_missing and not is_search):
             raise _unexpected(call, f"{where} has no rows, and does not look like an empty list", said)
+        if problem := await data_failure(call, call.tab.frame, may_be_absent=is_search):
+            raise _unexpected(call, f"{where} has no rows, and {problem}", said)
+        if line := view.loading_problem(state.action.typed):
+            raise _unexpected(call, f"{where} did not load its rows", line)
         return "No rows"
+    if state.stale_because:
+        raise _unexpected(call, f"the rows of {where} may be the earlier ones: {state.stale_because}", said)
     empty = [name for name in items[0] if all(item[name] in (None, "", []) for item in items)]
     if lacking := [name for name in args.all("--field") if name in empty or name not in items[0]]:
         raise _unexpected(call, f"no row of {where} has a {lacking[0]}", said)
-    if len(items) == 1 and view.says_it_is_missing and (empty or len(items[0]) == 1):
+    if len(items) == 1 and view.lacks_record(items[0].values()):
         raise _unexpected(call, f"{where} is an error page", said)
+    if len(items) == 1 and empty and (problem := missing_record(call, call.tab.frame)):
+        raise _unexpected(call, f"{where} has no {empty[0]}, and {problem}", said)
     if "complete" not in result and (selector := (await ask(call.tab.frame, "nextControl"))["selector"]):
         hint = f"to read it all, give `extract` next={selector!r}"
         if "--whole" in args:

@@ -12,10 +12,13 @@ from playwright.async_api import Error as PlaywrightError
 
 from skillcell.errors import SkillcellError
 from skillcell_server.browser.commands.call import Call, as_json
+from skillcell_server.browser.commands.data_failures import data_failure, stale_rows
 from skillcell_server.browser.commands.paging import as_plain_url, follow_pages, require_room, scroll_through
 from skillcell_server.browser.commands.row import Perform
 from skillcell_server.browser.engine.page_scripts import ask
+from skillcell_server.browser.outcomes.page_view import view_of
 from skillcell_server.browser.page.failures import SERVICE_WORKER_NOTE, failed, wanted_service_worker
+from skillcell_server.browser.page.late_rows import LateRows
 from skillcell_server.browser.page.rows import (
     ListView,
     RowField,
@@ -79,10 +82,17 @@ async def extract(call: Call, perform: Perform) -> str:
     await call.state.waiter.catch_up()
     call.state.deadline.restart()
     first = await reader.settled(lambda listing: listing.rows, call.state.options.element_seconds)
+    # A plain run does not pay for this wait.
+    late = LateRows(reader, wanted=call.state.action.is_checked or bool(call.state.options.on_step))
+    first = await late.added_to(first)
+    call.state.deadline.restart()
+    call.state.stale_because = await stale_rows(call, call.tab.frame) if first.rows else ""
+    if call.state.stale_because:
+        call.warn(f"These may be the earlier rows: {call.state.stale_because}")
     rows, paging = first.rows, {}
     if reader.tracked:
         whole = await (
-            follow_pages(call, perform, reader, first, limit)
+            follow_pages(call, perform, reader, late, first, limit)
             if "--next" in args
             else scroll_through(call, reader, first, limit)
         )
@@ -116,7 +126,12 @@ def _result(call: Call, result: dict[str, Any], fields: Sequence[RowField]) -> s
 
 
 async def _explain_no_rows(call: Call, reader: RowReader, listing: ListView) -> None:
-    request = call.state.pending.failed_since(call.tab.frame, 0)
+    pending, frame = call.state.pending, call.tab.frame
+    request = pending.failed_since(frame, 0)
+    later = pending.answered_since(frame, call.state.action.began)
+    if request and request.started < call.state.action.began:
+        # An earlier search's failure says nothing of this one.
+        request = None if any(one.endpoint == request.endpoint for one in later) else request
     if (
         request
         and not reader.any_status
@@ -219,9 +234,16 @@ async def _read_page(call: Call, perform: Perform, reader: RowReader, url: str) 
     if is_sign_in_url(tab.page.url) and not is_sign_in_url(url):
         raise failed(f"{shown_url(url)} led to the sign-in page {shown_url(tab.page.url)}", "sign in first")
     values = listing.rows[0].values
+    if not all(values) and not reader.any_status:
+        view = await view_of(tab.frame, call.state.redactor.text)
+        if view and view.lacks_record(values):
+            said = json.dumps(view.heading or view.title, ensure_ascii=False)
+            raise failed(f"{shown_url(url)} is an error page: {said}", "--any-status reads the page anyway")
     if not any(values):
-        if (request := call.state.pending.failed_since(tab.frame, 0)) and not reader.any_status:
-            raise failed(f"{shown_url(url)} has none of the fields, and {describe_failure(request)}")
+        request = call.state.pending.failed_since(tab.frame, 0)
+        problem = describe_failure(request) if request else await data_failure(call, tab.frame)
+        if problem and not reader.any_status:
+            raise failed(f"{shown_url(url)} has none of the fields, and {problem}")
         _advise(call, f"{shown_url(url)} has none of the fields")
     return values
 

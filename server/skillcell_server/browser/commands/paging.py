@@ -1,20 +1,23 @@
 """Reading a list to its end: by its Next link or button, or by scrolling."""
 
 import asyncio
+import re
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
-from urllib.parse import quote, urldefrag
+from urllib.parse import quote, urldefrag, urlsplit
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.commands.call import Call
+from skillcell_server.browser.commands.data_failures import data_failure
 from skillcell_server.browser.commands.row import Perform
 from skillcell_server.browser.engine.page_scripts import ask, find
 from skillcell_server.browser.page.action_waiter import NAVIGATION_SECONDS
 from skillcell_server.browser.page.elements import REF, body_of
 from skillcell_server.browser.page.failures import failed
+from skillcell_server.browser.page.late_rows import LateRows
 from skillcell_server.browser.page.rows import ListRow, ListView, RowReader, describe_failure
 from skillcell_server.browser.page.scrolled_rows import ScrolledRows
 from skillcell_server.policy.site_rules import checked_url
@@ -24,6 +27,7 @@ from skillcell_server.secrets.secret import MENTION
 _LATE_NEXT_SECONDS = 0.4
 _MORE_ROWS_SECONDS = 1.5
 _PASSING_SECONDS = 0.1
+_ASKS_FOR_MORE = re.compile(r"\b(more|mais|next page)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ def _size(rows: list[ListRow]) -> int:
 
 
 async def follow_pages(
-    call: Call, perform: Perform, reader: RowReader, first: ListView, limit: int
+    call: Call, perform: Perform, reader: RowReader, late: LateRows, first: ListView, limit: int
 ) -> WholeList:
     earlier: list[ListRow] = []
     listing, pages, size = first, 1, 0
@@ -77,7 +81,7 @@ async def follow_pages(
         if control.url in visited:
             raise _loop(pages, f"leads back to {shown_url(control.url or '')}")
         before, began = listing, time.monotonic()
-        listing = await _turn_page(call, perform, reader, control, before)
+        listing = await late.added_to(await _turn_page(call, perform, reader, control, before))
         if not listing.rows or listing.content == before.content:
             await _require_end(call, reader, before, listing, pages, began)
             return WholeList(earlier + before.rows, pages, complete=True)
@@ -113,6 +117,8 @@ async def _find_next(call: Call, reader: RowReader, is_first: bool) -> NextContr
     selector, frame = call.args["--next"], call.tab.frame
     matches = find(await call.tab.locate(selector), "takeNext")
     found: list[dict[str, Any]] = await ask(matches.or_(body_of(frame)), "nextControls")
+    if is_first and not found:
+        await _refuse_other_next(call, f"--next {selector} matches nothing")
     if is_first and not found and "--quiet" not in call.args:
         reader.warn(f"--next {selector} matches nothing, so the list was taken to have one page")
     call.notes.needs_write |= any(one["isButton"] and not one["url"] for one in found)
@@ -130,6 +136,16 @@ async def _find_next(call: Call, reader: RowReader, is_first: bool) -> NextContr
         url = None
     call.notes.needs_write |= not url
     return NextControl(selector if REF.fullmatch(selector) else f"{selector} >> nth={position}", url)
+
+
+async def _refuse_other_next(call: Call, why: str) -> None:
+    """A bare arrow or a link to elsewhere may belong to something other than the list."""
+    frame = call.tab.frame
+    other = await ask(frame, "nextControl")
+    here, there = urlsplit(frame.url), urlsplit(other["url"])
+    is_this_list = there.path.startswith(here.path) and (there.query or "/page/" in there.path)
+    if is_this_list or _ASKS_FOR_MORE.search(other["selector"]):
+        raise failed(f"{why}, but the list goes on", f"read it with --next {other['selector']!r}")
 
 
 async def _turn_page(
@@ -174,6 +190,8 @@ async def _require_end(
     problem = "did not change the rows" if after.rows else f"led to {shown_url(frame.url)}, which has no rows"
     if request := call.state.pending.failed_since(frame, began):
         raise failed(f"Next on page {page} failed: {describe_failure(request)}", "try again")
+    if refusal := await data_failure(call, frame, began, may_be_absent=True):
+        raise failed(f"Next on page {page} failed: {refusal}", "try again")
     if after.busy or call.state.pending.unanswered_since(frame, began):
         raise failed(f"The page after page {page} was still loading, so the list is incomplete", "try again")
     is_same_list = before.rows and after.rows and before.rows[0].pin == after.rows[0].pin
@@ -231,7 +249,10 @@ async def _views(call: Call, reader: RowReader, listing: ListView) -> AsyncItera
             break
     if request := call.state.pending.failed_since(call.tab.frame, last_progress):
         raise failed(f"The list stopped short: {describe_failure(request)}", "try again")
+    if problem := await data_failure(call, call.tab.frame, last_progress, may_be_absent=True):
+        raise failed(f"The list stopped short: {problem}", "try again")
     if listing.busy or not listing.rows or call.state.pending.unanswered_since(call.tab.frame, last_progress):
         raise failed(
             "The list was still loading at the end of the scroll, so rows may be missing", "try again"
         )
+    await _refuse_other_next(call, "Scrolling brings no more rows")

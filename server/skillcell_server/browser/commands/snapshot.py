@@ -79,9 +79,13 @@ async def _read(call: Call, tree: PageTree, frame: Frame, root: Locator, depth: 
     nodes = await asyncio.to_thread(flatten, aria, passwords, depth)
     tree.roots.append((frame, root))
     tree.passwords += passwords
-    for node, target in zip(nodes, await _targets(frame, root, nodes), strict=True):
+    targets, texts = await _targets(frame, root, nodes)
+    for node, target in zip(nodes, targets, strict=True):
         if not (node.role == "iframe" and "--frames" in call.args):
-            tree.entries.append(TreeEntry(node, target))
+            # -i leaves out the child nodes that say what a nameless control is.
+            is_bare = "-i" in call.args and node.is_control and not (node.name or node.text)
+            shown = replace(node, text=texts.get(target.pin, "")) if is_bare else node
+            tree.entries.append(TreeEntry(shown, target))
             continue
         inner = None if target.role else await frame_inside(target.locator)
         if not (inner and inner.url):
@@ -120,12 +124,12 @@ def _with_role(role: str) -> str:
     return "css=iframe, frame" if role == "iframe" else f"role={role}"
 
 
-async def _targets(frame: Frame, root: Locator, nodes: Sequence[Node]) -> list[Ref]:
-    """Each node's very element. Text stands for the element around it."""
+async def _targets(frame: Frame, root: Locator, nodes: Sequence[Node]) -> tuple[list[Ref], dict[str, str]]:
+    """Each node's very element, and the text in some of them. Text stands for the element around it."""
     roles = {node.role for node in nodes} - {"text"}
     branches = [[_with_role(role), finder("gather", role)] for role in roles]
     found = await ask(branch_out(root, finder("beginGathering"), branches), "gathered")
-    return await asyncio.to_thread(_refs_of, frame, nodes, found)
+    return await asyncio.to_thread(_refs_of, frame, nodes, found), found["texts"]
 
 
 def _refs_of(frame: Frame, nodes: Sequence[Node], found: Mapping[str, Any]) -> list[Ref]:

@@ -96,6 +96,7 @@ class StepOutcomes:
         if view.url != outcome.url:
             outcome.notice = outcome.confirmation = ""
         outcome.url, outcome.status, outcome.passwords = view.url, view.status, view.passwords
+        outcome.offers_sign_in = view.offers_sign_in
         outcome.complaints = view.complaints(before, typed)
         # A message may fade, so the first that was seen stays.
         notices = [one for one in view.new_notices(before) if one.kind != "error" and one.selector]

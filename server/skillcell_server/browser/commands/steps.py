@@ -133,6 +133,8 @@ class Steps:
         )
         action.line = audit_line(Command(row.name, tuple(call.args.given)))
         action.mark, action.claimed, action.reply = self._state.journal.count, set(), ""
+        if row.name != "extract":  # Its first rows come from the action before it.
+            action.began = time.monotonic()
         if row.name in ("fill", "type"):
             action.typed.append(call.args["TEXT"][:10_000])
 

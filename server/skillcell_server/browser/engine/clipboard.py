@@ -17,7 +17,8 @@ class Clipboard:
 
     async def listen_to(self, context: BrowserContext) -> None:
         await context.expose_function("skillcellCopied", self._keep)
-        await context.add_init_script(script("copy"))
+        # timers.js comes along, since each script of its own costs every session a round trip.
+        await context.add_init_script(script("copy") + script("timers"))
 
     def texts(self) -> dict[str, str]:
         """Text by media type."""

@@ -50,17 +50,24 @@ function pageNotices() {
 
 const mainHeading = () => shownMatches("h1").map(wordsShown).findLast(Boolean) ?? "";
 
+function offersSignIn() {
+  const saying = (words) => (one) => words.test(squeeze(one.textContent));
+  const signsOut = [...document.querySelectorAll("a, button")].some(saying(/^((sign|log) ?(out|off)|sair)$/i));
+  return !signsOut && shownMatches("a[href], button").some(saying(/^((sign|log) ?(in|on)|entrar)$/i));
+}
+
 questions.pageView = () => ({
   status: performance.getEntriesByType("navigation")[0]?.responseStatus ?? 0,
   loading: document.readyState === "loading",
   heading: mainHeading(),
   title: squeeze(document.title),
   passwords: findAll(document, "input[type=password i]").filter(isVisible).length,
+  offersSignIn: offersSignIn(),
   notices: pageNotices(),
   lines: document.body ? visibleLines(document.body).split("\n", 3000) : [],
 });
 
-const NEXT_WORDS = /^(next|next page|older|older posts|load more|show more results|pr[oó]xim[ao]( p[aá]gina)?|seguinte|siguiente|suivant|weiter)?\s*[›»>→]?$/i;
+const NEXT_WORDS = /^(next( page| \d+( \w+)?)?|older( \w+)?|load (\d+ )?more( \w+)?|(show |view |see )?more (results|items|posts|products)|carregar mais|pr[oó]xim[ao]( p[aá]gina)?|seguinte|siguiente|suivant|weiter)?\s*([›»>→…]|\.{3})?$/i;
 
 // The control that leads to a list's next page, as a selector that matches only it.
 function nextControl() {
@@ -83,6 +90,14 @@ function nextControl() {
     const holder = withClasses(insideOf(current.parentElement, "[class]") ?? current.parentElement, 1);
     const way = link === after ? tagOf(link) : `${tagOf(after)} ${tagOf(link)}`;
     return described(link, `${holder} ${name ? `.${CSS.escape(name)}` : "[aria-current]"} + ${way}`);
+  }
+  // A pager whose current page is marked only by being no link.
+  const second = usable.find((one) => squeeze(one.textContent) === "2" && /[?&/](p|pg|page\w*|offset|start)[=/]\d/i.test(one.href ?? ""));
+  const item = second && (second.previousElementSibling ? second : second.parentElement);
+  const current = item?.previousElementSibling;
+  if (current && squeeze(current.textContent) === "1" && !current.matches("a[href], :has(a[href])")) {
+    const way = item === second ? `${withClasses(current, 1)} + a` : `${tagOf(current)}:not(:has(a[href])) + ${tagOf(item)} a`;
+    return described(second, `${withClasses(item.parentElement, 1)} > ${way}`);
   }
   return { selector: "", url: "" };
 }

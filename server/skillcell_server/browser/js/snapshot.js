@@ -2,13 +2,17 @@
 
 // Playwright's tree has no elements in it, so they are gathered by role and paired with it by their boxes.
 let gathered = [];
-finders.beginGathering = (root) => ((gathered = []), [root]);
+let innerTexts = {};
+const UNNAMED_BY_TEXT = ["combobox", "textbox", "searchbox", "slider", "spinbutton"];
+finders.beginGathering = (root) => ((gathered = []), (innerTexts = {}), [root]);
 finders.gather = (element, role) => {
   const { x, y, width, height } = boxOf(element);
-  gathered.push([role, [x, y, width, height].map(Math.round), pin(element)]);
+  const id = pin(element);
+  gathered.push([role, [x, y, width, height].map(Math.round), id]);
+  if (UNNAMED_BY_TEXT.includes(role) && !matches(element, "input, select, textarea")) innerTexts[id] = squeeze(textOf(element));
   return [];
 };
-questions.gathered = (root) => ({ root: pin(root), elements: gathered.splice(0) });
+questions.gathered = (root) => ({ root: pin(root), elements: gathered.splice(0), texts: innerTexts });
 
 // listeners.js sends this event to each element that listens for clicks.
 let listening = new WeakSet();

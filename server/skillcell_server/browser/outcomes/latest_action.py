@@ -12,6 +12,8 @@ class LatestAction:
     """As the audit log has it."""
     mark: int = 0
     """The journal's count when it began."""
+    began: float = 0
+    """By the monotonic clock."""
     before: PageView = field(default_factory=PageView)
     """Only its URL, unless the session checks its outcomes."""
     claimed: set[int] = field(default_factory=set)

@@ -22,6 +22,7 @@ class Outcome:
     passwords_before: int = 0
     passwords: int = 0
     """How many password fields the page shows."""
+    offers_sign_in: bool = False
 
     # For a step that followed a link of the page before it.
     link_text: str = ""

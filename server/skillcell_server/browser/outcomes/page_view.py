@@ -13,8 +13,10 @@ _LOOK_MS = 3000
 # With more new lines than this it is another page, whose words are its content.
 _FEW_LINES = 5
 _REFUSES = re.compile(
-    r"^(error|erro|sorry|oops)\b|\b(is|are) (required|taken|too (long|short))|already (exists|taken|in use)"
+    r"^(error|erro|sorry|oops)\b|\b(is|are) (required|taken|too (long|short))"
+    r"|already (exists|(been )?taken|in use)|too many (requests|attempts)"
     r"|\b(could ?n[o'’]t|cannot be|can['’]t be|unable to|must (be|not)|not (allowed|saved|valid|sent))\b"
+    r"|\b(not (a valid|permitted|authori[sz]ed)|(has|have|is) expired|insufficient)\b"
     r"|\b(invalid|incorrect|failed|rejected|declined|denied|try again|went wrong"
     r"|inv[aá]lid[oa]|obrigat[oó]rio)\b",
     re.IGNORECASE,
@@ -35,9 +37,27 @@ _NO_SUCH_PAGE = re.compile(
     r"(error )?(40[134]|410|50[0-4])\b.{0,40}|"
     r"(\w+ ){0,2}(not found|(does not|doesn['’]t) exist|n[aã]o encontrad[oa])\W*"
     r"|(no such|unknown) \w+\W*|access denied\W*|forbidden|(an? )?(\w+ ){0,2}error( occurred)?\W*"
+    r"|(\w+\W+){0,4}page\b.{0,30}"
+    r"(not found|(does not|doesn['’]t) exist|(can|could) ?(no|n?['’])t be found).{0,30}"
     r"|something went wrong\W*|.{0,30}\b(maintenance|unavailable)\W*",
     re.IGNORECASE,
 )
+NOTHING_FOUND = re.compile(
+    r"\b(no (\w+ ){0,2}(results?|match\w*|found)|nothing|not found|nenhum\w*)\b", re.IGNORECASE
+)
+# These may stand anywhere on a page, so they count only where its data is lacking too.
+_NO_SUCH_RECORD = re.compile(
+    r"\b(404|not found|(does not|doesn['’]t|no longer) exists?|no longer available|n[aã]o encontrad[oa]"
+    r"|(can|could) ?(no|n?['’])t (be found|find))\b",
+    re.IGNORECASE,
+)
+_NOT_LOADED = re.compile(
+    r"\b((could ?n[o'’]t|can ?(no|['’])t|failed to|unable to) (be )?(load|fetch|retrieve|connect)"
+    r"|error (loading|fetching)|went wrong|an error (has )?occurred|session (has )?expired"
+    r"|too many requests|try again later|temporarily unavailable)|^(loading|carregando)( \w+)?(\.{3}|…)$",
+    re.IGNORECASE,
+)
+_SHORT_LINE = 120
 
 
 @dataclass(frozen=True)
@@ -55,12 +75,29 @@ class PageView:
     heading: str = ""
     title: str = ""
     passwords: int = 0
+    offers_sign_in: bool = False
+    """It has a Sign in link or button, and none to sign out."""
     notices: tuple[Notice, ...] = ()
     lines: tuple[str, ...] = ()
 
     @property
     def says_it_is_missing(self) -> bool:
         return bool(_NO_SUCH_PAGE.fullmatch(self.heading or self.title or next(iter(self.lines), "")))
+
+    def lacks_record(self, values: Collection[object]) -> bool:
+        """Whether these values of one record were read from a page that says that there is none."""
+        found = [value for value in values if value not in (None, "", [])]
+        if len(values) > 1 and len(found) == len(values):
+            return False
+        lines = (self.heading, self.title, *self.lines)
+        is_bare = len(found) <= 1 and all(value == self.heading for value in found)
+        return self.says_it_is_missing or (
+            is_bare and len(values) > 1 and bool(_short_match(_NO_SUCH_RECORD, lines))
+        )
+
+    def loading_problem(self, typed: Collection[str]) -> str:
+        """A line by which a page with no rows says that it could not get them."""
+        return _short_match(_NOT_LOADED, [_without(line, typed) for line in self.lines])
 
     def new_notices(self, before: "PageView") -> list[Notice]:
         return [notice for notice in self.notices if notice not in before.notices]
@@ -107,6 +144,10 @@ class PageView:
         return [line for line in new if "\t" not in line] if len(new) <= _FEW_LINES else []
 
 
+def _short_match(words: re.Pattern[str], lines: Collection[str]) -> str:
+    return next((line for line in lines if len(line) < _SHORT_LINE and words.search(line.strip())), "")
+
+
 def _without(text: str, typed: Collection[str]) -> str:
     for line in (line.strip() for one in typed for line in one.splitlines()):
         if len(line) > 2:
@@ -130,6 +171,7 @@ async def view_of(frame: Frame, redact: Callable[[str], str]) -> PageView | None
         heading=redact(seen["heading"])[:300],
         title=redact(seen["title"])[:300],
         passwords=seen["passwords"],
+        offers_sign_in=seen["offersSignIn"],
         notices=tuple(
             Notice(n["kind"], redact(n["text"])[:300], redact(n["selector"])) for n in seen["notices"]
         ),

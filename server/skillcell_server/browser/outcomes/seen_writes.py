@@ -113,7 +113,7 @@ def reports_failure(answer: object) -> bool:
     for key, value in answer.items():
         name = key.lower().replace("_", "")
         if (
-            (name in ("ok", "success") and value is False)
+            (name in ("ok", "success", "successful", "succeeded") and value in (False, "false"))
             or (
                 name in ("error", "errors", "errormessage", "usererrors")
                 and value not in ("0", "none")
@@ -125,8 +125,21 @@ def reports_failure(answer: object) -> bool:
     # GraphQL puts each mutation's own errors under its name.
     data = answer.get("data")
     return isinstance(data, dict) and any(
-        isinstance(one, dict) and bool(one.get("errors") or one.get("userErrors")) for one in data.values()
+        isinstance(one, dict) and _is_failed_mutation(one) for one in data.values()
     )
+
+
+def _is_failed_mutation(result: dict[str, object]) -> bool:
+    is_error_type = str(result.get("__typename")).endswith("Error")
+    return is_error_type or bool(result.get("errors") or result.get("userErrors"))
+
+
+def member(answer: object, path: str) -> object:
+    """`a.b` is member b of member a, unless there is one of that very name."""
+    if not isinstance(answer, dict):
+        return None
+    first, dot, rest = path.partition(".")
+    return answer.get(path) if path in answer or not dot else member(answer.get(first), rest)
 
 
 def _readings(value: str) -> Iterator[str]:

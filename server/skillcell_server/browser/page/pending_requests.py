@@ -4,7 +4,9 @@ import re
 import time
 from collections import Counter, deque
 from dataclasses import dataclass
+from math import inf
 from urllib.parse import urlsplit
+from weakref import WeakKeyDictionary
 
 from playwright.async_api import BrowserContext, Frame, Request, Response
 
@@ -24,10 +26,12 @@ class DataRequest:
     is_script: bool
     started: float
     is_repeat: bool
+    key: str
     is_long_poll: bool = False
     ended: float | None = None
     status: int | None = None
     """0 if the connection failed."""
+    response: Response | None = None
 
     @property
     def endpoint(self) -> str:
@@ -43,6 +47,7 @@ class PendingRequests:
         self._open: dict[Request, DataRequest] = {}
         self._latest: deque[DataRequest] = deque(maxlen=_REMEMBERED)
         self._asked: set[tuple[Frame, str]] = set()
+        self._loaded: WeakKeyDictionary[Frame, float] = WeakKeyDictionary()
         self._long_polls: deque[str] = deque(maxlen=_REMEMBERED)
         context.on("request", self._started)
         context.on("response", self._answered)
@@ -68,6 +73,16 @@ class PendingRequests:
         failures = (one for one in outcomes.values() if one.status == 0 or (one.status or 0) >= 400)
         return next((one for one in failures if one.is_own), None)
 
+    def answered_since(self, frame: Frame, moment: float, loaded_before: float = inf) -> list[DataRequest]:
+        """Requests for data to the page's own site. None if its document is newer than `loaded_before`."""
+        if self._loaded.get(frame, 0) >= loaded_before:
+            return []
+        ended = [one for one in self._latest if one.frame is frame and one.ended and one.status is not None]
+        # Of a poll, or a request that was tried again, only the last counts.
+        latest = {one.key: one for one in ended}
+        firsts = (one for one in ended if one.started >= moment and not (one.is_repeat or one.is_script))
+        return [latest[one.key] for one in firsts if one.is_own and not one.is_long_poll]
+
     def unanswered_since(self, frame: Frame, moment: float) -> bool:
         """Even one that was given up on, unless it was known for a long poll when it began."""
         waiting = [one for one in self._of(frame) if one.is_own and not one.is_script and one.ended is None]
@@ -91,6 +106,7 @@ class PendingRequests:
             return
         if kind == "document":
             self._asked.clear()
+            self._loaded[frame] = time.monotonic()
             self._latest = deque((one for one in self._latest if one.frame is not frame), _REMEMBERED)
             return
         if len(self._open) >= _REMEMBERED:
@@ -98,7 +114,9 @@ class PendingRequests:
         if len(self._asked) >= _REMEMBERED:
             self._asked.clear()
         key = frame, f"{_CACHE_BUSTER.sub('', request.url[:2000])} {hash(request.post_data_buffer)}"
-        entry = DataRequest(frame, request.url, kind == "script", time.monotonic(), key in self._asked)
+        entry = DataRequest(
+            frame, request.url, kind == "script", time.monotonic(), key in self._asked, key[1]
+        )
         entry.is_long_poll = entry.endpoint in self._long_polls
         self._asked.add(key)
         self._open[request] = entry
@@ -106,7 +124,7 @@ class PendingRequests:
 
     def _answered(self, response: Response) -> None:
         if entry := self._open.get(response.request):
-            entry.status = response.status
+            entry.status, entry.response = response.status, response
             if response.status >= 400 or response.headers.get("content-type", "").startswith(_STREAMS):
                 self._ended(response.request)
 

@@ -18,6 +18,7 @@ _MAX_SHOWN_LENGTH = 100
 _MAX_DRAWN_LINES = 30
 """An editor may draw only the lines that are in view."""
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_AMOUNT = re.compile(r"[^0-9]*([0-9](?:[0-9.,\s]*[0-9])?)[^0-9]*")
 _FORMATS = {
     "date": "YYYY-MM-DD, such as 2030-12-25",
     "time": "HH:MM in 24 hours, such as 18:30",
@@ -115,8 +116,13 @@ def _letters(text: str) -> str:
 
 
 def _changed_number(text: str, value: str) -> bool:
-    """12.5 is not 125, and -3 is not 3."""
-    return bool(_NUMBER.fullmatch(text)) and not text.isdigit() and value == _letters(text)
+    """12.5 is neither 125 nor $1.25, and -3 is not 3. The point may be a comma."""
+    amount = _AMOUNT.fullmatch(value)
+    if not (amount and _NUMBER.fullmatch(text)) or text.isdigit() or _letters(amount[1]) != _letters(text):
+        return False
+    sign = "-" if re.search("[-−]", value) else ""
+    readings = (re.sub(f"[^0-9{point}]", "", amount[1]).replace(",", ".") for point in ".,")
+    return not any(_NUMBER.fullmatch(one) and Decimal(sign + one) == Decimal(text) for one in readings)
 
 
 def _same_but_for_form(text: str, field: FieldState) -> bool:
