@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+from urllib.parse import quote
 
 from tests.apps.application import Application
 from tests.apps.cache import from_pypi
@@ -25,8 +26,13 @@ WRITES = {
     "edit_note": "UPDATE notes SET text = :text WHERE id = :id",
     "delete_note": "DELETE FROM notes WHERE id = :id",
 }
-LATE_BUTTON = """<button onclick="setTimeout(() => document.querySelector('form.sql').requestSubmit(), 400)">
-Save shortly</button>"""
+# None of the applications has a button that sends its request late, so this adds one.
+LATE_BUTTON = """if (location.pathname.endsWith("/edit_note")) addEventListener("DOMContentLoaded", () => {
+  const [form, button] = [document.querySelector("form.sql"), document.createElement("button")];
+  button.textContent = "Save shortly";
+  button.onclick = () => setTimeout(() => form.requestSubmit(), 400);
+  form.after(button);
+})"""
 
 
 class Datasette(Application):
@@ -47,12 +53,12 @@ class Datasette(Application):
         ).decode()
         signed_in = {"allow": {"id": self.username}}
         queries = {name: {"sql": sql, "write": True, **signed_in} for name, sql in WRITES.items()}
-        queries["edit_note"]["description_html"] = LATE_BUTTON
         queries["books_since"] = {"sql": "SELECT title, year FROM books WHERE year >= :year ORDER BY id"}
         tables = {"books": {"facets": ["genre", "author_id"]}, "loans": signed_in}
         account = {f"{self.username}_password_hash": f"pbkdf2_sha256$100$salt${digest}"}
         metadata = {
             "title": "Library",
+            "extra_js_urls": [f"data:text/javascript,{quote(LATE_BUTTON)}"],
             "plugins": {"datasette-auth-passwords": account},
             "databases": {"library": {"tables": tables, "queries": queries}},
         }
