@@ -41,6 +41,20 @@ async def test_selectors_outlast_counts_times_and_layout(open_browser, make_site
         assert await browser("is", "visible", selector) == "true", selector
 
 
+async def test_a_records_title_and_a_line_number_are_not_frozen(open_browser, make_site):
+    editor = "<div class=scroller><div>1</div><div role=textbox contenteditable>Text</div></div>"
+    steps = []
+    browser = await open_browser(
+        make_site({"/": f"<main><h1>Slow inbox #32</h1></main>{editor}"}), on_step=steps.append
+    )
+    for ref in re.findall(r"(@e\d+) \[(?:heading|textbox)", await browser("snapshot")):
+        await browser("is", "visible", ref)
+    assert [step.args[1] for step in steps if step.command == "is"] == [
+        "role=heading[level=1]",
+        "role=textbox",
+    ]
+
+
 def test_a_number_that_names_a_record_is_kept():
     for text in "Story 12", "Order #12", "Report (2024)", "221 Baker Street", "v1.2 notes", "Buy now", "2":
         assert lasting_pattern(text) is None, text

@@ -93,7 +93,7 @@ class PageState:
         return None
 
     def actor(self, action: str, tab: Tab) -> Actor:
-        finder = TargetFinder(action, tab, self.waiter, self.options.element_seconds)
+        finder = TargetFinder(action, tab, self.waiter, self.pending, self.options.element_seconds)
         return Actor(finder, self.gatekeeper, self.dialogs)
 
     def _report_page(self, url: str) -> None:

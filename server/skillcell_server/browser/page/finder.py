@@ -11,20 +11,36 @@ from skillcell_server.browser.page.action_waiter import ActionWaiter
 from skillcell_server.browser.page.failures import element_missing, failed
 from skillcell_server.browser.page.frames import require_own
 from skillcell_server.browser.page.keys import Keystroke
+from skillcell_server.browser.page.pending_requests import PendingRequests
 from skillcell_server.browser.page.tabs import Tab
 from skillcell_server.browser.page.target import Target, find_target, frame_inside
 
 _POLL_SECONDS = 0.05
 _MAX_SCROLLS = 3
+_MAX_WAITS = 4
 
 
 class TargetFinder:
-    def __init__(self, command: str, tab: Tab, waiter: ActionWaiter, seconds: float) -> None:
+    def __init__(
+        self, command: str, tab: Tab, waiter: ActionWaiter, pending: PendingRequests, seconds: float
+    ) -> None:
         self.command, self.tab, self.waiter, self.seconds = command, tab, waiter, seconds
+        self._pending = pending
 
     async def element(self, selector: str, how: dict[str, Any]) -> Target:
+        """Waits again while the page is loading scripts or data, from which it may yet draw the element."""
+        await self.waiter.watch(self.tab.frame)
+        waits = 0
+        while True:
+            began, waits = time.monotonic(), waits + 1
+            found = await self._element_or_obstacle(selector, how)
+            if isinstance(found, Target):
+                return found
+            if waits == _MAX_WAITS or not self._pending.was_loading_since(self.tab.frame, began):
+                raise element_missing(self.command, selector, waits * self.seconds, found)
+
+    async def _element_or_obstacle(self, selector: str, how: dict[str, Any]) -> Target | str:
         tab, scrolls = self.tab, 0
-        await self.waiter.watch(tab.frame)
         due = time.monotonic() + self.seconds
         obstacle = "no element matches"
         while (left := due - time.monotonic()) > 0:
@@ -44,7 +60,7 @@ class TargetFinder:
                 await asyncio.sleep(_POLL_SECONDS)
             else:
                 return target
-        raise element_missing(self.command, selector, self.seconds, obstacle)
+        return obstacle
 
     async def focused(self, key: Keystroke, approved: bool) -> Target:
         """Keys go where the focus is, whichever frame the session has entered."""

@@ -63,6 +63,10 @@ class PendingRequests:
             for one in self._of(frame)
         )
 
+    def was_loading_since(self, frame: Frame, moment: float) -> bool:
+        own = [one for one in self._of(frame) if one.is_own and not one.is_long_poll]
+        return any(one.ended is None or one.ended > moment for one in own)
+
     def failed_since(self, frame: Frame, moment: float) -> DataRequest | None:
         """A request for data to the page's own site that failed, and was not tried again with success."""
         outcomes = {

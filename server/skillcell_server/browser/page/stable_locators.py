@@ -50,6 +50,8 @@ def _quoted(text: str) -> str:
 
 def _candidates(ref: Ref, traits: _Traits) -> Iterator[str]:
     """By its own name, then by its kind and the text in it, then by either within what surrounds it."""
+    if ref.role == "heading" and traits["tag"] == "h1":
+        yield "role=heading[level=1]"  # Its words are often the title of the record that the page shows.
     named = list(_by_name(ref, traits))
     yield from named
     kinds = _kinds(ref, traits)
@@ -109,7 +111,9 @@ def _scopes(holders: list[_Traits]) -> Iterator[str]:
             yield from (_with_text(tag, text) for text in _lasting(holder["texts"])[:3])
         else:
             kinds = list(_by_class(tag, attributes))[:2] or [tag]
-            yield from (_with_text(kind, text) for text in _lasting(holder["texts"])[:1] for kind in kinds)
+            # Outside a record, a bare number is a count or a line's number.
+            worded = [text for text in _lasting(holder["texts"]) if not text.isdigit()]
+            yield from (_with_text(kind, text) for text in worded[:1] for kind in kinds)
 
 
 def _lasting(texts: list[str]) -> list[str]:
