@@ -12,7 +12,7 @@ async def keep_bodies(page: Page, session: CDPSession, total_bytes: int, body_by
     await session.send("Network.enable", sizes)
     if not page.is_closed():
         _keeping[page] = (session, sizes)
-        page.once("close", lambda _: _keeping.pop(page, None))
+        page.once("close", _forget)
         await keep_bodies_again(page)
 
 
@@ -22,3 +22,7 @@ async def keep_bodies_again(page: Page) -> None:
         session, sizes = _keeping[page]
         with suppress(Error):  # It has closed.
             await session.send("Network.configureDurableMessages", sizes)
+
+
+def _forget(page: Page) -> None:
+    _keeping.pop(page, None)
