@@ -35,11 +35,11 @@ services:
     <<: *locked
     build: { <<: *build, target: browser }
     image: skillcell-browser:${IMAGE_TAG:-compose}
-    command: python -m skillcell_server.browser.engine.remote --host 0.0.0.0 --proxy-name server --secret-file /secret/path
+    command: >-
+      python -m skillcell_server.browser.engine.remote --host 0.0.0.0 --proxy-name server --secret-file /secret/path
+      --page-memory ${SKILLCELL_PAGE_MEMORY_BYTES:-2GiB}
     init: true
     restart: unless-stopped
-    environment:
-      SKILLCELL_PAGE_MEMORY_BYTES: ${SKILLCELL_PAGE_MEMORY_BYTES:-} # A remote browser enforces it itself.
     networks: [inside]
     dns: [127.0.0.1] # Some engines would carry its look-ups out of an internal network.
     volumes: ["browser-secret:/secret:ro"]
