@@ -1,0 +1,9 @@
+"""The kinds of script that can be imported. The first that recognises a file takes it."""
+
+from skillcell.importing.bb_sites import BbSites
+from skillcell.importing.draft import ScriptKind
+
+KINDS: tuple[ScriptKind, ...] = (
+    BbSites(),
+    # Keep one on each line.
+)
