@@ -14,7 +14,7 @@ from tests.support.packaging import ROOT, run
 
 def install(folder, requirement):
     """Into a new environment, with pip, at the locked versions. Returns its bin folder."""
-    pins = re.findall(r"^[\w.-]+==\S+", (ROOT / "requirements/dev.txt").read_text(), re.MULTILINE)
+    pins = re.findall(r"^[\w.-]+==[^\\\n]+", (ROOT / "requirements/dev.txt").read_text(), re.MULTILINE)
     (folder / "pins.txt").write_text("\n".join(pins))
     run(sys.executable, "-m", "venv", folder / "venv").ok()
     run(folder / "venv/bin/pip", "install", "--no-compile", "-c", folder / "pins.txt", requirement).ok()
