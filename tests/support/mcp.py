@@ -31,9 +31,9 @@ class Agent:
 
 
 @asynccontextmanager
-async def connect(cli, **options):
+async def connect(cli, *flags, **options):
     server = StdioServerParameters(
-        command=COMMAND[0], args=[*COMMAND[1:], "mcp"], env=cli.environ, cwd=cli.cwd
+        command=COMMAND[0], args=[*COMMAND[1:], "mcp", *flags], env=cli.environ, cwd=cli.cwd
     )
     async with Client(server, read_timeout_seconds=DEADLINE, **options) as client:
         yield Agent(client)

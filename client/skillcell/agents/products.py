@@ -25,6 +25,7 @@ OPERATOR_COMMANDS = (
 class Installation:
     command: Sequence[str]  # starts the MCP server
     variables: Mapping[str, str]
+    inherited: Sequence[str]  # names of variables whose values must stay out of files
     private_files: Sequence[Path]  # give an operator's rights to whoever reads them
     config_file: Path
     project: str  # the folder that the MCP server works in; empty for the one that it is started in
@@ -38,6 +39,15 @@ class Installation:
         entry: dict[str, object] = {"command": self.command[0], "args": self.args}
         return entry | ({"env": dict(self.variables)} if self.variables else {})
 
+    def text_only(self) -> "Installation":
+        """For an agent that shows its model a result's structured content in place of its text and images."""
+        return replace(self, command=[*self.command, "--text-only"])
+
+    def referring(self, spelling: str) -> "Installation":
+        """For an agent that fills in references to its own variables, such as `$NAME`."""
+        references = {name: spelling.replace("NAME", name) for name in self.inherited}
+        return replace(self, variables={**self.variables, **references})
+
 
 @dataclass(frozen=True)
 class Product:
@@ -50,11 +60,17 @@ def _claude(here: Installation) -> dict[str, str]:
     deny = [f"Bash(skillcell {command}:*)" for command in OPERATOR_COMMANDS]
     # One leading slash would mean the settings file's folder.
     deny += [*(f"Read(/{path})" for path in here.private_files), f"Edit(/{here.config_file})"]
-    return {".mcp.json": _mcp_json(here), "~/.claude/settings.json": _json({"permissions": {"deny": deny}})}
+    return {
+        ".mcp.json": _mcp_json(here.text_only()),
+        "~/.claude/settings.json": _json({"permissions": {"deny": deny}}),
+    }
 
 
 def _codex(here: Installation) -> dict[str, str]:
-    server = [f"command = {_inline(here.command[0])}", f"args = {_inline(here.args)}"]
+    server = [f"command = {_inline(here.command[0])}", f"args = {_inline(here.text_only().args)}"]
+    # Without its token, the server would fall back on the home's, which may allow more.
+    server += [f"env_vars = {_inline(sorted({*here.inherited, 'SKILLCELL_TOKEN'}))}"]
+    server += ["tool_timeout_sec = 660"]  # `resume` may wait for 600 s
     server += [f"env.{name} = {_inline(value)}" for name, value in here.variables.items()]
     patterns: list[Sequence[object]] = [["skillcell", *command.split()] for command in OPERATOR_COMMANDS]
     patterns.append([["cat", "head", "tail", "cp"], [str(path) for path in here.private_files]])
@@ -70,7 +86,9 @@ def _cursor(here: Installation) -> dict[str, str]:
     deny += [*(f"Read({path})" for path in here.private_files), f"Write({here.config_file})"]
     return {
         # Cursor starts its servers in the home folder, and fills in this variable.
-        "~/.cursor/mcp.json": _mcp_json(replace(here, project=here.project or "${workspaceFolder}")),
+        "~/.cursor/mcp.json": _mcp_json(
+            replace(here.referring("${env:NAME}"), project=here.project or "${workspaceFolder}")
+        ),
         "~/.cursor/cli-config.json": _json({"permissions": {"deny": deny}}),
     }
 
@@ -84,7 +102,7 @@ def _gemini(here: Installation) -> dict[str, str]:
     )
     rules = (f'[[rule]]\n{condition}\ndecision = "deny"\npriority = 900' for condition in conditions)
     return {
-        "~/.gemini/settings.json": _mcp_json(here),
+        "~/.gemini/settings.json": _mcp_json(here.referring("$NAME")),
         "~/.gemini/policies/skillcell.toml": "\n\n".join(rules),
     }
 

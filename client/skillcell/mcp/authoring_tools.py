@@ -78,7 +78,9 @@ class AuthoringTools:
         folder: Annotated[str, Field(description="The path of a folder with SKILL.md and a script")],
         project: InProject = False,
     ) -> ToolResult:
-        """Test a skill that you wrote, and propose it. It is installed only once your user approves."""
+        """Test a skill that you wrote, and propose it. It is installed only once your user approves.
+        The script has no Playwright and no network: it drives the browser through the SDK in its _lib folder
+        (`from _lib.browse_client import browse`) and prints JSON. `skillcell new NAME` starts one."""
         here = self._workspace
 
         def read_and_propose() -> Answer:

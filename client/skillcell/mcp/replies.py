@@ -145,6 +145,15 @@ class Replies:
         return handle
 
 
+def with_note(result: CallToolResult, note: str) -> CallToolResult:
+    """A finished result with one more note, ahead of the others."""
+    [note], (text, *images) = _bounded([note]), result.content
+    assert isinstance(text, TextContent)
+    content = [TextContent(type="text", text=f"note: {note}\n{text.text}"), *images]
+    structure = result.structured_content | {"notes": [note, *result.structured_content["notes"]]}
+    return result.model_copy(update={"content": content, "structured_content": structure})
+
+
 def _piece(whole: str, offset: int) -> str:
     # Measured in bytes, which follow tokens better than characters do outside ASCII.
     return whole[offset : offset + PIECE_BYTES].encode()[:PIECE_BYTES].decode(errors="ignore")

@@ -9,11 +9,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated, Any
 
-from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver import Context
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from skillcell import __version__
 from skillcell.aio import AsyncClient
 from skillcell.errors import Reason, SkillcellError
 from skillcell.mcp.authoring_tools import AuthoringTools
@@ -21,6 +20,7 @@ from skillcell.mcp.browse_tools import BrowseTools
 from skillcell.mcp.jobs import WAIT_SECONDS, ToolJobs
 from skillcell.mcp.replies import Answer, Replies, ToolResult
 from skillcell.mcp.skill_tools import SkillTools
+from skillcell.mcp.tool_server import ToolServer
 from skillcell.mcp.workspace import Workspace
 
 INSTRUCTIONS = """\
@@ -57,7 +57,7 @@ class FollowUpTools:
             return self._replies.of(Answer(error=error))
 
 
-async def serve(workspace: Workspace) -> None:
+async def serve(workspace: Workspace, *, text_only: bool = False) -> None:
     _refuse_an_operators_token(workspace.settings.get("token", ""))
     loop, replies = asyncio.get_running_loop(), Replies()
     jobs = ToolJobs(replies)
@@ -68,8 +68,9 @@ async def serve(workspace: Workspace) -> None:
     async with AsyncClient.from_environment(workspace.environ, progress) as client:
         browses = BrowseTools(client, workspace, jobs)
         authoring = AuthoringTools(client.endpoint, workspace, jobs, browses)
-        server = _server(
-            SkillTools(client, workspace, jobs), browses, authoring, FollowUpTools(jobs, replies)
+        server = ToolServer(INSTRUCTIONS, text_only=text_only)
+        _add_tools(
+            server, SkillTools(client, workspace, jobs), browses, authoring, FollowUpTools(jobs, replies)
         )
         serving = asyncio.create_task(server.run_stdio_async())
         told_to_end = loop.create_future()
@@ -83,10 +84,13 @@ async def serve(workspace: Workspace) -> None:
             serving.result()
 
 
-def _server(
-    skills: SkillTools, browses: BrowseTools, authoring: AuthoringTools, follow_up: FollowUpTools
-) -> MCPServer:
-    server = MCPServer("skillcell", version=__version__, instructions=INSTRUCTIONS, log_level="WARNING")
+def _add_tools(
+    server: ToolServer,
+    skills: SkillTools,
+    browses: BrowseTools,
+    authoring: AuthoringTools,
+    follow_up: FollowUpTools,
+) -> None:
     looks = ToolAnnotations(read_only_hint=True, open_world_hint=False)
     keeps = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
     acts = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=True)
@@ -104,7 +108,6 @@ def _server(
     ]
     for tool, annotations in tools:
         server.add_tool(tool, description=inspect.getdoc(tool), annotations=annotations)
-    return server
 
 
 def _refuse_an_operators_token(token: str) -> None:

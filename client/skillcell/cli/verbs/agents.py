@@ -4,13 +4,13 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from skillcell.agents.context import skills_context
+from skillcell.agents.environment import inherited_variables, printable_variables
 from skillcell.agents.known import skills_on_disk
 from skillcell.agents.products import PRODUCTS, Installation
 from skillcell.agents.teaching import agent_skills, is_ours_to_replace
 from skillcell.cli.arguments import add_json, takes_path
 from skillcell.cli.context import Context
 from skillcell.cli.saving import save_under
-from skillcell.config import PREFIX
 from skillcell.local import module_command
 from skillcell.skills.lookup import project_root
 from skillcell.skills.project import agents_project
@@ -78,12 +78,10 @@ def _write_skills(folder: Path, context: Context, *, force: bool) -> None:
 
 def _this_installation(context: Context) -> Installation:
     home, settings = context.home, context.settings
-    # A client starts its servers with few variables, so say where this one is. Never the token.
-    wanted = ("home", "address", "tls_ca", "allow_plaintext")
-    given = [key for key in wanted if context.environ.get(PREFIX + key.upper()) and key in settings]
     return Installation(
         command=module_command("skillcell", "mcp", "--guard"),
-        variables={PREFIX + key.upper(): settings[key] for key in given},
+        variables=printable_variables(settings, context.environ),
+        inherited=inherited_variables(settings, context.environ),
         private_files=[home / "operator.token", Path(settings.get("key_file", home / "master.key"))],
         config_file=home / "config.toml",
         project=str(agents_project(context.cwd, context.environ) or ""),

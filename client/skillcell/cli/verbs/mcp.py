@@ -20,6 +20,11 @@ def configure(parser: ArgumentParser) -> None:
         parser, "--project", folder=True, type=Path, help="work in this folder (default: the current one)"
     )
     parser.add_argument("--guard", action="store_true", help="guard every run and browse of this connection")
+    parser.add_argument(
+        "--text-only",
+        action="store_true",
+        help="send no structured content or output schemas; Claude Code and Codex need this",
+    )
 
 
 def main(args: Namespace, context: Context) -> None:
@@ -42,4 +47,4 @@ def main(args: Namespace, context: Context) -> None:
         guard=context.guards(args.guard),
     )
     # Not asyncio.run: after a signal it would wait for the thread that is blocked reading stdin.
-    asyncio.new_event_loop().run_until_complete(serve(workspace))
+    asyncio.new_event_loop().run_until_complete(serve(workspace, text_only=args.text_only))
