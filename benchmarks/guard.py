@@ -18,7 +18,7 @@ from skillcell_server.policy.scopes import Scope
 from skillcell_server.policy.sites import Sites
 from skillcell_server.policy.write_rules import GuardRules
 from skillcell_server.session.audit import Audit
-from skillcell_server.session.session import Session
+from skillcell_server.session.session import BrowserSession
 from skillcell_server.store.runs import AuditLine
 
 _ONLY_PAGES = [{"resourceType": "Document"}, {"resourceType": "Other"}]
@@ -44,7 +44,7 @@ async def _load(engine: Engine, url: str, *, guarded: bool) -> float:
         assert engine._current
         patterns = PAUSED_REQUESTS if guarded else _ONLY_PAGES
         await engine._current._session.send("Fetch.enable", {"patterns": patterns})
-        session = Session(
+        session = BrowserSession(
             context, SessionOptions(frozenset({Scope.READ})), Audit("", storage, lambda _: None)
         )
         await asyncio.sleep(_SETTLE_SECONDS)

@@ -45,6 +45,10 @@ class Server:
 
     def warm_up(self) -> None:
         """Wait until both pools have something and the machine has gone quiet."""
+        if not self.client.status().browser.startswith(
+            "Chromium"
+        ):  # It starts for the first run that needs it.
+            self.client.run("page-tables", args={"url": "https://example.com/tables"}, replay=True)
         while not ((status := self.client.status()).warm_cells and status.warm_contexts):
             time.sleep(0.05)
         settle()

@@ -7,6 +7,7 @@ import pytest
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.commands.call import ActionCall, Call, PageState
+from skillcell_server.browser.commands.http_call import HttpCall
 from skillcell_server.browser.commands.row import Acts, RunsScript
 from skillcell_server.browser.commands.table import TABLE
 from skillcell_server.browser.page.tabs import Tab
@@ -67,8 +68,8 @@ def test_an_acting_handler_is_given_no_page_and_no_other_is_given_the_gate():
     assert not {Tab, PageState, Call} & {field.type for field in dataclasses.fields(ActionCall)}
     for row in TABLE:
         for does in filter(None, (row.does, row.with_arguments)):
-            wanted = ActionCall if isinstance(does, Acts) else Call
-            assert typing.get_type_hints(does.handler)["call"] is wanted, row.name
+            wanted = (ActionCall,) if isinstance(does, Acts) else (Call, HttpCall)
+            assert typing.get_type_hints(does.handler)["call"] in wanted, row.name
         assert not (acts(row) and row.scope is Scope.READ), row.name
         assert not (isinstance(row.does, RunsScript) and row.scope is Scope.WRITE), row.name
 

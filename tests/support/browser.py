@@ -10,7 +10,7 @@ from skillcell_server.browser.commands.command import Command
 from skillcell_server.browser.commands.options import SessionOptions
 from skillcell_server.policy.scopes import Scope
 from skillcell_server.session.audit import Audit
-from skillcell_server.session.session import Session
+from skillcell_server.session.session import BrowserSession
 
 
 class MemoryFiles(dict):
@@ -43,7 +43,7 @@ class Browser:
         defaults = {"scopes": frozenset(Scope), "approve": self._approve, "element_seconds": 20}
         self.audited = MemoryAudit()
         options = SessionOptions(**defaults | {"command_seconds": 60} | options)
-        self.session = Session(guarded, options, Audit("test", self.audited, lambda _: None))
+        self.session = BrowserSession(guarded, options, Audit("test", self.audited, lambda _: None))
 
     async def __call__(self, name, *args, tab=None):
         return (await self.session.perform(Command(name, args, tab), self.files)).text

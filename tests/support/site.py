@@ -14,6 +14,7 @@ class Request:
     query: dict
     headers: Message
     body: bytes
+    client_port: int = 0
 
     @property
     def form(self):
@@ -90,6 +91,7 @@ class _Handler(BaseHTTPRequestHandler):
         site, url = self.server.site, urlsplit(self.path)
         body = self.rfile.read(int(self.headers.get("Content-Length") or 0))
         request = Request(self.command, url.path, dict(parse_qsl(url.query)), self.headers, body)
+        request.client_port = self.client_address[1]
         site.requests.append(request)
         page = site.pages.get(url.path, Response("not found", 404))
         page = page(request) if callable(page) else page

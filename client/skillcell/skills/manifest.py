@@ -24,6 +24,7 @@ FROM_ARGS = "from-args"
 FIELDS = (
     *("name", "host", "description", "triggers", "version", "source", "args", "trusted"),
     *("access", "network", "login", "login_marker", "secrets", "output", "writes", "resources"),
+    "browser",
 )
 _ARGUMENT_FIELDS = ("name", "description", "type", "required", "default")
 _ACCESS: Mapping[str, Access] = {"read": "read", "write": "write", "script": "script", "admin": "admin"}
@@ -63,6 +64,7 @@ class Manifest:
     writes: tuple[WriteRule, ...] | None = None  # None when the manifest does not ask for the guard
     resources: tuple[str, ...] = ()
     resources_problem: str = ""  # why an unguarded skill's `resources` was ignored
+    browser: bool = True
 
     @property
     def guarded(self) -> bool:
@@ -93,14 +95,14 @@ class _Reader:
         fields = self._fields
         hosts = self._hosts()
         access: Access = _choice(fields.get("access"), "access", _ACCESS, "write")
-        guarded = "writes" in fields or access == "script"
+        browser = self._browser()
+        guarded = "writes" in fields or access == "script" or not browser
         try:
             resources, resources_problem = self._resources(), ""
         except LineError as error:
             if guarded:
                 raise
             resources, resources_problem = (), f"{MANIFEST}, line {error.line}: {error.cause}"
-        self._check_browser()
         manifest = Manifest(
             name=self._name(folder_name, in_tier),
             hosts=hosts,
@@ -122,7 +124,12 @@ class _Reader:
             writes=read_rules(self._items("writes"), hosts + resources) if guarded else None,
             resources=resources,
             resources_problem=resources_problem,
+            browser=browser,
         )
+        if manifest.login_marker and not browser:
+            cause = "`login_marker` cannot be used with `browser: false`, because only a browser looks for it"
+            hint = "Leave it out, and give `login` a page that redirects or answers 401 when signed out"
+            raise LineError(fields["login_marker"].line, cause, hint)
         if access == "script" and manifest.secrets:
             cause = "`access: script` cannot be used with `secrets`, because a script could read them"
             raise LineError(fields["secrets"].line, cause, "Sign in with a profile instead: set `login`")
@@ -182,10 +189,11 @@ class _Reader:
                 raise LineError(node.line, cause, "A host covers its subdomains")
         return tuple(dict.fromkeys(hosts))
 
-    def _check_browser(self) -> None:
+    def _browser(self) -> bool:
         node = self._fields.get("browser")
         if node and not isinstance(node.as_json(), bool):
             self._warn(node.line, "`browser` is ignored, because it is neither `true` nor `false`")
+        return node is None or node.as_json() is not False
 
     def _arguments(self) -> tuple[Argument, ...]:
         node = self._fields.get("args")

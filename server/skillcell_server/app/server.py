@@ -119,7 +119,7 @@ def _listen(parts: Parts, server: grpc.aio.Server, stack: AsyncExitStack) -> dic
 
 
 async def _warm_up(parts: Parts, stack: AsyncExitStack, progress: Callable[[str], None]) -> None:
-    parts.engine.start()
+    parts.engine.start_on_demand()
     stack.push_async_callback(parts.engine.aclose)
     stack.push_async_callback(parts.sandbox.aclose)
     with suppress(RunnerError):  # the health check reports it, and keeps trying

@@ -32,6 +32,7 @@ from skillcell_server.policy.consent import Question
 from skillcell_server.policy.requester import Requester
 from skillcell_server.session.opener import Sessions
 from skillcell_server.session.plan import SessionPlan
+from skillcell_server.session.session import BrowserSession
 from skillcell_server.store import browses as stored
 from skillcell_server.store.browses import BrowseRecord
 from skillcell_server.store.database import Database
@@ -279,7 +280,9 @@ class Browses:
             on_page=browse.tips.arrived,
             on_step=browse.note_step,
         )
-        browse.session = await self._sessions.open(requester, plan)
+        session = await self._sessions.open(requester, plan)
+        assert isinstance(session, BrowserSession)
+        browse.session = session
         try:
             record.used_at = time.time()
             await self._database.call(lambda db: stored.add(db, record))

@@ -3,18 +3,20 @@
 import asyncio
 import shlex
 from contextlib import suppress
+from functools import partial
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.profile_pb2 import LoginResult
 from skillcell_server.approvals.requests import ApprovalRequests
 from skillcell_server.auth.cipher import Cipher
-from skillcell_server.browser.engine import Engine, GuardedContext, NetworkRules
+from skillcell_server.browser.engine import Engine, GuardedContext, NetworkRules, PlainContext
 from skillcell_server.policy.domains import registrable_domain
 from skillcell_server.policy.requester import Requester
 from skillcell_server.policy.sign_in import is_sign_in_form, is_sign_in_url, same_page
 from skillcell_server.policy.sites import Sites, shown_url
 from skillcell_server.profiles.after_script import AfterScript
 from skillcell_server.profiles.check import SignInTest
+from skillcell_server.profiles.plain import capture_cookies, load_cookies
 from skillcell_server.profiles.settling import OpenRequests, despite_cancelling
 from skillcell_server.profiles.sign_in import SignIns, first
 from skillcell_server.profiles.state import ProfileState
@@ -25,7 +27,9 @@ from skillcell_server.store.replicas import Replica
 
 
 class ProfileUse:
-    def __init__(self, vault: ProfileVault, guarded: GuardedContext, requester: Requester) -> None:
+    def __init__(
+        self, vault: ProfileVault, guarded: GuardedContext | PlainContext, requester: Requester
+    ) -> None:
         self._vault, self._guarded, self._requester = vault, guarded, requester
         self._state = ProfileState()  # What the context was given.
         self._holds_lease = False
@@ -48,11 +52,15 @@ class ProfileUse:
             )
         if test:
             await self._ensure_signed_in(test, sign_ins)
-        await load(self._guarded.context, self._state, requester.warn)
-        self._requests, self._login = OpenRequests(self._guarded), test.url if test else None
-        on_each_page(self._guarded.context, self._arrived)
-        if self._guarded.network.is_guarded:
-            self._guarded.network.before_script = self._before_script
+        guarded, self._login = self._guarded, test.url if test else None
+        if isinstance(guarded, PlainContext):
+            load_cookies(guarded, self._state)
+            return
+        await load(guarded.context, self._state, requester.warn)
+        self._requests = OpenRequests(guarded)
+        on_each_page(guarded.context, self._arrived)
+        if guarded.network.is_guarded:
+            guarded.network.before_script = partial(self._before_script, guarded)
 
     async def finish(self) -> None:
         """Write back what changed and free the slot. Never fails, and goes on if its caller is cancelled."""
@@ -60,15 +68,16 @@ class ProfileUse:
             self._finishing = True
             await despite_cancelling(self._finish())
 
-    async def _before_script(self) -> None:
-        context = self._guarded.context
+    async def _before_script(self, guarded: GuardedContext) -> None:
+        context = guarded.context
         self._after_script = AfterScript(context, await capture(context, self._state, may_close_tabs=False))
         self._guarded.network.on_set_cookie = self._after_script.note
 
     async def _ensure_signed_in(self, test: SignInTest, sign_ins: SignIns) -> None:
         requester = self._requester
         self._note(test.url)
-        verdict = await sign_ins.check(requester, test, self._state)
+        check = sign_ins.check_without_browser if isinstance(self._guarded, PlainContext) else sign_ins.check
+        verdict = await check(requester, test, self._state)
         self._state = verdict.state
         if verdict.signed_out:
             self._state = await sign_ins.renew(requester, test, verdict)
@@ -84,6 +93,8 @@ class ProfileUse:
     def check_page(self, url: str, *, asked_for: str | None, is_read: bool) -> None:
         """Refuse to give a sign-in page as data, unless it is the latest page that a command asked for."""
         login, self._asked_for = self._login, asked_for or self._asked_for
+        if is_read and url and isinstance(self._guarded, PlainContext):
+            self._note(url)
         if not (login and is_read and url.startswith("http")):
             return
         if not any(same_page(url, own) for own in (login, self._asked_for)) and is_sign_in_url(url):
@@ -106,12 +117,18 @@ class ProfileUse:
             noting = self._vault.note_uses(requester.slot, [domain], requester.name, requester.id)
             self._notes[domain] = asyncio.create_task(noting)
 
+    async def _capture(self) -> ProfileState:
+        if isinstance(self._guarded, PlainContext):
+            return await capture_cookies(self._guarded, self._state)
+        assert self._requests
+        await self._requests.settle()
+        return await capture(self._guarded.context, self._state)
+
     async def _finish(self) -> None:
         requester = self._requester
         try:
-            if self._requests and not self._guarded.lost.is_set():
-                await self._requests.settle()
-                state = (await capture(self._guarded.context, self._state)).part_for(self._guarded.sites)
+            if self._guarded.network.has_profile and not self._guarded.lost.is_set():
+                state = (await self._capture()).part_for(self._guarded.sites)
                 if self._after_script:
                     state = (await self._after_script.kept(state)).part_for(self._guarded.sites)
                 if not self._holds_lease:
@@ -137,7 +154,7 @@ class Profiles:
         self.sign_ins = SignIns(engine, approvals, self.vault)
 
     async def attach(
-        self, guarded: GuardedContext, requester: Requester, test: SignInTest | None
+        self, guarded: GuardedContext | PlainContext, requester: Requester, test: SignInTest | None
     ) -> ProfileUse:
         """For a context that has opened no page. Call the result's `finish` before releasing it."""
         use = ProfileUse(self.vault, guarded, requester)

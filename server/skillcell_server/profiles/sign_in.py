@@ -19,6 +19,7 @@ from skillcell_server.policy.sign_in import is_sign_in_url
 from skillcell_server.policy.sites import Sites
 from skillcell_server.profiles.check import Keep, SignInTest, Verdict, check
 from skillcell_server.profiles.live_view import LiveView
+from skillcell_server.profiles.plain import check_over_http
 from skillcell_server.profiles.settling import OpenRequests, despite_cancelling
 from skillcell_server.profiles.state import ProfileState
 from skillcell_server.profiles.transfer import capture, load, on_each_page
@@ -88,6 +89,12 @@ class SignIns:
         """What the site replaces goes to `keep`, or else to the stored profile, which `state` is from."""
         save = partial(self._vault.save, requester.slot, requester.id, overrule=False)
         return await check(self._engine, test, state.part_for(test.rules.sites), requester.warn, keep or save)
+
+    async def check_without_browser(
+        self, requester: Requester, test: SignInTest, state: ProfileState
+    ) -> Verdict:
+        save = partial(self._vault.save, requester.slot, requester.id, overrule=False)
+        return await check_over_http(self._engine, test, state.part_for(test.rules.sites), save)
 
     async def renew(self, requester: Requester, test: SignInTest, verdict: Verdict) -> ProfileState:
         """A signed-in state in place of a signed-out one, or the refusal SIGN_IN_NEEDED."""

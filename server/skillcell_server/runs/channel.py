@@ -9,7 +9,7 @@ from skillcell_server.auth.run_token import RunToken
 from skillcell_server.browser.commands.command import Command, Reply
 from skillcell_server.runs.outbox import Outbox
 from skillcell_server.session import wire
-from skillcell_server.session.session import Session
+from skillcell_server.session.session import AnySession
 
 _ENDS_THE_RUN = (Reason.CELL_MISBEHAVED, Reason.BROWSER_UNAVAILABLE, Reason.STORE_UNAVAILABLE)
 _LONGEST_HELD_LINE = 16 * 1024
@@ -17,7 +17,11 @@ _LONGEST_HELD_LINE = 16 * 1024
 
 class Channel:
     def __init__(
-        self, token: RunToken, session: Session | None, outbox: Outbox, end: Callable[[SkillcellError], None]
+        self,
+        token: RunToken,
+        session: AnySession | None,
+        outbox: Outbox,
+        end: Callable[[SkillcellError], None],
     ) -> None:
         self.last_failure: SkillcellError | None = None  # of the latest command, if it failed
         self.failures: deque[SkillcellError] = deque(maxlen=8)
@@ -73,7 +77,7 @@ class Channel:
         if data:
             self._outbox.stderr(data)
 
-    async def _perform(self, session: Session, command: Command, files: CellFiles) -> Reply:
+    async def _perform(self, session: AnySession, command: Command, files: CellFiles) -> Reply:
         self.tell_unheard()
         self.last_failure = None
         try:

@@ -137,6 +137,7 @@ class Planner:
             rules=NetworkRules(rights.sites, strict=manifest.strict_network, record=request.record),
             scopes=rights.scopes,
             guard=rights.guard,
+            browser=manifest.browser,
             profile=rights.profile,
             login=manifest.login if rights.profile else None,
             login_marker=manifest.login_marker,

@@ -32,7 +32,7 @@ from skillcell_server.runs.spool import Spool
 from skillcell_server.runs.uploads import Uploads
 from skillcell_server.session.failures import browser_died
 from skillcell_server.session.opener import Sessions
-from skillcell_server.session.session import Session
+from skillcell_server.session.session import AnySession, BrowserSession
 from skillcell_server.store.history import History
 from skillcell_server.store.runs import RunRecord
 from skillcell_server.store.schema import storable
@@ -65,7 +65,7 @@ class Run:
         self._turns = AsyncExitStack()
         self._parts = parts
         self._clock = Clock()
-        self._session: Session | None = None
+        self._session: AnySession | None = None
         self._channel: Channel | None = None
         self._ending: SkillcellError | None = None
         self._work: asyncio.Task[str] | None = None
@@ -128,19 +128,21 @@ class Run:
             with self._timed("start_ms"):
                 self._start_clock(_START_SECONDS, _never_started)
                 self.plan = await self._files.load(self.plan)
+                if self.plan.session:
+                    self._parts.sessions.expect(self.plan.session)
                 cell = await self._parts.sandbox.take(self.plan.skill.folder.language)
                 held.callback(self._parts.sandbox.discard, cell)
                 self._announce()
                 if self.plan.session:
                     self._session = await self._parts.sessions.open(self._requester(), self.plan.session)
                     browser.push_async_callback(self._session.close)
+                if isinstance(self._session, BrowserSession):
                     held.callback(asyncio.create_task(self._watch_browser(self._session)).cancel)
                     held.callback(asyncio.create_task(self._watch_memory(self._session)).cancel)
             with self._timed("script_ms"):
                 finished, channel = await self._execute(cell)
                 if self._session:
                     await self._session.finish()
-                    await self._session.guarded.memory.check()
         return await self._judge(finished, channel)
 
     async def _execute(self, cell: Cell) -> tuple[Finished, Channel]:
@@ -200,7 +202,7 @@ class Run:
         plan, stderr = self.plan, self.outbox.stderr_tail
         error = script_failure(status, channel.last_failure, channel.failures, stderr)
         signed_out = plan.session and not plan.session.profile
-        last_url = self._session.guarded.page.url if self._session and signed_out else None
+        last_url = self._session.state.url if self._session and signed_out else None
         return with_porting_hint(
             error, plan.skill, Circumstances(plan.called, plan.environment, last_url, stderr)
         )
@@ -277,11 +279,11 @@ class Run:
         message = f"{self.record.skill} timed out after {self.plan.timeout:g} s{during}"
         return SkillcellError(Reason.TIMED_OUT, message, "Allow more with --timeout")
 
-    async def _watch_browser(self, session: Session) -> None:
+    async def _watch_browser(self, session: BrowserSession) -> None:
         await session.guarded.lost.wait()
         self.end(browser_died())
 
-    async def _watch_memory(self, session: Session) -> None:
+    async def _watch_memory(self, session: BrowserSession) -> None:
         self.end(await session.guarded.memory.exceeded())
 
     async def _failure_screenshot(self, error: SkillcellError) -> bytes | None:

@@ -19,6 +19,12 @@ def browser_died() -> SkillcellError:
     )
 
 
+def file_fault(fault: CellFileError) -> SkillcellError:
+    return failed(
+        fault.message, fault.hint or "paths are inside the cell: use $SKILLCELL_OUT, $SKILLCELL_IN or /tmp"
+    )
+
+
 def explained(command: str, fault: Exception, state: PageState, browser_said: str) -> SkillcellError:
     if state.guarded.lost.is_set():
         return browser_died()
@@ -33,8 +39,7 @@ def explained(command: str, fault: Exception, state: PageState, browser_said: st
     if isinstance(fault, RecursionError | UnicodeError):
         return failed(f"{command}: the page's data is malformed, or nested too deeply", "read it with `html`")
     if isinstance(fault, CellFileError):
-        hint = fault.hint or "paths are inside the cell: use $SKILLCELL_OUT, $SKILLCELL_IN or /tmp"
-        return failed(fault.message, hint)
+        return file_fault(fault)
     return failed(
         f"Operation timed out: {command}: no answer in {state.options.command_seconds:g} s",
         "the page may be stuck in a script; `closetab` gets rid of it",

@@ -8,8 +8,9 @@ from skillcell.errors import Reason
 from skillcell_server.approvals.requests import ApprovalRequests
 from skillcell_server.approvals.write_log import WriteLog
 from skillcell_server.base.settings import Settings
+from skillcell_server.browser.commands.http_call import SessionState
 from skillcell_server.browser.commands.options import SessionOptions
-from skillcell_server.browser.engine import Engine, NetworkRules
+from skillcell_server.browser.engine import Engine, GuardedContext, NetworkRules, PlainContext
 from skillcell_server.browser.gate.gatekeeper import HeldAction
 from skillcell_server.browser.network.journal import JournalEntry
 from skillcell_server.policy.consent import Question
@@ -22,8 +23,9 @@ from skillcell_server.secrets.secret import Secret
 from skillcell_server.secrets.vault import SecretVault
 from skillcell_server.session.announcer import Announcer
 from skillcell_server.session.audit import Audit
+from skillcell_server.session.plain_session import PlainSession
 from skillcell_server.session.plan import SessionPlan
-from skillcell_server.session.session import Session
+from skillcell_server.session.session import AnySession, BrowserSession
 from skillcell_server.store.history import History
 
 
@@ -49,10 +51,20 @@ class Sessions:
         self._vault = vault
         self._profiles = profiles
 
-    async def open(self, requester: Requester, plan: SessionPlan) -> Session:
+    def expect(self, plan: SessionPlan) -> None:
+        """Lets the first launch of Chromium begin while a run still waits for its cell."""
+        if plan.browser:
+            self._engine.start()
+
+    async def open(self, requester: Requester, plan: SessionPlan) -> AnySession:
         async with AsyncExitStack() as held:
             secrets = await self._vault.open(plan.secrets, replay=plan.rules.replay is not None)
-            guarded = await self._engine.lease(replace(plan.rules, guard=plan.guard), requester.warn)
+            rules = replace(plan.rules, guard=plan.guard)
+            guarded: GuardedContext | PlainContext = (
+                await self._engine.lease(rules, requester.warn)
+                if plan.browser
+                else self._engine.without_browser(rules, requester.warn)
+            )
             held.callback(guarded.release)
             profile = None
             if plan.profile:
@@ -67,7 +79,11 @@ class Sessions:
                 return session.redact(text)
 
             options = self._options(requester, plan, secrets, redact)
-            session: Session = Session(guarded, options, audit, profile)
+            session: AnySession = (
+                BrowserSession(guarded, options, audit, profile)
+                if isinstance(guarded, GuardedContext)
+                else PlainSession(SessionState(guarded, options), audit, profile)
+            )
             session.on_close = held.pop_all()
             return session
 

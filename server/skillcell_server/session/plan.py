@@ -13,6 +13,7 @@ class SessionPlan:
     rules: NetworkRules
     scopes: frozenset[str]
     guard: GuardRules = field(default_factory=GuardRules)
+    browser: bool = True
     profile: bool = False
     login: str | None = None
     login_marker: str | None = None

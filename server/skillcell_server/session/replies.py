@@ -5,13 +5,14 @@ from playwright.async_api import Error as PlaywrightError
 from skillcell.errors import SkillcellError
 from skillcell_server.browser.commands.call import PageState
 from skillcell_server.browser.commands.command import Reply
+from skillcell_server.browser.commands.http_call import SessionState
 from skillcell_server.browser.commands.row import Row, Trait
 from skillcell_server.browser.page.failures import failed
 from skillcell_server.secrets.marking import OWN_REFS, Marked
 from skillcell_server.session.failures import explained
 
 
-async def redacted_reply(row: Row, text: str, state: PageState) -> Reply:
+async def redacted_reply(row: Row, text: str, state: SessionState) -> Reply:
     size, limit = len(text), state.options.max_reply_bytes
     if not text.isascii():
         size = len(text.encode(errors="replace"))
@@ -37,7 +38,11 @@ def redacted_error(command: str, fault: Exception, state: PageState) -> Skillcel
     redact = state.redactor.text
     # The browser's words are redacted first, since explaining them may cut a secret in two.
     browser_said = redact(fault.message) if isinstance(fault, PlaywrightError) else ""
-    error = explained(command, fault, state, browser_said)
+    return redacted(explained(command, fault, state, browser_said), state)
+
+
+def redacted(error: SkillcellError, state: SessionState) -> SkillcellError:
+    redact = state.redactor.text
     details = {key: redact(value) for key, value in error.details.items()}
     return SkillcellError(
         error.reason, str(redact(Marked(error.message, OWN_REFS))), redact(error.hint), details

@@ -1,13 +1,16 @@
-"""One caller's use of the browser. Every command meets its guards in `Session.perform`."""
+"""One caller's use of the web. Every command meets its guards in `Session.perform`."""
 
 import asyncio
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
+from typing import Any, Generic, TypeVar
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.commands.call import Call, PageState
 from skillcell_server.browser.commands.command import Command, Files, Reply
+from skillcell_server.browser.commands.http_call import HttpCall, SessionState
 from skillcell_server.browser.commands.options import SessionOptions
 from skillcell_server.browser.commands.row import Acts, Composes, Does, Navigates, Row, Trait
 from skillcell_server.browser.commands.steps import Steps
@@ -25,37 +28,21 @@ from skillcell_server.session.replies import redacted_error, redacted_reply
 
 _ERROR_PAGE_SECONDS = 3
 
+_State = TypeVar("_State", bound=SessionState, covariant=True)
+_Call = TypeVar("_Call", bound=HttpCall)
 
-class Session:
-    def __init__(
-        self,
-        guarded: GuardedContext,
-        options: SessionOptions,
-        audit: Audit,
-        profile: ProfileUse | None = None,
-    ) -> None:
-        self.guarded = guarded
+
+class Session(ABC, Generic[_State, _Call]):
+    """A `BrowserSession` or a `PlainSession`."""
+
+    def __init__(self, state: _State, audit: Audit, profile: ProfileUse | None = None) -> None:
+        self.guarded = state.guarded
         self.audit = audit
-        self.state = PageState(guarded, options)
-        self.redact = self.state.redactor.text
+        self.state = state
+        self.redact = state.redactor.text
         self.on_close = AsyncExitStack()
         self._profile = profile
-        self.steps = Steps(self.state, options.on_step)
         self._turn = asyncio.Lock()
-
-    async def finish(self) -> None:
-        """At a run's end: waits for held writes, and raises a refusal even if the script ignored it."""
-        await wait_for_held_writes(self.state)
-        await self.state.guard.finish()
-
-    async def recording(self) -> bytes:
-        return await self.guarded.recording(self.redact)
-
-    async def close(self) -> None:
-        if len(self.state.downloads):
-            self.state.options.warn("A page started a download that was not kept. `save-download` keeps one")
-        await self.state.guard.close()
-        await self.on_close.aclose()
 
     async def perform(self, command: Command, files: Files) -> Reply:
         """Scope, site, request guard, gate, handler and redaction, all under the audit."""
@@ -65,26 +52,81 @@ class Session:
             require_scope(row.name, row.scope, options.scopes, read_only=options.read_only)
             if playback := self.guarded.network.playback:
                 playback.note_given(command.args)
-            async with self._one_at_a_time(row, command, files) as call:
-                does = row.does_given(call.args)
-                step = await self.steps.begin(row, call, command.tab_id)
-                url = _require_site(does, call)
-                await state.overrides.apply(call.tab)
-                gate_then_handler = partial(self._through_gate, row, does, call, position)
-                text = await under_guard(call, does, position, gate_then_handler)
-                # The entered frame may have moved to another site while it was being read.
-                if call.tab.entered and Trait.QUOTES_PAGE in row.traits and Trait.ALL_TABS not in row.traits:
-                    require_own(call.tab.entered, call.tab.sites)
-                self.guarded.memory.require_room()
-                reply = await redacted_reply(row, text, state)
-                if refusal := self.guarded.take_refusal():
-                    raise refusal
-                await self.steps.report(step, call, reply)
+            async with self._turn, self._prepared(row, command, files) as call:
+                reply = await self._carry_out(row, call, command.tab_id, position)
             if self._profile:
-                url, read = call.notes.fetched or (url, state.url)
-                self._profile.check_page(read, asked_for=url, is_read=reply.untrusted)
+                url, read = call.notes.fetched or (call.notes.opened, state.url)
+                self._profile.check_page(
+                    read, asked_for=url, is_read=reply.untrusted or bool(call.notes.fetched)
+                )
             self.audit.note_reply(row.name, reply.text)
             return reply
+
+    @abstractmethod
+    async def finish(self) -> None:
+        """At a run's end: waits for held writes, and raises a refusal even if the script ignored it."""
+
+    async def recording(self) -> bytes:
+        return await self.guarded.recording(self.redact)
+
+    async def close(self) -> None:
+        await self.state.guard.close()
+        await self.on_close.aclose()
+
+    @abstractmethod
+    def _prepared(self, row: Row, command: Command, files: Files) -> AbstractAsyncContextManager[_Call]:
+        """Runs a command under its deadline, and turns whatever it raises into a redacted error."""
+
+    @abstractmethod
+    async def _carry_out(self, row: Row, call: _Call, tab_id: int | None, position: int, /) -> Reply: ...
+
+    async def _reply(self, row: Row, text: str) -> Reply:
+        reply = await redacted_reply(row, text, self.state)
+        if refusal := self.guarded.take_refusal():
+            raise refusal
+        return reply
+
+
+AnySession = Session[SessionState, Any]
+
+
+class BrowserSession(Session[PageState, Call]):
+    guarded: GuardedContext
+
+    def __init__(
+        self,
+        guarded: GuardedContext,
+        options: SessionOptions,
+        audit: Audit,
+        profile: ProfileUse | None = None,
+    ) -> None:
+        super().__init__(PageState(guarded, options), audit, profile)
+        self.steps = Steps(self.state, options.on_step)
+
+    async def finish(self) -> None:
+        await wait_for_held_writes(self.state)
+        await self.state.guard.finish()
+        await self.guarded.memory.check()
+
+    async def close(self) -> None:
+        if len(self.state.downloads):
+            self.state.options.warn("A page started a download that was not kept. `save-download` keeps one")
+        await super().close()
+
+    async def _carry_out(self, row: Row, call: Call, tab_id: int | None, position: int) -> Reply:
+        does = row.does_given(call.args)
+        step = await self.steps.begin(row, call, tab_id)
+        call.notes.opened = _require_site(does, call)
+        await self.state.overrides.apply(call.tab)
+        gate_then_handler = partial(self._through_gate, row, does, call, position)
+        text = await under_guard(call, does, position, gate_then_handler)
+        # The entered frame may have moved to another site while it was being read.
+        if call.tab.entered and Trait.QUOTES_PAGE in row.traits and Trait.ALL_TABS not in row.traits:
+            require_own(call.tab.entered, call.tab.sites)
+        self.guarded.memory.require_room()
+        reply = await self._reply(row, text)
+        await self.steps.report(step, call, reply)
+        return reply
 
     async def _through_gate(self, row: Row, does: Does, call: Call, position: int) -> str:
         state = self.state
@@ -122,25 +164,23 @@ class Session:
         return text
 
     @asynccontextmanager
-    async def _one_at_a_time(self, row: Row, command: Command, files: Files) -> AsyncIterator[Call]:
-        """Runs a command under its deadline, and turns whatever it raises into a redacted error."""
+    async def _prepared(self, row: Row, command: Command, files: Files) -> AsyncIterator[Call]:
         state, tab = self.state, None
-        async with self._turn:
-            try:
-                args = row.syntax.parse(command.args)
-                state.gatekeeper.approved = []
-                async with state.deadline.running():
-                    await wait_for_held_writes(state)
-                    self.guarded.memory.require_room()
-                    tab = await state.tabs.get(command.tab_id)
-                    tab.error_page_shown.clear()
-                    typed = args.positions_of(row.typed)
-                    with tab.in_frame_of(word for at, word in enumerate(args.given) if at not in typed):
-                        yield Call(row.name, args, files, tab, state)
-            except Exception as fault:
-                error = redacted_error(row.name, fault, state)
-                await self._after_failure(row, tab, error)
-                raise error from None
+        try:
+            args = row.syntax.parse(command.args)
+            state.gatekeeper.approved = []
+            async with state.deadline.running():
+                await wait_for_held_writes(state)
+                self.guarded.memory.require_room()
+                tab = await state.tabs.get(command.tab_id)
+                tab.error_page_shown.clear()
+                typed = args.positions_of(row.typed)
+                with tab.in_frame_of(word for at, word in enumerate(args.given) if at not in typed):
+                    yield Call(row.name, args, files, tab, state)
+        except Exception as fault:
+            error = redacted_error(row.name, fault, state)
+            await self._after_failure(row, tab, error)
+            raise error from None
 
     async def _after_failure(self, row: Row, tab: Tab | None, error: SkillcellError) -> None:
         if self._profile and error.reason is Reason.COMMAND_FAILED:  # A sign-in page lacks the element too.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from playwright.async_api import Error as PlaywrightError
@@ -10,6 +10,7 @@ from playwright.async_api import Frame, Locator
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from skillcell_server.browser.commands.command import Files
+from skillcell_server.browser.commands.http_call import HttpCall, SessionState, StepNotes
 from skillcell_server.browser.commands.options import SessionOptions
 from skillcell_server.browser.commands.syntax import Arguments
 from skillcell_server.browser.engine import GuardedContext
@@ -17,9 +18,6 @@ from skillcell_server.browser.engine.keyboard import Keyboard
 from skillcell_server.browser.engine.page_scripts import ask
 from skillcell_server.browser.gate.actor import Actor
 from skillcell_server.browser.gate.dialogs import Dialogs
-from skillcell_server.browser.gate.gatekeeper import Gatekeeper
-from skillcell_server.browser.guard.held_writes import HeldWrites
-from skillcell_server.browser.guard.request_guard import RequestGuard
 from skillcell_server.browser.outcomes.latest_action import LatestAction
 from skillcell_server.browser.page.action_waiter import ActionWaiter
 from skillcell_server.browser.page.deadline import Deadline
@@ -40,37 +38,20 @@ from skillcell_server.secrets.secret import Secret
 _FAILURE_SCREENSHOT_MS = 3000
 
 
-class PageState:
+class PageState(SessionState):
     """The parts of a session. Making them costs no round trip to the browser."""
 
+    guarded: GuardedContext
+
     def __init__(self, guarded: GuardedContext, options: SessionOptions) -> None:
+        super().__init__(guarded, options)
         context = guarded.context
-        self.guarded = guarded
-        self.options = options
-        self.redactor = Redactor(secret.value for secret in options.secrets.values())
-        self.deadline = Deadline(options.command_seconds)
-        self.secrets = SecretGuard(options.secrets.values(), self.redactor, guarded.sites)
-        self.tabs = Tabs(
-            context,
-            guarded.page,
-            guarded.sites,
-            options.max_tabs,
-            self._report_page,
-            self.secrets,
-            options.warn,
-        )
-        self.gatekeeper = Gatekeeper(
-            options.gate, options.approve, self.deadline, self.redactor, confirm_each=options.confirm_each
-        )
         self.dialogs = Dialogs(context, self.gatekeeper, options.may_write)
         self.waiter = ActionWaiter(guarded, self.deadline)
         self.downloads = StartedDownloads(guarded)
         self.network_changes = NetworkChanges(context)
         self.overrides = Overrides(guarded.sites)
         self.request_log = RequestLog(context, guarded.sites, options.max_reply_bytes)
-        held = HeldWrites(options.approve_write, self.deadline)
-        self.guard = RequestGuard(guarded, self.tabs, held, self.redactor, options.on_write, options.warn)
-        self.journal = self.guard.journal
         self.logins = HttpLogins()
         self.pending = PendingRequests(context)
         self.action = LatestAction()
@@ -96,21 +77,19 @@ class PageState:
         finder = TargetFinder(action, tab, self.waiter, self.pending, self.options.element_seconds)
         return Actor(finder, self.gatekeeper, self.dialogs)
 
-    def _report_page(self, url: str) -> None:
-        self.options.on_page(self.redactor.text(url))
-
-
-@dataclass
-class StepNotes:
-    """What a handler learned that a skill written from this step will need."""
-
-    clicked_link: bool = False
-    needs_write: bool = False
-    """A command that reads had, or may have, a button to press."""
-    password_field: str | None = None
-    """The field's name, if a password was typed."""
-    fetched: tuple[str, str] | None = None
-    """The URL that `fetch` asked for, and the one that answered."""
+    def _open_tabs(self) -> Tabs:
+        guarded, options = self.guarded, self.options
+        self.secrets = SecretGuard(options.secrets.values(), self.redactor, guarded.sites)
+        self.tabs = Tabs(
+            guarded.context,
+            guarded.page,
+            guarded.sites,
+            options.max_tabs,
+            self.arrived,
+            self.secrets,
+            options.warn,
+        )
+        return self.tabs
 
 
 @dataclass(frozen=True)
@@ -130,16 +109,14 @@ class ActionCall:
     keyboard: Keyboard
 
 
-@dataclass
-class Call:
+class Call(HttpCall):
     """For a handler that reads, navigates or configures. It has no way to act."""
 
-    name: str
-    args: Arguments
-    files: Files
-    tab: Tab
     state: PageState
-    notes: StepNotes = field(default_factory=StepNotes)
+
+    def __init__(self, name: str, args: Arguments, files: Files, tab: Tab, state: PageState) -> None:
+        super().__init__(name, args, files, state)
+        self.tab = tab
 
     def behind_gate(self) -> ActionCall:
         state = self.state
@@ -157,8 +134,13 @@ class Call:
             state.guarded.keyboard,
         )
 
-    def warn(self, message: str) -> None:
-        self.state.options.warn(self.state.redactor.text(message))
+    def session_headers(self, url: str) -> dict[str, str]:
+        overrides = self.state.overrides
+        agent = {"user-agent": overrides.user_agent} if overrides.user_agent else {}
+        return agent | self.state.logins.header_for(url) | overrides.headers
+
+    async def pass_gate(self, name: str) -> None:
+        await self.state.actor(self.name, self.tab).on_page(name)
 
     async def element(self, selector: str) -> Locator:
         """Exactly one element, waited for."""
@@ -182,10 +164,6 @@ class Call:
     async def passwords(self) -> list[str]:
         """What the frame's password fields hold, whoever typed it."""
         return list(await ask(self.tab.frame, "passwords"))
-
-    async def save(self, path: str, data: bytes) -> str:
-        with self.state.deadline.paused():
-            return await self.files.write(path, data)
 
 
 def as_json(document: object, *, own_keys: bool = False) -> str:

@@ -10,6 +10,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.commands.call import Call
 from skillcell_server.browser.commands.capture import data_url, kilobytes
+from skillcell_server.browser.commands.http_call import HttpCall
 from skillcell_server.browser.engine.downloads import DOWNLOAD_SECONDS, MAX_DOWNLOAD_BYTES
 from skillcell_server.browser.engine.page_scripts import ask, script
 from skillcell_server.browser.page.failures import failed
@@ -33,24 +34,34 @@ def _referer(page_url: str, url: str) -> dict[str, str]:
 
 async def _fetch(call: Call, url: str, max_bytes: int) -> tuple[str, bytes]:
     """Returns the media type and the body."""
-    state = call.state
-    state.deadline.restart(DOWNLOAD_SECONDS)
-    if url.startswith(("blob:", "data:")):
-        answer = await call.tab.frame.evaluate(script("read_blob"), [url, max_bytes])
-        try:
-            content_type, body = answer[0], base64.b64decode(answer[1])
-        except (ValueError, TypeError, LookupError):
-            raise failed("Download failed: the page did not hand over the file") from None
-    else:
-        agent = {"user-agent": state.overrides.user_agent} if state.overrides.user_agent else {}
-        url = checked_url(url, call.tab.sites)
-        headers = agent | _referer(call.tab.frame.url, url) | state.logins.header_for(url)
-        fetched = await state.guarded.fetch(url, max_bytes, headers | state.overrides.headers)
-        if fetched.status >= 400:
-            raise failed(f"Download failed: HTTP {fetched.status} {fetched.status_text}".strip())
-        content_type, body = fetched.content_type, fetched.body
+    if not url.startswith(("blob:", "data:")):
+        return await _fetch_url(call, url, max_bytes, call.tab.frame.url)
+    call.state.deadline.restart(DOWNLOAD_SECONDS)
+    answer = await call.tab.frame.evaluate(script("read_blob"), [url, max_bytes])
+    try:
+        content_type, body = answer[0], base64.b64decode(answer[1])
+    except (ValueError, TypeError, LookupError):
+        raise failed("Download failed: the page did not hand over the file") from None
+    return await _received(call, content_type, body)
+
+
+async def _fetch_url(call: HttpCall, url: str, max_bytes: int, page_url: str) -> tuple[str, bytes]:
+    guarded = call.state.guarded
+    call.state.deadline.restart(DOWNLOAD_SECONDS)
+    url = checked_url(url, guarded.sites)
+    fetched = await guarded.fetch(url, max_bytes, _referer(page_url, url) | call.session_headers(url))
+    if not isinstance(call, Call):  # It has no page whose address would show a lost sign-in.
+        call.notes.fetched = url, fetched.url
+    if fetched.status >= 400:
+        raise failed(f"Download failed: HTTP {fetched.status} {fetched.status_text}".strip())
+    return await _received(call, fetched.content_type, fetched.body)
+
+
+async def _received(call: HttpCall, content_type: object, body: bytes) -> tuple[str, bytes]:
     kind = re.match(r"[\w.+-]+/[\w.+-]+", str(content_type))
-    return kind[0].lower() if kind else "application/octet-stream", await state.redactor.data_off_loop(body)
+    return kind[0].lower() if kind else "application/octet-stream", await call.state.redactor.data_off_loop(
+        body
+    )
 
 
 def _extension(content_type: str) -> str:
@@ -58,7 +69,7 @@ def _extension(content_type: str) -> str:
 
 
 async def download(call: Call) -> str:
-    url, inline = call.args["URL|SELECTOR"], "--base64" in call.args
+    url = call.args["URL|SELECTOR"]
     if not _URL.match(url):
         if not (source := await ask(await call.element(url), "mediaSource")):
             raise failed(
@@ -66,10 +77,23 @@ async def download(call: Call) -> str:
                 "give a URL, a link or media; for a button, `click` it, then `save-download`",
             )
         url = source
-    content_type, body = await _fetch(
-        call, url, call.state.options.max_reply_bytes if inline else MAX_DOWNLOAD_BYTES
-    )
-    if inline:
+    return await _hand_over(call, url, *await _fetch(call, url, _limit(call)))
+
+
+async def download_url(call: HttpCall) -> str:
+    """`download` where there is no page."""
+    url = call.args["URL|SELECTOR"]
+    if not url.strip().lower().startswith(("http://", "https://")):
+        raise call.args.misuse("with `browser: false` there is no page, so give an http or https URL")
+    return await _hand_over(call, url, *await _fetch_url(call, url, _limit(call), call.state.url))
+
+
+def _limit(call: HttpCall) -> int:
+    return call.state.options.max_reply_bytes if "--base64" in call.args else MAX_DOWNLOAD_BYTES
+
+
+async def _hand_over(call: HttpCall, url: str, content_type: str, body: bytes) -> str:
+    if "--base64" in call.args:
         return data_url(content_type, body)
     return await _save(call, unquote(posixpath.basename(urlsplit(url).path)), content_type, body)
 
@@ -82,7 +106,7 @@ async def save_download(call: Call) -> str:
     return await _save(call, name, content_type, await state.redactor.data_off_loop(body))
 
 
-async def _save(call: Call, name: str, content_type: str, body: bytes) -> str:
+async def _save(call: HttpCall, name: str, content_type: str, body: bytes) -> str:
     """`name` is the site's suggestion."""
     if not re.fullmatch(r"\w[\w .-]{0,100}\.\w{1,8}", name):
         name = "download" + _extension(content_type)

@@ -5,7 +5,8 @@ import re
 from email.message import Message
 from functools import partial
 
-from skillcell_server.browser.commands.call import Call, as_json
+from skillcell_server.browser.commands.call import as_json
+from skillcell_server.browser.commands.http_call import HttpCall
 from skillcell_server.browser.engine.downloads import DOWNLOAD_SECONDS
 from skillcell_server.browser.engine.fetch import Fetched, FetchRequest
 from skillcell_server.browser.network.interception import OnAnswer, Outgoing
@@ -16,21 +17,18 @@ from skillcell_server.policy.site_rules import checked_url
 _FORM = "application/x-www-form-urlencoded"
 
 
-async def fetch(call: Call) -> str:
+async def fetch(call: HttpCall) -> str:
     args, state = call.args, call.state
-    url = checked_url(args["URL"], call.tab.sites)
+    url = checked_url(args["URL"], state.guarded.sites)
     method = checked_method(args.get("--method"), has_body="--body" in args)
     headers = checked_headers(args.all("--header"))
     if "--body" in args:
         is_json = args["--body"].lstrip().startswith(("{", "["))
         headers.setdefault("content-type", "application/json" if is_json else _FORM)
-    agent = {"user-agent": state.overrides.user_agent} if state.overrides.user_agent else {}
     body = args["--body"].encode(errors="replace")
     state.deadline.restart(DOWNLOAD_SECONDS)
     fetched = await state.guarded.send(
-        FetchRequest(
-            url, method, agent | state.logins.header_for(url) | state.overrides.headers | headers, body
-        ),
+        FetchRequest(url, method, call.session_headers(url) | headers, body),
         state.options.max_reply_bytes,
         partial(_judge, call),
     )
@@ -46,11 +44,11 @@ async def fetch(call: Call) -> str:
     )
 
 
-async def _judge(call: Call, outgoing: Outgoing) -> OnAnswer:
+async def _judge(call: HttpCall, outgoing: Outgoing) -> OnAnswer:
     state, options, write = call.state, call.state.options, outgoing.write
     require_scope(f"fetch --method {write.method}", Scope.WRITE, options.scopes, read_only=options.read_only)
     if not state.gatekeeper.approved:
-        await state.actor(call.name, call.tab).on_page(f"{write.method} {write.url}")
+        await call.pass_gate(f"{write.method} {write.url}")
     on_answer = await state.guard.judge_own(outgoing, by_fetch=True)
     state.deadline.restart(DOWNLOAD_SECONDS)
     return on_answer

@@ -6,6 +6,7 @@ from enum import Flag, auto
 from typing import Protocol
 
 from skillcell_server.browser.commands.call import ActionCall, Call
+from skillcell_server.browser.commands.http_call import HttpCall
 from skillcell_server.browser.commands.syntax import Arguments, Syntax
 from skillcell_server.browser.page.tabs import Tab
 from skillcell_server.policy.scopes import Scope
@@ -86,13 +87,16 @@ class Row:
         aliases: tuple[str, ...] = (),
         with_arguments: Does | None = None,
         has_no_flags: Callable[[Sequence[str]], bool] | None = None,
+        without_browser: Callable[[HttpCall], Awaitable[str]] | None = None,
     ) -> None:
         """`typed` names the arguments that the audit log leaves out.
 
         `with_arguments` is for a command that does something else once it is given any.
         `has_no_flags` spots the calls that were valid before the command had flags.
+        `without_browser` is its handler under `browser: false`, where a command that has none is refused.
         """
         self.syntax = Syntax(usage, has_no_flags)
+        self.without_browser = without_browser
         self.name = self.syntax.name
         self.scope, self.does, self.summary = scope, does, summary
         self.traits, self.typed, self.aliases, self.with_arguments = traits, typed, aliases, with_arguments

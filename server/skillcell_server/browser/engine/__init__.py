@@ -4,6 +4,8 @@
 a pool with its network closed, serves one session as a `GuardedContext`, and is destroyed. Meanwhile its
 `SessionNetwork` answers the questions of the proxy and the page rule by that session's `NetworkRules`.
 Each session also has its own `clipboard`, and a limit on its `page_memory`.
+
+A `PlainContext` has the same rules, cookies and `fetch`, and no browser. Both are a `WebContext`.
 """
 
 from skillcell_server.browser.engine.context import GuardedContext
@@ -11,6 +13,7 @@ from skillcell_server.browser.engine.engine import Engine
 from skillcell_server.browser.engine.fetch import Fetched
 from skillcell_server.browser.engine.locate import find_browser
 from skillcell_server.browser.engine.options import EngineOptions, NetworkRules
+from skillcell_server.browser.engine.web_context import PlainContext, WebContext
 from skillcell_server.browser.recording.har import parse_har
 from skillcell_server.browser.recording.recording import Recording
 
@@ -20,7 +23,9 @@ __all__ = [
     "Fetched",
     "GuardedContext",
     "NetworkRules",
+    "PlainContext",
     "Recording",
+    "WebContext",
     "find_browser",
     "parse_har",
 ]

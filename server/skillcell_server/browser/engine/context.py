@@ -6,15 +6,14 @@ from pathlib import Path
 
 from playwright.async_api import BrowserContext, Download, Frame, Page
 
-from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.engine.cookie_stores import BrowserCookies
 from skillcell_server.browser.engine.downloads import discard, finish_within_bounds
-from skillcell_server.browser.engine.fetch import Fetched, Fetcher, FetchRequest, JudgeWrite
 from skillcell_server.browser.engine.keyboard import Keyboard
 from skillcell_server.browser.engine.page_memory import SessionMemory
 from skillcell_server.browser.engine.page_scripts import script
 from skillcell_server.browser.engine.session_network import SessionNetwork
+from skillcell_server.browser.engine.web_context import WebContext
 from skillcell_server.browser.network.proxy import Proxy
-from skillcell_server.browser.recording.recorder import Recorder
 from skillcell_server.policy.site_errors import outside_sites
 from skillcell_server.policy.sites import web_target
 
@@ -43,7 +42,7 @@ class BareContext:
         page.on("crash", lambda _: setattr(self, "crashed", True))
 
 
-class GuardedContext:
+class GuardedContext(WebContext):
     def __init__(
         self,
         bare: BareContext,
@@ -54,20 +53,15 @@ class GuardedContext:
         work_dir: Path,
         memory: SessionMemory,
     ) -> None:
+        super().__init__(BrowserCookies(bare.context), network, browser_headers, lost)
         self.context = bare.context
         self.page = bare.page  # The first tab.
         self.keyboard, self.memory = bare.keyboard, memory
-        self.sites = network.rules.sites
-        self.lost = lost  # Set when the browser dies.
         # Given a download and the task that sees it to its end; true takes it over.
         self.claim_download: Callable[[Download, asyncio.Task[None]], bool] = lambda *_: False
-        self.network = network
         self._proxy = bare.proxy
         self._on_release = on_release
         self._work_dir = work_dir
-        self._released = False
-        self._recorder = Recorder(bare.context, network.reports.warn) if network.rules.record else None
-        self._fetcher = Fetcher(bare.context, network, self._recorder, browser_headers)
         self._watch(bare.page)
         bare.context.on("page", self._watch)
 
@@ -77,30 +71,8 @@ class GuardedContext:
         if (replay := self.network.rules.replay) and replay.span:
             await self.context.add_init_script(f"({script('replay_clock')})({replay.span[0] * 1000:.0f})")
 
-    def take_refusal(self) -> SkillcellError | None:
-        """Why a page or a download was just stopped, once."""
-        refusal, self.network.reports.refusal = self.network.reports.refusal, None
-        return refusal
-
-    async def fetch(self, url: str, max_bytes: int, headers: Mapping[str, str] | None = None) -> Fetched:
-        """GET with the context's cookies, under its rules, replay and recording."""
-        lowered = {name.lower(): value for name, value in (headers or {}).items()}
-        return await self.send(FetchRequest(url, headers=lowered), max_bytes, self.network.judge_download)
-
-    async def send(self, request: FetchRequest, max_bytes: int, judge: JudgeWrite) -> Fetched:
-        if self._released:
-            raise SkillcellError(Reason.CANCELLED, "The run has ended")
-        return await self._fetcher.send(request, max_bytes, judge)
-
-    async def recording(self, redact: Callable[[str], str]) -> bytes:
-        """A HAR file of all so far, without cookies or credentials. `redact` removes the run's secrets."""
-        if self._recorder is None:
-            raise SkillcellError(Reason.BAD_USAGE, "This run was not recorded", "run it with --record FILE")
-        return await self._recorder.har(redact)
-
     def stop_sending(self) -> None:
-        """For a revoke. An answer that is on its way may carry a sign-in's new token, so it still arrives."""
-        self.network.is_stopped = True
+        super().stop_sending()
         if self.network.has_profile:
             self._proxy.refuse_new()
         else:
@@ -109,7 +81,7 @@ class GuardedContext:
     def release(self) -> None:
         """Cut its network at once, and close it in the background."""
         if not self._released:
-            self._released = True
+            super().release()
             self._on_release()
 
     def _watch(self, page: Page) -> None:

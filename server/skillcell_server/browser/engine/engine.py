@@ -1,6 +1,7 @@
-"""Keeping a browser at hand: launched early, relaunched when it dies, replaced when it has grown."""
+"""Keeping a browser at hand: launched on demand, relaunched when it dies, replaced when it has grown."""
 
 import asyncio
+import contextvars
 import logging
 import shutil
 import time
@@ -12,11 +13,13 @@ from typing import Any
 from playwright.async_api import Error
 
 from skillcell.errors import Reason, SkillcellError
+from skillcell_server.base.cutoff import cut_with_current_work
 from skillcell_server.browser.engine.context import GuardedContext
 from skillcell_server.browser.engine.instance import Instance
-from skillcell_server.browser.engine.launch import REMOTE_RESTART_SECONDS
-from skillcell_server.browser.engine.locate import browser_for_a_window
+from skillcell_server.browser.engine.launch import REMOTE_RESTART_SECONDS, foreseen_warnings
+from skillcell_server.browser.engine.locate import browser_for_a_window, find_browser, is_endpoint
 from skillcell_server.browser.engine.options import EngineOptions, NetworkRules
+from skillcell_server.browser.engine.web_context import PlainContext
 from skillcell_server.browser.network.egress import Egress
 from skillcell_server.policy.addresses import AddressRule
 
@@ -43,15 +46,19 @@ class Engine:
         self._taking_runs = asyncio.Event()
         self._taking_runs.set()
         self._has_launched = False
+        self._on_demand = False
+        self._told: set[str] = set()
         self._closed = False
 
     @property
     def description(self) -> str:
-        return self._current.launched.description if self._current else "not running"
+        if self._current:
+            return self._current.launched.description
+        return "starts when first needed" if self._is_unwanted else "not running"
 
     @property
     def warnings(self) -> Sequence[str]:
-        return self._current.launched.warnings if self._current else ()
+        return self._current.launched.warnings if self._current else foreseen_warnings(self.options.browser)
 
     @property
     def warm(self) -> int:
@@ -63,16 +70,38 @@ class Engine:
             if self._current is None and self._launching is None:
                 for left_by_a_crash in self.options.work_dir.glob("chromium-*"):
                     shutil.rmtree(left_by_a_crash, ignore_errors=True)
-            self._keeper = asyncio.create_task(self._keep())
+            # It outlives the run that first wanted it, and must not inherit that run's context.
+            self._keeper = asyncio.create_task(self._keep(), context=contextvars.Context())
+
+    def start_on_demand(self) -> None:
+        """Leave Chromium alone until a session wants it. A remote one runs anyway, so connect at once."""
+        self._on_demand, self._told = True, set(self.warnings)
+        if is_endpoint(self.options.browser or ""):
+            self.start()
+
+    @property
+    def _is_unwanted(self) -> bool:
+        return self._on_demand and self._keeper is None
 
     async def check(self) -> None:
-        """Raise the true cause unless a browser answers, after launching one if need be."""
-        if not await (await self._instance_soon()).answers():
+        """Raise the true cause unless a browser answers, after launching one if need be.
+
+        One that no session has wanted yet only has to be installed.
+        """
+        if self._is_unwanted:
+            await asyncio.to_thread(find_browser, self.options.browser)
+        elif not await (await self._instance_soon()).answers():
             await self._instance_soon()
 
     async def lease(self, rules: NetworkRules, warn: Callable[[str], None]) -> GuardedContext:
+        if self._is_unwanted:
+            self.start()
         await self._taking_runs.wait()
         instance = await self._instance()
+        if self._on_demand:  # The server's start could not tell of these.
+            for warning in set(self.warnings) - self._told:
+                warn(warning)
+            self._told.update(self.warnings)
         try:
             return await instance.lease(rules, warn)
         except SkillcellError:
@@ -80,6 +109,11 @@ class Engine:
                 raise
         # The browser ended before the run began, so nothing is done twice.
         return await (await self._instance()).lease(rules, warn)
+
+    def without_browser(self, rules: NetworkRules, warn: Callable[[str], None]) -> PlainContext:
+        context = PlainContext(rules, self._egress, self.options.locale, warn)
+        cut_with_current_work(context.stop_sending)
+        return context
 
     def with_a_window(self) -> "Engine | None":
         """A second browser for a person, under the same guards. None where it could show no window."""

@@ -4,33 +4,29 @@ Playwright's own client would hold any body, however large, in the driver that a
 """
 
 import asyncio
-import socket
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
 from urllib.parse import urljoin
 
 import aiohttp
-from aiohttp.abc import AbstractResolver, ResolveResult
-from playwright.async_api import BrowserContext
 from yarl import URL
 
 from skillcell.errors import CHECK_BEFORE_REPEATING, Reason, SkillcellError
-from skillcell_server.browser.engine.fetched_cookies import keep_cookies
+from skillcell_server.browser.engine.connections import Connections
+from skillcell_server.browser.engine.cookie_stores import CookieStore
 from skillcell_server.browser.engine.session_network import SessionNetwork
 from skillcell_server.browser.network.connection_errors import unreachable
-from skillcell_server.browser.network.egress import family_of
 from skillcell_server.browser.network.interception import OnAnswer, Outgoing
 from skillcell_server.browser.recording.recorder import Recorder
 from skillcell_server.browser.recording.recording import REDIRECTS, Exchange, Fields
-from skillcell_server.policy.addresses import Address
+from skillcell_server.policy.cookies import cookie_from
 from skillcell_server.policy.fetch_rules import after_redirect
 from skillcell_server.policy.site_errors import outside_sites
 from skillcell_server.policy.sites import shown_url, web_target
 from skillcell_server.policy.write import read_write
 
 _MAX_REDIRECTS = 20
-_TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=12, sock_read=30)
-_MAX_HEADER_BYTES = 64 * 1024
 _LAST_ANSWER_SECONDS = 8  # Within the time that a revoke waits.
 
 
@@ -56,34 +52,20 @@ class Fetched:
     headers: Fields = ()
 
 
-class _CheckedAddresses(AbstractResolver):
-    def __init__(self, addresses: list[Address]) -> None:
-        self._addresses = addresses
-
-    async def resolve(
-        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
-    ) -> list[ResolveResult]:
-        return [
-            ResolveResult(
-                hostname=host, host=str(address), port=port, family=family_of(address), proto=0, flags=0
-            )
-            for address in self._addresses
-        ]
-
-    async def close(self) -> None:
-        """There is nothing to close."""
-
-
 class Fetcher:
     def __init__(
         self,
-        context: BrowserContext,
+        jar: CookieStore,
         network: SessionNetwork,
         recorder: Recorder | None,
         browser_headers: Mapping[str, str],
     ) -> None:
-        self._context, self._network, self._recorder = context, network, recorder
+        self._jar, self._network, self._recorder = jar, network, recorder
         self._browser_headers = browser_headers
+        self._connections = Connections(network.egress)
+
+    def close(self) -> None:
+        self._connections.close()
 
     async def send(self, request: FetchRequest, max_bytes: int, judge: JudgeWrite) -> Fetched:
         """Each hop of a redirect is checked and judged anew."""
@@ -95,7 +77,7 @@ class Fetcher:
             outgoing = write and Outgoing(write, request.headers.get("content-type", ""))
             on_answer, status, location = await judge(outgoing) if outgoing else None, 0, ""
             try:
-                exchange = await self._hop(request, url, max_bytes)
+                exchange = await self._hop(request, url, max_bytes, is_write=write is not None)
                 status, location = exchange.status, _location(exchange)
             finally:
                 if on_answer:
@@ -126,15 +108,15 @@ class Fetcher:
         except ValueError as error:
             raise SkillcellError(Reason.BAD_USAGE, f"Invalid URL {shown_url(url)}: {error}") from None
 
-    async def _hop(self, request: FetchRequest, url: URL, max_bytes: int) -> Exchange:
+    async def _hop(self, request: FetchRequest, url: URL, max_bytes: int, *, is_write: bool) -> Exchange:
         sent_type = request.headers.get("content-type", "")
         if self._network.playback:
             exchange = self._network.playback.answer(request.method, str(url), sent_type, request.body)
             _require_within(len(exchange.body), max_bytes, str(url))
             return exchange
-        addresses = await self._network.egress.allowed_addresses(url.raw_host or "", url.port or 0)
+        client = await self._connections.client_for(url, is_write=is_write)
         try:
-            exchange = await self._download(request, url, _CheckedAddresses(addresses), max_bytes)
+            exchange = await self._download(request, url, client, max_bytes)
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
             cause = error.message if isinstance(error, aiohttp.ClientResponseError) else str(error)
             failure = unreachable(shown_url(str(url)), cause or "it stopped answering")
@@ -144,42 +126,33 @@ class Fetcher:
         return replace(exchange, sent_type=sent_type, sent=request.body) if request.body else exchange
 
     async def _download(
-        self, request: FetchRequest, url: URL, resolver: AbstractResolver, max_bytes: int
+        self, request: FetchRequest, url: URL, client: aiohttp.ClientSession, max_bytes: int
     ) -> Exchange:
         sent = {**self._browser_headers, **request.headers}
-        cookies = await self._context.cookies(str(url))
+        cookies = await self._jar.cookies(str(url))
         if self._recorder:
             self._recorder.note_sent(sent)
             self._recorder.note_cookies(cookies)
         if cookies:
             sent["cookie"] = "; ".join(f"{cookie['name']}={cookie['value']}" for cookie in cookies)
-        has_left, trace = asyncio.Event(), aiohttp.TraceConfig()
-
-        async def note_leaving(*_: object) -> None:
-            has_left.set()
-
-        trace.on_request_headers_sent.append(note_leaving)
-        async with aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(resolver=resolver),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=_TIMEOUT,
-            max_line_size=_MAX_HEADER_BYTES,
-            max_field_size=_MAX_HEADER_BYTES,
-            skip_auto_headers=["content-type"],
-            trace_configs=[trace],
-        ) as client:
-            # aiohttp has no option for this, and would send a PUT or a DELETE again if the site hung up.
-            client._retry_connection = False
-            asking = client.request(
-                request.method, url, headers=sent, data=request.body or None, allow_redirects=False
-            )
-            async with await self._answer(asking, has_left) as response:
-                if request.method != "HEAD":
-                    _require_within(response.content_length or 0, max_bytes, str(url))
-                body = bytearray()
-                async for chunk in response.content.iter_any():
-                    body += chunk
-                    _require_within(len(body), max_bytes, str(url))
+        if self._network.is_stopped:
+            raise SkillcellError(Reason.CANCELLED, "The session's network has been cut")
+        has_left = asyncio.Event()
+        asking = client.request(
+            request.method,
+            url,
+            headers=sent,
+            data=request.body or None,
+            allow_redirects=False,
+            trace_request_ctx=has_left,
+        )
+        async with await self._answer(asking, has_left) as response:
+            if request.method != "HEAD":
+                _require_within(response.content_length or 0, max_bytes, str(url))
+            body = bytearray()
+            async for chunk in response.content.iter_any():
+                body += chunk
+                _require_within(len(body), max_bytes, str(url))
         received = tuple((str(name), value) for name, value in response.headers.items())
         return Exchange(
             request.method, str(url), response.status, response.reason or "", received, bytes(body)
@@ -192,8 +165,9 @@ class Fetcher:
 
         async def read_head() -> aiohttp.ClientResponse:
             response = await asking
-            await keep_cookies(self._context, response)
             for header in response.headers.getall("set-cookie", ()):
+                if cookie := cookie_from(header, str(response.url), time.time()):
+                    await self._jar.keep(cookie)
                 self._network.on_set_cookie(str(response.url), header)
                 if self._recorder:
                     self._recorder.note_set_cookie(header)

@@ -24,6 +24,8 @@ from skillcell_server.browser.engine.launch_errors import NO_SANDBOX, launch_fai
 from skillcell_server.browser.engine.locate import is_endpoint
 from skillcell_server.browser.engine.options import EngineOptions
 
+_NO_SANDBOX_SINCE = "Chromium runs without its sandbox, since "
+_AS_ROOT = "the server runs as root; run it as another user, or with compose"
 _LAUNCH_TIMEOUT_MS = 60_000
 _CONNECT_SECONDS = 30
 REMOTE_RESTART_SECONDS = 30
@@ -65,6 +67,11 @@ def on_driver_exit(playwright: Playwright, callback: Callable[[], None]) -> None
     playwright._impl_obj._connection.on("close", callback)
 
 
+def foreseen_warnings(browser: str | None) -> tuple[str, ...]:
+    """Those of `Launched` that are known before any launch."""
+    return (_NO_SANDBOX_SINCE + _AS_ROOT,) if is_root() and not is_endpoint(browser or "") else ()
+
+
 async def launch(
     playwright: Playwright,
     browser: str,
@@ -91,12 +98,12 @@ async def launch(
             handle_sighup=False,
         )
         confinement = "no sandbox" if waiver else "sandboxed"
-        warnings = (f"Chromium runs without its sandbox, since {waiver}",) if waiver else ()
+        warnings = (_NO_SANDBOX_SINCE + waiver,) if waiver else ()
         return Launched(started, f"Chromium {started.version} ({browser}, {confinement})", warnings)
 
     try:
         if is_root():
-            return await start("the server runs as root; run it as another user, or with compose")
+            return await start(_AS_ROOT)
         try:
             return await start()
         except Error as error:

@@ -13,8 +13,10 @@ _SECONDS = 5
 _HIDING_SECONDS = 2
 
 
-async def picture_of_sender(tabs: Tabs, sender_tab: str) -> bytes:
+async def picture_of_sender(tabs: Tabs | None, sender_tab: str) -> bytes:
     """A PNG of that tab, or else of the active one. Empty if the page cannot be drawn."""
+    if tabs is None:
+        return b""
     with suppress(PlaywrightError, TimeoutError):
         async with asyncio.timeout(_SECONDS):
             senders = [tab for tab in tabs if await target_id(tab) == sender_tab]

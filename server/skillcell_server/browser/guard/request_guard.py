@@ -11,7 +11,7 @@ from functools import partial
 from playwright.async_api import Error as PlaywrightError
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.engine import GuardedContext
+from skillcell_server.browser.engine import WebContext
 from skillcell_server.browser.guard.deliveries import Deliveries
 from skillcell_server.browser.guard.held_writes import HeldWrites
 from skillcell_server.browser.guard.pictures import picture_of_sender
@@ -52,8 +52,8 @@ class RunningCommand:
 class RequestGuard:
     def __init__(
         self,
-        guarded: GuardedContext,
-        tabs: Tabs,
+        guarded: WebContext,
+        tabs: Tabs | None,
         held: HeldWrites,
         redactor: Redactor,
         on_write: Callable[[JournalEntry], None],
@@ -71,7 +71,7 @@ class RequestGuard:
         self._deliveries = Deliveries(self.journal, warn)
         self._refused: SkillcellError | None = None
         self._closed = False
-        self._pages = TabPages(tabs)
+        self._pages = None if tabs is None else TabPages(tabs)
         guarded.network.guard = self
 
     @property
@@ -124,6 +124,7 @@ class RequestGuard:
             await asyncio.wait(self._judging)
 
     async def page_requested(self, request: PausedRequest) -> None:
+        assert self._pages  # Only a browser pauses requests.
         command = self._command
         if command and command.navigates and command.own_request is None:
             command.own_request = request.network_id
@@ -133,6 +134,7 @@ class RequestGuard:
         await self.touched.page_requested(request, by_command=self._is_own(request), by_action=by_action)
 
     async def judge_write(self, outgoing: Outgoing, request: PausedRequest, send: Send) -> None:
+        assert self._pages
         write = outgoing.write
         facts = self._facts_now(by_command=self._is_own(request), is_beacon=request.kind in _BEACONS)
         page_url = self._pages.of(request)
@@ -157,8 +159,10 @@ class RequestGuard:
 
     async def judge_own(self, outgoing: Outgoing, *, by_fetch: bool) -> OnAnswer:
         """For a request that the server sends for a command. Returns what to call with the site's answer."""
-        write, page_url = outgoing.write, self._tabs.active.page.url if self._tabs.active else ""
-        own_site = registrable_domain(write.url) == registrable_domain(page_url)
+        tab = None if self._tabs is None else self._tabs.active
+        write, page_url = outgoing.write, tab.page.url if tab else ""
+        # With no browser there is no page, and every request goes to one of the skill's own hosts.
+        own_site = self._tabs is None or registrable_domain(write.url) == registrable_domain(page_url)
         facts = replace(
             self._facts_now(by_command=True, is_beacon=False), by_fetch=by_fetch, own_site=own_site
         )
@@ -256,7 +260,7 @@ class RequestGuard:
 
     async def _has_cookies(self, url: str) -> bool:
         with suppress(PlaywrightError):
-            domains = {cookie["domain"].lstrip(".") for cookie in await self._guarded.context.cookies()}
+            domains = {cookie["domain"].lstrip(".") for cookie in await self._guarded.jar.cookies()}
             return registrable_domain(url) in map(registrable_domain, domains)
         return True
 

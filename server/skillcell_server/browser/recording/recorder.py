@@ -2,7 +2,7 @@
 
 import asyncio
 import tempfile
-from collections.abc import Callable, Coroutine, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from playwright.async_api import BrowserContext, Cookie, Download, Error, Page, Request, Response
+from playwright.async_api import Download, Error, Page, Request, Response
 
 from skillcell_server.browser.recording.durable_bodies import keep_bodies
 from skillcell_server.browser.recording.event_streams import EventStreams
@@ -39,8 +39,10 @@ class _PendingEntry:
 
 
 class Recorder:
-    def __init__(self, context: BrowserContext, warn: Callable[[str], None]) -> None:
-        self._context = context
+    def __init__(
+        self, cookies: Callable[[], Awaitable[Iterable[Mapping[str, Any]]]], warn: Callable[[str], None]
+    ) -> None:
+        self._cookies = cookies
         self._warn = warn
         self._entries: list[_PendingEntry] = []  # In the order of asking.
         self._open: dict[Request, _PendingEntry] = {}
@@ -51,11 +53,13 @@ class Recorder:
         self._streams = EventStreams(self._has_room)
 
     async def start(self, first_tab: Page) -> None:
-        self._context.on("request", self._asked)
-        self._context.on("response", self._answered)
-        self._context.on("requestfinished", self._ended)
-        self._context.on("requestfailed", self._ended)
-        self._context.on("page", self._keep_bodies)
+        """Follows its browser context. A session with no browser only calls `add`."""
+        context = first_tab.context
+        context.on("request", self._asked)
+        context.on("response", self._answered)
+        context.on("requestfinished", self._ended)
+        context.on("requestfailed", self._ended)
+        context.on("page", self._keep_bodies)
         await self._keep_bodies(first_tab)
 
     def note_sent(self, headers: Mapping[str, str]) -> None:
@@ -64,9 +68,9 @@ class Recorder:
             if CREDENTIAL_HEADER.search(name):
                 self._credentials.add(value.rpartition(" ")[2])
 
-    def note_cookies(self, cookies: Iterable[Cookie]) -> None:
+    def note_cookies(self, cookies: Iterable[Mapping[str, Any]]) -> None:
         for cookie in cookies:
-            if cookie["httpOnly"]:
+            if cookie.get("httpOnly"):
                 self._credentials.add(cookie["value"])
 
     def note_set_cookie(self, header: str) -> None:
@@ -87,7 +91,7 @@ class Recorder:
 
     async def _note_cookies(self) -> None:
         with suppress(Error):  # What was recorded is still worth having when the browser has died.
-            self.note_cookies(await self._context.cookies())
+            self.note_cookies(await self._cookies())
 
     async def _note_set_cookies(self, response: Response) -> None:
         """A cookie that is replaced later is not among the context's at the end."""
@@ -97,7 +101,7 @@ class Recorder:
 
     async def _keep_bodies(self, page: Page) -> None:
         with suppress(Error):
-            session = await self._context.new_cdp_session(page)
+            session = await page.context.new_cdp_session(page)
             self._streams.watch(session)
             await keep_bodies(page, session, MAX_TOTAL_BYTES, MAX_BODY_BYTES)
 

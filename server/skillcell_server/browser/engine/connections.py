@@ -1,0 +1,83 @@
+"""One session's HTTP connections. No other session ever uses them."""
+
+import asyncio
+import socket
+from types import SimpleNamespace
+
+import aiohttp
+from aiohttp.abc import AbstractResolver, ResolveResult
+from yarl import URL
+
+from skillcell_server.browser.network.egress import Egress, family_of
+from skillcell_server.policy.addresses import Address
+
+_TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=12, sock_read=30)
+_MAX_HEADER_BYTES = 64 * 1024
+
+
+class _CheckedAddresses(AbstractResolver):
+    """Looks nothing up. It knows one host, with the addresses that `Egress` has just allowed for it."""
+
+    def __init__(self) -> None:
+        self.allowed: dict[tuple[str, int], list[Address]] = {}
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        return [
+            ResolveResult(
+                hostname=host, host=str(address), port=port, family=family_of(address), proto=0, flags=0
+            )
+            for address in self.allowed[host.rstrip("."), port]
+        ]
+
+    async def close(self) -> None:
+        """There is nothing to close."""
+
+
+class Connections:
+    """For one request at a time. Pass an `asyncio.Event` as `trace_request_ctx`: it is set as it leaves."""
+
+    def __init__(self, egress: Egress) -> None:
+        self._egress = egress
+        self._resolver = _CheckedAddresses()
+        self._clients: dict[bool, aiohttp.ClientSession] = {}
+        self._closing: list[asyncio.Task[None]] = []
+
+    async def client_for(self, url: URL, *, is_write: bool) -> aiohttp.ClientSession:
+        """Raises unless the address rule allows the URL's host, even if a connection to it is open."""
+        name, port = url.raw_host or "", url.port or 0
+        self._resolver.allowed = {(name.rstrip("."), port): await self._egress.allowed_addresses(name, port)}
+        if is_write not in self._clients:
+            self._clients[is_write] = self._new_client(is_write=is_write)
+        return self._clients[is_write]
+
+    def close(self) -> None:
+        self._closing += [asyncio.create_task(client.close()) for client in self._clients.values()]
+        self._clients.clear()
+
+    def _new_client(self, *, is_write: bool) -> aiohttp.ClientSession:
+        """A site may close an idle connection just as a request leaves on it.
+
+        A read is then sent again. A write must not be, so each gets a new connection.
+        """
+        trace = aiohttp.TraceConfig()
+        trace.on_request_headers_sent.append(_note_leaving)
+        client = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(
+                resolver=self._resolver, use_dns_cache=False, force_close=is_write
+            ),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=_TIMEOUT,
+            max_line_size=_MAX_HEADER_BYTES,
+            max_field_size=_MAX_HEADER_BYTES,
+            skip_auto_headers=["content-type"],
+            trace_configs=[trace],
+        )
+        # aiohttp has no option for this, and would send a PUT or a DELETE again if the site hung up.
+        client._retry_connection = not is_write
+        return client
+
+
+async def _note_leaving(_client: object, trace: SimpleNamespace, _sent: object) -> None:
+    trace.trace_request_ctx.set()
