@@ -3,7 +3,8 @@
 A `Backend` launches a locked `Sandbox` and sends it the guest, a small program that becomes its process 1.
 The two together are a `Cell`, which waits in a `WarmPool`. `execute` gives a cell one `Job`, passes the
 script's HTTP requests to a `JobHost`, and returns the script's output. The caller keeps the time limit and
-then destroys the cell. This package knows nothing of browsers or tokens' rights, and it treats every byte
-from a cell as hostile. To review the locks, read `backends/isolation.py`, `guest/lockdown.py`,
-`guest/seccomp.py`, `guest/network.py` and `stream_limits.py`.
+then destroys the cell, unless it serves a batch and `Cell.why_not_reusable` finds nothing. This package
+knows nothing of browsers or tokens' rights, and it treats every byte from a cell as hostile. To review the
+locks, read `backends/isolation.py`, `guest/lockdown.py`, `guest/seccomp.py`, `guest/network.py` and
+`stream_limits.py`.
 """

@@ -10,6 +10,8 @@ from skillcell_runner.framing import Frame, encode, malformed
 from skillcell_runner.guest.frames import Kind
 from skillcell_runner.stream_limits import FrameDecoder
 
+CLEANING_SECONDS = 10
+
 
 class Sandbox(Protocol):
     """What a back end makes: a locked-down process that runs the bootstrap, and its stdin and stdout."""
@@ -43,6 +45,9 @@ class Cell:
         self._idle_read: asyncio.Task[bytes] | None = None  # A waiting guest is silent, so this sees it die.
         self._destruction: asyncio.Task[None] | None = None
         self._used = self._ended = False
+        self.serves_batch = False  # Set before its first job. All its jobs must then have the same files.
+        self.has_files = False
+        self.job_has_exited = False
 
     @property
     def alive(self) -> bool:
@@ -67,6 +72,22 @@ class Cell:
             message = "This skill is written in TypeScript, and the cell has no Bun."
             raise SandboxUnavailable(message, self._sandbox.no_bun_hint)
         self._decoder.allow_files(max_file_bytes)
+
+    async def why_not_reusable(self) -> str:
+        """After a batch's job. With "", the guest has found the cell clean, and it takes another job."""
+        if not (self.job_has_exited and self.alive and self._sandbox.fresh):
+            return "it has ended or is too old" if self.job_has_exited else "its job was cut short"
+        self.job_has_exited = False
+        try:
+            async with asyncio.timeout(CLEANING_SECONDS):
+                frame = await self.receive()
+        except (TimeoutError, RunnerError):
+            return "it did not report"
+        if frame.kind != Kind.CLEANED or frame.payload:
+            return f"not as it was: {frame.text[:200]}"
+        self._used = False
+        self._idle_read = asyncio.create_task(self._read())
+        return ""
 
     async def send(self, data: bytes) -> None:
         try:

@@ -90,7 +90,8 @@ class JobHost(Protocol):
 
 async def execute(cell: Cell, job: Job, host: JobHost) -> Finished:
     """Run the job to its end, or raise a RunnerError. No request is still being served afterwards."""
-    _check_files(job)
+    if not cell.has_files:
+        _check_files(job)
     cell.claim(job.language == "typescript", job.max_transfer_bytes)
     try:
         async with asyncio.TaskGroup() as tasks:
@@ -112,7 +113,7 @@ def _check_files(job: Job) -> None:
 async def _send_job(cell: Cell, job: Job) -> None:
     """In pieces, so that no file is copied whole. A small job goes in one write."""
     unsent = bytearray()
-    for folder, files in ((b"skill/", job.files), (b"in/", job.inputs)):
+    for folder, files in () if cell.has_files else ((b"skill/", job.files), (b"in/", job.inputs)):
         for name in files:
             head = folder + safe_name(name.encode()).encode() + b"\0"
             unsent += HEADER.pack(Kind.PLACE, 0, len(head) + len(files[name])) + head
@@ -121,6 +122,9 @@ async def _send_job(cell: Cell, job: Job) -> None:
                 if len(unsent) >= _PIECE_BYTES:
                     await cell.send(bytes(unsent))
                     unsent.clear()
+    if cell.serves_batch and not cell.has_files:
+        unsent += encode(Kind.BATCH, 0)
+    cell.has_files = True
     start = {
         "language": job.language,
         "test": job.test,
@@ -171,6 +175,7 @@ class _Execution:
     async def _follow(self) -> Finished:
         while (frame := await self._cell.receive(self._make_room)).kind != Kind.EXIT:
             await self._handle(frame)
+        self._cell.job_has_exited = True
         for task in self._serving.values():
             task.cancel()
         ending = frame.fields(status=int, out_of_memory=bool)

@@ -7,7 +7,7 @@ from skillcell_runner.framing import Frame, malformed
 from skillcell_runner.guest import frames
 from skillcell_runner.guest.frames import HEADER, MAX_OPEN_REQUESTS, MAX_OUT_FILES, MAX_PATH_BYTES, Kind
 
-TEXT_KINDS = (Kind.READY, Kind.FAILED, Kind.FILE_ERROR, Kind.OUT_ERROR, Kind.EXIT)
+TEXT_KINDS = (Kind.READY, Kind.FAILED, Kind.FILE_ERROR, Kind.OUT_ERROR, Kind.EXIT, Kind.CLEANED)
 TEXT_BYTES = 16 * 1024
 # Controls, both kinds of separator, a drive's colon, and marks that reorder or break a line of text.
 UNSAFE_IN_NAMES = re.compile(r"[\x00-\x1f\x7f-\x9f\\\u2028-\u202e\u2066-\u2069]|^[A-Za-z]:")

@@ -23,6 +23,7 @@ class Kind(IntEnum):
     READ = 5  # size limit, path
     WRITE = 6  # path, content
     LEAVE = 7  # nothing
+    BATCH = 8  # nothing; in place of the first START, and any number of STARTs follow
 
     # From the cell.
     READY = 32
@@ -37,3 +38,4 @@ class Kind(IntEnum):
     OUT_ERROR = 41  # why
     OUT_TOO_LARGE = 42  # nothing
     EXIT = 43
+    CLEANED = 44  # in a batch, after EXIT: nothing, or why the cell is not clean

@@ -1,4 +1,4 @@
-"""The guest's life: lock in, warm up, take one job, report how it ended."""
+"""The guest's life: lock in, warm up, take one job or one batch of jobs, report how each ended."""
 
 import _thread
 import gc
@@ -10,6 +10,8 @@ from contextlib import suppress
 from typing import Any
 
 from . import bun, canary, files, landlock, lockdown, network, processes, python, stream
+from .cleaning import CleanState
+from .forker import BatchScript
 from .frames import CHUNK_BYTES, Kind
 from .relay import MAX_CONNECTIONS, CellHttpServer, EventLoop
 from .script import Script, WaitingBun
@@ -44,36 +46,73 @@ class Guest:
         gc.enable()
         waiting_bun = self._start_bun() if facts["bun"] and self._setup.get("expects_bun") else None
         script = Script(self._setup, self._landlock, self._port)
-        wake, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        script.prepare()
+        self._wake, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
         self._loop.watch(stream.INCOMING, self._handle_frame)
         stream.send_text(Kind.READY, 0, json.dumps(facts))
 
         job = self._receive_job()
+        if job is None:
+            self._end_processes()
+            for unused in filter(None, (script, waiting_bun)):
+                unused.forget()
+            self._serve_batch()
+            return
         spare: Script | None = waiting_bun
         if waiting_bun and bun.can_start_early(job):
             script, spare = waiting_bun, script
         script.start(job)
         if spare:
             spare.kill()
+        self._watch_memory(script)
+        self._follow(script, job)
+
+    def _serve_batch(self) -> None:
+        """Returns when the cell is no longer clean."""
+        script = BatchScript(self._setup, self._landlock, self._port)
+        script.start_forker()
+        self._spared.add(script.forker)
+        self._watch_memory(script)
+        clean = CleanState({script.forker})
+
+        def hear_status() -> None:
+            self._loop.forget(script.reports.fileno())
+            if (status := script.read_status()) is not None:  # Else the script is now ours to reap.
+                self._status = status
+
+        script.prepare()
+        changed = ""
+        while not changed:
+            while (frame := stream.receive())[0] != Kind.START:
+                pass  # It was meant for the last script.
+            job = json.loads(frame[2])
+            script.start(job)
+            self._loop.watch(script.reports.fileno(), hear_status)
+            self._follow(script, job)
+            self._http_server.reset()
+            changed = clean.restore(self._http_server.accepted)
+            if not changed:
+                script.prepare()
+            stream.send_text(Kind.CLEANED, 0, changed)
+
+    def _follow(self, script: Script, job: dict[str, Any]) -> None:
+        self._status = None
         outputs = {script.stdout: Kind.STDOUT, script.stderr: Kind.STDERR}
         for pipe, kind in outputs.items():
             self._watch_output(pipe, kind)
-        self._loop.watch(wake, lambda: self._reap(wake, script.pid))
-        if limit := self._setup.get("memory_bytes"):
-            _thread.start_new_thread(processes.watch_memory, (limit, lambda: self._stop_for_memory(script)))
+        self._loop.watch(self._wake, lambda: self._reap(script.pid))
         while self._status is None:
             self._loop.run_once()
 
-        processes.kill_all(self._spared)
-        with suppress(ChildProcessError):
-            while True:
-                os.wait()
+        self._end_processes()
         for pipe, kind in outputs.items():
             with suppress(BlockingIOError):
                 while data := os.read(pipe, CHUNK_BYTES):
                     stream.send(kind, 0, data)
+            self._loop.forget(pipe)
+            os.close(pipe)
         out_of_memory = self._status != 0 and (script.out_of_memory or processes.killed_by_the_kernel())
         try:
             if not out_of_memory:
@@ -82,12 +121,26 @@ class Guest:
             stream.send_text(Kind.OUT_ERROR, 0, str(error))
         stream.send_text(Kind.EXIT, 0, json.dumps({"status": self._status, "out_of_memory": out_of_memory}))
 
+    def _end_processes(self) -> None:
+        """A process whose parent dies becomes ours to reap."""
+        processes.kill_all(self._spared)
+        with suppress(ChildProcessError):
+            while processes.others() - self._spared:
+                os.wait()
+
+    def _watch_memory(self, script: Script) -> None:
+        if limit := self._setup.get("memory_bytes"):
+            _thread.start_new_thread(processes.watch_memory, (limit, lambda: self._stop_for_memory(script)))
+
     def _start_bun(self) -> WaitingBun | None:
         bun.prepare()
+        waiting = WaitingBun(self._setup, self._landlock, self._port)
         try:
-            return WaitingBun(self._setup, self._landlock, self._port)
+            waiting.prepare()
         except OSError:
+            waiting.forget()
             return None  # A job then starts a Bun of its own, and hears why that fails.
+        return waiting
 
     def _find_facts(self) -> dict[str, bool]:
         setup = self._setup
@@ -97,12 +150,12 @@ class Guest:
         facts["reached_canary"] = "canary" in setup and canary.reaches(*setup["canary"], is_cut=is_cut)
         return facts
 
-    def _receive_job(self) -> dict[str, Any]:
+    def _receive_job(self) -> dict[str, Any] | None:
+        """None for a batch, whose jobs follow."""
         while (frame := stream.receive())[0] == Kind.PLACE:
             files.place(*_path_and_content(frame[2]))
         files.seal()
-        job: dict[str, Any] = json.loads(frame[2])
-        return job
+        return None if frame[0] == Kind.BATCH else dict(json.loads(frame[2]))
 
     def _watch_output(self, pipe: int, kind: Kind) -> None:
         def pass_on() -> None:
@@ -115,8 +168,8 @@ class Guest:
         os.set_blocking(pipe, False)
         self._loop.watch(pipe, pass_on)
 
-    def _reap(self, wake: int, script: int) -> None:
-        os.read(wake, CHUNK_BYTES)
+    def _reap(self, script: int) -> None:
+        os.read(self._wake, CHUNK_BYTES)
         with suppress(ChildProcessError):
             while self._status is None and (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 if ended[0] == script:

@@ -33,9 +33,10 @@ def killed_by_the_kernel() -> bool:
 
 def watch_memory(limit: int, exceeded: Callable[[], None]) -> None:
     """Stand in for a control group: an rlimit binds each process, but not their sum."""
-    while not _over(limit):
+    while True:
+        if _over(limit):
+            exceeded()
         time.sleep(WATCH_SECONDS)
-    exceeded()
 
 
 def _over(limit: int) -> bool:

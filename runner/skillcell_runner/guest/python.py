@@ -16,7 +16,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from types import AsyncGeneratorType, CoroutineType, FunctionType, GeneratorType, ModuleType
+from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType, ModuleType
 from typing import Any
 
 from .files import SCRATCH, SKILL
@@ -25,6 +25,7 @@ PRELOADED = (
     "__future__", "base64", "datetime", "encodings.idna", "http.client", "json", "pathlib", "re",
     "socket", "typing", "urllib.parse", "selectolax.lexbor",
 )  # fmt: skip
+COMPILED: dict[tuple[bytes, str], CodeType] = {}  # By source and path.
 
 
 def preload() -> None:
@@ -37,17 +38,16 @@ def preload() -> None:
     vars(stand_in)["__getattr__"] = lambda name: getattr(__import__("ssl"), name)
 
 
-def compile_ahead(expected: dict[str, str]) -> None:
+def compile_ahead(expected: dict[str, bytes]) -> None:
     """Compile modules that a skill is likely to carry. One is used only for the very same path and bytes."""
-    compiled = {}
-    for name, source in expected.items():
-        path = f"{SKILL}/{name}"
-        compiled[source.encode(), path] = compile(source, path, "exec", dont_inherit=True)
+    for path, source in expected.items():
+        with suppress(SyntaxError, ValueError, RecursionError, MemoryError):  # The script hears of it itself.
+            COMPILED[source, path] = compile(source, path, "exec", dont_inherit=True)
     loader: Any = importlib.machinery.SourceFileLoader
     compile_now = loader.source_to_code
 
     def source_to_code(self: object, data: object, path: str, *more: object, **options: object) -> object:
-        ahead = compiled.pop((data, path), None) if isinstance(data, bytes) else None
+        ahead = COMPILED.pop((data, path), None) if isinstance(data, bytes) else None
         return ahead or compile_now(self, data, path, *more, **options)
 
     loader.source_to_code = source_to_code
@@ -82,7 +82,8 @@ def run(test: bool, argv: list[str], environment: dict[str, str], out_of_memory:
             status = _run_tests()
         else:
             with open(path, "rb") as file:
-                code = compile(file.read(), path, "exec", dont_inherit=True)
+                source = file.read()
+            code = COMPILED.get((source, path)) or compile(source, path, "exec", dont_inherit=True)
             exec(code, vars(main))
     except SystemExit as leaving:
         if isinstance(leaving.code, int | None):

@@ -28,8 +28,8 @@ class EventLoop:
         self._handlers[descriptor] = handler
 
     def forget(self, descriptor: int) -> None:
-        self._epoll.unregister(descriptor)
-        del self._handlers[descriptor]
+        if self._handlers.pop(descriptor, None):
+            self._epoll.unregister(descriptor)
 
     def run_once(self) -> None:
         for descriptor, _ in self._epoll.poll():
@@ -50,7 +50,8 @@ class Connection:
 class CellHttpServer:
     def __init__(self, loop: EventLoop, listener: socket.socket) -> None:
         self._loop, self._listener = loop, listener
-        self._connections = 0
+        self.accepted = 0
+        self._connections: set[Connection] = set()
         self._last_number = 0
         self._waiting: dict[int, Connection] = {}
         self._open: dict[int, Connection] = {}
@@ -64,16 +65,29 @@ class CellHttpServer:
             status, content_type = int(payload[:first]), payload[first + 1 : second].decode()
             self._respond(connection, status, content_type, memoryview(payload)[second + 1 :])
 
+    def reset(self) -> None:
+        """Drop a finished script's connections, also those not yet accepted, and count from 1 again."""
+        self._waiting.clear()
+        self._open.clear()
+        self._last_number = 0
+        for connection in list(self._connections):
+            self._close(connection)
+        with suppress(OSError):
+            while True:
+                self._listener.accept()[0].close()
+                self.accepted += 1
+
     def _accept(self) -> None:
         with suppress(OSError):
             peer, _ = self._listener.accept()
-            if self._connections >= MAX_CONNECTIONS:
+            self.accepted += 1
+            if len(self._connections) >= MAX_CONNECTIONS:
                 peer.close()
                 return
             peer.setblocking(False)
             peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            self._connections += 1
-            self._listen_to(Connection(peer))
+            self._connections.add(connection := Connection(peer))
+            self._listen_to(connection)
 
     def _listen_to(self, connection: Connection) -> None:
         self._loop.watch(connection.peer.fileno(), lambda: self._read(connection))
@@ -159,7 +173,7 @@ class CellHttpServer:
     def _close(self, connection: Connection) -> None:
         self._loop.forget(connection.peer.fileno())
         connection.peer.close()
-        self._connections -= 1
+        self._connections.remove(connection)
         self._waiting.pop(connection.number, None)
         if self._open.pop(connection.number, None):
             stream.send(Kind.HANG_UP, connection.number)

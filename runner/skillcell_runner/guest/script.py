@@ -18,18 +18,16 @@ CANNOT_START = 126
 
 
 class Script:
-    """Forks and locks itself in ahead of the job, so that a run waits for neither."""
-
     def __init__(self, setup: dict[str, Any], landlock: int | None, port: int) -> None:
         self._setup, self._landlock, self._port = setup, landlock, port
-        self._memory_flag = mmap.mmap(-1, 1)  # Shared with the fork.
+        self._memory_flag = mmap.mmap(-1, mmap.PAGESIZE)  # Shared with the fork.
+
+    def prepare(self) -> None:
+        """Fork and lock in ahead of the job, so that a run waits for neither."""
         self.stdout, stdout = os.pipe()
         self.stderr, stderr = os.pipe()
         self._link, link = socket.socketpair()
-        self.pid = os.fork()
-        if self.pid == 0:
-            self._link.close()
-            self._run(link.detach(), stdout, stderr)
+        self.pid = self._fork(link.fileno(), stdout, stderr)
         for descriptor in (link.detach(), stdout, stderr):
             os.close(descriptor)
         if not self._link.recv(1):
@@ -43,12 +41,21 @@ class Script:
     def kill(self) -> None:
         os.kill(self.pid, signal.SIGKILL)
 
+    def forget(self) -> None:
+        """Later forks would share its flag's page, and could leave words there for each other."""
+        self._memory_flag.close()
+
     @property
     def out_of_memory(self) -> bool:
         return bool(self._memory_flag[0])
 
     def note_out_of_memory(self) -> None:
         self._memory_flag[0] = 1
+
+    def _fork(self, link: int, stdout: int, stderr: int) -> int:
+        if (pid := os.fork()) == 0:
+            self._run(link, stdout, stderr)
+        return pid
 
     def _run(self, link: int, stdout: int, stderr: int) -> NoReturn:
         status = CANNOT_START
@@ -62,10 +69,15 @@ class Script:
         finally:
             os._exit(status)
 
-    def _await_job(self) -> int:
-        python.compile_ahead(self._setup["expected"])
+    def _warm_up(self) -> None:
+        python.compile_ahead(
+            {f"{SKILL}/{name}": text.encode() for name, text in self._setup["expected"].items()}
+        )
         with suppress(OSError):
             python.warm_up()
+
+    def _await_job(self) -> int:
+        self._warm_up()
         os.write(0, b".")
         job = marshal.loads(b"".join(iter(lambda: os.read(0, CHUNK_BYTES), b"")))
         _empty_stdin()
