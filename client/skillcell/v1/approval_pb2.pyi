@@ -38,6 +38,8 @@ class _ApprovalKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Approval
     """May this skill be installed?"""
     APPROVAL_KIND_WRITE: _ApprovalKind.ValueType  # 5
     """May this HTTP request, which the request guard holds, be sent? GetApproval has its fields."""
+    APPROVAL_KIND_HANDOFF: _ApprovalKind.ValueType  # 6
+    """Please finish a step in the live view. The name is the caller's message. A yes means "done, go on"."""
 
 class ApprovalKind(_ApprovalKind, metaclass=_ApprovalKindEnumTypeWrapper):
     """What is asked."""
@@ -54,6 +56,8 @@ APPROVAL_KIND_PROPOSAL: ApprovalKind.ValueType  # 4
 """May this skill be installed?"""
 APPROVAL_KIND_WRITE: ApprovalKind.ValueType  # 5
 """May this HTTP request, which the request guard holds, be sent? GetApproval has its fields."""
+APPROVAL_KIND_HANDOFF: ApprovalKind.ValueType  # 6
+"""Please finish a step in the live view. The name is the caller's message. A yes means "done, go on"."""
 Global___ApprovalKind: _TypeAlias = ApprovalKind  # noqa: Y015
 
 class _ApprovalState:

@@ -256,7 +256,7 @@ class WatchViewRequest(_message.Message):
 
     APPROVAL_ID_FIELD_NUMBER: _builtins.int
     approval_id: _builtins.str
-    """The id of a pending sign-in request."""
+    """The id of a pending sign-in or handoff request."""
     def __init__(
         self,
         *,
@@ -303,7 +303,7 @@ class DriveViewRequest(_message.Message):
     APPROVAL_ID_FIELD_NUMBER: _builtins.int
     INPUTS_FIELD_NUMBER: _builtins.int
     approval_id: _builtins.str
-    """The id of a pending sign-in request."""
+    """The id of a pending sign-in or handoff request."""
     @_builtins.property
     def inputs(self) -> _containers.RepeatedCompositeFieldContainer[Global___ViewInput]:
         """Carried out in order. At most 256."""

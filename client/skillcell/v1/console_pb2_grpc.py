@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class ConsoleServiceStub:
-    """The operator's web page, and the live view of a sign-in that it shows. Operators only.
+    """The operator's web page, and the live view of a sign-in or handoff that it shows. Operators only.
     """
 
     def __init__(self, channel):
@@ -53,7 +53,7 @@ class ConsoleServiceStub:
 
 
 class ConsoleServiceServicer:
-    """The operator's web page, and the live view of a sign-in that it shows. Operators only.
+    """The operator's web page, and the live view of a sign-in or handoff that it shows. Operators only.
     """
 
     def IssueConsoleTicket(self, request, context):
@@ -64,7 +64,7 @@ class ConsoleServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def WatchView(self, request, context):
-        """Watch the browser in which a person is asked to sign in. The stream ends when the sign-in does.
+        """Watch the browser of a sign-in or a handoff. The stream ends when that does.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -104,7 +104,7 @@ def add_ConsoleServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class ConsoleService:
-    """The operator's web page, and the live view of a sign-in that it shows. Operators only.
+    """The operator's web page, and the live view of a sign-in or handoff that it shows. Operators only.
     """
 
     @staticmethod

@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class ConsoleServiceStub:
-    """The operator's web page, and the live view of a sign-in that it shows. Operators only."""
+    """The operator's web page, and the live view of a sign-in or handoff that it shows. Operators only."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -36,24 +36,24 @@ class ConsoleServiceStub:
     IssueConsoleTicket: _grpc.UnaryUnaryMultiCallable[_console_pb2.IssueConsoleTicketRequest, _console_pb2.IssueConsoleTicketResponse]
     """Get a ticket that opens one console session. The session ends when the caller's token does."""
     WatchView: _grpc.UnaryStreamMultiCallable[_console_pb2.WatchViewRequest, _console_pb2.WatchViewResponse]
-    """Watch the browser in which a person is asked to sign in. The stream ends when the sign-in does."""
+    """Watch the browser of a sign-in or a handoff. The stream ends when that does."""
     DriveView: _grpc.UnaryUnaryMultiCallable[_console_pb2.DriveViewRequest, _console_pb2.DriveViewResponse]
     """Send that browser mouse and keyboard input."""
 
 @_typing.type_check_only
 class ConsoleServiceAsyncStub(ConsoleServiceStub):
-    """The operator's web page, and the live view of a sign-in that it shows. Operators only."""
+    """The operator's web page, and the live view of a sign-in or handoff that it shows. Operators only."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     IssueConsoleTicket: _aio.UnaryUnaryMultiCallable[_console_pb2.IssueConsoleTicketRequest, _console_pb2.IssueConsoleTicketResponse]  # type: ignore[assignment]
     """Get a ticket that opens one console session. The session ends when the caller's token does."""
     WatchView: _aio.UnaryStreamMultiCallable[_console_pb2.WatchViewRequest, _console_pb2.WatchViewResponse]  # type: ignore[assignment]
-    """Watch the browser in which a person is asked to sign in. The stream ends when the sign-in does."""
+    """Watch the browser of a sign-in or a handoff. The stream ends when that does."""
     DriveView: _aio.UnaryUnaryMultiCallable[_console_pb2.DriveViewRequest, _console_pb2.DriveViewResponse]  # type: ignore[assignment]
     """Send that browser mouse and keyboard input."""
 
 class ConsoleServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The operator's web page, and the live view of a sign-in that it shows. Operators only."""
+    """The operator's web page, and the live view of a sign-in or handoff that it shows. Operators only."""
 
     @_abc_1.abstractmethod
     def IssueConsoleTicket(
@@ -69,7 +69,7 @@ class ConsoleServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _console_pb2.WatchViewRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_console_pb2.WatchViewResponse], _abc.AsyncIterator[_console_pb2.WatchViewResponse]]:
-        """Watch the browser in which a person is asked to sign in. The stream ends when the sign-in does."""
+        """Watch the browser of a sign-in or a handoff. The stream ends when that does."""
 
     @_abc_1.abstractmethod
     def DriveView(

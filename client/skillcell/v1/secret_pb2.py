@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19skillcell/v1/secret.proto\x12\x0cskillcell.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"l\n\nSecretInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05hosts\x18\x02 \x03(\t\x12\x11\n\tany_field\x18\x03 \x01(\x08\x12.\n\nupdated_at\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"Q\n\x10SetSecretRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t\x12\r\n\x05hosts\x18\x03 \x03(\t\x12\x11\n\tany_field\x18\x04 \x01(\x08\"=\n\x11SetSecretResponse\x12(\n\x06secret\x18\x01 \x01(\x0b\x32\x18.skillcell.v1.SecretInfo\"\x14\n\x12ListSecretsRequest\"@\n\x13ListSecretsResponse\x12)\n\x07secrets\x18\x01 \x03(\x0b\x32\x18.skillcell.v1.SecretInfo\"#\n\x13\x44\x65leteSecretRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x16\n\x14\x44\x65leteSecretResponse2\x88\x02\n\rSecretService\x12L\n\tSetSecret\x12\x1e.skillcell.v1.SetSecretRequest\x1a\x1f.skillcell.v1.SetSecretResponse\x12R\n\x0bListSecrets\x12 .skillcell.v1.ListSecretsRequest\x1a!.skillcell.v1.ListSecretsResponse\x12U\n\x0c\x44\x65leteSecret\x12!.skillcell.v1.DeleteSecretRequest\x1a\".skillcell.v1.DeleteSecretResponseB\x1aZ\x18skillcell/v1;skillcellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19skillcell/v1/secret.proto\x12\x0cskillcell.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"z\n\nSecretInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05hosts\x18\x02 \x03(\t\x12\x11\n\tany_field\x18\x03 \x01(\x08\x12.\n\nupdated_at\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04totp\x18\x05 \x01(\x08\"_\n\x10SetSecretRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t\x12\r\n\x05hosts\x18\x03 \x03(\t\x12\x11\n\tany_field\x18\x04 \x01(\x08\x12\x0c\n\x04totp\x18\x05 \x01(\x08\"=\n\x11SetSecretResponse\x12(\n\x06secret\x18\x01 \x01(\x0b\x32\x18.skillcell.v1.SecretInfo\"\x14\n\x12ListSecretsRequest\"@\n\x13ListSecretsResponse\x12)\n\x07secrets\x18\x01 \x03(\x0b\x32\x18.skillcell.v1.SecretInfo\"#\n\x13\x44\x65leteSecretRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x16\n\x14\x44\x65leteSecretResponse2\x88\x02\n\rSecretService\x12L\n\tSetSecret\x12\x1e.skillcell.v1.SetSecretRequest\x1a\x1f.skillcell.v1.SetSecretResponse\x12R\n\x0bListSecrets\x12 .skillcell.v1.ListSecretsRequest\x1a!.skillcell.v1.ListSecretsResponse\x12U\n\x0c\x44\x65leteSecret\x12!.skillcell.v1.DeleteSecretRequest\x1a\".skillcell.v1.DeleteSecretResponseB\x1aZ\x18skillcell/v1;skillcellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,19 +34,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z\030skillcell/v1;skillcellv1'
   _globals['_SECRETINFO']._serialized_start=76
-  _globals['_SECRETINFO']._serialized_end=184
-  _globals['_SETSECRETREQUEST']._serialized_start=186
-  _globals['_SETSECRETREQUEST']._serialized_end=267
-  _globals['_SETSECRETRESPONSE']._serialized_start=269
-  _globals['_SETSECRETRESPONSE']._serialized_end=330
-  _globals['_LISTSECRETSREQUEST']._serialized_start=332
-  _globals['_LISTSECRETSREQUEST']._serialized_end=352
-  _globals['_LISTSECRETSRESPONSE']._serialized_start=354
-  _globals['_LISTSECRETSRESPONSE']._serialized_end=418
-  _globals['_DELETESECRETREQUEST']._serialized_start=420
-  _globals['_DELETESECRETREQUEST']._serialized_end=455
-  _globals['_DELETESECRETRESPONSE']._serialized_start=457
-  _globals['_DELETESECRETRESPONSE']._serialized_end=479
-  _globals['_SECRETSERVICE']._serialized_start=482
-  _globals['_SECRETSERVICE']._serialized_end=746
+  _globals['_SECRETINFO']._serialized_end=198
+  _globals['_SETSECRETREQUEST']._serialized_start=200
+  _globals['_SETSECRETREQUEST']._serialized_end=295
+  _globals['_SETSECRETRESPONSE']._serialized_start=297
+  _globals['_SETSECRETRESPONSE']._serialized_end=358
+  _globals['_LISTSECRETSREQUEST']._serialized_start=360
+  _globals['_LISTSECRETSREQUEST']._serialized_end=380
+  _globals['_LISTSECRETSRESPONSE']._serialized_start=382
+  _globals['_LISTSECRETSRESPONSE']._serialized_end=446
+  _globals['_DELETESECRETREQUEST']._serialized_start=448
+  _globals['_DELETESECRETREQUEST']._serialized_end=483
+  _globals['_DELETESECRETRESPONSE']._serialized_start=485
+  _globals['_DELETESECRETRESPONSE']._serialized_end=507
+  _globals['_SECRETSERVICE']._serialized_start=510
+  _globals['_SECRETSERVICE']._serialized_end=774
 # @@protoc_insertion_point(module_scope)

@@ -29,10 +29,13 @@ class SecretInfo(_message.Message):
     HOSTS_FIELD_NUMBER: _builtins.int
     ANY_FIELD_FIELD_NUMBER: _builtins.int
     UPDATED_AT_FIELD_NUMBER: _builtins.int
+    TOTP_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """As in `{{secret:NAME}}`."""
     any_field: _builtins.bool
     """Whether it may go into text fields other than password fields."""
+    totp: _builtins.bool
+    """It is a key, and `fill` types its current one-time code."""
     @_builtins.property
     def hosts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """It is typed only in frames on these hosts. Each covers its subdomains."""
@@ -48,10 +51,11 @@ class SecretInfo(_message.Message):
         hosts: _abc.Iterable[_builtins.str] | None = ...,
         any_field: _builtins.bool = ...,
         updated_at: _timestamp_pb2.Timestamp | None = ...,
+        totp: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["updated_at", b"updated_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["any_field", b"any_field", "hosts", b"hosts", "name", b"name", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["any_field", b"any_field", "hosts", b"hosts", "name", b"name", "totp", b"totp", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -67,12 +71,15 @@ class SetSecretRequest(_message.Message):
     VALUE_FIELD_NUMBER: _builtins.int
     HOSTS_FIELD_NUMBER: _builtins.int
     ANY_FIELD_FIELD_NUMBER: _builtins.int
+    TOTP_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Up to 64 letters, digits, `_`, `.` and `-`."""
     value: _builtins.str
     """One line of 4 to 1,024 characters."""
     any_field: _builtins.bool
     """Allow text fields other than password fields."""
+    totp: _builtins.bool
+    """The value is a base32 key or an otpauth: URL, of which `fill` types the current code (RFC 6238)."""
     @_builtins.property
     def hosts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """At least one."""
@@ -84,10 +91,11 @@ class SetSecretRequest(_message.Message):
         value: _builtins.str = ...,
         hosts: _abc.Iterable[_builtins.str] | None = ...,
         any_field: _builtins.bool = ...,
+        totp: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["any_field", b"any_field", "hosts", b"hosts", "name", b"name", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["any_field", b"any_field", "hosts", b"hosts", "name", b"name", "totp", b"totp", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

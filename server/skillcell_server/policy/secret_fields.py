@@ -43,6 +43,15 @@ def require_secret_site(name: str, sites: Sites, origin: str) -> None:
         )
 
 
+def require_code_field(name: str, selector: str, *, single_line: bool | None, any_field: bool) -> None:
+    """Sites seldom mask a one-time code. `single_line` is None for an element that is no text field."""
+    if single_line is None or not (any_field or single_line):
+        raise secret_refused(
+            f"A code of the secret {name} goes only into a one-line text field, and {selector} is not one",
+            f"the operator can allow other text fields with `skillcell secret set {name} --totp --any-field`",
+        )
+
+
 def require_secret_field(name: str, selector: str, *, is_masked: bool | None, any_field: bool) -> None:
     """`is_masked` is None for an element that is no text field."""
     if is_masked is None or not (any_field or is_masked):

@@ -10,6 +10,7 @@ from skillcell_server.auth.cipher import Cipher
 from skillcell_server.policy.sites import Sites
 from skillcell_server.secrets.redaction import MAX_LENGTH, MIN_LENGTH
 from skillcell_server.secrets.secret import Secret
+from skillcell_server.secrets.totp import TotpKey
 from skillcell_server.store import secrets as stored
 from skillcell_server.store.database import Database
 from skillcell_server.store.secrets import StoredSecret
@@ -22,12 +23,14 @@ class SecretVault:
         self._database = database
         self._cipher = cipher
 
-    async def put(self, name: str, value: str, hosts: Sequence[str], any_field: bool) -> StoredSecret:
+    async def put(
+        self, name: str, value: str, hosts: Sequence[str], any_field: bool, *, totp: bool = False
+    ) -> StoredSecret:
         _check_name(name)
-        _check_value(value)
+        (TotpKey.parse if totp else _check_value)(value)
         bound = _checked_hosts(hosts)
-        sealed = self._cipher.seal(value.encode(), _label(name, bound, any_field))
-        secret = StoredSecret(name, bound, any_field, sealed, time.time())
+        sealed = self._cipher.seal(value.encode(), _label(name, bound, any_field, totp))
+        secret = StoredSecret(name, bound, any_field, sealed, time.time(), totp)
         await self._database.call(lambda db: stored.put(db, secret))
         return secret
 
@@ -55,13 +58,17 @@ class SecretVault:
         return {secret.name: self._unsealed(secret) for secret in found}
 
     def _unsealed(self, secret: StoredSecret) -> Secret:
-        value = self._cipher.open(secret.sealed, _label(secret.name, secret.hosts, secret.any_field))
-        return Secret(value.decode(), Sites.of(secret.hosts), secret.any_field)
+        label = _label(secret.name, secret.hosts, secret.any_field, secret.totp)
+        value, sites = self._cipher.open(secret.sealed, label).decode(), Sites.of(secret.hosts)
+        if secret.totp:
+            return Secret("", sites, secret.any_field, TotpKey.parse(value))
+        return Secret(value, sites, secret.any_field)
 
 
-def _label(name: str, hosts: list[str], any_field: bool) -> str:
+def _label(name: str, hosts: list[str], any_field: bool, totp: bool) -> str:
     """Sealed in with the value, so that whoever can write to the database cannot rebind it."""
-    return f"secret {name} for {json.dumps(hosts)}{' in any field' if any_field else ''}"
+    kind = "TOTP key" if totp else "secret"
+    return f"{kind} {name} for {json.dumps(hosts)}{' in any field' if any_field else ''}"
 
 
 def _check_name(name: str) -> None:
@@ -72,6 +79,10 @@ def _check_name(name: str) -> None:
 
 
 def _check_value(value: str) -> None:
+    if value.lstrip().lower().startswith("otpauth://"):
+        raise SkillcellError(
+            Reason.BAD_USAGE, "That is a key for one-time codes, which must not be typed", "Add --totp"
+        )
     if len(" ".join(value.split())) < MIN_LENGTH or len(value) > MAX_LENGTH:
         raise SkillcellError(
             Reason.BAD_USAGE,

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import JSON, Boolean, Column, Connection, Double, LargeBinary, String, Table, select
+from sqlalchemy import JSON, Boolean, Column, Connection, Double, LargeBinary, String, Table, false, select
 
 from skillcell_server.store.schema import metadata, upsert
 
@@ -15,6 +15,7 @@ secrets = Table(
     Column("any_field", Boolean, nullable=False),
     Column("sealed", LargeBinary, nullable=False),
     Column("updated_at", Double, nullable=False),
+    Column("totp", Boolean, nullable=False, server_default=false()),
 )
 
 
@@ -25,6 +26,7 @@ class StoredSecret:
     any_field: bool
     sealed: bytes
     updated_at: float
+    totp: bool = False
 
 
 def put(connection: Connection, secret: StoredSecret) -> None:

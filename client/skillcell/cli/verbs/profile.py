@@ -1,6 +1,8 @@
 """See, import and forget the signed-in state that each slot keeps."""
 
+import json
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from skillcell.v1.profile_pb2_grpc import ProfileServiceStub
 GROUP = "Operator"
 EXAMPLES = """
 skillcell profile import cookies.txt --site example.com
+skillcell profile import ~/.mozilla/firefox/ab12cd34.default --site example.com
 skillcell profile logout --site example.com --confirm
 """
 
@@ -39,8 +42,13 @@ def configure(parser: ArgumentParser) -> None:
     ):
         listing.add_argument("--all", action="store_true", help="every slot")
 
-    importing = add("import", _import, "add cookies exported from another browser")
-    takes_path(importing, "file", type=Path, help="Playwright storage state, cookies.txt or cookie JSON")
+    importing = add("import", _import, "add cookies from another browser")
+    takes_path(
+        importing,
+        "file",
+        type=Path,
+        help="a Firefox profile folder, Playwright storage state, cookies.txt or cookie JSON",
+    )
     importing.add_argument(
         "--site", action="append", default=[], help="import only this site's cookies and storage; repeatable"
     )
@@ -92,16 +100,35 @@ def _sites(service: ProfileServiceStub, args: Namespace, context: Context) -> No
 
 
 def _import(service: ProfileServiceStub, args: Namespace, context: Context) -> None:
-    file = File(path=args.file.name, content=read_file(args.file, transfer_limit(context.settings)))
+    is_firefox = args.file.is_dir() or args.file.suffix == ".sqlite"
+    content = (
+        _from_firefox(args, context) if is_firefox else read_file(args.file, transfer_limit(context.settings))
+    )
+    file = File(path=args.file.name, content=content)
     imported = service.ImportProfile(
         profile_pb2.ImportProfileRequest(slot=args.slot, file=file, sites=args.site)
     )
     for warning in imported.warnings:
         context.console.warn(warning)
     _show(imported, args, context)
-    context.console.note(
-        f"imported into slot {args.slot}. Now delete {args.file}: anyone who reads it can sign in as you"
+    advice = (
+        "Firefox now shares this sign-in, so signing out there ends it here too"
+        if is_firefox
+        else f"Now delete {args.file}: anyone who reads it can sign in as you"
     )
+    context.console.note(f"imported into slot {args.slot}. {advice}")
+
+
+def _from_firefox(args: Namespace, context: Context) -> bytes:
+    from skillcell.cli.firefox import read_firefox
+
+    found = read_firefox(args.file, args.site)
+    for warning in found.warnings:
+        context.console.warn(warning)
+    for host, count in sorted(Counter(cookie["domain"] for cookie in found.cookies).items()):
+        whose = f"{host[1:]} and its subdomains" if host.startswith(".") else host
+        context.console.note(f"taking {counted(count, 'cookie')} of {whose}")
+    return json.dumps(found.cookies).encode()
 
 
 def _logout(service: ProfileServiceStub, args: Namespace, context: Context) -> None:

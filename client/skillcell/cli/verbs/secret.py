@@ -16,6 +16,7 @@ GROUP = "Operator"
 EXAMPLES = """
 skillcell secret set shop-password --host shop.example.com
 pass show shop | head -1 | skillcell secret set shop-password --host shop.example.com
+skillcell secret set shop-code --totp --host shop.example.com
 skillcell secret rm shop-password
 """
 
@@ -32,6 +33,9 @@ def configure(parser: ArgumentParser) -> None:
         "--host", action="append", required=True, help="a site where it may be typed; repeatable"
     )
     store.add_argument("--any-field", action="store_true", help="allow fields other than password fields")
+    store.add_argument(
+        "--totp", action="store_true", help="store a base32 key or an otpauth: URL; `fill` types its code"
+    )
 
     listing = actions.add_parser("list", help="list the secrets, never their values")
     listing.set_defaults(action=_list)
@@ -50,9 +54,14 @@ def main(args: Namespace, context: Context) -> None:
 def _set(secrets: SecretServiceStub, args: Namespace, context: Context) -> None:
     value = _prompt(args.name, context) if context.person.at_terminal else _piped()
     request = secret_pb2.SetSecretRequest(
-        name=args.name, value=value, hosts=args.host, any_field=args.any_field
+        name=args.name, value=value, hosts=args.host, any_field=args.any_field, totp=args.totp
     )
     secret = secrets.SetSecret(request).secret
+    if args.totp and not secret.totp:
+        secrets.DeleteSecret(secret_pb2.DeleteSecretRequest(name=args.name))
+        raise SkillcellError(
+            Reason.BAD_USAGE, "The server is too old for --totp, so the secret was removed", "Upgrade it"
+        )
     context.console.note(f"Stored {secret.name}, for {_fields(secret)} on {', '.join(secret.hosts)}")
 
 
@@ -79,6 +88,8 @@ def _piped() -> str:
 
 
 def _fields(secret: secret_pb2.SecretInfo) -> str:
+    if secret.totp:
+        return f"one-time codes in {'any text field' if secret.any_field else 'one-line fields'}"
     return "any text field" if secret.any_field else "password fields"
 
 

@@ -13,7 +13,9 @@ class SecretHandlers(secret_pb2_grpc.SecretServiceServicer):
     async def SetSecret(
         self, request: secret_pb2.SetSecretRequest, context: Context
     ) -> secret_pb2.SetSecretResponse:
-        secret = await self._vault.put(request.name, request.value, request.hosts, request.any_field)
+        secret = await self._vault.put(
+            request.name, request.value, request.hosts, request.any_field, totp=request.totp
+        )
         return secret_pb2.SetSecretResponse(secret=_info(secret))
 
     async def ListSecrets(
@@ -29,6 +31,8 @@ class SecretHandlers(secret_pb2_grpc.SecretServiceServicer):
 
 
 def _info(secret: StoredSecret) -> secret_pb2.SecretInfo:
-    info = secret_pb2.SecretInfo(name=secret.name, hosts=secret.hosts, any_field=secret.any_field)
+    info = secret_pb2.SecretInfo(
+        name=secret.name, hosts=secret.hosts, any_field=secret.any_field, totp=secret.totp
+    )
     info.updated_at.FromMilliseconds(round(secret.updated_at * 1000))
     return info

@@ -76,6 +76,8 @@ async def _without_credentials(call: Call, tab: Tab) -> str:
     if mention := MENTION.fullmatch(credentials.password):
         secret = granted_secret(state.options.secrets, mention[1])
         require_secret_site(mention[1], secret.sites, url)
+        if secret.totp:
+            raise call.args.misuse("a one-time code can only be typed, with `fill`")
         decoded = replace(decoded, password=secret.value)
     elif MENTION.search(f"{credentials.user}:{credentials.password}"):
         raise call.args.misuse("in a URL, a secret can only be the whole password")

@@ -3,7 +3,7 @@
 let extraction = { rows: new Map() };
 
 function fieldValues(element, name) {
-  if (isPassword(element) && [null, "value"].includes(name)) return ["[redacted]"];
+  if ((isPassword(element) || secretFields.has(element)) && [null, "value"].includes(name)) return ["[redacted]"];
   if (element instanceof HTMLSelectElement && [null, "label"].includes(name))
     return [...element.selectedOptions].map((option) => (name ? squeeze(option.label) : option.value));
   if (name === null)

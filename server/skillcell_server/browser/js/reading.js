@@ -67,7 +67,7 @@ questions.attributes = (element) =>
   Object.fromEntries(
     [...attributesOf(element)].map(({ name, value }) => [
       name,
-      name === "value" && isPassword(element) ? "[redacted]" : value,
+      name === "value" && (isPassword(element) || secretFields.has(element)) ? "[redacted]" : value,
     ]),
   );
 

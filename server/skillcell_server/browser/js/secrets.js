@@ -10,6 +10,11 @@ const isWorded = ({ localName, ownerElement }) =>
   WORDED.test(localName) ||
   (localName === "value" && matches(ownerElement, "input:is([type=button], [type=submit], [type=reset])"));
 
+function keepSecret(field) {
+  secretFields.add(field);
+  field.style.setProperty(DOTS, "disc", "important");
+}
+
 const hasAny = (text, values) => values.some((one) => text.includes(one));
 const isSecretField = (one, values) =>
   secretFields.has(one) || (matches(one, "input, textarea") && hasAny(one.value, values));

@@ -266,17 +266,43 @@ questions.loadedStatus = () => performance.getEntriesByType("navigation")[0]?.re
 questions.loadedUrl = () => performance.getEntriesByType("navigation")[0]?.name.split("#")[0];
 
 // In one step, so that the page cannot move the focus between the check and the text.
-questions.typeSecret = (field, { value, anyField }) => {
+questions.typeSecret = (field, { value, anyField, standIn }) => {
+  // A replay's stand-in is neither as short as a one-time code nor made of digits.
+  if (standIn) for (const rule of ["maxlength", "minlength", "pattern"]) field.removeAttribute(rule);
+  if (standIn && field.type === "number") field.type = "text";
   field.focus();
   if (focusedElement() !== field || !(anyField || field.type === "password")) return false;
-  secretFields.add(field);
-  field.style.setProperty("-webkit-text-security", "disc", "important");
+  keepSecret(field);
   document.execCommand("selectAll");
   document.execCommand("insertText", false, value);
   if ((field.value ?? field.textContent) === value) return true;
   // The field cut or changed it, and what is left would not be recognised in a reply.
   document.execCommand("selectAll");
   document.execCommand("delete");
+  return false;
+};
+
+// Into one field, or into a row of boxes with one digit each. `forms` starts with the plain code.
+questions.typeCode = (field, forms) => {
+  const [code] = forms;
+  const inputs = findAll(document, "input").filter((one) => isTextInput(one) && isVisible(one));
+  const row = inputs.includes(field) ? inputs.slice(inputs.indexOf(field)).slice(0, code.length) : [];
+  const put = (box, text) => {
+    box.focus();
+    if (focusedElement() !== box) return;
+    keepSecret(box);
+    document.execCommand("selectAll");
+    document.execCommand(text ? "insertText" : "delete", false, text);
+  };
+  if (row.length === code.length && row.every((box) => box.maxLength === 1)) {
+    row.forEach((box, index) => put(box, code[index]));
+  } else put(field, code);
+  if (forms.includes(field.value ?? field.textContent)) return true;
+  if (row.length === code.length && row.every((box, index) => box.value === code[index])) {
+    row.forEach(keepSecret); // The page may have spread the digits by itself.
+    return true;
+  }
+  for (const box of new Set([field, ...row])) if (secretFields.has(box)) put(box, "");
   return false;
 };
 

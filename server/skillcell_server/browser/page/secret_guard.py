@@ -28,12 +28,19 @@ class SecretGuard:
     def __init__(self, secrets: Iterable[Secret], redactor: Redactor, sites: Sites) -> None:
         """`redactor` also knows the passwords that the caller typed, which only pictures hide."""
         self._secrets = list(secrets)
-        self._values = Redactor(secret.value for secret in self._secrets).spellings()
+        self._guarded = Redactor(secret.value for secret in self._secrets)
+        self._values = self._guarded.spellings()
         self._redactor, self._sites = redactor, sites
         self._followed: set[Page] = set()
         self._plain: dict[Page, str] = {}
         self._showing: asyncio.Task[bool] | None = None
         self._picturing = asyncio.Lock()
+
+    def add(self, value: str) -> None:
+        """Treats it as a secret from now on: a one-time code, or what a person typed."""
+        self._redactor.add(value)
+        self._guarded.add(value)
+        self._values = self._guarded.spellings()
 
     async def selector_parts(self, frame: Frame, selector: str) -> list[str]:
         """A caller's selector as parts of ours, which match the same whatever the secrets are."""
