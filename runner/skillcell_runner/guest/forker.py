@@ -32,6 +32,7 @@ class BatchScript(Script):
         if self.forker == 0:
             self._fork_on_demand(theirs)
         theirs.close()
+        self._read_number()  # It has warmed up, and closed the sockets that this takes.
 
     def read_status(self) -> int | None:
         """The script's exit status, or None if the forker has died."""
@@ -57,6 +58,7 @@ class BatchScript(Script):
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             _keep_only(guest.fileno(), self._landlock)
             _learn_the_skill()
+            guest.send(NUMBER.pack(0))
             while descriptors := socket.recv_fds(guest, 1, 3)[1]:
                 script = super()._fork(*descriptors)
                 for descriptor in descriptors:
