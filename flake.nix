@@ -35,19 +35,23 @@
             pyproject = true;
             build-system = [ ps.hatchling ];
             dependencies = named project.dependencies ps;
-            pythonRelaxDeps = true;
-            # Stubs refuse a gRPC or protobuf older than the one that generated them.
+            # Stubs refuse a gRPC or protobuf older than the one that generated them, so they are made anew.
+            # Every other minimum holds: the build fails on a nixpkgs whose mcp or Playwright is too old.
+            pythonRelaxDeps = [ "grpcio" "grpcio-health-checking" "grpcio-reflection" "grpcio-status" "protobuf" ];
             nativeBuildInputs = [ ps.grpcio-tools ps.mypy-protobuf ];
             preBuild = "bash scripts/generate";
             pythonImportsCheck = [ "skillcell.cli.main" "skillcell_server.app.server" ];
           };
           # A whole environment, because the CLI starts the server, and the server cells, with its Python.
-          python = pkgs.python3.withPackages (_: [ library ]);
+          # That Python carries PATH itself, since agents are told to start the MCP server with it.
+          python = pkgs.python3.buildEnv.override {
+            extraLibs = [ library ];
+            makeWrapperArgs = [ "--prefix" "PATH" ":" (pkgs.lib.makeBinPath (programs pkgs)) ];
+          };
         in
         {
           default = pkgs.writeShellApplication {
             name = "skillcell";
-            runtimeInputs = programs pkgs;
             text = ''exec ${python}/bin/skillcell "$@"'';
             meta = { inherit (project) description; };
           };

@@ -45,13 +45,13 @@ async def open_backend(options: SandboxOptions, progress: Callable[[str], None])
     except NoEngine as error:
         if options.kind == "docker" or options.oci_runtime:
             raise
-        no_engine = error.message
+        no_engine = error
     try:
         backend = await _open_bubblewrap(options)
     except SandboxUnavailable as error:
-        message = f"There is no sandbox to run skills in. {no_engine} {error.message}"
-        raise SandboxUnavailable(message, error.hint) from error
-    progress(f"{no_engine} Cells run on bubblewrap.")
+        message = f"There is no sandbox to run skills in. {no_engine.message} {error.message}"
+        raise SandboxUnavailable(message, f"{error.hint}\n{no_engine.hint}") from error
+    progress(f"{no_engine.message} Cells run on bubblewrap.")
     return backend
 
 

@@ -1,7 +1,5 @@
 import os
 import re
-import shutil
-import sys
 from contextlib import contextmanager
 
 import pytest
@@ -10,32 +8,6 @@ from skillcell import __version__
 from skillcell_runner.image.cell import cell_image_tag
 from tests.support.machine import bubblewrap_works, lacking
 from tests.support.packaging import ROOT, run
-
-
-def install(folder, requirement):
-    """Into a new environment, with pip, at the locked versions. Returns its bin folder."""
-    pins = re.findall(r"^[\w.-]+==[^\\\n]+", (ROOT / "requirements/dev.txt").read_text(), re.MULTILINE)
-    (folder / "pins.txt").write_text("\n".join(pins))
-    run(sys.executable, "-m", "venv", folder / "venv").ok()
-    run(folder / "venv/bin/pip", "install", "--no-compile", "-c", folder / "pins.txt", requirement).ok()
-    return folder / "venv/bin"
-
-
-@pytest.fixture(scope="module")
-def from_wheel(repository, tmp_path_factory):
-    """By way of the source archive, as a release is built."""
-    folder = tmp_path_factory.mktemp("wheel")
-    run(sys.executable, "-m", "hatchling", "build", "-t", "sdist", "-d", folder, cwd=repository).ok()
-    run("tar", "-xzf", f"skillcell-{__version__}.tar.gz", cwd=folder).ok()
-    source = folder / f"skillcell-{__version__}"
-    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=source).ok()
-    shutil.rmtree(source)
-    return install(folder, f"{next(folder.glob('*.whl'))}[testing]")
-
-
-@pytest.fixture(scope="module")
-def from_git(repository, tmp_path_factory):
-    return install(tmp_path_factory.mktemp("git"), f"git+{repository.as_uri()}")
 
 
 @contextmanager

@@ -30,6 +30,8 @@ NIXPKGS = """
     in named [ "bubblewrap" "buf" "bun" "chromium" "grpcurl" "ruff" ] // {
       python3Packages = ps;
       python3.withPackages = choose: toJSON (choose ps);
+      python3.buildEnv.override = toJSON;
+      lib.makeBinPath = builtins.concatStringsSep ":";
       writeShellApplication = given: record given.name given;
       mkShell = record "shell";
       runCommand = name: given: script: record name (given // { inherit script; });
@@ -63,8 +65,10 @@ def test_every_output_evaluates(nix, tmp_path):
 
 def test_the_package_has_every_dependency_and_program(nix):
     asked = nix("eval", "--json", ".#packages.x86_64-linux.default.asked").json()
-    assert asked["runtimeInputs"] == ["bubblewrap", "bun", "chromium"]
-    (library,), _ = json.JSONDecoder().raw_decode(asked["text"].removeprefix("exec "))
+    python, _ = json.JSONDecoder().raw_decode(asked["text"].removeprefix("exec "))
+    assert python["makeWrapperArgs"] == ["--prefix", "PATH", ":", "bubblewrap:bun:chromium"]
+    (library,) = python["extraLibs"]
+    assert all(name.startswith(("grpcio", "protobuf")) for name in library["pythonRelaxDeps"])
     assert (library["version"], library["dependencies"]) == (__version__, DEPENDENCIES)
     for module in library["pythonImportsCheck"]:
         __import__(module)

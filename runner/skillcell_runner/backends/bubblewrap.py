@@ -17,13 +17,9 @@ from skillcell_runner.backends.isolation import bubblewrap_arguments, bubblewrap
 from skillcell_runner.backends.runtime import PYTHON, Runtime, find_runtime
 from skillcell_runner.boot import BOOTSTRAP, PYTHON_FLAGS
 from skillcell_runner.errors import RunnerError, SandboxUnavailable
+from skillcell_runner.namespaces import KERNEL_SETTINGS, how_to_allow_namespaces
 
 READ_BYTES = 1024 * 1024
-NAMESPACE_SWITCHES = {
-    "kernel.apparmor_restrict_unprivileged_userns": ("1", "0"),
-    "kernel.unprivileged_userns_clone": ("0", "1"),
-    "user.max_user_namespaces": ("0", "15000"),
-}
 
 
 class BubblewrapBackend(Backend):
@@ -161,16 +157,11 @@ def _is_the_real_root() -> bool:
     return os.geteuid() == 0 and Path("/proc/self/uid_map").read_text().split()[:2] == ["0", "0"]
 
 
-def remedy(stderr: bytes, settings: Path = Path("/proc/sys")) -> str:
+def remedy(stderr: bytes, settings: Path = KERNEL_SETTINGS) -> str:
     if b"Unknown option" in stderr:
         return "Install bubblewrap 0.8 or later, or use Docker."
-    for name, (forbidding, allowing) in NAMESPACE_SWITCHES.items():
-        with suppress(OSError):
-            if (settings / name.replace(".", "/")).read_text().strip() == forbidding:
-                return (
-                    "This machine forbids user namespaces, which bubblewrap needs. "
-                    f"Use Docker, or allow them with `sudo sysctl {name}={allowing}`."
-                )
+    if allow_them := how_to_allow_namespaces(settings):
+        return f"This machine forbids user namespaces, which bubblewrap needs. Use Docker, or {allow_them}."
     return (
         "bubblewrap needs user namespaces, which a container or a security policy may forbid. "
         "Use Docker, or run skillcell where they are allowed."

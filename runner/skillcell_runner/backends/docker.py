@@ -1,7 +1,8 @@
-"""Cells as Docker containers."""
+"""Cells as containers, on Docker or on an engine that serves its API."""
 
 import asyncio
 import logging
+import os
 import secrets
 import time
 from collections.abc import Callable, Mapping
@@ -11,12 +12,14 @@ from functools import partial
 from typing import Any, TypeVar
 
 import docker
+from docker.context.config import get_current_context_name
 from docker.errors import APIError, DockerException, ImageNotFound, NotFound
 
 from skillcell_runner.backend import IMAGE_PATH, Backend, CellLimits
 from skillcell_runner.backends import OWNER_LABEL, SERVER_LABEL, stderr_suffix
 from skillcell_runner.backends.attach import Attachment
 from skillcell_runner.backends.isolation import docker_container, docker_guest_locks
+from skillcell_runner.backends.podman import how_to_connect, real_limits, require_runtime
 from skillcell_runner.boot import BOOTSTRAP, PYTHON_FLAGS
 from skillcell_runner.errors import RunnerError, SandboxUnavailable, out_of_memory
 from skillcell_runner.image import ensure_cell_image
@@ -28,7 +31,7 @@ THREADS = 8
 API_SECONDS = 60
 CONFLICT = 409
 ENGINE_ERRORS = (DockerException, OSError, EOFError)  # The errors of `requests` are OSErrors.
-START_THE_ENGINE = "Start Docker, or set SKILLCELL_SANDBOX=bubblewrap."
+START_THE_ENGINE = "Start Docker, or on Linux set SKILLCELL_SANDBOX=bubblewrap."
 
 
 class NoEngine(SandboxUnavailable):
@@ -78,6 +81,7 @@ class DockerBackend(Backend):
 
         backend = cls(client, engine, limits, owner, find_image, oci_runtime)
         try:
+            require_runtime(engine, oci_runtime)
             if oci_runtime and oci_runtime not in engine.get("Runtimes", {}):
                 raise SandboxUnavailable(
                     f"Docker has no OCI runtime named {oci_runtime!r}.",
@@ -156,6 +160,12 @@ class DockerBackend(Backend):
             create(self._config(), name)
 
     def _remove(self, container: str) -> None:
+        try:
+            self._remove_once(container)
+        except APIError:  # Podman refuses if the cell ends by itself just before the kill.
+            self._remove_once(container)
+
+    def _remove_once(self, container: str) -> None:
         with suppress(NotFound):
             try:
                 self._client.api.remove_container(container, force=True, v=True)
@@ -174,7 +184,6 @@ class DockerBackend(Backend):
             "Labels": self._labels,
             "Healthcheck": {"Test": ["NONE"]},
             "StopSignal": "SIGKILL",  # The guest ignores other signals, so an engine would wait for it.
-            "NetworkDisabled": True,  # With network mode "none" alone, a start takes twice as long.
             "AttachStdin": True,
             "AttachStdout": True,
             "AttachStderr": True,
@@ -224,6 +233,7 @@ def connect() -> tuple[docker.DockerClient, dict[str, Any]]:
     try:
         client = docker.from_env(timeout=API_SECONDS, max_pool_size=THREADS)
         engine = client.api.info()
+        engine |= real_limits(client.api, engine)
     except ENGINE_ERRORS as error:
         raise _no_engine(error) from error
     if engine.get("OSType") != "linux":
@@ -247,4 +257,13 @@ def _no_engine(error: BaseException) -> NoEngine:
         hint = "Join the `docker` group, use a rootless engine, or set SKILLCELL_SANDBOX=bubblewrap."
         return NoEngine("This user may not use the Docker engine's socket.", hint)
     reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
-    return NoEngine(f"No Docker engine answers ({reason}).", START_THE_ENGINE)
+    hints = (START_THE_ENGINE, _about_the_context(), how_to_connect())
+    return NoEngine(f"No Docker engine answers ({reason}).", "\n".join(filter(None, hints)))
+
+
+def _about_the_context() -> str | None:
+    """It may be left from an engine that was uninstalled."""
+    context = os.environ.get("DOCKER_CONTEXT") or get_current_context_name()
+    if os.environ.get("DOCKER_HOST") or context == "default":
+        return None
+    return f"The Docker context is {context!r}. `docker context use NAME` chooses another."

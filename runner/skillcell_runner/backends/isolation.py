@@ -5,15 +5,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from skillcell_runner.backend import CellLimits
+from skillcell_runner.backends.podman import is_podman
 from skillcell_runner.backends.runtime import Runtime
 
 CELL_USER = 65532
 UNUSED_USER_IDS = 0x7000_0000  # Above the ranges that distributions give to people and containers.
 Fields = dict[str, Any]
+_PLAIN_RUNTIMES = ("runc", "crun", "io.containerd.runc.v2")
 
 
 def docker_container(limits: CellLimits, engine: Mapping[str, Any], oci_runtime: str | None) -> Fields:
-    tmpfs = f"rw,exec,nosuid,nodev,mode=0755,uid={CELL_USER},gid={CELL_USER}"
+    memory = limits.memory_bytes if engine.get("MemoryLimit") else 0
     host = {
         "NetworkMode": "none",
         "IpcMode": "none",
@@ -21,15 +23,31 @@ def docker_container(limits: CellLimits, engine: Mapping[str, Any], oci_runtime:
         "CapDrop": ["ALL"],
         "SecurityOpt": ["no-new-privileges"],
         "LogConfig": {"Type": "none"},  # Else the stream, tokens included, would land on disk.
-        "Tmpfs": {path: f"{tmpfs},size={size}" for path, size in _tmpfs_sizes(limits).items()},
-        "Memory": limits.memory_bytes,
-        "MemorySwap": limits.memory_bytes,
-        "PidsLimit": limits.tasks,
+        "Tmpfs": _container_tmpfs(limits, engine),
+        "Memory": memory,
+        "MemorySwap": memory,
+        "PidsLimit": limits.tasks if engine.get("PidsLimit") else 0,
         "NanoCpus": int(min(limits.cpus, engine["NCPU"]) * 1e9) if engine.get("CpuCfsQuota") else 0,
         "Runtime": oci_runtime or "",
     }
-    # With StdinOnce, the server's death closes the guest's stdin, and the guest exits.
-    return {"User": f"{CELL_USER}:{CELL_USER}", "StdinOnce": True, "HostConfig": host}
+    return {
+        "User": f"{CELL_USER}:{CELL_USER}",
+        "StdinOnce": True,  # The server's death then closes the guest's stdin, and the guest exits.
+        # With network mode "none" alone, a start takes twice as long. But this leaves loopback for the
+        # runtime to bring up, and gVisor only copies the interfaces that are up already.
+        "NetworkDisabled": (oci_runtime or engine.get("DefaultRuntime")) in _PLAIN_RUNTIMES,
+        "HostConfig": host,
+    }
+
+
+def _container_tmpfs(limits: CellLimits, engine: Mapping[str, Any]) -> dict[str, str]:
+    owner = "U" if is_podman(engine) else f"uid={CELL_USER},gid={CELL_USER}"
+    options = f"rw,exec,nosuid,nodev,mode=0755,{owner}"
+    mounts = {path: f"{options},size={size}" for path, size in _tmpfs_sizes(limits).items()}
+    if is_podman(engine):
+        # Unless we mount these, Podman gives a read-only container writable ones, with no limit on size.
+        mounts |= dict.fromkeys(("/run", "/var/tmp"), "ro,nosuid,nodev,notmpcopyup,mode=0555,size=4096")
+    return mounts
 
 
 def docker_guest_locks(limits: CellLimits, engine: Mapping[str, Any]) -> Fields:

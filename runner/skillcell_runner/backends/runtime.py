@@ -33,8 +33,9 @@ class Runtime:
 
 def find_runtime(bun: str | None) -> Runtime:
     version = f"python{sysconfig.get_python_version()}{sysconfig.get_config_var('abi_thread') or ''}"
-    base = {"base": sys.base_prefix, "platbase": sys.base_exec_prefix, "installed_base": sys.base_prefix}
-    python = Path(sys.base_exec_prefix, "bin", version)
+    prefix, exec_prefix = _real_prefixes()
+    base = {"base": prefix, "platbase": exec_prefix, "installed_base": prefix}
+    python = Path(exec_prefix, "bin", version)
     python = (python if python.exists() else Path(getattr(sys, "_base_executable", sys.executable))).resolve()
     standard = {Path(sysconfig.get_path(name, vars=base)).resolve() for name in ("stdlib", "platstdlib")}
     extensions = [file for folder in standard for file in (folder / "lib-dynload").glob("*.so")]
@@ -74,6 +75,15 @@ def find_runtime(bun: str | None) -> Runtime:
         files=files,
         environment={"PATH": f"{PREFIX}/bin:/bin", **_loader_settings()},
     )
+
+
+def _real_prefixes() -> tuple[str, str]:
+    """Nix's `withPackages` makes a prefix of links and wrappers, whose targets a cell would not see."""
+    landmark = Path(os.__file__)  # PREFIX/lib/python3.N/os.py
+    if landmark.is_symlink():
+        real = str(landmark.resolve().parents[2])
+        return real, real
+    return sys.base_prefix, sys.base_exec_prefix
 
 
 def _libraries(program: Path, extensions: Iterable[Path] = ()) -> set[str]:

@@ -13,6 +13,7 @@ from docker import DockerClient
 from docker.errors import APIError, ImageNotFound
 
 from skillcell_runner.errors import RunnerError, SandboxUnavailable
+from skillcell_runner.image import credentials
 from skillcell_runner.image.bun import BUN_VERSION, install_bun
 from skillcell_runner.image.programs import Progress, packages_only, run_program
 
@@ -74,7 +75,7 @@ def prepare_bases(client: DockerClient, progress: Progress, environ: Mapping[str
 def _pull(client: DockerClient, tag: str, progress: Progress) -> bool:
     progress(f"pulling {tag}")
     try:
-        client.images.pull(tag)
+        client.images.pull(tag, auth_config=credentials.for_pulling(progress))
     except APIError as error:
         progress(f"cannot pull {tag}: {error.explanation}")
         return False

@@ -16,6 +16,7 @@ from docker import DockerClient
 from docker.errors import DockerException
 
 from skillcell_runner.errors import SandboxUnavailable
+from skillcell_runner.image import credentials
 from skillcell_runner.image.bases import Bases
 from skillcell_runner.image.programs import Progress
 
@@ -64,6 +65,7 @@ def build(
     inherited = {name: os.environ[name] for name in _INHERITED_ARGUMENTS if name in os.environ}
     recent: collections.deque[str] = collections.deque(maxlen=12)
     step = ""
+    credentials.send_none_with_builds(client.api)
     for message in client.api.build(
         fileobj=_archive(context),
         custom_context=True,

@@ -30,6 +30,7 @@ from skillcell_server.base.settings import (
     split_address,
     unknown_key_warnings,
 )
+from skillcell_server.browser.engine.driver import require_driver_patch
 
 # For the last messages of drained runs to reach their callers.
 _FAREWELL_SECONDS = 5
@@ -44,6 +45,7 @@ async def serve(
     settings = read_settings(raw)
     for warning in unknown_key_warnings(raw):
         progress(warning)
+    await require_driver_patch()
     async with AsyncExitStack() as stack:
         stack.enter_context(hold_home(settings.home))
         (settings.home / "server.json").unlink(missing_ok=True)  # a dead server's

@@ -12,6 +12,7 @@ from skillcell import __version__
 from skillcell.client import Client
 from skillcell.errors import SkillcellError
 from skillcell.local import LocalServer, differences_from, read_token
+from skillcell_runner.backends.podman import how_to_connect
 from skillcell_runner.choose import open_backend
 from skillcell_runner.errors import RunnerError
 from skillcell_runner.image.bases import has_image
@@ -20,10 +21,12 @@ from skillcell_runner.image.cell import cell_image_has_bun, cell_image_tag
 from skillcell_runner.locks import probe_locks
 from skillcell_server.base.settings import Settings, unknown_key_warnings
 from skillcell_server.browser.engine import Engine
-from skillcell_server.browser.engine.locate import is_endpoint
+from skillcell_server.browser.engine.driver import require_driver_patch
+from skillcell_server.browser.engine.locate import find_browser, is_endpoint
 from skillcell_server.browser.engine.options import engine_options
 from skillcell_server.doctor.docker_engine import engine_for_cells
 from skillcell_server.doctor.findings import Finding, FindingState, failure
+from skillcell_server.doctor.machine import check_browser_choice, check_credential_helpers, check_engine
 from skillcell_server.runs.sandbox import sandbox_options
 
 _FIX = "Run `skillcell doctor --fix`."
@@ -85,11 +88,12 @@ async def _check_sandbox(settings: Settings) -> list[Finding]:
     bun = settings.bun or find_bun()
     if client := engine_for_cells(settings):
         with closing(client):
+            findings += [*check_engine(client.api.info()), *check_credential_helpers()]
             image = settings.cell_image or cell_image_tag()
             if not has_image(client, image):
                 # Opening the back end would build it, and a check should change nothing.
                 hint = "Build or pull it, or unset SKILLCELL_CELL_IMAGE." if settings.cell_image else _FIX
-                return [Finding("cell image", FindingState.FAILED, f"{image} is missing", hint)]
+                return [*findings, Finding("cell image", FindingState.FAILED, f"{image} is missing", hint)]
             findings.append(Finding("cell image", FindingState.OK, image))
             bun = "in the cell image" if cell_image_has_bun(client, image) else None
     notes: list[str] = []
@@ -98,7 +102,9 @@ async def _check_sandbox(settings: Settings) -> list[Finding]:
             locks = await probe_locks(backend)
     except RunnerError as error:
         return [*findings, failure("sandbox", error)]
-    findings.append(Finding("sandbox", FindingState.OK, backend.name, " ".join(notes)))
+    if settings.sandbox == "auto" and backend.name == "bubblewrap" and (podman := how_to_connect()):
+        notes.append(podman)
+    findings.append(Finding("sandbox", FindingState.OK, backend.name, "\n".join(notes)))
     findings += [
         Finding(f"lock: {lock.name}", FindingState.OK if lock.in_force else FindingState.WARNING, lock.detail)
         for lock in locks
@@ -111,10 +117,12 @@ async def _check_sandbox(settings: Settings) -> list[Finding]:
 
 async def _check_browser(settings: Settings) -> list[Finding]:
     try:
+        await require_driver_patch()
         async with aclosing(Engine(engine_options(settings, set()))) as engine:
             await engine.check()
             warnings = [Finding("browser", FindingState.WARNING, warning) for warning in engine.warnings]
-            return [Finding("browser", FindingState.OK, engine.description), *warnings]
+            advice = [] if settings.browser else check_browser_choice(find_browser(None))
+            return [Finding("browser", FindingState.OK, engine.description), *warnings, *advice]
     except SkillcellError as error:
         return [failure("browser", error)]
 

@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from contextlib import closing
 
 from docker import DockerClient
-from playwright._impl._driver import compute_driver_executable
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_runner.errors import RunnerError
@@ -17,7 +16,8 @@ from skillcell_runner.image.bun import find_bun, install_bun
 from skillcell_runner.image.cell import ensure_cell_image
 from skillcell_runner.image.programs import Progress, packages_only, run_program
 from skillcell_server.base.settings import Settings
-from skillcell_server.browser.engine.locate import find_browser
+from skillcell_server.browser.engine.driver import driver_command
+from skillcell_server.browser.engine.locate import find_browser, is_outdated_download, is_snap
 from skillcell_server.doctor.docker_engine import engine_for_cells
 from skillcell_server.doctor.packages import install_packages, is_debian, may_install, needs_root
 
@@ -28,7 +28,7 @@ _PLAYWRIGHT = (sys.executable, "-P", "-m", "playwright")
 def fix(settings: Settings, environ: Mapping[str, str], progress: Progress) -> None:
     """Do all that needs no rights first, so that what is left for root fits one command."""
     for_browser = [] if settings.browser else _get_browser(environ, progress)
-    if "libatomic" in _missing_libraries(compute_driver_executable()[0]):
+    if "libatomic" in _missing_libraries(driver_command()[0]):
         for_browser.append("libatomic1")
     if client := engine_for_cells(settings):
         with closing(client):
@@ -57,10 +57,12 @@ def _install(
 def _get_browser(environ: Mapping[str, str], progress: Progress) -> list[str]:
     """Return the packages that are still needed, as the other steps here do."""
     try:
-        find_browser(None)
+        found = find_browser(None)
     except SkillcellError:
-        pass
-    else:
+        found = None
+    if found and not is_snap(found):
+        if is_outdated_download(found):
+            _update_browser(environ, progress)
         return []
     if is_debian() and (may_install() or packages_only(environ)):
         return list(_CHROMIUM_PACKAGES)
@@ -68,9 +70,8 @@ def _get_browser(environ: Mapping[str, str], progress: Progress) -> list[str]:
     if packages_only(environ):
         message = "There is no Chromium, and SETUP_FROM_PACKAGES rules out downloading one."
         raise SkillcellError(Reason.BROWSER_UNAVAILABLE, message, hint)
-    progress("downloading Playwright's Chromium (about 100 MB) into your cache folder")
     try:
-        run_program([*_PLAYWRIGHT, "install", "chromium-headless-shell"], environ)
+        _download_browser(environ, progress)
     except RunnerError as error:
         if not is_debian():
             message = f"Chromium could not be downloaded: {error.message}"
@@ -78,6 +79,21 @@ def _get_browser(environ: Mapping[str, str], progress: Progress) -> list[str]:
         progress("the download failed, so Chromium must come from Debian's packages")
         return list(_CHROMIUM_PACKAGES)
     return []
+
+
+def _update_browser(environ: Mapping[str, str], progress: Progress) -> None:
+    if packages_only(environ):
+        progress("keeping the outdated Chromium, since SETUP_FROM_PACKAGES rules out downloading one")
+        return
+    try:
+        _download_browser(environ, progress)
+    except RunnerError as error:
+        progress(f"keeping the outdated Chromium, since the download failed: {error.message}")
+
+
+def _download_browser(environ: Mapping[str, str], progress: Progress) -> None:
+    progress("downloading Playwright's Chromium (about 100 MB) into your cache folder")
+    run_program([*_PLAYWRIGHT, "install", "chromium-headless-shell"], environ)
 
 
 def _get_browser_libraries(browser: str, progress: Progress) -> None:

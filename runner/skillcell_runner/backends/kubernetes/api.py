@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import random
+import time
 from collections.abc import AsyncGenerator, Awaitable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from http import HTTPStatus
@@ -12,6 +13,7 @@ from urllib.parse import urlsplit
 
 import aiohttp
 from kubernetes_asyncio import client, config
+from kubernetes_asyncio.config.kube_config import KubeConfigLoader
 from kubernetes_asyncio.stream import WsApiClient
 
 from skillcell_runner.errors import SandboxUnavailable
@@ -19,6 +21,7 @@ from skillcell_runner.errors import SandboxUnavailable
 Document = dict[str, Any]
 
 CALL_SECONDS = 30
+RENEW_SECONDS = 60
 _PAUSES = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1, 1, 2, 2)
 APPLY_THE_MANIFESTS = "Check the cells' namespace, its role and its quota against deploy/kubernetes."
 
@@ -29,6 +32,27 @@ class Missing(SandboxUnavailable):
 
 class _Busy(SandboxUnavailable):
     """The cluster did nothing, and the same request may soon pass."""
+
+
+class _TokenRenewal:
+    """Runs before each call. The client would use a kubeconfig's first token for good."""
+
+    def __init__(self, loader: KubeConfigLoader) -> None:
+        self._loader, self._renewed = loader, time.monotonic()
+        self._renewing = asyncio.Lock()
+
+    async def __call__(self, configuration: client.Configuration) -> None:
+        async with self._renewing:
+            if time.monotonic() - self._renewed < RENEW_SECONDS:
+                return
+            try:
+                async with asyncio.timeout(CALL_SECONDS):
+                    # It runs an exec plugin again only if the token has under five minutes left.
+                    await self._loader.load_and_set(configuration)
+            except (config.ConfigException, OSError) as error:
+                message = f"The kubeconfig's token could not be renewed: {str(error) or 'no answer'}."
+                raise SandboxUnavailable(message, "Sign in to the cluster again, then try again.") from error
+            self._renewed = time.monotonic()
 
 
 class Cluster:
@@ -52,7 +76,8 @@ class Cluster:
             if "KUBERNETES_SERVICE_HOST" in os.environ and not kubeconfig:
                 config.load_incluster_config(configuration)
             else:
-                await config.load_kube_config(kubeconfig, client_configuration=configuration)
+                loader = await config.load_kube_config(kubeconfig, client_configuration=configuration)
+                configuration.refresh_api_key_hook = _TokenRenewal(loader)
         except (config.ConfigException, OSError) as error:
             message = f"There is no Kubernetes configuration: {error}"
             raise SandboxUnavailable(message, "Set KUBECONFIG, or run the server in a pod.") from error

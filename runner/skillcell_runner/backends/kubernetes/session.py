@@ -17,6 +17,7 @@ STDIN, STDOUT, STDERR = b"\0", b"\1", b"\2"  # The first byte of each message.
 MESSAGE_BYTES = 512 * 1024
 STATUS_SECONDS = 10
 EXIT_SECONDS = 2
+PING_SECONDS = 20  # Load balancers drop a connection that is idle for as little as a minute.
 
 
 class PodSandbox:
@@ -37,6 +38,7 @@ class PodSandbox:
         self._memory_bytes = memory_bytes
         self._writing = asyncio.Lock()
         self._stderr = b""
+        self._pinging = asyncio.create_task(self._ping())
 
     @property
     def fresh(self) -> bool:
@@ -73,6 +75,7 @@ class PodSandbox:
         )
 
     async def destroy(self) -> None:
+        self._pinging.cancel()
         # Deleting a pod takes seconds to reach it. The guest leaves at once, and the session's end shows it.
         with suppress(TimeoutError, RuntimeError):  # RuntimeError: a job is still reading.
             async with asyncio.timeout(EXIT_SECONDS):
@@ -80,6 +83,13 @@ class PodSandbox:
                 while await self.read():
                     pass
         await asyncio.gather(self._remove(self.id), self._session.close())
+
+    async def _ping(self) -> None:
+        """Not aiohttp's heartbeat, which ends a session whose pong waits behind output that we hold up."""
+        with suppress(OSError, aiohttp.ClientError):
+            while True:
+                await asyncio.sleep(PING_SECONDS)
+                await self._session.ping()
 
     async def _write(self, data: bytes) -> None:
         async with self._writing:

@@ -19,12 +19,11 @@ from skillcell_runner.pool import WarmPool
 from skillcell_server.base.cutoff import cut_with_current_work
 from skillcell_server.browser.engine.confinement import NO_WEBSOCKETS, proxy_alias
 from skillcell_server.browser.engine.context import BareContext, GuardedContext
+from skillcell_server.browser.engine.driver import on_driver_exit, start_driver
 from skillcell_server.browser.engine.keyboard import Keyboard
 from skillcell_server.browser.engine.launch import (
     Launched,
     launch,
-    on_driver_exit,
-    start_driver,
 )
 from skillcell_server.browser.engine.locate import find_browser, is_endpoint
 from skillcell_server.browser.engine.memory import retained_bytes

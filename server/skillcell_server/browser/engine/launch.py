@@ -5,12 +5,12 @@ import os
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from playwright._impl import _driver, transport
-from playwright.async_api import Browser, CDPSession, Error, Playwright, async_playwright
+from playwright.async_api import Browser, CDPSession, Error, Playwright
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine.confinement import (
@@ -21,7 +21,7 @@ from skillcell_server.browser.engine.confinement import (
     scrubbed_environment,
 )
 from skillcell_server.browser.engine.launch_errors import NO_SANDBOX, launch_failure
-from skillcell_server.browser.engine.locate import is_endpoint
+from skillcell_server.browser.engine.locate import find_chrome, is_endpoint
 from skillcell_server.browser.engine.options import EngineOptions
 
 _NO_SANDBOX_SINCE = "Chromium runs without its sandbox, since "
@@ -40,33 +40,6 @@ class Launched:
     warnings: tuple[str, ...] = ()
 
 
-def _driver_environment() -> dict[str, str]:
-    full = _driver.get_driver_env()
-    about_the_client = ("PW_LANG_NAME", "PW_LANG_NAME_VERSION", "PW_CLI_DISPLAY_VERSION")
-    # By default V8 keeps tens of megabytes for young objects, of which the driver has few.
-    small_heap = {"NODE_OPTIONS": "--max-semi-space-size=2"}
-    return scrubbed_environment(full) | {name: full[name] for name in about_the_client} | small_heap
-
-
-async def start_driver() -> Playwright:
-    """The driver ends, and takes its browser with it, when our end of its pipe closes."""
-    # Playwright has no option for this, and would hand the driver our tokens and keys.
-    transport.get_driver_env = _driver_environment  # type: ignore[attr-defined]
-    try:
-        return await async_playwright().start()
-    except Exception as error:
-        raise SkillcellError(
-            Reason.BROWSER_UNAVAILABLE,
-            f"Playwright's driver did not start: {error}",
-            "run `skillcell doctor`",
-        ) from error
-
-
-def on_driver_exit(playwright: Playwright, callback: Callable[[], None]) -> None:
-    """No public event tells of a driver that was killed."""
-    playwright._impl_obj._connection.on("close", callback)
-
-
 def foreseen_warnings(browser: str | None) -> tuple[str, ...]:
     """Those of `Launched` that are known before any launch."""
     return (_NO_SANDBOX_SINCE + _AS_ROOT,) if is_root() and not is_endpoint(browser or "") else ()
@@ -83,7 +56,7 @@ async def launch(
     if is_endpoint(browser):
         return await _connect(playwright, browser, keep_trying)
 
-    async def start(waiver: str = "") -> Launched:
+    async def start(browser: str, waiver: str = "") -> Launched:
         started = await playwright.chromium.launch(
             executable_path=browser,
             args=chromium_flags(options.proxy_advertised_host or options.proxy_host),
@@ -103,13 +76,19 @@ async def launch(
 
     try:
         if is_root():
-            return await start(_AS_ROOT)
+            return await start(browser, _AS_ROOT)
         try:
-            return await start()
+            return await start(browser)
         except Error as error:
-            if not (options.allow_unsandboxed and NO_SANDBOX.search(error.message)):
+            if not NO_SANDBOX.search(error.message):
                 raise
-        return await start("this machine offers none and the operator has waived it")
+            # Ubuntu's AppArmor refuses a downloaded Chromium its sandbox, but not an installed Chrome.
+            if not options.browser and (chrome := find_chrome()) not in (None, browser):
+                with suppress(Error):
+                    return await start(str(chrome))
+            if not options.allow_unsandboxed:
+                raise
+        return await start(browser, "this machine offers none and the operator has waived it")
     except Error as error:
         raise launch_failure(browser, error.message) from error
 

@@ -1,10 +1,12 @@
 """Finding a Chromium on this machine."""
 
+import json
 import os
 import re
 import shutil
 import sys
 from collections.abc import Iterator
+from importlib.resources import files
 from pathlib import Path
 
 from skillcell.errors import Reason, SkillcellError
@@ -12,10 +14,10 @@ from skillcell.errors import Reason, SkillcellError
 # The headless shell comes first: it makes a context several times sooner.
 _SHELL_NAMES = ("chromium-headless-shell", "chrome-headless-shell")
 _SHELL_DOWNLOADS = ("chromium_headless_shell-*/*/chrome-headless-shell",)
+_CHROME_NAMES = ("google-chrome-stable", "google-chrome")
 _FULL_NAMES = (
     "chromium",
-    "google-chrome-stable",
-    "google-chrome",
+    *_CHROME_NAMES,
     "chromium-browser",
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
@@ -64,10 +66,40 @@ def find_full_chromium() -> str | None:
     return next(_installed(_FULL_NAMES, _FULL_DOWNLOADS), None)
 
 
+def find_chrome() -> str | None:
+    return next(_installed(_CHROME_NAMES, ()), None)
+
+
+def is_headless_shell(browser: str) -> bool:
+    return Path(browser).name in _SHELL_NAMES
+
+
+def is_snap(browser: str) -> bool:
+    """Ubuntu's /usr/bin/chromium-browser is a script that runs the snap."""
+    try:
+        with Path(browser).open("rb") as program:
+            start = program.read(8192)
+    except OSError:
+        start = b""
+    return browser.startswith("/snap/") or (start.startswith(b"#!") and b"/snap/bin/" in start)
+
+
+def is_outdated_download(browser: str) -> bool:
+    """Whether the installed Playwright would download a newer build than this one."""
+    for cache in _playwright_caches():
+        if Path(browser).is_relative_to(cache):
+            builds = json.loads(files("playwright").joinpath("driver/package/browsers.json").read_bytes())
+            wanted = next(
+                int(build["revision"]) for build in builds["browsers"] if build["name"] == "chromium"
+            )
+            return _numbers_in(Path(browser).relative_to(cache))[:1] < [wanted]
+    return False
+
+
 def _installed(names: tuple[str, ...], downloads: tuple[str, ...]) -> Iterator[str]:
     on_path = [found for found in map(shutil.which, names) if found]
     # A snap cannot see the temporary folders that Playwright gives it, so it is the last resort.
-    yield from (found for found in on_path if not found.startswith("/snap/"))
+    yield from (found for found in on_path if not is_snap(found))
     for cache in _playwright_caches():
         matches = [path for pattern in downloads for path in cache.glob(pattern) if os.access(path, os.X_OK)]
         yield from map(str, sorted(matches, key=_numbers_in, reverse=True))

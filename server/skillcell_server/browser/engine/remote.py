@@ -17,11 +17,10 @@ import threading
 import time
 from pathlib import Path
 
-from playwright._impl._driver import compute_driver_executable
-
 from skillcell.errors import Reason, SkillcellError
 from skillcell.units import parse_size
 from skillcell_server.browser.engine.confinement import chromium_flags, scrubbed_environment
+from skillcell_server.browser.engine.driver import driver_command
 from skillcell_server.browser.engine.locate import find_browser
 from skillcell_server.browser.engine.renderers import kill_those_over
 
@@ -76,7 +75,7 @@ def _serve(arguments: argparse.Namespace, config: Path) -> int:
         "chromiumSandbox": arguments.sandbox,
     }
     config.write_text(json.dumps(options))
-    node, cli = compute_driver_executable()
+    node, cli = driver_command()
     command = [node, "-e", _SERVE, str(Path(cli).parent), str(config)]
     threading.Thread(target=kill_those_over, args=(arguments.page_memory,), daemon=True).start()
     while True:
