@@ -1,6 +1,5 @@
 """Finding and starting Chromium on imitations of Ubuntu, and of a cache that Playwright has outgrown."""
 
-
 import sys
 from importlib.metadata import version
 from types import SimpleNamespace
@@ -95,7 +94,9 @@ async def test_where_apparmor_allows_only_chrome_it_is_used(machine, monkeypatch
         playwright = SimpleNamespace(chromium=SimpleNamespace(launch=start))
         options = EngineOptions(setting, tmp_path, allow_unsandboxed=waived)
         try:
-            return (await launch.launch(playwright, find_browser(setting), options, tmp_path, bool)).description
+            return (
+                await launch.launch(playwright, find_browser(setting), options, tmp_path, bool)
+            ).description
         except SkillcellError as error:
             return error.message
 
@@ -110,7 +111,12 @@ async def test_where_apparmor_allows_only_chrome_it_is_used(machine, monkeypatch
 @pytest.mark.parametrize(
     ("setting", "value", "fix_it", "chrome_helps"),
     [
-        ("apparmor_restrict_unprivileged_userns", "1", "kernel.apparmor_restrict_unprivileged_userns=0", True),
+        (
+            "apparmor_restrict_unprivileged_userns",
+            "1",
+            "kernel.apparmor_restrict_unprivileged_userns=0",
+            True,
+        ),
         ("unprivileged_userns_clone", "0", "sudo sysctl kernel.unprivileged_userns_clone=1", False),
         ("apparmor_restrict_unprivileged_userns", "0", "where they are allowed", False),
     ],

@@ -1,12 +1,11 @@
 """Container engines other than plain Docker, and what earlier ones leave behind, on stand-ins."""
 
+import hashlib
 import json
-import secrets
 from contextlib import closing
 
 import docker
 import pytest
-from docker.context import ContextAPI
 
 from skillcell_runner.backend import CellLimits
 from skillcell_runner.backends.docker import NoEngine, connect
@@ -74,15 +73,21 @@ def test_the_engine_brings_up_loopback_for_a_runtime_that_may_not(default, chose
 
 
 def test_the_engine_is_found_by_its_context_and_a_dead_one_is_named(make_site, config):
-    site, name = make_site(engine_pages(DOCKER | {"Name": "colima"})), secrets.token_hex(4)
-    ContextAPI.create_context(name, host=f"tcp://127.0.0.1:{site.port}")
-    ContextAPI.set_current_context(name)
+    def use_context(name, host):
+        """Writes the files that Docker's command line does."""
+        folder = config.parent / "contexts/meta" / hashlib.sha256(name.encode()).hexdigest()
+        folder.mkdir(parents=True)
+        endpoints = {"docker": {"Host": host, "SkipTLSVerify": False}}
+        (folder / "meta.json").write_text(json.dumps({"Name": name, "Metadata": {}, "Endpoints": endpoints}))
+        config.write_text(json.dumps({"currentContext": name}))
+
+    site = make_site(engine_pages(DOCKER | {"Name": "colima"}))
+    use_context("colima", f"tcp://127.0.0.1:{site.port}")
     client, engine = connect()
     client.close()
     assert engine["Name"] == "colima"
 
-    ContextAPI.create_context("desktop-linux", host=f"unix://{config.parent}/gone.sock")
-    ContextAPI.set_current_context("desktop-linux")
+    use_context("desktop-linux", f"unix://{config.parent}/gone.sock")
     with pytest.raises(NoEngine) as refusal:
         connect()
     assert "context is 'desktop-linux'" in refusal.value.hint

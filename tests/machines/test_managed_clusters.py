@@ -19,7 +19,9 @@ class Api:
 
     def issue(self, token, expires):
         status = {"token": token, "expirationTimestamp": f"{expires}-01-01T00:00:00Z"}
-        self.credential.write_text(json.dumps({"apiVersion": "v1", "kind": "ExecCredential", "status": status}))
+        self.credential.write_text(
+            json.dumps({"apiVersion": "v1", "kind": "ExecCredential", "status": status})
+        )
 
     async def answer(self, request):
         self.tokens.append(request.headers["Authorization"].removeprefix("Bearer "))

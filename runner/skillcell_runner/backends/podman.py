@@ -4,11 +4,12 @@ import shutil
 import sys
 from collections.abc import Mapping
 from pathlib import PurePosixPath
-from typing import Any
-
-from docker import APIClient
+from typing import TYPE_CHECKING, Any
 
 from skillcell_runner.errors import SandboxUnavailable
+
+if TYPE_CHECKING:  # bubblewrap comes here by way of `isolation`, and needs no Docker SDK.
+    from docker import APIClient
 
 _CONTROLLERS = {"MemoryLimit": "memory", "PidsLimit": "pids", "CpuCfsQuota": "cpu"}
 
@@ -17,7 +18,7 @@ def is_podman(engine: Mapping[str, Any]) -> bool:
     return "BuildahVersion" in engine
 
 
-def real_limits(api: APIClient, engine: Mapping[str, Any]) -> dict[str, bool]:
+def real_limits(api: "APIClient", engine: Mapping[str, Any]) -> dict[str, bool]:
     """Corrections to `engine`. Rootless Podman reports the machine's control groups, not those it may use.
 
     It would accept a memory limit, and start the cell without one.
