@@ -23,7 +23,7 @@ def check_credential_helpers() -> Iterator[Finding]:
                 "docker config",
                 FindingState.WARNING,
                 f"the credential helper docker-credential-{helper} is missing, so pulls are not signed in",
-                f"Remove {json.dumps(key)}: {json.dumps(helper)} from {find_config_file()}.",
+                f"Remove {json.dumps(key)}: {json.dumps(helper)} from {find_config_file()!s}.",
             )
 
 
