@@ -7,11 +7,12 @@ from skillcell.cli.events import Reporter
 from skillcell.errors import Reason, SkillcellError
 from skillcell.rpc.library import add_skill, read_proposal
 from skillcell.skills.folder import SkillFolder
-from skillcell.skills.lookup import project_root, tier_name
+from skillcell.skills.lookup import find_callers_skill, project_root, tier_name
+from skillcell.skills.refresh import replace_changed
 from skillcell.skills.shelf import project_shelf
 from skillcell.skills.summary import callers_skills
 from skillcell.skills.write_words import plain_words
-from skillcell.terminal import one_line
+from skillcell.terminal import one_line, printable
 from skillcell.v1.approval_pb2 import APPROVAL_KIND_PROPOSAL, Approval
 from skillcell.v1.library_pb2 import (
     ADD_STATE_PROPOSED,
@@ -63,12 +64,13 @@ def finish_proposal(context: Context, approval: Approval) -> None:
     if approval.kind != APPROVAL_KIND_PROPOSAL:
         return
     if "--project" not in approval.action:
-        context.console.print(f"{approval.skill}: installed (global)")
+        context.console.print(
+            f"{approval.skill}: {'mended' if approval.action == 'repair' else 'installed'} (global)"
+        )
         return
     proposal, folder = read_proposal(context.operator("add a skill"), approval.id, context.folder_limits)
     if (root := Path(proposal.review.project)).is_dir():
-        project_shelf(root).install(folder.name, folder.files)
-        _say_installed(context, proposal.review)
+        _put_in_place(context, proposal.review, folder, root)
     else:
         context.console.note(
             f"the project is in another folder. There, run: skillcell add --proposal {approval.id}"
@@ -84,8 +86,21 @@ def collect_proposal(context: Context, proposal_id: str) -> None:
         raise SkillcellError(
             Reason.APPROVAL_NEEDED, f"Proposal {proposal.id} still waits for an operator", hint
         )
-    project_shelf(project_root(context.cwd)).install(folder.name, folder.files)
-    _say_installed(context, proposal.review)
+    root = project_root(context.cwd)
+    if proposal.review.replaces:
+        found = find_callers_skill(folder.name, context.cwd, context.user_home, context.home)
+        root = found[0] if found else Path(proposal.review.project)
+    _put_in_place(context, proposal.review, folder, root)
+
+
+def _put_in_place(context: Context, review: SkillReview, folder: SkillFolder, place: Path) -> None:
+    """`place` is a project's root or, for a repair, the skill's own folder."""
+    if review.replaces:
+        replace_changed(place, review.replaces, folder.files, context.folder_limits)
+        context.console.print(f"{one_line(review.skill.name)}: mended ({tier_name(review.skill.tier)})")
+    else:
+        project_shelf(place).install(folder.name, folder.files)
+        _say_installed(context, review)
 
 
 def sending_rows(context: Context, skill: SkillSummary | GetTrustResponse) -> list[tuple[str, str]]:
@@ -109,6 +124,7 @@ def describe(context: Context, review: SkillReview) -> None:
         *sending_rows(context, skill),
         *((words("adds", "novo"), addition) for addition in review.additions),
         *((words("asks", "pede"), request) for request in review.requests or [nothing]),
+        *((words("proof", "prova"), line) for line in review.proof),
         (words("tests", "testes"), passed if review.tested else none),
         (words("project", "projeto"), review.project),
         (words("shadows", "oculta"), words("a skill of that name", "uma skill desse nome") * review.shadows),
@@ -118,6 +134,8 @@ def describe(context: Context, review: SkillReview) -> None:
     for label, value in rows:
         if value:
             context.console.say(f"  {label + ':':9}{one_line(value)}")
+    for line in review.diff.splitlines():
+        context.console.say(f"  {printable(line)}")
     for warning in skill.warnings:
         context.console.warn(warning)
 

@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from skillcell.v1 import common_pb2 as skillcell_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1askillcell/v1/library.proto\x12\x0cskillcell.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19skillcell/v1/common.proto\"t\n\rSkillArgument\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x0c\n\x04type\x18\x03 \x01(\t\x12\x10\n\x08required\x18\x04 \x01(\x08\x12\x14\n\x07\x64\x65\x66\x61ult\x18\x05 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_default\"\xf5\x02\n\x0cSkillSummary\x12\x0c\n\x04name\x18\x01 \x01(\t\x12 \n\x04tier\x18\x02 \x01(\x0e\x32\x12.skillcell.v1.Tier\x12\r\n\x05hosts\x18\x03 \x03(\t\x12\x13\n\x0b\x64\x65scription\x18\x04 \x01(\t\x12\x10\n\x08triggers\x18\x05 \x03(\t\x12)\n\x04\x61rgs\x18\x06 \x03(\x0b\x32\x1b.skillcell.v1.SkillArgument\x12\x0e\n\x06\x61\x63\x63\x65ss\x18\x07 \x01(\t\x12\x10\n\x08language\x18\x08 \x01(\t\x12\x0c\n\x04path\x18\t \x01(\t\x12\x16\n\x0eheld_by_server\x18\n \x01(\x08\x12\x10\n\x08shadowed\x18\x0b \x01(\x08\x12%\n\x06\x62roken\x18\x0c \x01(\x0b\x32\x15.skillcell.v1.Failure\x12\x10\n\x08warnings\x18\r \x03(\t\x12\x0f\n\x07guarded\x18\x0e \x01(\x08\x12\r\n\x05sends\x18\x0f \x01(\t\x12\x0e\n\x06writes\x18\x10 \x03(\t\x12\x11\n\tresources\x18\x11 \x03(\t\"U\n\x11ListSkillsRequest\x12\x32\n\x0e\x63\x61llers_skills\x18\x01 \x03(\x0b\x32\x1a.skillcell.v1.SkillSummary\x12\x0c\n\x04host\x18\x02 \x01(\t\"@\n\x12ListSkillsResponse\x12*\n\x06skills\x18\x01 \x03(\x0b\x32\x1a.skillcell.v1.SkillSummary\"8\n\x0fGetSkillRequest\x12%\n\x05skill\x18\x01 \x01(\x0b\x32\x16.skillcell.v1.SkillRef\"n\n\x10GetSkillResponse\x12)\n\x05skill\x18\x01 \x01(\x0b\x32\x1a.skillcell.v1.SkillSummary\x12\x10\n\x08skill_md\x18\x02 \x01(\x0c\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\r\n\x05\x66iles\x18\x04 \x03(\t\"d\n\x12MatchSkillsRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0c\n\x04host\x18\x02 \x01(\t\x12\x32\n\x0e\x63\x61llers_skills\x18\x03 \x03(\x0b\x32\x1a.skillcell.v1.SkillSummary\"F\n\nSkillMatch\x12)\n\x05skill\x18\x01 \x01(\x0b\x32\x1a.skillcell.v1.SkillSummary\x12\r\n\x05score\x18\x02 \x01(\x01\"@\n\x13MatchSkillsResponse\x12)\n\x07matches\x18\x01 \x03(\x0b\x32\x18.skillcell.v1.SkillMatch\"\x9f\x01\n\x0bSkillReview\x12)\n\x05skill\x18\x01 \x01(\x0b\x32\x1a.skillcell.v1.SkillSummary\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\x10\n\x08requests\x18\x03 \x03(\t\x12\x0e\n\x06tested\x18\x04 \x01(\x08\x12\x0f\n\x07shadows\x18\x05 \x01(\x08\x12\x0f\n\x07project\x18\x06 \x01(\t\x12\x11\n\tadditions\x18\x07 \x03(\t\"\\\n\x0f\x41\x64\x64SkillRequest\x12%\n\x05skill\x18\x01 \x01(\x0b\x32\x16.skillcell.v1.SkillRef\x12\x0f\n\x07project\x18\x02 \x01(\t\x12\x11\n\tconfirmed\x18\x03 \x01(\x08\"r\n\tAddResult\x12%\n\x05state\x18\x01 \x01(\x0e\x32\x16.skillcell.v1.AddState\x12)\n\x06review\x18\x02 \x01(\x0b\x32\x19.skillcell.v1.SkillReview\x12\x13\n\x0bproposal_id\x18\x03 \x01(\t\"W\n\x10\x41\x64\x64SkillResponse\x12\x10\n\x06stderr\x18\x01 \x01(\x0cH\x00\x12)\n\x06result\x18\x02 \x01(\x0b\x32\x17.skillcell.v1.AddResultH\x00\x42\x06\n\x04item\"#\n\x13UpgradeSkillRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"C\n\x14UpgradeSkillResponse\x12\x10\n\x06stderr\x18\x01 \x01(\x0cH\x00\x12\x11\n\x07\x63hanged\x18\x02 \x01(\x08H\x00\x42\x06\n\x04item\"I\n\tTombstone\x12\x0c\n\x04path\x18\x01 \x01(\t\x12.\n\nremoved_at\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\"\n\x12RemoveSkillRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"A\n\x13RemoveSkillResponse\x12*\n\ttombstone\x18\x01 \x01(\x0b\x32\x17.skillcell.v1.Tombstone\"%\n\x15ListTombstonesRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"E\n\x16ListTombstonesResponse\x12+\n\ntombstones\x18\x01 \x03(\x0b\x32\x17.skillcell.v1.Tombstone\"#\n\x13RestoreSkillRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"$\n\x14RestoreSkillResponse\x12\x0c\n\x04path\x18\x01 \x01(\t\"\x94\x01\n\x08Proposal\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12.\n\ncreated_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x06review\x18\x04 \x01(\x0b\x32\x19.skillcell.v1.SkillReview\x12\x10\n\x08\x61pproved\x18\x05 \x01(\x08\"!\n\x13ReadProposalRequest\x12\n\n\x02id\x18\x01 \x01(\t\"o\n\x14ReadProposalResponse\x12*\n\x08proposal\x18\x01 \x01(\x0b\x32\x16.skillcell.v1.ProposalH\x00\x12#\n\x05piece\x18\x02 \x01(\x0b\x32\x12.skillcell.v1.FileH\x00\x42\x06\n\x04item*\x86\x01\n\x08\x41\x64\x64State\x12\x19\n\x15\x41\x44\x44_STATE_UNSPECIFIED\x10\x00\x12\x16\n\x12\x41\x44\x44_STATE_REVIEWED\x10\x01\x12\x16\n\x12\x41\x44\x44_STATE_PROPOSED\x10\x02\x12\x16\n\x12\x41\x44\x44_STATE_APPROVED\x10\x03\x12\x17\n\x13\x41\x44\x44_STATE_INSTALLED\x10\x04\x32\x87\x06\n\x0eLibraryService\x12O\n\nListSkills\x12\x1f.skillcell.v1.ListSkillsRequest\x1a .skillcell.v1.ListSkillsResponse\x12I\n\x08GetSkill\x12\x1d.skillcell.v1.GetSkillRequest\x1a\x1e.skillcell.v1.GetSkillResponse\x12R\n\x0bMatchSkills\x12 .skillcell.v1.MatchSkillsRequest\x1a!.skillcell.v1.MatchSkillsResponse\x12K\n\x08\x41\x64\x64Skill\x12\x1d.skillcell.v1.AddSkillRequest\x1a\x1e.skillcell.v1.AddSkillResponse0\x01\x12W\n\x0cUpgradeSkill\x12!.skillcell.v1.UpgradeSkillRequest\x1a\".skillcell.v1.UpgradeSkillResponse0\x01\x12R\n\x0bRemoveSkill\x12 .skillcell.v1.RemoveSkillRequest\x1a!.skillcell.v1.RemoveSkillResponse\x12[\n\x0eListTombstones\x12#.skillcell.v1.ListTombstonesRequest\x1a$.skillcell.v1.ListTombstonesResponse\x12U\n\x0cRestoreSkill\x12!.skillcell.v1.RestoreSkillRequest\x1a\".skillcell.v1.RestoreSkillResponse\x12W\n\x0cReadProposal\x12!.skillcell.v1.ReadProposalRequest\x1a\".skillcell.v1.ReadProposalResponse0\x01\x42\x1aZ\x18skillcell/v1;skillcellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1askillcell/v1/library.proto\x12\x0cskillcell.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19skillcell/v1/common.proto\"t\n\rSkillArgument\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x0c\n\x04type\x18\x03 \x01(\t\x12\x10\n\x08required\x18\x04 \x01(\x08\x12\x14\n\x07\x64\x65\x66\x61ult\x18\x05 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_default\"\xf5\x02\n\x0cSkillSummary\x12\x0c\n\x04name\x18\x01 \x01(\t\x12 \n\x04tier\x18\x02 \x01(\x0e\x32\x12.skillcell.v1.Tier\x12\r\n\x05hosts\x18\x03 \x03(\t\x12\x13\n\x0b\x64\x65scription\x18\x04 \x01(\t\x12\x10\n\x08triggers\x18\x05 \x03(\t\x12)\n\x04\x61rgs\x18\x06 \x03(\x0b\x32\x1b.skillcell.v1.SkillArgument\x12\x0e\n\x06\x61\x63\x63\x65ss\x18\x07 \x01(\t\x12\x10\n\x08language\x18\x08 \x01(\t\x12\x0c\n\x04path\x18\t \x01(\t\x12\x16\n\x0eheld_by_server\x18\n \x01(\x08\x12\x10\n\x08shadowed\x18\x0b \x01(\x08\x12%\n\x06\x62roken\x18\x0c \x01(\x0b\x32\x15.skillcell.v1.Failure\x12\x10\n\x08warnings\x18\r \x03(\t\x12\x0f\n\x07guarded\x18\x0e \x01(\x08\x12\r\n\x05sends\x18\x0f \x01(\t\x12\x0e\n\x06writes\x18\x10 \x03(\t\x12\x11\n\tresources\x18\x11 \x03(\t\"U\n\x11ListSkillsRequest\x12\x32\n\x0e\x63\x61llers_skills\x18\x01 \x03(\x0b\x32\x1a.skillcell.v1.SkillSummary\x12\x0c\n\x04host\x18\x02 \x01(\t\"@\n\x12ListSkillsResponse\x12*\n\x06skills\x18\x01 \x03(\x0b\x32\x1a.skillcell.v1.SkillSummary\"8\n\x0fGetSkillRequest\x12%\n\x05skill\x18\x01 \x01(\x0b\x32\x16.skillcell.v1.SkillRef\"n\n\x10GetSkillResponse\x12)\n\x05skill\x18\x01 \x01(\x0b\x32\x1a.skillcell.v1.SkillSummary\x12\x10\n\x08skill_md\x18\x02 \x01(\x0c\x12\x0e\n\x06\x64igest\x18\x03 \x01(\t\x12\r\n\x05\x66iles\x18\x04 \x03(\t\"d\n\x12MatchSkillsRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0c\n\x04host\x18\x02 \x01(\t\x12\x32\n\x0e\x63\x61llers_skills\x18\x03 \x03(\x0b\x32\x1a.skillcell.v1.SkillSummary\"F\n\nSkillMatch\x12)\n\x05skill\x18\x01 \x01(\x0b\x32\x1a.skillcell.v1.SkillSummary\x12\r\n\x05score\x18\x02 \x01(\x01\"@\n\x13MatchSkillsResponse\x12)\n\x07matches\x18\x01 \x03(\x0b\x32\x18.skillcell.v1.SkillMatch\"\xce\x01\n\x0bSkillReview\x12)\n\x05skill\x18\x01 \x01(\x0b\x32\x1a.skillcell.v1.SkillSummary\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\x10\n\x08requests\x18\x03 \x03(\t\x12\x0e\n\x06tested\x18\x04 \x01(\x08\x12\x0f\n\x07shadows\x18\x05 \x01(\x08\x12\x0f\n\x07project\x18\x06 \x01(\t\x12\x11\n\tadditions\x18\x07 \x03(\t\x12\x10\n\x08replaces\x18\x08 \x01(\t\x12\x0c\n\x04\x64iff\x18\t \x01(\t\x12\r\n\x05proof\x18\n \x03(\t\"\\\n\x0f\x41\x64\x64SkillRequest\x12%\n\x05skill\x18\x01 \x01(\x0b\x32\x16.skillcell.v1.SkillRef\x12\x0f\n\x07project\x18\x02 \x01(\t\x12\x11\n\tconfirmed\x18\x03 \x01(\x08\"r\n\tAddResult\x12%\n\x05state\x18\x01 \x01(\x0e\x32\x16.skillcell.v1.AddState\x12)\n\x06review\x18\x02 \x01(\x0b\x32\x19.skillcell.v1.SkillReview\x12\x13\n\x0bproposal_id\x18\x03 \x01(\t\"W\n\x10\x41\x64\x64SkillResponse\x12\x10\n\x06stderr\x18\x01 \x01(\x0cH\x00\x12)\n\x06result\x18\x02 \x01(\x0b\x32\x17.skillcell.v1.AddResultH\x00\x42\x06\n\x04item\"#\n\x13UpgradeSkillRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"C\n\x14UpgradeSkillResponse\x12\x10\n\x06stderr\x18\x01 \x01(\x0cH\x00\x12\x11\n\x07\x63hanged\x18\x02 \x01(\x08H\x00\x42\x06\n\x04item\"I\n\tTombstone\x12\x0c\n\x04path\x18\x01 \x01(\t\x12.\n\nremoved_at\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\"\n\x12RemoveSkillRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"A\n\x13RemoveSkillResponse\x12*\n\ttombstone\x18\x01 \x01(\x0b\x32\x17.skillcell.v1.Tombstone\"%\n\x15ListTombstonesRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"E\n\x16ListTombstonesResponse\x12+\n\ntombstones\x18\x01 \x03(\x0b\x32\x17.skillcell.v1.Tombstone\"#\n\x13RestoreSkillRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"$\n\x14RestoreSkillResponse\x12\x0c\n\x04path\x18\x01 \x01(\t\"\x94\x01\n\x08Proposal\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12.\n\ncreated_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x06review\x18\x04 \x01(\x0b\x32\x19.skillcell.v1.SkillReview\x12\x10\n\x08\x61pproved\x18\x05 \x01(\x08\"!\n\x13ReadProposalRequest\x12\n\n\x02id\x18\x01 \x01(\t\"o\n\x14ReadProposalResponse\x12*\n\x08proposal\x18\x01 \x01(\x0b\x32\x16.skillcell.v1.ProposalH\x00\x12#\n\x05piece\x18\x02 \x01(\x0b\x32\x12.skillcell.v1.FileH\x00\x42\x06\n\x04item*\x86\x01\n\x08\x41\x64\x64State\x12\x19\n\x15\x41\x44\x44_STATE_UNSPECIFIED\x10\x00\x12\x16\n\x12\x41\x44\x44_STATE_REVIEWED\x10\x01\x12\x16\n\x12\x41\x44\x44_STATE_PROPOSED\x10\x02\x12\x16\n\x12\x41\x44\x44_STATE_APPROVED\x10\x03\x12\x17\n\x13\x41\x44\x44_STATE_INSTALLED\x10\x04\x32\x87\x06\n\x0eLibraryService\x12O\n\nListSkills\x12\x1f.skillcell.v1.ListSkillsRequest\x1a .skillcell.v1.ListSkillsResponse\x12I\n\x08GetSkill\x12\x1d.skillcell.v1.GetSkillRequest\x1a\x1e.skillcell.v1.GetSkillResponse\x12R\n\x0bMatchSkills\x12 .skillcell.v1.MatchSkillsRequest\x1a!.skillcell.v1.MatchSkillsResponse\x12K\n\x08\x41\x64\x64Skill\x12\x1d.skillcell.v1.AddSkillRequest\x1a\x1e.skillcell.v1.AddSkillResponse0\x01\x12W\n\x0cUpgradeSkill\x12!.skillcell.v1.UpgradeSkillRequest\x1a\".skillcell.v1.UpgradeSkillResponse0\x01\x12R\n\x0bRemoveSkill\x12 .skillcell.v1.RemoveSkillRequest\x1a!.skillcell.v1.RemoveSkillResponse\x12[\n\x0eListTombstones\x12#.skillcell.v1.ListTombstonesRequest\x1a$.skillcell.v1.ListTombstonesResponse\x12U\n\x0cRestoreSkill\x12!.skillcell.v1.RestoreSkillRequest\x1a\".skillcell.v1.RestoreSkillResponse\x12W\n\x0cReadProposal\x12!.skillcell.v1.ReadProposalRequest\x1a\".skillcell.v1.ReadProposalResponse0\x01\x42\x1aZ\x18skillcell/v1;skillcellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,8 +34,8 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'skillcell.v1.library_pb2', 
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z\030skillcell/v1;skillcellv1'
-  _globals['_ADDSTATE']._serialized_start=2391
-  _globals['_ADDSTATE']._serialized_end=2525
+  _globals['_ADDSTATE']._serialized_start=2438
+  _globals['_ADDSTATE']._serialized_end=2572
   _globals['_SKILLARGUMENT']._serialized_start=104
   _globals['_SKILLARGUMENT']._serialized_end=220
   _globals['_SKILLSUMMARY']._serialized_start=223
@@ -55,37 +55,37 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_MATCHSKILLSRESPONSE']._serialized_start=1095
   _globals['_MATCHSKILLSRESPONSE']._serialized_end=1159
   _globals['_SKILLREVIEW']._serialized_start=1162
-  _globals['_SKILLREVIEW']._serialized_end=1321
-  _globals['_ADDSKILLREQUEST']._serialized_start=1323
-  _globals['_ADDSKILLREQUEST']._serialized_end=1415
-  _globals['_ADDRESULT']._serialized_start=1417
-  _globals['_ADDRESULT']._serialized_end=1531
-  _globals['_ADDSKILLRESPONSE']._serialized_start=1533
-  _globals['_ADDSKILLRESPONSE']._serialized_end=1620
-  _globals['_UPGRADESKILLREQUEST']._serialized_start=1622
-  _globals['_UPGRADESKILLREQUEST']._serialized_end=1657
-  _globals['_UPGRADESKILLRESPONSE']._serialized_start=1659
-  _globals['_UPGRADESKILLRESPONSE']._serialized_end=1726
-  _globals['_TOMBSTONE']._serialized_start=1728
-  _globals['_TOMBSTONE']._serialized_end=1801
-  _globals['_REMOVESKILLREQUEST']._serialized_start=1803
-  _globals['_REMOVESKILLREQUEST']._serialized_end=1837
-  _globals['_REMOVESKILLRESPONSE']._serialized_start=1839
-  _globals['_REMOVESKILLRESPONSE']._serialized_end=1904
-  _globals['_LISTTOMBSTONESREQUEST']._serialized_start=1906
-  _globals['_LISTTOMBSTONESREQUEST']._serialized_end=1943
-  _globals['_LISTTOMBSTONESRESPONSE']._serialized_start=1945
-  _globals['_LISTTOMBSTONESRESPONSE']._serialized_end=2014
-  _globals['_RESTORESKILLREQUEST']._serialized_start=2016
-  _globals['_RESTORESKILLREQUEST']._serialized_end=2051
-  _globals['_RESTORESKILLRESPONSE']._serialized_start=2053
-  _globals['_RESTORESKILLRESPONSE']._serialized_end=2089
-  _globals['_PROPOSAL']._serialized_start=2092
-  _globals['_PROPOSAL']._serialized_end=2240
-  _globals['_READPROPOSALREQUEST']._serialized_start=2242
-  _globals['_READPROPOSALREQUEST']._serialized_end=2275
-  _globals['_READPROPOSALRESPONSE']._serialized_start=2277
-  _globals['_READPROPOSALRESPONSE']._serialized_end=2388
-  _globals['_LIBRARYSERVICE']._serialized_start=2528
-  _globals['_LIBRARYSERVICE']._serialized_end=3303
+  _globals['_SKILLREVIEW']._serialized_end=1368
+  _globals['_ADDSKILLREQUEST']._serialized_start=1370
+  _globals['_ADDSKILLREQUEST']._serialized_end=1462
+  _globals['_ADDRESULT']._serialized_start=1464
+  _globals['_ADDRESULT']._serialized_end=1578
+  _globals['_ADDSKILLRESPONSE']._serialized_start=1580
+  _globals['_ADDSKILLRESPONSE']._serialized_end=1667
+  _globals['_UPGRADESKILLREQUEST']._serialized_start=1669
+  _globals['_UPGRADESKILLREQUEST']._serialized_end=1704
+  _globals['_UPGRADESKILLRESPONSE']._serialized_start=1706
+  _globals['_UPGRADESKILLRESPONSE']._serialized_end=1773
+  _globals['_TOMBSTONE']._serialized_start=1775
+  _globals['_TOMBSTONE']._serialized_end=1848
+  _globals['_REMOVESKILLREQUEST']._serialized_start=1850
+  _globals['_REMOVESKILLREQUEST']._serialized_end=1884
+  _globals['_REMOVESKILLRESPONSE']._serialized_start=1886
+  _globals['_REMOVESKILLRESPONSE']._serialized_end=1951
+  _globals['_LISTTOMBSTONESREQUEST']._serialized_start=1953
+  _globals['_LISTTOMBSTONESREQUEST']._serialized_end=1990
+  _globals['_LISTTOMBSTONESRESPONSE']._serialized_start=1992
+  _globals['_LISTTOMBSTONESRESPONSE']._serialized_end=2061
+  _globals['_RESTORESKILLREQUEST']._serialized_start=2063
+  _globals['_RESTORESKILLREQUEST']._serialized_end=2098
+  _globals['_RESTORESKILLRESPONSE']._serialized_start=2100
+  _globals['_RESTORESKILLRESPONSE']._serialized_end=2136
+  _globals['_PROPOSAL']._serialized_start=2139
+  _globals['_PROPOSAL']._serialized_end=2287
+  _globals['_READPROPOSALREQUEST']._serialized_start=2289
+  _globals['_READPROPOSALREQUEST']._serialized_end=2322
+  _globals['_READPROPOSALRESPONSE']._serialized_start=2324
+  _globals['_READPROPOSALRESPONSE']._serialized_end=2435
+  _globals['_LIBRARYSERVICE']._serialized_start=2575
+  _globals['_LIBRARYSERVICE']._serialized_end=3350
 # @@protoc_insertion_point(module_scope)

@@ -404,6 +404,9 @@ class SkillReview(_message.Message):
     SHADOWS_FIELD_NUMBER: _builtins.int
     PROJECT_FIELD_NUMBER: _builtins.int
     ADDITIONS_FIELD_NUMBER: _builtins.int
+    REPLACES_FIELD_NUMBER: _builtins.int
+    DIFF_FIELD_NUMBER: _builtins.int
+    PROOF_FIELD_NUMBER: _builtins.int
     digest: _builtins.str
     """"sha256:" and the hash of its files."""
     tested: _builtins.bool
@@ -412,6 +415,12 @@ class SkillReview(_message.Message):
     """Whether it would shadow a skill that the server holds."""
     project: _builtins.str
     """For the project tier, the project's root on the caller's machine. Untrusted."""
+    replaces: _builtins.str
+    """For a repair, the digest of the version that it takes the place of. `project` is then the
+    skill's own folder, unless the server holds the skill.
+    """
+    diff: _builtins.str
+    """For a repair, a unified diff of its code. Untrusted."""
     @_builtins.property
     def skill(self) -> Global___SkillSummary:
         """The skill. Its tier is where it would go."""
@@ -424,6 +433,10 @@ class SkillReview(_message.Message):
     def additions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What it may do that the server's last version of that name could not, one line each."""
 
+    @_builtins.property
+    def proof(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For a repair, what was proved and what was not, one line each. Untrusted."""
+
     def __init__(
         self,
         *,
@@ -434,10 +447,13 @@ class SkillReview(_message.Message):
         shadows: _builtins.bool = ...,
         project: _builtins.str = ...,
         additions: _abc.Iterable[_builtins.str] | None = ...,
+        replaces: _builtins.str = ...,
+        diff: _builtins.str = ...,
+        proof: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["skill", b"skill"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["additions", b"additions", "digest", b"digest", "project", b"project", "requests", b"requests", "shadows", b"shadows", "skill", b"skill", "tested", b"tested"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["additions", b"additions", "diff", b"diff", "digest", b"digest", "project", b"project", "proof", b"proof", "replaces", b"replaces", "requests", b"requests", "shadows", b"shadows", "skill", b"skill", "tested", b"tested"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -100,7 +100,9 @@ class Parts:
         )
 
         self.listing = Listing(self.library)
-        self.proposals = Proposals(database, self.library.global_dir)
+        self.proposals = Proposals(
+            database, self.library.global_dir, self.library.limits, self.planner.guarded_digests
+        )
         self.installer = Installer(self.library, self.runs, self.proposals, database)
         self.inbox = Inbox(self.approvals, database, [self.proposals])
 

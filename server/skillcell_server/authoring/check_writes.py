@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from urllib.parse import urlsplit
 
 from skillcell.errors import SkillcellError
@@ -26,9 +26,9 @@ def writes_for_reading(manifest: Manifest, baseline: Baseline, har: bytes) -> tu
     """The rules under which a skill with `access: write` changes nothing. None if its task is a change."""
     if manifest.access != "write" or not manifest.hosts:
         return None
-    sites, sent = Sites.of(manifest.hosts), _writes(har)
+    sites, sent = Sites.of(manifest.hosts), writes_in(har)
     own = [write for write in sent if sites.covers(write.url)]
-    sign_ins = [write for index, write in enumerate(own) if _signs_in(write, is_first=index == 0)]
+    sign_ins = sign_ins_among(own)
     if baseline.reads_only and manifest.guarded:
         harmless = sent
     elif manifest.secrets and sign_ins and len(sign_ins) == len(own):
@@ -49,8 +49,8 @@ def writes_for_reading(manifest: Manifest, baseline: Baseline, har: bytes) -> tu
 def same_writes(manifest: Manifest, arguments: Collection[str], before: bytes, after: bytes) -> bool:
     """Whether the later recording sends nothing of a kind that the earlier did not."""
     sites = Sites.of(manifest.hosts)
-    rules = narrowest_rules(_writes(before), sites, arguments=arguments, private=[REDACTED])
-    return all(allows(rules, write, sites) for write in _writes(after))
+    rules = narrowest_rules(writes_in(before), sites, arguments=arguments, private=[REDACTED])
+    return all(allows(rules, write, sites) for write in writes_in(after))
 
 
 def offered_lines(manifest: Manifest, arguments: Collection[str], har: bytes) -> list[str]:
@@ -64,13 +64,17 @@ def offered_lines(manifest: Manifest, arguments: Collection[str], har: bytes) ->
     return lines + [f"# No line can allow {words}" for words in rules.undeclarable]
 
 
+def sign_ins_among(writes: Sequence[Write]) -> list[Write]:
+    return [write for index, write in enumerate(writes) if _signs_in(write, is_first=index == 0)]
+
+
 def _signs_in(write: Write, *, is_first: bool) -> bool:
     passwords = sum(bool(_PASSWORD.search(field.name)) for field in write.fields)
     to_api = is_first and passwords == 1 and bool(_SIGN_IN_API.search(urlsplit(write.url).path))
     return write.method == "POST" and (is_sign_in_form(write.url) or to_api)
 
 
-def _writes(har: bytes) -> list[Write]:
+def writes_in(har: bytes) -> list[Write]:
     try:
         exchanges = parse_har(har, "the recording").exchanges
     except SkillcellError:  # Its replay says what is wrong with it.

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ from skillcell.skills.summary import summarise
 from skillcell.skills.upgrade import keep_upgrade, with_current_sdk
 from skillcell.v1 import library_pb2
 from skillcell.v1.common_pb2 import TIER_BUNDLED, TIER_GLOBAL, TIER_PROJECT
-from skillcell.v1.library_pb2 import AddResult, AddSkillResponse, SkillReview, UpgradeSkillResponse
+from skillcell.v1.library_pb2 import AddResult, AddSkillResponse, Proposal, SkillReview, UpgradeSkillResponse
 from skillcell.v1.run_pb2 import OUTCOME_SUCCEEDED, RunRequest
 from skillcell_server.library.additions import additions, last_version
 from skillcell_server.library.library import Library, Skill, bundled_dir
@@ -24,6 +24,7 @@ from skillcell_server.policy.operators import may_install_skills
 from skillcell_server.policy.trust import requests
 from skillcell_server.runs.runs import Runs
 from skillcell_server.store.database import Database
+from skillcell_server.store.trust import is_approved
 
 
 class Installer:
@@ -55,6 +56,27 @@ class Installer:
             await self._database.call(lambda db: accept(db, self._shelf, caller, review, skill.folder.files))
             result.state = library_pb2.ADD_STATE_APPROVED if project else library_pb2.ADD_STATE_INSTALLED
         yield AddSkillResponse(result=result)
+
+    async def propose_repair(
+        self, caller: Caller, before: Skill, after: Skill, folder: str, diff: str, proof: Sequence[str]
+    ) -> Proposal:
+        """Whoever asks, it waits for a yes. `folder` is the caller's, or empty for the server's skill."""
+        review = SkillReview(
+            skill=summarise(after.manifest, after.folder.language, before.tier),
+            digest=after.folder.digest,
+            tested=TESTS[after.folder.language] in after.folder.files,
+            project=folder,
+            replaces=before.folder.digest,
+            diff=diff,
+            proof=proof,
+        )
+        if await self._database.call(lambda db: is_approved(db, before.folder.digest)):
+            review.requests.extend(requests(after.manifest))
+        if review.tested:
+            async with aclosing(self._test(caller, after)) as report:
+                async for _ in report:
+                    pass
+        return await self._proposals.propose(caller, review, after.folder)
 
     async def upgrade(self, caller: Caller, skill: Skill) -> AsyncGenerator[UpgradeSkillResponse, None]:
         name, limits = skill.manifest.name, self._library.limits

@@ -9,7 +9,7 @@ from skillcell.v1.common_pb2 import EVENT_KIND_WARNING
 from skillcell.v1.run_pb2 import FILE_KIND_RECORDING, OUTCOME_SUCCEEDED, RunRequest
 from skillcell_server.library.library import Skill
 from skillcell_server.policy.caller import Caller
-from skillcell_server.runs.runs import Runs
+from skillcell_server.runs.runs import Adapt, Runs
 from skillcell_server.store import runs as stored
 from skillcell_server.store.database import Database
 
@@ -39,10 +39,12 @@ class Trials:
         self._runs = runs
         self._database = database
 
-    async def run(self, caller: Caller, request: RunRequest, skill: Skill) -> Trial:
+    async def run(
+        self, caller: Caller, request: RunRequest, skill: Skill, adapt: Adapt | None = None
+    ) -> Trial:
         """What is refused before the run begins is raised."""
         request.unattended = True
-        collected = await self._runs.collect(caller, request, skill)
+        collected = await self._runs.collect(caller, request, skill, adapt)
         run, recording = collected.result.run, collected.files.get((FILE_KIND_RECORDING, ""), b"")
         warnings = tuple(event.message for event in collected.events if event.kind == EVENT_KIND_WARNING)
         if run.outcome == OUTCOME_SUCCEEDED:

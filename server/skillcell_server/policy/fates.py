@@ -67,7 +67,8 @@ def fate_of(write: Write, facts: WriteFacts, rules: GuardRules) -> Fate:
         return Fate.REPEAT if facts.touched else Fate.UNTOUCHED
     if rules.declares(write):
         return Fate.DECLARED
-    if facts.own_site and facts.during_command and facts.yes_at_gate and not facts.after_script:
+    yes_at_gate = facts.yes_at_gate and rules.follows_gate
+    if facts.own_site and facts.during_command and yes_at_gate and not facts.after_script:
         return Fate.GATE
     if facts.is_beacon:
         return Fate.BEACON

@@ -26,6 +26,7 @@ class GuardRules:
     resources: Sites = field(default_factory=lambda: Sites(()))
     script: bool = False  # it is guarded and may run JavaScript
     websockets: bool = True
+    follows_gate: bool = True  # a yes at the gate lets the command's writes go
 
     def reaches(self, url: str) -> bool:
         return self.hosts.covers(url) or self.resources.covers(url)

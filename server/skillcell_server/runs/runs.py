@@ -29,6 +29,7 @@ from skillcell_server.runs.spool import Spool
 from skillcell_server.store.runs import RunRecord
 
 ReadRequest = Callable[[], Awaitable[RunRequest]]
+Adapt = Callable[[RunPlan], RunPlan]  # for callers inside the server, once the rights are decided
 
 _RESULT_LEAVES_SECONDS = 0.002  # A write holds the interpreter, which the result needs first.
 
@@ -76,14 +77,18 @@ class Runs:
         self._draining = False
 
     async def stream(
-        self, caller: Caller, request: RunRequest | ReadRequest, skill: Skill | None = None
+        self,
+        caller: Caller,
+        request: RunRequest | ReadRequest,
+        skill: Skill | None = None,
+        adapt: Adapt | None = None,
     ) -> AsyncGenerator[RunResponse, None]:
         """Closing the stream early ends the run. `skill` stands in for the request's own."""
         ticket = self.queue.join(caller.token_id)  # first, so that a burst is refused before any work
         files = RunFiles(Spool(self._parts.settings.home), self._parts.uploads, self._har_parser)
         try:
             async with self._planning.take(caller.token_id):
-                plan = await self._plan(caller, request, skill, files, ticket)
+                plan = await self._plan(caller, request, skill, files, ticket, adapt)
             self._revocations.require_in_force(caller.token_id)
             if self._draining:
                 raise stopping()
@@ -112,10 +117,12 @@ class Runs:
             run.end(SkillcellError(Reason.CANCELLED, "The caller cancelled the run or went away"))
             run.outbox.backlog.close()
 
-    async def collect(self, caller: Caller, request: RunRequest, skill: Skill | None = None) -> Collected:
+    async def collect(
+        self, caller: Caller, request: RunRequest, skill: Skill | None = None, adapt: Adapt | None = None
+    ) -> Collected:
         collected, files = Collected(), defaultdict[tuple[int, str], io.BytesIO](io.BytesIO)
         stderr = io.BytesIO()
-        async with aclosing(self.stream(caller, request, skill)) as messages:
+        async with aclosing(self.stream(caller, request, skill, adapt)) as messages:
             async for message in messages:
                 stderr.write(message.stderr)
                 if message.HasField("event"):
@@ -157,12 +164,14 @@ class Runs:
         skill: Skill | None,
         files: RunFiles,
         ticket: Ticket,
+        adapt: Adapt | None,
     ) -> RunPlan:
         """The request is read only now, and is gone when this returns."""
         if ticket.done():  # It lost its spot meanwhile.
             raise overloaded()
         request = given if isinstance(given, RunRequest) else await given()
         plan = await self._planner.plan(caller, request, skill)
+        plan = adapt(plan) if adapt else plan
         await files.take(plan, request, self._parts.settings.max_transfer_bytes)
         self.queue.ready(ticket, files.weight)
         return plan if ticket.done() else await files.put_away(plan)

@@ -25,7 +25,7 @@ from skillcell_server.session.announcer import Announcer
 from skillcell_server.session.audit import Audit
 from skillcell_server.session.plain_session import PlainSession
 from skillcell_server.session.plan import SessionPlan
-from skillcell_server.session.session import AnySession, BrowserSession
+from skillcell_server.session.session import AnySession
 from skillcell_server.store.history import History
 
 
@@ -80,7 +80,7 @@ class Sessions:
 
             options = self._options(requester, plan, secrets, redact)
             session: AnySession = (
-                BrowserSession(guarded, options, audit, profile)
+                plan.browser_session(guarded, options, audit, profile)
                 if isinstance(guarded, GuardedContext)
                 else PlainSession(SessionState(guarded, options), audit, profile)
             )

@@ -3,9 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from skillcell_server.browser.commands.options import Step
-from skillcell_server.browser.engine import NetworkRules
+from skillcell_server.browser.commands.options import SessionOptions, Step
+from skillcell_server.browser.engine import GuardedContext, NetworkRules
 from skillcell_server.policy.write_rules import GuardRules
+from skillcell_server.profiles.profiles import ProfileUse
+from skillcell_server.session.audit import Audit
+from skillcell_server.session.session import BrowserSession
+
+MakeSession = Callable[[GuardedContext, SessionOptions, Audit, ProfileUse | None], BrowserSession]
 
 
 @dataclass(frozen=True)
@@ -22,3 +27,4 @@ class SessionPlan:
     confirm_each: bool = False
     on_page: Callable[[str], None] = lambda _url: None
     on_step: Callable[[Step], None] | None = None
+    browser_session: MakeSession = BrowserSession  # `repair` has kinds of its own

@@ -35,7 +35,7 @@ _MOST_TRIED = 80
 async def stable_selector(frame: Frame, ref: Ref) -> str:
     """The first candidate that matches this element and no other. A position is the last resort."""
     traits = await ask(ref.locator, "traits")
-    lasting = islice(dict.fromkeys(_candidates(ref, traits)), _MOST_TRIED)
+    lasting = islice(dict.fromkeys(lasting_selectors(ref, traits)), _MOST_TRIED)
     for candidate in dict.fromkeys([*lasting, *_last_resorts(ref, traits)]):
         with suppress(PlaywrightError, SkillcellError):
             found = select(frame, candidate)
@@ -48,7 +48,7 @@ def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
-def _candidates(ref: Ref, traits: _Traits) -> Iterator[str]:
+def lasting_selectors(ref: Ref, traits: _Traits) -> Iterator[str]:
     """By its own name, then by its kind and the text in it, then by either within what surrounds it."""
     if ref.role == "heading" and traits["tag"] == "h1":
         yield "role=heading[level=1]"  # Its words are often the title of the record that the page shows.
