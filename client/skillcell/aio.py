@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import suppress
-from functools import partialmethod
+from functools import partial, partialmethod
 from pathlib import Path
 from typing import Any, Self, TypeVar, Unpack, cast
 
 import grpc
 
+from skillcell.aio_batch import AsyncBatchResults
 from skillcell.errors import SkillcellError
 from skillcell.rpc.base_client import BaseClient
+from skillcell.rpc.batches import BatchCall, BatchOptions, Input
 from skillcell.rpc.browses import BrowseOptions, CommandCall, CommandOptions, CommandResult, OnEvent, OpenCall
 from skillcell.rpc.endpoint import Endpoint, Metadata
 from skillcell.rpc.files import RequestT, chunks, plan_uploads
@@ -43,7 +45,8 @@ class AsyncClient(BaseClient):
             self._grpc = grpc.aio.secure_channel(target, credentials, options)
         else:
             self._grpc = grpc.aio.insecure_channel(target, options)
-        self.channel = cast(grpc.aio.Channel, _AsyncChannel(self._grpc, self))
+        self._channel = _AsyncChannel(self._grpc, self)
+        self.channel = cast(grpc.aio.Channel, self._channel)
         self._runs = RunServiceStub(self.channel)
 
     async def run(self, skill: str | Path | SkillRef, **options: Unpack[RunOptions]) -> Result:
@@ -57,6 +60,16 @@ class AsyncClient(BaseClient):
                 call.check_not_cut_off(failure)
                 if not call.add_environment(failure):  # True at most once.
                     raise
+
+    def run_each(
+        self,
+        skill: str | Path | SkillRef,
+        inputs: Iterable[Input] | AsyncIterable[Input],
+        **options: Unpack[BatchOptions],
+    ) -> AsyncBatchResults:
+        """Run a skill once for each mapping of arguments, as `Client.run_each` does."""
+        make_call = partial(BatchCall, skill, options)
+        return AsyncBatchResults(make_call, inputs, self._runs.RunEach, self._channel.upload_large_files)
 
     async def open_browse(
         self, on_event: OnEvent | None = None, **options: Unpack[BrowseOptions]
@@ -128,7 +141,7 @@ class _AsyncChannel:
 
         async def begin(request: Any, timeout: float | None) -> Any:
             if shape.startswith("unary"):
-                request = await self._upload_large_files(request)
+                request = await self.upload_large_files(request)
             return send(request, timeout=timeout, metadata=await self._metadata())
 
         async def one_reply(request: Any, timeout: float | None = None) -> Any:
@@ -152,7 +165,7 @@ class _AsyncChannel:
         # A token function may read a file, or start the server.
         return await asyncio.to_thread(endpoint.metadata) if callable(endpoint.token) else endpoint.metadata()
 
-    async def _upload_large_files(self, request: RequestT) -> RequestT:
+    async def upload_large_files(self, request: RequestT) -> RequestT:
         request, oversized = plan_uploads(request)
         for file in oversized:
             file.upload_id = await self._client.upload(file.content)

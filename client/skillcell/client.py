@@ -5,7 +5,7 @@ The CLI pays for every import here on every run, so other services' stubs are im
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partialmethod
 from pathlib import Path
@@ -22,6 +22,8 @@ from skillcell.rpc.status import error_from_call
 from skillcell.v1.run_pb2_grpc import RunServiceStub
 
 if TYPE_CHECKING:
+    from skillcell.batch import BatchResults
+    from skillcell.rpc.batches import BatchOptions, Input
     from skillcell.rpc.browses import BrowseOptions, CommandOptions, CommandResult, OnEvent
     from skillcell.v1.common_pb2 import SkillRef
     from skillcell.v1.server_pb2 import GetStatusResponse
@@ -41,7 +43,8 @@ class Client(BaseClient):
             self._grpc = grpc.secure_channel(target, credentials, options)
         else:
             self._grpc = grpc.insecure_channel(target, options)
-        self.channel = cast(grpc.Channel, _Channel(self._grpc, self))
+        self._channel = _Channel(self._grpc, self)
+        self.channel = cast(grpc.Channel, self._channel)
         self._runs = self.stub(RunServiceStub)
 
     def stub(self, kind: Callable[[grpc.Channel], StubT]) -> StubT:
@@ -58,6 +61,16 @@ class Client(BaseClient):
                 call.check_not_cut_off(failure)
                 if not call.add_environment(failure):  # True at most once.
                     raise
+
+    def run_each(
+        self, skill: str | Path | SkillRef, inputs: Iterable[Input], **options: Unpack[BatchOptions]
+    ) -> BatchResults:
+        """Run a skill once for each mapping of arguments. The batch begins when its results are read."""
+        from skillcell.batch import BatchResults
+        from skillcell.rpc.batches import BatchCall
+
+        call = BatchCall(skill, options)
+        return BatchResults(call, inputs, self._runs.RunEach, self._channel.upload_large_files)
 
     def open_browse(self, on_event: OnEvent | None = None, **options: Unpack[BrowseOptions]) -> Browse:
         """Open a browser context for commands one at a time. Leaving its `with` block closes it."""
@@ -143,7 +156,7 @@ class _Channel:
 
         def call(request: Any, timeout: float | None = None) -> Any:
             if shape.startswith("unary"):
-                request = self._upload_large_files(request)
+                request = self.upload_large_files(request)
             try:
                 reply = send(request, timeout=timeout, metadata=endpoint.metadata())
             except grpc.RpcError as failed:
@@ -157,7 +170,7 @@ class _Channel:
     stream_unary = partialmethod(_method, "stream_unary")
     stream_stream = partialmethod(_method, "stream_stream")
 
-    def _upload_large_files(self, request: RequestT) -> RequestT:
+    def upload_large_files(self, request: RequestT) -> RequestT:
         request, oversized = plan_uploads(request)
         for file in oversized:
             file.upload_id = self._client.upload(file.content)

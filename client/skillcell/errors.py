@@ -33,6 +33,7 @@ class Reason(Enum):
     COMMAND_FAILED = (_FAILED, "ABORTED", "A browser command failed")
     NOT_IN_RECORDING = (_FAILED, "ABORTED", "A replay needs a page that its HAR file lacks")
     SITE_UNREACHABLE = (_FAILED, "ABORTED", "The site did not answer")
+    RATE_LIMITED = (_FAILED, "ABORTED", "In a batch, the site refused a request as one too many")
 
     BAD_USAGE = (_USAGE, "INVALID_ARGUMENT", "A flag, field or command argument is wrong")
     BAD_SETTING = (_USAGE, "INVALID_ARGUMENT", "A variable or `config.toml` is wrong")

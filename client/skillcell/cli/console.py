@@ -25,8 +25,10 @@ class Console:
         self._coloured = (
             self.err_is_terminal and not environ.get("NO_COLOR") and environ.get("TERM") != "dumb"
         )
+        self._redraws = self.err_is_terminal and environ.get("TERM") != "dumb"
         self._log_decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._in_log_line = False
+        self._shows_progress = False
 
     def print(self, text: str = "") -> None:
         """A line of data."""
@@ -34,6 +36,8 @@ class Console:
 
     def write(self, data: bytes) -> None:
         """Data byte for byte. The caller answers for what it does to a terminal."""
+        if self.out_is_terminal:
+            self.progress("")
         _write_all(self._out, data)
 
     def text(self, text: str) -> None:
@@ -94,7 +98,18 @@ class Console:
     def end_skill_log(self) -> None:
         self._tell("")
 
+    def progress(self, text: str) -> None:
+        """At a terminal, a last line that whatever is printed next replaces."""
+        if self._shows_progress and not text:
+            self._tell("")
+        elif text and self._redraws and not self._in_log_line:
+            width = os.get_terminal_size(self._err).columns or 80
+            self._tell(self._styled(one_line(text)[: width - 1], _DIM))
+            self._shows_progress = True
+
     def _tell(self, text: str) -> None:
+        if self._shows_progress:
+            text, self._shows_progress = f"\r\x1b[K{text}", False
         if self._in_log_line:
             text, self._in_log_line = f"\n{text}", False
         with suppress(OSError):  # the work goes on when nobody reads the commentary

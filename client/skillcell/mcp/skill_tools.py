@@ -1,6 +1,7 @@
 """Tools to find, read and run skills. A method's docstring is what the model reads."""
 
 import asyncio
+from functools import partial
 from typing import Annotated, Any
 
 from mcp.server.mcpserver import Context
@@ -10,6 +11,7 @@ from skillcell.agents.known import skills_on_disk
 from skillcell.aio import AsyncClient
 from skillcell.cli.render import plain
 from skillcell.client import RunFailed
+from skillcell.mcp.batches import collect, tell_of, within_limit
 from skillcell.mcp.jobs import ToolJob, ToolJobs
 from skillcell.mcp.replies import LOG_TAIL_BYTES, Answer, ToolResult, parsed
 from skillcell.mcp.workspace import Workspace, images_among
@@ -78,6 +80,9 @@ class SkillTools:
         profile: Annotated[
             bool, Field(description="Signed in as the user; they must have trusted it")
         ] = False,
+        each: Annotated[
+            list[dict[str, Any]] | None, Field(description="One run for each of these args")
+        ] = None,
     ) -> ToolResult:
         """Run a skill in a sandbox and get its JSON. If the result is "pending", call resume; do not run
         it again, as it may already have changed something."""
@@ -89,6 +94,22 @@ class SkillTools:
             def keep_tail(data: bytes) -> None:
                 log[:] = (log + data)[-LOG_TAIL_BYTES:]
 
+            if each is not None:
+                results = self._client.run_each(
+                    await self._reference(name),
+                    within_limit(each),
+                    args=args or {},
+                    files=await asyncio.to_thread(here.read, inputs or []),
+                    timeout=timeout_seconds,
+                    replay=replay,
+                    profile=profile,
+                    slot=here.slot,
+                    guard=here.guard,
+                    locale=here.locale,
+                    environment=here.environ,
+                    on_event=partial(tell_of, job),
+                )
+                return await collect(results, each, job, here)
             result = await self._client.run(
                 await self._reference(name),
                 args=args or {},

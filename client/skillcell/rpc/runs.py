@@ -155,10 +155,9 @@ def _request(skill: SkillRef, options: RunOptions) -> run_pb2.RunRequest:
     modes = [mode for mode in ("replay", "har", "record", "test") if options.get(mode)]
     if len(modes) > 1:
         raise SkillcellError(Reason.BAD_USAGE, f"{' and '.join(modes)} do not go together", "Choose one")
-    args = options.get("args", ())
     request = run_pb2.RunRequest(
         skill=skill,
-        args=[f"{k}={_argument(v)}" for k, v in args.items()] if isinstance(args, Mapping) else args,
+        args=argument_texts(options.get("args", ())),
         timeout_seconds=options.get("timeout", 0),
         inputs=as_files(options.get("inputs", {})),
         profile=options.get("profile", False),
@@ -172,6 +171,10 @@ def _request(skill: SkillRef, options: RunOptions) -> run_pb2.RunRequest:
     elif modes:
         setattr(request, modes[0], True)
     return request
+
+
+def argument_texts(args: Mapping[str, object] | Sequence[str]) -> Sequence[str]:
+    return [f"{k}={_argument(v)}" for k, v in args.items()] if isinstance(args, Mapping) else args
 
 
 def _argument(value: object) -> str:

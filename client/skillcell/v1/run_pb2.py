@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from skillcell.v1 import common_pb2 as skillcell_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16skillcell/v1/run.proto\x12\x0cskillcell.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19skillcell/v1/common.proto\"\xda\x03\n\nRunRequest\x12%\n\x05skill\x18\x01 \x01(\x0b\x32\x16.skillcell.v1.SkillRef\x12\x0c\n\x04\x61rgs\x18\x02 \x03(\t\x12\x17\n\x0ftimeout_seconds\x18\x03 \x01(\x01\x12\x10\n\x06replay\x18\x04 \x01(\x08H\x00\x12!\n\x03har\x18\x05 \x01(\x0b\x32\x12.skillcell.v1.FileH\x00\x12\x10\n\x06record\x18\x06 \x01(\x08H\x00\x12\x0e\n\x04test\x18\x07 \x01(\x08H\x00\x12\"\n\x06inputs\x18\x08 \x03(\x0b\x32\x12.skillcell.v1.File\x12>\n\x0b\x65nvironment\x18\t \x03(\x0b\x32).skillcell.v1.RunRequest.EnvironmentEntry\x12\x19\n\x11offer_environment\x18\n \x01(\x08\x12\x1a\n\x12\x65nvironment_digest\x18\x0b \x01(\t\x12\x0f\n\x07profile\x18\x0c \x01(\x08\x12\x0c\n\x04slot\x18\r \x01(\t\x12\x12\n\nunattended\x18\x0e \x01(\x08\x12\x0e\n\x06locale\x18\x0f \x01(\t\x12\r\n\x05guard\x18\x10 \x01(\x08\x1a\x32\n\x10\x45nvironmentEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x06\n\x04mode\"\xb1\x01\n\x0bRunResponse\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12$\n\x05\x65vent\x18\x02 \x01(\x0b\x32\x13.skillcell.v1.EventH\x00\x12\x10\n\x06stderr\x18\x03 \x01(\x0cH\x00\x12\'\n\x04\x66ile\x18\x04 \x01(\x0b\x32\x17.skillcell.v1.FileChunkH\x00\x12)\n\x06result\x18\x05 \x01(\x0b\x32\x17.skillcell.v1.RunResultH\x00\x42\x06\n\x04item\"M\n\tFileChunk\x12$\n\x04kind\x18\x01 \x01(\x0e\x32\x16.skillcell.v1.FileKind\x12\x0c\n\x04path\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"f\n\x07Timings\x12\x10\n\x08queue_ms\x18\x01 \x01(\x01\x12\x10\n\x08start_ms\x18\x02 \x01(\x01\x12\x11\n\tscript_ms\x18\x03 \x01(\x01\x12\x12\n\nbrowser_ms\x18\x04 \x01(\x01\x12\x10\n\x08total_ms\x18\x05 \x01(\x01\"\xc3\x02\n\x07RunInfo\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05skill\x18\x02 \x01(\t\x12 \n\x04tier\x18\x03 \x01(\x0e\x32\x12.skillcell.v1.Tier\x12\x0e\n\x06\x64igest\x18\x04 \x01(\t\x12\x0f\n\x07\x62\x61\x63kend\x18\x05 \x01(\t\x12\x0f\n\x07subject\x18\x06 \x01(\t\x12\x0c\n\x04mode\x18\x07 \x01(\t\x12.\n\ncreated_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12&\n\x07outcome\x18\t \x01(\x0e\x32\x15.skillcell.v1.Outcome\x12&\n\x07\x66\x61ilure\x18\n \x01(\x0b\x32\x15.skillcell.v1.Failure\x12&\n\x07timings\x18\x0b \x01(\x0b\x32\x15.skillcell.v1.Timings\x12\x13\n\x0bwaiting_for\x18\x0c \x01(\t\"R\n\tRunResult\x12\"\n\x03run\x18\x01 \x01(\x0b\x32\x15.skillcell.v1.RunInfo\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\texit_code\x18\x03 \x01(\x05\"X\n\x0fListRunsRequest\x12\r\n\x05limit\x18\x01 \x01(\r\x12\r\n\x05skill\x18\x02 \x01(\t\x12\'\n\x08outcomes\x18\x03 \x03(\x0e\x32\x15.skillcell.v1.Outcome\"7\n\x10ListRunsResponse\x12#\n\x04runs\x18\x01 \x03(\x0b\x32\x15.skillcell.v1.RunInfo\"B\n\rGetRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x15\n\rskip_commands\x18\x02 \x01(\r\x12\x0e\n\x06search\x18\x03 \x01(\x08\"\x8f\x01\n\rCommandRecord\x12&\n\x02\x61t\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04line\x18\x02 \x01(\t\x12\x0e\n\x06status\x18\x03 \x01(\r\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x13\n\x0b\x64uration_ms\x18\x05 \x01(\x01\x12\x13\n\x0bpage_status\x18\x06 \x01(\r\"\x8e\x01\n\x0bWriteRecord\x12&\n\x02\x61t\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06method\x18\x02 \x01(\t\x12\x0b\n\x03url\x18\x03 \x01(\t\x12\x0c\n\x04\x66\x61te\x18\x04 \x01(\t\x12\x0c\n\x04sent\x18\x05 \x01(\x08\x12\r\n\x05\x63ount\x18\x06 \x01(\x04\x12\x0f\n\x07\x63ommand\x18\x07 \x01(\t\"\x9e\x01\n\x0eGetRunResponse\x12\"\n\x03run\x18\x01 \x01(\x0b\x32\x15.skillcell.v1.RunInfo\x12\x0e\n\x06stderr\x18\x02 \x01(\t\x12-\n\x08\x63ommands\x18\x03 \x03(\x0b\x32\x1b.skillcell.v1.CommandRecord\x12)\n\x06writes\x18\x04 \x03(\x0b\x32\x19.skillcell.v1.WriteRecord\"\x1e\n\x10\x43\x61ncelRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\"&\n\x11\x43\x61ncelRunResponse\x12\x11\n\tcancelled\x18\x01 \x01(\x08*g\n\x08\x46ileKind\x12\x19\n\x15\x46ILE_KIND_UNSPECIFIED\x10\x00\x12\x11\n\rFILE_KIND_OUT\x10\x01\x12\x17\n\x13\x46ILE_KIND_RECORDING\x10\x02\x12\x14\n\x10\x46ILE_KIND_OUTPUT\x10\x03*\xc2\x01\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x15\n\x11OUTCOME_SUCCEEDED\x10\x01\x12\x12\n\x0eOUTCOME_FAILED\x10\x02\x12\x13\n\x0fOUTCOME_REFUSED\x10\x03\x12\x15\n\x11OUTCOME_TIMED_OUT\x10\x04\x12\x15\n\x11OUTCOME_CANCELLED\x10\x05\x12\x17\n\x13OUTCOME_UNAVAILABLE\x10\x06\x12\x17\n\x13OUTCOME_INTERRUPTED\x10\x07\x32\xa8\x02\n\nRunService\x12<\n\x03Run\x12\x18.skillcell.v1.RunRequest\x1a\x19.skillcell.v1.RunResponse0\x01\x12I\n\x08ListRuns\x12\x1d.skillcell.v1.ListRunsRequest\x1a\x1e.skillcell.v1.ListRunsResponse\x12\x43\n\x06GetRun\x12\x1b.skillcell.v1.GetRunRequest\x1a\x1c.skillcell.v1.GetRunResponse\x12L\n\tCancelRun\x12\x1e.skillcell.v1.CancelRunRequest\x1a\x1f.skillcell.v1.CancelRunResponseB\x1aZ\x18skillcell/v1;skillcellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16skillcell/v1/run.proto\x12\x0cskillcell.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19skillcell/v1/common.proto\"\xda\x03\n\nRunRequest\x12%\n\x05skill\x18\x01 \x01(\x0b\x32\x16.skillcell.v1.SkillRef\x12\x0c\n\x04\x61rgs\x18\x02 \x03(\t\x12\x17\n\x0ftimeout_seconds\x18\x03 \x01(\x01\x12\x10\n\x06replay\x18\x04 \x01(\x08H\x00\x12!\n\x03har\x18\x05 \x01(\x0b\x32\x12.skillcell.v1.FileH\x00\x12\x10\n\x06record\x18\x06 \x01(\x08H\x00\x12\x0e\n\x04test\x18\x07 \x01(\x08H\x00\x12\"\n\x06inputs\x18\x08 \x03(\x0b\x32\x12.skillcell.v1.File\x12>\n\x0b\x65nvironment\x18\t \x03(\x0b\x32).skillcell.v1.RunRequest.EnvironmentEntry\x12\x19\n\x11offer_environment\x18\n \x01(\x08\x12\x1a\n\x12\x65nvironment_digest\x18\x0b \x01(\t\x12\x0f\n\x07profile\x18\x0c \x01(\x08\x12\x0c\n\x04slot\x18\r \x01(\t\x12\x12\n\nunattended\x18\x0e \x01(\x08\x12\x0e\n\x06locale\x18\x0f \x01(\t\x12\r\n\x05guard\x18\x10 \x01(\x08\x1a\x32\n\x10\x45nvironmentEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x06\n\x04mode\"\xb1\x01\n\x0bRunResponse\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12$\n\x05\x65vent\x18\x02 \x01(\x0b\x32\x13.skillcell.v1.EventH\x00\x12\x10\n\x06stderr\x18\x03 \x01(\x0cH\x00\x12\'\n\x04\x66ile\x18\x04 \x01(\x0b\x32\x17.skillcell.v1.FileChunkH\x00\x12)\n\x06result\x18\x05 \x01(\x0b\x32\x17.skillcell.v1.RunResultH\x00\x42\x06\n\x04item\"M\n\tFileChunk\x12$\n\x04kind\x18\x01 \x01(\x0e\x32\x16.skillcell.v1.FileKind\x12\x0c\n\x04path\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"f\n\x07Timings\x12\x10\n\x08queue_ms\x18\x01 \x01(\x01\x12\x10\n\x08start_ms\x18\x02 \x01(\x01\x12\x11\n\tscript_ms\x18\x03 \x01(\x01\x12\x12\n\nbrowser_ms\x18\x04 \x01(\x01\x12\x10\n\x08total_ms\x18\x05 \x01(\x01\"\xc3\x02\n\x07RunInfo\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05skill\x18\x02 \x01(\t\x12 \n\x04tier\x18\x03 \x01(\x0e\x32\x12.skillcell.v1.Tier\x12\x0e\n\x06\x64igest\x18\x04 \x01(\t\x12\x0f\n\x07\x62\x61\x63kend\x18\x05 \x01(\t\x12\x0f\n\x07subject\x18\x06 \x01(\t\x12\x0c\n\x04mode\x18\x07 \x01(\t\x12.\n\ncreated_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12&\n\x07outcome\x18\t \x01(\x0e\x32\x15.skillcell.v1.Outcome\x12&\n\x07\x66\x61ilure\x18\n \x01(\x0b\x32\x15.skillcell.v1.Failure\x12&\n\x07timings\x18\x0b \x01(\x0b\x32\x15.skillcell.v1.Timings\x12\x13\n\x0bwaiting_for\x18\x0c \x01(\t\"R\n\tRunResult\x12\"\n\x03run\x18\x01 \x01(\x0b\x32\x15.skillcell.v1.RunInfo\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\x11\n\texit_code\x18\x03 \x01(\x05\"\x97\x01\n\x0eRunEachRequest\x12)\n\x05start\x18\x01 \x01(\x0b\x32\x18.skillcell.v1.BatchStartH\x00\x12)\n\x05input\x18\x02 \x01(\x0b\x32\x18.skillcell.v1.BatchInputH\x00\x12\'\n\x04stop\x18\x03 \x01(\x0b\x32\x17.skillcell.v1.BatchStopH\x00\x42\x06\n\x04item\"W\n\nBatchStart\x12%\n\x03run\x18\x01 \x01(\x0b\x32\x18.skillcell.v1.RunRequest\x12\x0c\n\x04jobs\x18\x02 \x01(\r\x12\x14\n\x0csame_session\x18\x03 \x01(\x08\"\x1a\n\nBatchInput\x12\x0c\n\x04\x61rgs\x18\x01 \x03(\t\"\x1b\n\tBatchStop\x12\x0e\n\x06\x63\x61ncel\x18\x01 \x01(\x08\"\xfe\x01\n\x0fRunEachResponse\x12\r\n\x05index\x18\x01 \x01(\x04\x12/\n\x08\x61\x63\x63\x65pted\x18\x02 \x01(\x0b\x32\x1b.skillcell.v1.BatchAcceptedH\x00\x12(\n\x03run\x18\x03 \x01(\x0b\x32\x19.skillcell.v1.RunResponseH\x00\x12(\n\x07refused\x18\x04 \x01(\x0b\x32\x15.skillcell.v1.FailureH\x00\x12$\n\x05\x65vent\x18\x05 \x01(\x0b\x32\x13.skillcell.v1.EventH\x00\x12)\n\x05\x65nded\x18\x06 \x01(\x0b\x32\x18.skillcell.v1.BatchEndedH\x00\x42\x06\n\x04item\"-\n\rBatchAccepted\x12\x0c\n\x04jobs\x18\x01 \x01(\r\x12\x0e\n\x06window\x18\x02 \x01(\r\"F\n\nBatchEnded\x12\x10\n\x08\x61nswered\x18\x01 \x01(\x04\x12&\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x15.skillcell.v1.Failure\"X\n\x0fListRunsRequest\x12\r\n\x05limit\x18\x01 \x01(\r\x12\r\n\x05skill\x18\x02 \x01(\t\x12\'\n\x08outcomes\x18\x03 \x03(\x0e\x32\x15.skillcell.v1.Outcome\"7\n\x10ListRunsResponse\x12#\n\x04runs\x18\x01 \x03(\x0b\x32\x15.skillcell.v1.RunInfo\"B\n\rGetRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x15\n\rskip_commands\x18\x02 \x01(\r\x12\x0e\n\x06search\x18\x03 \x01(\x08\"\x8f\x01\n\rCommandRecord\x12&\n\x02\x61t\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04line\x18\x02 \x01(\t\x12\x0e\n\x06status\x18\x03 \x01(\r\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x13\n\x0b\x64uration_ms\x18\x05 \x01(\x01\x12\x13\n\x0bpage_status\x18\x06 \x01(\r\"\x8e\x01\n\x0bWriteRecord\x12&\n\x02\x61t\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06method\x18\x02 \x01(\t\x12\x0b\n\x03url\x18\x03 \x01(\t\x12\x0c\n\x04\x66\x61te\x18\x04 \x01(\t\x12\x0c\n\x04sent\x18\x05 \x01(\x08\x12\r\n\x05\x63ount\x18\x06 \x01(\x04\x12\x0f\n\x07\x63ommand\x18\x07 \x01(\t\"\x9e\x01\n\x0eGetRunResponse\x12\"\n\x03run\x18\x01 \x01(\x0b\x32\x15.skillcell.v1.RunInfo\x12\x0e\n\x06stderr\x18\x02 \x01(\t\x12-\n\x08\x63ommands\x18\x03 \x03(\x0b\x32\x1b.skillcell.v1.CommandRecord\x12)\n\x06writes\x18\x04 \x03(\x0b\x32\x19.skillcell.v1.WriteRecord\"\x1e\n\x10\x43\x61ncelRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\"&\n\x11\x43\x61ncelRunResponse\x12\x11\n\tcancelled\x18\x01 \x01(\x08*g\n\x08\x46ileKind\x12\x19\n\x15\x46ILE_KIND_UNSPECIFIED\x10\x00\x12\x11\n\rFILE_KIND_OUT\x10\x01\x12\x17\n\x13\x46ILE_KIND_RECORDING\x10\x02\x12\x14\n\x10\x46ILE_KIND_OUTPUT\x10\x03*\xc2\x01\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x15\n\x11OUTCOME_SUCCEEDED\x10\x01\x12\x12\n\x0eOUTCOME_FAILED\x10\x02\x12\x13\n\x0fOUTCOME_REFUSED\x10\x03\x12\x15\n\x11OUTCOME_TIMED_OUT\x10\x04\x12\x15\n\x11OUTCOME_CANCELLED\x10\x05\x12\x17\n\x13OUTCOME_UNAVAILABLE\x10\x06\x12\x17\n\x13OUTCOME_INTERRUPTED\x10\x07\x32\xf4\x02\n\nRunService\x12<\n\x03Run\x12\x18.skillcell.v1.RunRequest\x1a\x19.skillcell.v1.RunResponse0\x01\x12J\n\x07RunEach\x12\x1c.skillcell.v1.RunEachRequest\x1a\x1d.skillcell.v1.RunEachResponse(\x01\x30\x01\x12I\n\x08ListRuns\x12\x1d.skillcell.v1.ListRunsRequest\x1a\x1e.skillcell.v1.ListRunsResponse\x12\x43\n\x06GetRun\x12\x1b.skillcell.v1.GetRunRequest\x1a\x1c.skillcell.v1.GetRunResponse\x12L\n\tCancelRun\x12\x1e.skillcell.v1.CancelRunRequest\x1a\x1f.skillcell.v1.CancelRunResponseB\x1aZ\x18skillcell/v1;skillcellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,10 +36,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'Z\030skillcell/v1;skillcellv1'
   _globals['_RUNREQUEST_ENVIRONMENTENTRY']._loaded_options = None
   _globals['_RUNREQUEST_ENVIRONMENTENTRY']._serialized_options = b'8\001'
-  _globals['_FILEKIND']._serialized_start=2089
-  _globals['_FILEKIND']._serialized_end=2192
-  _globals['_OUTCOME']._serialized_start=2195
-  _globals['_OUTCOME']._serialized_end=2389
+  _globals['_FILEKIND']._serialized_start=2765
+  _globals['_FILEKIND']._serialized_end=2868
+  _globals['_OUTCOME']._serialized_start=2871
+  _globals['_OUTCOME']._serialized_end=3065
   _globals['_RUNREQUEST']._serialized_start=101
   _globals['_RUNREQUEST']._serialized_end=575
   _globals['_RUNREQUEST_ENVIRONMENTENTRY']._serialized_start=517
@@ -54,22 +54,36 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RUNINFO']._serialized_end=1264
   _globals['_RUNRESULT']._serialized_start=1266
   _globals['_RUNRESULT']._serialized_end=1348
-  _globals['_LISTRUNSREQUEST']._serialized_start=1350
-  _globals['_LISTRUNSREQUEST']._serialized_end=1438
-  _globals['_LISTRUNSRESPONSE']._serialized_start=1440
-  _globals['_LISTRUNSRESPONSE']._serialized_end=1495
-  _globals['_GETRUNREQUEST']._serialized_start=1497
-  _globals['_GETRUNREQUEST']._serialized_end=1563
-  _globals['_COMMANDRECORD']._serialized_start=1566
-  _globals['_COMMANDRECORD']._serialized_end=1709
-  _globals['_WRITERECORD']._serialized_start=1712
-  _globals['_WRITERECORD']._serialized_end=1854
-  _globals['_GETRUNRESPONSE']._serialized_start=1857
-  _globals['_GETRUNRESPONSE']._serialized_end=2015
-  _globals['_CANCELRUNREQUEST']._serialized_start=2017
-  _globals['_CANCELRUNREQUEST']._serialized_end=2047
-  _globals['_CANCELRUNRESPONSE']._serialized_start=2049
-  _globals['_CANCELRUNRESPONSE']._serialized_end=2087
-  _globals['_RUNSERVICE']._serialized_start=2392
-  _globals['_RUNSERVICE']._serialized_end=2688
+  _globals['_RUNEACHREQUEST']._serialized_start=1351
+  _globals['_RUNEACHREQUEST']._serialized_end=1502
+  _globals['_BATCHSTART']._serialized_start=1504
+  _globals['_BATCHSTART']._serialized_end=1591
+  _globals['_BATCHINPUT']._serialized_start=1593
+  _globals['_BATCHINPUT']._serialized_end=1619
+  _globals['_BATCHSTOP']._serialized_start=1621
+  _globals['_BATCHSTOP']._serialized_end=1648
+  _globals['_RUNEACHRESPONSE']._serialized_start=1651
+  _globals['_RUNEACHRESPONSE']._serialized_end=1905
+  _globals['_BATCHACCEPTED']._serialized_start=1907
+  _globals['_BATCHACCEPTED']._serialized_end=1952
+  _globals['_BATCHENDED']._serialized_start=1954
+  _globals['_BATCHENDED']._serialized_end=2024
+  _globals['_LISTRUNSREQUEST']._serialized_start=2026
+  _globals['_LISTRUNSREQUEST']._serialized_end=2114
+  _globals['_LISTRUNSRESPONSE']._serialized_start=2116
+  _globals['_LISTRUNSRESPONSE']._serialized_end=2171
+  _globals['_GETRUNREQUEST']._serialized_start=2173
+  _globals['_GETRUNREQUEST']._serialized_end=2239
+  _globals['_COMMANDRECORD']._serialized_start=2242
+  _globals['_COMMANDRECORD']._serialized_end=2385
+  _globals['_WRITERECORD']._serialized_start=2388
+  _globals['_WRITERECORD']._serialized_end=2530
+  _globals['_GETRUNRESPONSE']._serialized_start=2533
+  _globals['_GETRUNRESPONSE']._serialized_end=2691
+  _globals['_CANCELRUNREQUEST']._serialized_start=2693
+  _globals['_CANCELRUNREQUEST']._serialized_end=2723
+  _globals['_CANCELRUNRESPONSE']._serialized_start=2725
+  _globals['_CANCELRUNRESPONSE']._serialized_end=2763
+  _globals['_RUNSERVICE']._serialized_start=3068
+  _globals['_RUNSERVICE']._serialized_end=3440
 # @@protoc_insertion_point(module_scope)

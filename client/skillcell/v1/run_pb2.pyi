@@ -431,6 +431,230 @@ class RunResult(_message.Message):
 Global___RunResult: _TypeAlias = RunResult  # noqa: Y015
 
 @_typing.final
+class RunEachRequest(_message.Message):
+    """One message from a batch's caller."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_FIELD_NUMBER: _builtins.int
+    INPUT_FIELD_NUMBER: _builtins.int
+    STOP_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def start(self) -> Global___BatchStart:
+        """The first message."""
+
+    @_builtins.property
+    def input(self) -> Global___BatchInput:
+        """The next input. They are numbered from 0."""
+
+    @_builtins.property
+    def stop(self) -> Global___BatchStop:
+        """Start no more inputs. A gentle stop may be followed by one with `cancel`."""
+
+    def __init__(
+        self,
+        *,
+        start: Global___BatchStart | None = ...,
+        input: Global___BatchInput | None = ...,
+        stop: Global___BatchStop | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["input", b"input", "item", b"item", "start", b"start", "stop", b"stop"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["input", b"input", "item", b"item", "start", b"start", "stop", b"stop"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_item: _TypeAlias = _typing.Literal["start", "input", "stop"]  # noqa: Y015
+    _WhichOneofArgType_item: _TypeAlias = _typing.Literal["item", b"item"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_item) -> _WhichOneofReturnType_item | None: ...
+
+Global___RunEachRequest: _TypeAlias = RunEachRequest  # noqa: Y015
+
+@_typing.final
+class BatchStart(_message.Message):
+    """What all of a batch's runs share."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_FIELD_NUMBER: _builtins.int
+    JOBS_FIELD_NUMBER: _builtins.int
+    SAME_SESSION_FIELD_NUMBER: _builtins.int
+    jobs: _builtins.int
+    """How many inputs may run at once, each in a cell of its own. Zero means 1."""
+    same_session: _builtins.bool
+    """Each job keeps its browser context, cookies and open page from one input to the next."""
+    @_builtins.property
+    def run(self) -> Global___RunRequest:
+        """As for one run, but not `record` or `test`. An input's argument replaces one here of the same name."""
+
+    def __init__(
+        self,
+        *,
+        run: Global___RunRequest | None = ...,
+        jobs: _builtins.int = ...,
+        same_session: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["jobs", b"jobs", "run", b"run", "same_session", b"same_session"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BatchStart: _TypeAlias = BatchStart  # noqa: Y015
+
+@_typing.final
+class BatchInput(_message.Message):
+    """One run of a batch."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ARGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def args(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Arguments, each "NAME=VALUE"."""
+
+    def __init__(
+        self,
+        *,
+        args: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["args", b"args"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BatchInput: _TypeAlias = BatchInput  # noqa: Y015
+
+@_typing.final
+class BatchStop(_message.Message):
+    """How to stop a batch."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CANCEL_FIELD_NUMBER: _builtins.int
+    cancel: _builtins.bool
+    """End the runs under way too. Otherwise they finish."""
+    def __init__(
+        self,
+        *,
+        cancel: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cancel", b"cancel"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BatchStop: _TypeAlias = BatchStop  # noqa: Y015
+
+@_typing.final
+class RunEachResponse(_message.Message):
+    """One message of a batch's stream. With several jobs, those of different inputs are interleaved."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INDEX_FIELD_NUMBER: _builtins.int
+    ACCEPTED_FIELD_NUMBER: _builtins.int
+    RUN_FIELD_NUMBER: _builtins.int
+    REFUSED_FIELD_NUMBER: _builtins.int
+    EVENT_FIELD_NUMBER: _builtins.int
+    ENDED_FIELD_NUMBER: _builtins.int
+    index: _builtins.int
+    """For `run` and `refused`, the input's number."""
+    @_builtins.property
+    def accepted(self) -> Global___BatchAccepted:
+        """The first message."""
+
+    @_builtins.property
+    def run(self) -> Global___RunResponse:
+        """A message of that input's run. Its result is the last."""
+
+    @_builtins.property
+    def refused(self) -> _common_pb2.Failure:
+        """That input has no result, and nothing was run for it: its arguments do not fit, for example."""
+
+    @_builtins.property
+    def event(self) -> _common_pb2.Event:
+        """A warning about the batch as a whole."""
+
+    @_builtins.property
+    def ended(self) -> Global___BatchEnded:
+        """The last message."""
+
+    def __init__(
+        self,
+        *,
+        index: _builtins.int = ...,
+        accepted: Global___BatchAccepted | None = ...,
+        run: Global___RunResponse | None = ...,
+        refused: _common_pb2.Failure | None = ...,
+        event: _common_pb2.Event | None = ...,
+        ended: Global___BatchEnded | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "ended", b"ended", "event", b"event", "item", b"item", "refused", b"refused", "run", b"run"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "ended", b"ended", "event", b"event", "index", b"index", "item", b"item", "refused", b"refused", "run", b"run"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_item: _TypeAlias = _typing.Literal["accepted", "run", "refused", "event", "ended"]  # noqa: Y015
+    _WhichOneofArgType_item: _TypeAlias = _typing.Literal["item", b"item"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_item) -> _WhichOneofReturnType_item | None: ...
+
+Global___RunEachResponse: _TypeAlias = RunEachResponse  # noqa: Y015
+
+@_typing.final
+class BatchAccepted(_message.Message):
+    """The batch has passed the checks that need no input."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    JOBS_FIELD_NUMBER: _builtins.int
+    WINDOW_FIELD_NUMBER: _builtins.int
+    jobs: _builtins.int
+    """How many inputs will run at once. The server may grant fewer than were asked for."""
+    window: _builtins.int
+    """The server reads this many inputs ahead. Keep no more unanswered, and a stop is read at once."""
+    def __init__(
+        self,
+        *,
+        jobs: _builtins.int = ...,
+        window: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["jobs", b"jobs", "window", b"window"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BatchAccepted: _TypeAlias = BatchAccepted  # noqa: Y015
+
+@_typing.final
+class BatchEnded(_message.Message):
+    """The end of a batch."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ANSWERED_FIELD_NUMBER: _builtins.int
+    FAILURE_FIELD_NUMBER: _builtins.int
+    answered: _builtins.int
+    """The inputs below this number have had their answers. Nothing was run for any other."""
+    @_builtins.property
+    def failure(self) -> _common_pb2.Failure:
+        """Set when the batch was stopped, by its caller or by the server."""
+
+    def __init__(
+        self,
+        *,
+        answered: _builtins.int = ...,
+        failure: _common_pb2.Failure | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "failure", b"failure"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BatchEnded: _TypeAlias = BatchEnded  # noqa: Y015
+
+@_typing.final
 class ListRunsRequest(_message.Message):
     """Which runs to list."""
 

@@ -40,6 +40,11 @@ class RunServiceStub:
                 request_serializer=skillcell_dot_v1_dot_run__pb2.RunRequest.SerializeToString,
                 response_deserializer=skillcell_dot_v1_dot_run__pb2.RunResponse.FromString,
                 _registered_method=True)
+        self.RunEach = channel.stream_stream(
+                '/skillcell.v1.RunService/RunEach',
+                request_serializer=skillcell_dot_v1_dot_run__pb2.RunEachRequest.SerializeToString,
+                response_deserializer=skillcell_dot_v1_dot_run__pb2.RunEachResponse.FromString,
+                _registered_method=True)
         self.ListRuns = channel.unary_unary(
                 '/skillcell.v1.RunService/ListRuns',
                 request_serializer=skillcell_dot_v1_dot_run__pb2.ListRunsRequest.SerializeToString,
@@ -65,6 +70,15 @@ class RunServiceServicer:
         """Run a skill once. What is refused before the run begins fails the call; from then on the
         last message is the result, whatever the outcome. Cancelling the call ends the run.
         A full queue answers RESOURCE_EXHAUSTED, and only then is it safe to send the call again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RunEach(self, request_iterator, context):
+        """Run a skill once for each of many inputs, in cells that last for the batch. Send `start`, wait for
+        `accepted`, send the inputs, and close the stream. Inputs start in order, and none is run twice.
+        The last message is `ended`. Cancelling the call ends the runs under way, and loses their results.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -98,6 +112,11 @@ def add_RunServiceServicer_to_server(servicer, server):
                     servicer.Run,
                     request_deserializer=skillcell_dot_v1_dot_run__pb2.RunRequest.FromString,
                     response_serializer=skillcell_dot_v1_dot_run__pb2.RunResponse.SerializeToString,
+            ),
+            'RunEach': grpc.stream_stream_rpc_method_handler(
+                    servicer.RunEach,
+                    request_deserializer=skillcell_dot_v1_dot_run__pb2.RunEachRequest.FromString,
+                    response_serializer=skillcell_dot_v1_dot_run__pb2.RunEachResponse.SerializeToString,
             ),
             'ListRuns': grpc.unary_unary_rpc_method_handler(
                     servicer.ListRuns,
@@ -143,6 +162,33 @@ class RunService:
             '/skillcell.v1.RunService/Run',
             skillcell_dot_v1_dot_run__pb2.RunRequest.SerializeToString,
             skillcell_dot_v1_dot_run__pb2.RunResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RunEach(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/skillcell.v1.RunService/RunEach',
+            skillcell_dot_v1_dot_run__pb2.RunEachRequest.SerializeToString,
+            skillcell_dot_v1_dot_run__pb2.RunEachResponse.FromString,
             options,
             channel_credentials,
             insecure,

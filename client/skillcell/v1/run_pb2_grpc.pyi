@@ -38,6 +38,11 @@ class RunServiceStub:
     last message is the result, whatever the outcome. Cancelling the call ends the run.
     A full queue answers RESOURCE_EXHAUSTED, and only then is it safe to send the call again.
     """
+    RunEach: _grpc.StreamStreamMultiCallable[_run_pb2.RunEachRequest, _run_pb2.RunEachResponse]
+    """Run a skill once for each of many inputs, in cells that last for the batch. Send `start`, wait for
+    `accepted`, send the inputs, and close the stream. Inputs start in order, and none is run twice.
+    The last message is `ended`. Cancelling the call ends the runs under way, and loses their results.
+    """
     ListRuns: _grpc.UnaryUnaryMultiCallable[_run_pb2.ListRunsRequest, _run_pb2.ListRunsResponse]
     """List runs, newest first."""
     GetRun: _grpc.UnaryUnaryMultiCallable[_run_pb2.GetRunRequest, _run_pb2.GetRunResponse]
@@ -54,6 +59,11 @@ class RunServiceAsyncStub(RunServiceStub):
     """Run a skill once. What is refused before the run begins fails the call; from then on the
     last message is the result, whatever the outcome. Cancelling the call ends the run.
     A full queue answers RESOURCE_EXHAUSTED, and only then is it safe to send the call again.
+    """
+    RunEach: _aio.StreamStreamMultiCallable[_run_pb2.RunEachRequest, _run_pb2.RunEachResponse]  # type: ignore[assignment]
+    """Run a skill once for each of many inputs, in cells that last for the batch. Send `start`, wait for
+    `accepted`, send the inputs, and close the stream. Inputs start in order, and none is run twice.
+    The last message is `ended`. Cancelling the call ends the runs under way, and loses their results.
     """
     ListRuns: _aio.UnaryUnaryMultiCallable[_run_pb2.ListRunsRequest, _run_pb2.ListRunsResponse]  # type: ignore[assignment]
     """List runs, newest first."""
@@ -74,6 +84,17 @@ class RunServiceServicer(metaclass=_abc_1.ABCMeta):
         """Run a skill once. What is refused before the run begins fails the call; from then on the
         last message is the result, whatever the outcome. Cancelling the call ends the run.
         A full queue answers RESOURCE_EXHAUSTED, and only then is it safe to send the call again.
+        """
+
+    @_abc_1.abstractmethod
+    def RunEach(
+        self,
+        request_iterator: _MaybeAsyncIterator[_run_pb2.RunEachRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_run_pb2.RunEachResponse], _abc.AsyncIterator[_run_pb2.RunEachResponse]]:
+        """Run a skill once for each of many inputs, in cells that last for the batch. Send `start`, wait for
+        `accepted`, send the inputs, and close the stream. Inputs start in order, and none is run twice.
+        The last message is `ended`. Cancelling the call ends the runs under way, and loses their results.
         """
 
     @_abc_1.abstractmethod

@@ -21,6 +21,7 @@ from skillcell_server.library.listing import Listing
 from skillcell_server.library.proposals import Proposals
 from skillcell_server.policy.gate import GateRules
 from skillcell_server.profiles.profiles import Profiles
+from skillcell_server.runs.batches import Batches
 from skillcell_server.runs.plan import Planner
 from skillcell_server.runs.runs import Runs
 from skillcell_server.runs.sandbox import CellSupply
@@ -34,6 +35,7 @@ from skillcell_server.store.replicas import Replica
 class Services(Protocol):
     activity: Activity
     approvals: ApprovalRequests
+    batches: Batches
     browses: Browses
     checker: Checker
     cipher: Cipher

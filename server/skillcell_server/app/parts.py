@@ -32,6 +32,7 @@ from skillcell_server.library.listing import Listing
 from skillcell_server.library.proposals import Proposals
 from skillcell_server.policy.gate import GateRules
 from skillcell_server.profiles.profiles import Profiles
+from skillcell_server.runs.batches import Batches
 from skillcell_server.runs.plan import Planner
 from skillcell_server.runs.run import RunParts
 from skillcell_server.runs.runs import Runs
@@ -98,6 +99,7 @@ class Parts:
         self.runs = Runs(
             self.planner, run_parts, self.tokens.revocations, self.replica.id, self.metrics.run_ended
         )
+        self.batches = Batches(self.runs, self.planner, run_parts, self.tokens.revocations)
 
         self.listing = Listing(self.library)
         self.proposals = Proposals(

@@ -84,7 +84,9 @@ async def serve(
             leaving = asyncio.create_task(server.stop(settings.drain_timeout + 2 * _FAREWELL_SECONDS))
             await asyncio.wait([leaving], timeout=_LAST_CALLS_SECONDS)
         await asyncio.gather(
-            parts.runs.drain(settings.drain_timeout), parts.browses.drain(settings.drain_timeout)
+            parts.runs.drain(settings.drain_timeout),
+            parts.batches.drain(settings.drain_timeout),
+            parts.browses.drain(settings.drain_timeout),
         )
     _log.info("stopped")
 

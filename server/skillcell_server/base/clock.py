@@ -21,6 +21,12 @@ class Clock:
     def allow_waiting(self, seconds: float) -> None:
         self._patience = seconds
 
+    def extend(self, seconds: float) -> None:
+        """For a wait that is not the run's own doing. While the clock stands still, none counts anyway."""
+        if (timer := self._timer) and not timer.cancelled():
+            timer.cancel()
+            self._timer = asyncio.get_running_loop().call_at(timer.when() + seconds, self._ring)
+
     def stop(self) -> None:
         if self._timer:
             self._timer.cancel()

@@ -115,6 +115,9 @@ class Settings(BaseModel):
     max_tabs: Count = _default(16, "Tabs of one run or browse")
     max_running: Count = _default(24, "Runs under way at once; more wait in the queue")
     max_queued_runs: Annotated[int, Field(ge=0)] = _default(256, "Runs in the queue; more are refused")
+    batch_rate: Annotated[float, Field(ge=0)] = _default(
+        5, "Pages and fetches a second that batches ask of one site; 0 is no limit"
+    )
     keep_runs: Count = _default(10000, "Runs that the history keeps")
     keep_runs_for: Duration = _default("30d", "How long the history keeps a run")
 

@@ -6,4 +6,7 @@ session. Whatever stops it calls `Run.end`; the first cause becomes the one outc
 
 What waits is kept in a `spool` on disk: a queued run's `run_files`, and the `backlog` of a caller that has
 stopped reading.
+
+A `batch` makes a `batch_run` of each input. Each of its jobs is a `lane`, which keeps a cell between runs.
+`batches` admits them.
 """

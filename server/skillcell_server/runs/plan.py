@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell.skills.arguments import check_arguments
+from skillcell.skills.arguments import CheckedArguments, check_arguments
 from skillcell.skills.folder import TESTS, safe_relative_path
 from skillcell.v1.common_pb2 import TIER_BUNDLED, File, SkillRef
 from skillcell.v1.run_pb2 import RunRequest
@@ -78,8 +78,14 @@ class Planner:
             return self._settings.guard  # with nothing declared, imposing it would change nothing
         return await self.guarded_digests.has(skill.folder.digest)
 
-    async def plan(self, caller: Caller, request: RunRequest, skill: Skill | None = None) -> RunPlan:
-        """`skill` stands in for the request's own, for callers inside the server."""
+    async def plan(
+        self,
+        caller: Caller,
+        request: RunRequest,
+        skill: Skill | None = None,
+        arguments: CheckedArguments | None = None,
+    ) -> RunPlan:
+        """`skill` and `arguments` stand in for the request's own, for callers inside the server."""
         if skill is None:
             ref, limit = request.skill, self._settings.max_skill_bytes
             files = await self._uploads.read(caller.subject, ref.files, limit, "The skill")
@@ -95,7 +101,7 @@ class Planner:
                     Reason.TESTS_FAILED, f"{skill.manifest.name} has no tests", f"Add {tests}"
                 )
         else:
-            arguments = check_arguments(skill.manifest, list(request.args))
+            arguments = arguments or check_arguments(skill.manifest, list(request.args))
             matters = request.profile or trust.requests(skill.manifest)
             rights = trust.decide(
                 skill.manifest,

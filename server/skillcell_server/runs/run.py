@@ -32,6 +32,7 @@ from skillcell_server.runs.spool import Spool
 from skillcell_server.runs.uploads import Uploads
 from skillcell_server.session.failures import browser_died
 from skillcell_server.session.opener import Sessions
+from skillcell_server.session.plan import SessionPlan
 from skillcell_server.session.session import AnySession, BrowserSession
 from skillcell_server.store.history import History
 from skillcell_server.store.runs import RunRecord
@@ -57,10 +58,13 @@ class RunParts:
 
 
 class Run:
+    _other_waits = 0.0  # Seconds by which its clock may be put back, besides those for a person.
+
     def __init__(self, plan: RunPlan, files: RunFiles, record: RunRecord, parts: RunParts) -> None:
         self.plan = plan
         self.record = record
         self.outbox = Outbox(record.id, parts.settings.max_log_bytes, Spool(parts.settings.home))
+        self.is_over = asyncio.Event()  # It has let go of its cell and its session.
         self._files = files
         self._turns = AsyncExitStack()
         self._parts = parts
@@ -107,8 +111,10 @@ class Run:
             # The script has done its work, and its caller must not be led to repeat it.
             self.outbox.warn(f"Closing the browser failed: {as_skillcell_error(fault).message}")
         await self._report(output, error, screenshot)
+        self.is_over.set()
 
     async def free_memory(self) -> None:
+        self.is_over.set()
         self._work = None
         self._files.close()
         self.plan = without_files(self.plan)
@@ -130,20 +136,31 @@ class Run:
                 self.plan = await self._files.load(self.plan)
                 if self.plan.session:
                     self._parts.sessions.expect(self.plan.session)
-                cell = await self._parts.sandbox.take(self.plan.skill.folder.language)
-                held.callback(self._parts.sandbox.discard, cell)
+                cell = await self._take_cell(held)
                 self._announce()
                 if self.plan.session:
-                    self._session = await self._parts.sessions.open(self._requester(), self.plan.session)
-                    browser.push_async_callback(self._session.close)
+                    self._session = await self._open_session(self.plan.session, browser)
                 if isinstance(self._session, BrowserSession):
                     held.callback(asyncio.create_task(self._watch_browser(self._session)).cancel)
                     held.callback(asyncio.create_task(self._watch_memory(self._session)).cancel)
             with self._timed("script_ms"):
                 finished, channel = await self._execute(cell)
                 if self._session:
-                    await self._session.finish()
+                    await self._finish(self._session)
         return await self._judge(finished, channel)
+
+    async def _take_cell(self, held: AsyncExitStack) -> Cell:
+        cell = await self._parts.sandbox.take(self.plan.skill.folder.language)
+        held.callback(self._parts.sandbox.discard, cell)
+        return cell
+
+    async def _open_session(self, plan: SessionPlan, held: AsyncExitStack) -> AnySession:
+        session = await self._parts.sessions.open(self._requester(), plan)
+        held.push_async_callback(session.close)
+        return session
+
+    async def _finish(self, session: AnySession) -> None:
+        await session.finish()
 
     async def _execute(self, cell: Cell) -> tuple[Finished, Channel]:
         plan, settings = self.plan, self._parts.settings
@@ -153,7 +170,7 @@ class Run:
             self.record.id,
             scopes=plan.session.scopes if plan.session else (),
             sites=plan.session.rules.sites.hosts if plan.session else (),
-            lifetime=plan.timeout + self._patience,
+            lifetime=plan.timeout + self._patience + self._other_waits,
         )
         job = Job(
             files=plan.skill.folder.files,

@@ -72,8 +72,8 @@ class Runs:
         self._replica_id = replica_id
         self._on_end = on_end
         self._active: dict[str, tuple[Run, asyncio.Task[None]]] = {}
-        self._planning = Turns(each=2, total=8)
-        self._har_parser = ThreadPoolExecutor(1, thread_name_prefix="har")  # so, one process at a time
+        self.planning = Turns(each=2, total=8)
+        self.har_parser = ThreadPoolExecutor(1, thread_name_prefix="har")  # so, one process at a time
         self._draining = False
 
     async def stream(
@@ -85,30 +85,17 @@ class Runs:
     ) -> AsyncGenerator[RunResponse, None]:
         """Closing the stream early ends the run. `skill` stands in for the request's own."""
         ticket = self.queue.join(caller.token_id)  # first, so that a burst is refused before any work
-        files = RunFiles(Spool(self._parts.settings.home), self._parts.uploads, self._har_parser)
+        files = RunFiles(Spool(self._parts.settings.home), self._parts.uploads, self.har_parser)
         try:
-            async with self._planning.take(caller.token_id):
+            async with self.planning.take(caller.token_id):
                 plan = await self._plan(caller, request, skill, files, ticket, adapt)
-            self._revocations.require_in_force(caller.token_id)
-            if self._draining:
-                raise stopping()
+            self.require_open_to(caller)
         except BaseException:
             files.close()
             self.queue.leave(caller.token_id, ticket)
             raise
-        record = RunRecord(
-            id=secrets.token_hex(6),
-            skill=plan.skill.manifest.name,
-            tier=plan.skill.tier,
-            digest=plan.skill.folder.digest,
-            backend=self._parts.sandbox.name,
-            subject=caller.subject,
-            mode=plan.mode,
-            replica=self._replica_id,
-            created_at=time.time(),
-        )
-        run = Run(plan, files, record, self._parts)
-        self._start(run, ticket)
+        run = Run(plan, files, self.new_record(plan), self._parts)
+        self.start(run, ticket)
         del plan  # The call may last far longer than the run.
         try:
             async for message in run.outbox.backlog:
@@ -116,6 +103,24 @@ class Runs:
         finally:
             run.end(SkillcellError(Reason.CANCELLED, "The caller cancelled the run or went away"))
             run.outbox.backlog.close()
+
+    def require_open_to(self, caller: Caller) -> None:
+        self._revocations.require_in_force(caller.token_id)
+        if self._draining:
+            raise stopping()
+
+    def new_record(self, plan: RunPlan) -> RunRecord:
+        return RunRecord(
+            id=secrets.token_hex(6),
+            skill=plan.skill.manifest.name,
+            tier=plan.skill.tier,
+            digest=plan.skill.folder.digest,
+            backend=self._parts.sandbox.name,
+            subject=plan.caller.subject,
+            mode=plan.mode,
+            replica=self._replica_id,
+            created_at=time.time(),
+        )
 
     async def collect(
         self, caller: Caller, request: RunRequest, skill: Skill | None = None, adapt: Adapt | None = None
@@ -176,7 +181,8 @@ class Runs:
         self.queue.ready(ticket, files.weight)
         return plan if ticket.done() else await files.put_away(plan)
 
-    def _start(self, run: Run, ticket: Ticket) -> None:
+    def start(self, run: Run, ticket: Ticket) -> None:
+        """The run gives up its ticket when it ends."""
         cutoff = Cutoff()
 
         def revoked() -> asyncio.Task[None]:

@@ -1,11 +1,13 @@
 """Runs a command's handler under the request guard. What the guard is told follows from the command's row."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from skillcell.errors import SkillcellError
 from skillcell_server.browser.commands.call import Call, PageState
 from skillcell_server.browser.commands.row import Acts, Does, Navigates, RunsScript
 from skillcell_server.browser.guard.request_guard import RunningCommand
+from skillcell_server.session.pacing import despite_rate_limits
 from skillcell_server.session.reloading import despite_network_changes
 
 
@@ -36,7 +38,7 @@ async def under_guard(call: Call, does: Does, position: int, handle: Callable[[]
         while True:
             asked = guard.times_held
             try:
-                text = await despite_network_changes(call, handle)
+                text = await despite_rate_limits(call, partial(despite_network_changes, call, handle))
                 break
             except Exception as fault:
                 await wait_for_held_writes(state)

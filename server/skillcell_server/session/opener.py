@@ -6,13 +6,11 @@ from dataclasses import replace
 
 from skillcell.errors import Reason
 from skillcell_server.approvals.requests import ApprovalRequests
-from skillcell_server.approvals.write_log import WriteLog
 from skillcell_server.base.settings import Settings
 from skillcell_server.browser.commands.http_call import SessionState
 from skillcell_server.browser.commands.options import SessionOptions
 from skillcell_server.browser.engine import Engine, GuardedContext, NetworkRules, PlainContext
 from skillcell_server.browser.gate.gatekeeper import HeldAction
-from skillcell_server.browser.network.journal import JournalEntry
 from skillcell_server.policy.consent import Question
 from skillcell_server.policy.gate import GateRules
 from skillcell_server.policy.requester import Requester
@@ -22,7 +20,7 @@ from skillcell_server.profiles.profiles import Profiles
 from skillcell_server.secrets.secret import Secret
 from skillcell_server.secrets.vault import SecretVault
 from skillcell_server.session.announcer import Announcer
-from skillcell_server.session.audit import Audit
+from skillcell_server.session.owner import SessionOwner
 from skillcell_server.session.plain_session import PlainSession
 from skillcell_server.session.plan import SessionPlan
 from skillcell_server.session.session import AnySession
@@ -56,7 +54,14 @@ class Sessions:
         if plan.browser:
             self._engine.start()
 
+    def owner(self, requester: Requester) -> SessionOwner:
+        return SessionOwner(requester, self._approvals, self._history, self._on_refusal)
+
     async def open(self, requester: Requester, plan: SessionPlan) -> AnySession:
+        return await self.open_for(self.owner(requester), plan)
+
+    async def open_for(self, owner: SessionOwner, plan: SessionPlan) -> AnySession:
+        requester = owner.relay
         async with AsyncExitStack() as held:
             secrets = await self._vault.open(plan.secrets, replay=plan.rules.replay is not None)
             rules = replace(plan.rules, guard=plan.guard)
@@ -72,28 +77,20 @@ class Sessions:
                 test = SignInTest(plan.login, plan.login_marker, rules) if plan.login else None
                 profile = await self._profiles.attach(guarded, requester, test)
                 held.push_async_callback(profile.finish)
-            audit = Audit(requester.id, self._history, self._on_refusal)
-
-            def redact(text: str) -> str:
-                """The session's own, which learns of the passwords that are typed."""
-                return session.redact(text)
-
-            options = self._options(requester, plan, secrets, redact)
+            audit, options = owner.audit, self._options(owner, plan, secrets)
             session: AnySession = (
                 plan.browser_session(guarded, options, audit, profile)
                 if isinstance(guarded, GuardedContext)
                 else PlainSession(SessionState(guarded, options), audit, profile)
             )
+            owner.session = session
             session.on_close = held.pop_all()
             return session
 
     def _options(
-        self,
-        requester: Requester,
-        plan: SessionPlan,
-        secrets: Mapping[str, Secret],
-        redact: Callable[[str], str],
+        self, owner: SessionOwner, plan: SessionPlan, secrets: Mapping[str, Secret]
     ) -> SessionOptions:
+        requester = owner.relay
         announcer = Announcer(requester.emit, replay=plan.rules.replay is not None)
 
         def on_page(url: str) -> None:
@@ -102,19 +99,8 @@ class Sessions:
 
         async def approve(held: HeldAction) -> None:
             await self._approvals.ask(
-                requester, Question("action", held.action, held.name, held.url, held.causes, held.screenshot)
-            )
-
-        log = WriteLog(requester.id, self._history, redact)
-
-        def on_write(entry: JournalEntry) -> None:
-            log.note(
-                entry.method,
-                entry.shown_url,
-                entry.fate,
-                sent=entry.fate.goes,
-                command=entry.command,
-                at=entry.at,
+                owner.requester,
+                Question("action", held.action, held.name, held.url, held.causes, held.screenshot),
             )
 
         return SessionOptions(
@@ -128,7 +114,7 @@ class Sessions:
             gate=None if plan.rules.replay else self._gate,
             confirm_each=plan.confirm_each,
             approve=approve,
-            approve_write=self._approvals.about_writes(requester, redact).ask,
-            on_write=on_write,
+            approve_write=owner.approve_write,
+            on_write=owner.note_write,
             secrets=secrets,
         )

@@ -2,6 +2,7 @@
 
 A name is looked up in the project, then among the global skills, then among the bundled ones.
 The script's stderr is shown as it comes. Ctrl-C ends the run.
+With --each it runs once for each line of JSON Lines or row of CSV, and prints a line for each.
 """
 
 import json
@@ -23,6 +24,7 @@ EXAMPLES = """
 skillcell run hackernews-frontpage --replay
 skillcell run page-tables --arg url=https://example.com/prices --timeout 2m
 skillcell run ./my-skill --input orders.csv --out downloads
+skillcell run page-markdown --each urls.csv --jobs 4
 """
 
 
@@ -36,6 +38,14 @@ def configure(parser: ArgumentParser) -> None:
         metavar="K=V",
         help="an argument; repeatable",
     )
+    takes_path(parser, "--each", type=Path, help="run once for each input in this file; - is stdin")
+    parser.add_argument(
+        "--jobs", type=int, metavar="N", help="with --each, run N inputs at once (default: 1)"
+    )
+    parser.add_argument(
+        "--same-session", action="store_true", help="with --each, keep cookies and the page between inputs"
+    )
+    parser.add_argument("--skip", type=int, metavar="N", help="with --each, leave out the first N inputs")
     parser.add_argument(
         "--timeout", type=duration, metavar="TIME", help="the time limit, such as 90s or 5m (default: 60s)"
     )
@@ -80,6 +90,10 @@ def main(args: Namespace, context: Context) -> int:
     limit = transfer_limit(context.settings)
     inputs = read_inputs(args.input, limit)
     har = File(path=args.har.name, content=read_file(args.har, limit)) if args.har else None
+    if args.each:
+        from skillcell.cli.each import run_each
+
+        return run_each(skill, inputs, har, args, context)
     with Reporter(context, quiet=args.quiet) as reporter:
         result = context.agent().run(
             skill,
@@ -111,6 +125,10 @@ def _check_flags(args: Namespace) -> None:
     modes = [f"--{mode}" for mode in ("replay", "har", "record") if getattr(args, mode)]
     if len(modes) > 1:
         raise SkillcellError(Reason.BAD_USAGE, f"{' and '.join(modes)} do not go together", "Choose one")
+    if not args.each and (args.jobs is not None or args.same_session or args.skip is not None):
+        raise SkillcellError(
+            Reason.BAD_USAGE, "--jobs, --same-session and --skip need --each", "Add --each FILE"
+        )
     if args.out or args.record:
         from skillcell.cli.saving import check_writable
 

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
+from functools import partial
 
 from sqlalchemy import Connection
 
@@ -15,6 +16,8 @@ from skillcell_server.api.rpc.access import (
     passed_on,
     reads_when_ready,
 )
+from skillcell_server.api.rpc.flow import read_request
+from skillcell_server.runs.batches import Batches
 from skillcell_server.runs.outcome import run_info
 from skillcell_server.runs.runs import Runs
 from skillcell_server.runs.uploads import Uploads
@@ -26,8 +29,11 @@ _COMMANDS_A_PAGE = 2000
 
 
 class RunHandlers(run_pb2_grpc.RunServiceServicer):
-    def __init__(self, runs: Runs, history: History, database: Database, peers: Peers) -> None:
+    def __init__(
+        self, runs: Runs, batches: Batches, history: History, database: Database, peers: Peers
+    ) -> None:
         self._runs = runs
+        self._batches = batches
         self._history = history
         self._database = database
         self._peers = peers
@@ -38,6 +44,15 @@ class RunHandlers(run_pb2_grpc.RunServiceServicer):
         self, read: Callable[[], Awaitable[run_pb2.RunRequest]], context: Context
     ) -> AsyncIterator[run_pb2.RunResponse]:
         async with aclosing(self._runs.stream(current_caller(), read)) as messages:
+            async for message in messages:
+                yield message
+
+    @agents_may_call
+    async def RunEach(
+        self, request_iterator: AsyncIterator[run_pb2.RunEachRequest], context: Context
+    ) -> AsyncIterator[run_pb2.RunEachResponse]:
+        batch = self._batches.stream(current_caller(), partial(read_request, context), request_iterator)
+        async with aclosing(batch) as messages:
             async for message in messages:
                 yield message
 

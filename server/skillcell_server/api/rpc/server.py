@@ -40,7 +40,8 @@ def build_server(services: Services, console: ConsoleServer) -> grpc.aio.Server:
     guard = AccessGuard(services.tokens, services.activity, services.metrics.failed)
     server = grpc.aio.server(interceptors=[guard], options=server_options(services.settings))
     run_pb2_grpc.add_RunServiceServicer_to_server(
-        RunHandlers(services.runs, services.history, services.database, services.peers), server
+        RunHandlers(services.runs, services.batches, services.history, services.database, services.peers),
+        server,
     )
     upload_pb2_grpc.add_UploadServiceServicer_to_server(UploadHandlers(services.uploads), server)
     token_pb2_grpc.add_TokenServiceServicer_to_server(

@@ -71,6 +71,8 @@ class Fetcher:
         """Each hop of a redirect is checked and judged anew."""
         for _ in range(_MAX_REDIRECTS):
             url = self._checked(request.url)
+            if pace := self._network.pace:
+                await pace.before(str(url))
             write = await asyncio.to_thread(
                 read_write, request.method, str(url), request.headers, request.body
             )
@@ -82,6 +84,9 @@ class Fetcher:
             finally:
                 if on_answer:
                     on_answer(status, location)
+            refused = pace and pace.answered(request.method, str(url), status, exchange.header("retry-after"))
+            if refused and not write:
+                continue
             if self._recorder:
                 self._recorder.add(exchange)
             if not location:

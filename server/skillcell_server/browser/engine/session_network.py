@@ -31,6 +31,14 @@ class WriteJudge(Protocol):
     async def judge_own(self, outgoing: Outgoing, *, by_fetch: bool) -> OnAnswer: ...
 
 
+class Pace(Protocol):
+    async def before(self, url: str) -> None:
+        """Waits for the site's turn, or raises."""
+
+    def answered(self, method: str, url: str, status: int, retry_after: str) -> bool:
+        """True if the site refused the request for now, and a read is worth another try."""
+
+
 class SessionNetwork:
     def __init__(
         self,
@@ -42,6 +50,7 @@ class SessionNetwork:
         self.rules = rules
         self.is_guarded = rules.guard.guarded
         self.guard: WriteJudge | None = None  # A session sets it. A sign-in's context has none.
+        self.pace: Pace | None = None  # A batch sets it, for pages and for `fetch`.
         self.after_script = False
         self.before_script: Callable[[], Awaitable[None]] = _nothing
         self.on_set_cookie: Callable[[str, str], None] = lambda _url, _header: None  # For `fetch`.
@@ -62,6 +71,12 @@ class SessionNetwork:
         self.reports.page_requested(request.sender.tab, request.url, redirected=request.redirected)
         if self.guard:
             await self.guard.page_requested(request)
+        try:
+            if self.pace:
+                await self.pace.before(request.url)
+        except SkillcellError as refusal:
+            self.reports.refusal = refusal
+            return False
         return True
 
     async def judge_write(self, outgoing: Outgoing, request: PausedRequest, send: Send) -> None:

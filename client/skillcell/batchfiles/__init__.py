@@ -1,0 +1,1 @@
+"""A batch's files: the inputs that `run --each` reads, as JSON Lines or CSV, and the lines that it prints."""

@@ -1,0 +1,119 @@
+"""Inputs as CSV, the way spreadsheets save it. The skill's arguments show where the header is."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+
+from skillcell.batchfiles.lines import FileInput, as_json
+from skillcell.errors import Reason, SkillcellError
+
+_DELIMITERS = ",;\t|"
+_ONE_COLUMN = "\x1f"  # A file with one column shows no delimiter, and its values may hold any of them.
+_LINES_BEFORE_HEADER = 30
+_AS_TEXT = re.compile(r'="(.*)"', re.DOTALL)  # How exports keep a spreadsheet from dropping leading zeros.
+_reader = partial(csv.reader, skipinitialspace=True)
+
+
+@dataclass(frozen=True)
+class _Header:
+    lines_before: int
+    delimiter: str
+    cells: list[str]
+
+
+def table_inputs(lines: Iterable[str], declared: Mapping[str, str]) -> Iterator[FileInput]:
+    """`declared` has the type of each of the skill's arguments. Raises ValueError if this is no table."""
+    rest = iter(lines)
+    first = list(islice(rest, _LINES_BEFORE_HEADER))
+    header = _find_header(first, declared)
+    names = [_argument_name(cell, declared) for cell in header.cells]
+    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise ValueError(f"two columns are named {twice[0][:60]!r}")
+    reader = _reader(chain(first[header.lines_before :], rest), delimiter=header.delimiter, strict=True)
+    number = header.lines_before + 1
+    try:
+        next(reader)
+        while True:
+            number = header.lines_before + reader.line_num + 1
+            if (cells := next(reader, None)) is None:
+                return
+            if any(map(str.strip, cells)) and cells != header.cells:  # Joined exports repeat the header.
+                yield _row(number, names, cells, header.delimiter, declared)
+    except csv.Error as error:
+        raise ValueError(
+            f"the row at line {number} has a quotation mark out of place, or is too long"
+        ) from error
+
+
+def _find_header(first: list[str], declared: Mapping[str, str]) -> _Header:
+    """The first line that names an argument. A title or Excel's `sep=` line may stand above it."""
+    delimiters = _DELIMITERS
+    for at, line in enumerate(first):
+        if stated := re.fullmatch(r'"?sep=([^"\r\n])"?[,;\t]*\s*', line, re.IGNORECASE):
+            delimiters = stated[1]
+            continue
+        if not line.strip(f'{delimiters}" \r\n'):
+            continue
+        try:
+            readings = [_Header(at, mark, next(_reader(first[at:], delimiter=mark))) for mark in delimiters]
+        except csv.Error:
+            continue
+        best = max(readings, key=lambda header: (_named(header, declared), len(header.cells)))
+        if _named(best, declared) or not declared:
+            return best if len(best.cells) > 1 else _Header(at, _ONE_COLUMN, best.cells)
+    wanted = f"the skill's arguments ({', '.join(declared)})" if declared else "the arguments"
+    raise ValueError(f"it has no header row that names {wanted}")
+
+
+def _named(header: _Header, declared: Mapping[str, str]) -> int:
+    return sum(_argument_name(cell, declared) in declared for cell in header.cells)
+
+
+def _argument_name(cell: str, declared: Mapping[str, str]) -> str:
+    """`Order ID` heads the column for `order_id`."""
+    name = cell.strip().removeprefix("\ufeff")
+    alike = [argument for argument in declared if _folded(argument) == _folded(name)]
+    return alike[0] if len(alike) == 1 else name
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_-]+", "_", name.casefold())
+
+
+def _row(
+    number: int, names: list[str], cells: list[str], delimiter: str, declared: Mapping[str, str]
+) -> FileInput:
+    values = {name: _text(cell) for name, cell in zip(names, cells, strict=False) if name and cell.strip()}
+    try:
+        if any(cell.strip() for cell in cells[len(names) :]):
+            raise ValueError(
+                f"has more cells than the header. Put quotes around a value that holds {delimiter!r}"
+            )
+        if any(names[len(cells) :]):
+            raise ValueError(f"has only {len(cells)} of the header's {len(names)} cells")
+        if not values:
+            raise ValueError("has values only in columns with no name")
+        args: dict[str, object] = {
+            name: _number(text, delimiter) if declared.get(name) == "number" else text
+            for name, text in values.items()
+        }
+    except ValueError as fault:
+        return FileInput(SkillcellError(Reason.BAD_FILE, f"Line {number} {fault}"), as_json(values))
+    return FileInput(args, as_json(args))
+
+
+def _text(cell: str) -> str:
+    text = cell.strip().replace("\r\n", "\n")
+    return wrapped[1] if (wrapped := _AS_TEXT.fullmatch(text)) else text
+
+
+def _number(text: str, delimiter: str) -> str:
+    """Spreadsheets put semicolons between cells where the comma is the decimal mark."""
+    if delimiter == ";" and re.fullmatch(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}", text):
+        plain = f"{re.sub('[.,]', '', text)} or {text.replace(',', '.')}0"
+        raise ValueError(f"has the number {text}, which can be read in two ways. Write {plain}")
+    return text.replace(",", ".") if delimiter == ";" and re.fullmatch(r"[-+]?[0-9]+,[0-9]+", text) else text
