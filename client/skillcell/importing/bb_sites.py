@@ -1,21 +1,93 @@
 """epiral/bb-sites: one function that runs in the page, under a `/* @meta {...} */` comment."""
 
+import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from skillcell.importing.draft import ImportDraft, ImportRefusal, RunInCell
+from skillcell.hosts import normalize_host
+from skillcell.importing.adapter_files import adapter_files
+from skillcell.importing.draft import ImportDraft, ImportRefusal, RunInCell, place_of
 from skillcell.importing.project import SourceFile
+from skillcell.importing.sites import divide, home_page
+from skillcell.skills.manifest import Argument
 
-_META = re.compile(r"/\*\s*@meta\b(.*?)\*/", re.DOTALL)
+_META_START = re.compile(r"/\*\s*@meta\s*(?=\{)")
+_COMMENT_LINE = re.compile(r"(?m)^[ \t]*(//|/?\*).*")
+_FUNCTION = re.compile(r"(async\s*)?(function\b|\(|\w+\s*=>)")
+_UNSUPPORTED = re.compile(r"""(?<![\w.$])(bb\.\w+(?=\()|new WebSocket|require(?=\(['"][a-z]))""")
+_REQUEST = re.compile(r"\b(fetch|XMLHttpRequest)\b")
+_OWN_ADDRESS = re.compile(r"\blocation\.(href|pathname|search)\b(?!\s*=[^=])")
+_ADDRESS = re.compile(r"""["'`]https?://([\w.-]+(?::\d+)?)""")
 
 
 class BbSites:
     title = "a bb-sites adapter"
 
     def recognises(self, source: SourceFile) -> bool:
-        return source.path.endswith(".js") and _META.search(source.text) is not None
+        return source.path.endswith(".js") and _META_START.search(source.text) is not None
 
     def convert(
         self, sources: Sequence[SourceFile], hosts: Sequence[str], run_in_cell: RunInCell
-    ) -> Iterable[ImportDraft | ImportRefusal]:
-        return [ImportRefusal(source, "this kind is not supported yet") for source in sources]
+    ) -> Iterator[ImportDraft | ImportRefusal]:
+        for source in sources:
+            try:
+                yield _draft(source, hosts)
+            except ValueError as error:
+                yield ImportRefusal(source, str(error))
+
+
+def _draft(source: SourceFile, given_hosts: Sequence[str]) -> ImportDraft:
+    before, rest = _META_START.split(source.text, maxsplit=1)
+    block, _, after = rest.partition("*/")
+    try:
+        meta = json.loads(block)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"its @meta block is not JSON: {error}") from None
+    code = _COMMENT_LINE.sub("", before + after).strip()
+    if not _FUNCTION.match(code):
+        raise ValueError("no function follows its @meta block")
+    if call := _UNSUPPORTED.search(code):
+        raise ValueError(f"{call[1]} is not supported")
+    if domain := meta.get("domain"):
+        domain = normalize_host(str(domain))
+    elif not given_hosts:
+        raise ValueError("its @meta block has no `domain`, so give one with --host")
+    hosts, resources = divide([domain or given_hosts[0], *given_hosts], (), _ADDRESS.findall(code))
+    args = _arguments(meta.get("args") or {}) + _start_argument(code)
+    facts = {
+        "file": place_of(source),
+        "start": home_page(hosts[0]),
+        "reachable": hosts + resources,
+        "args": [argument.name for argument in args],
+    }
+    return ImportDraft(
+        source=source,
+        name=str(meta.get("name") or source.path.removesuffix(".js")),
+        description=str(meta.get("description") or ""),
+        hosts=hosts,
+        access="script",
+        language="typescript",
+        files=adapter_files("bb-sites", "run", facts),
+        args=args,
+        fields={"resources": resources} if resources else {},
+        notes=["It runs signed out, unless you run it with --profile."],
+    )
+
+
+def _start_argument(code: str) -> list[Argument]:
+    """bb-browser runs an adapter in a tab that its user has open, and some rely on which page that is."""
+    looks_at_address, only_reads_page = bool(_OWN_ADDRESS.search(code)), not _REQUEST.search(code)
+    start = Argument("start-url", "The page to run it on", "url", looks_at_address and only_reads_page)
+    return [start] if looks_at_address or only_reads_page else []
+
+
+def _arguments(specs: Any) -> list[Argument]:
+    """An adapter takes every value as text, and has its defaults in its code."""
+    if not isinstance(specs, dict):
+        raise ValueError("`args` in its @meta block is not an object")
+    described = {n: spec if isinstance(spec, dict) else {"description": spec} for n, spec in specs.items()}
+    return [
+        Argument(name, str(spec.get("description") or ""), required=spec.get("required") is True)
+        for name, spec in described.items()
+    ]

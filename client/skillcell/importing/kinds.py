@@ -2,8 +2,10 @@
 
 from skillcell.importing.bb_sites import BbSites
 from skillcell.importing.draft import ScriptKind
+from skillcell.importing.opencli import OpenCli
 
 KINDS: tuple[ScriptKind, ...] = (
     BbSites(),
+    OpenCli(),
     # Keep one on each line.
 )

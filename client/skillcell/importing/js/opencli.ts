@@ -1,0 +1,56 @@
+// Runs one OpenCLI command.
+
+import { checkResult } from "./cookies";
+import { provideHttp } from "./http";
+import { InPage } from "./in-page";
+import { type Command, fullName, pathOf, provideModules, registered } from "./opencli-modules";
+import { makePage } from "./opencli-page";
+import { runPipeline } from "./opencli-pipeline";
+import { withOwnFiles } from "./own-files";
+import { type Facts, finish, givenArguments, stop } from "./run";
+
+function typedArguments(command: Command, given: Record<string, string>) {
+  const values: Record<string, unknown> = {};
+  for (const { name, type, required, choices, default: otherwise } of command.args) {
+    const text = given[name];
+    const isNumber = ["int", "number", "float"].includes(type);
+    const isSwitch = ["bool", "boolean"].includes(type) || (!type && typeof otherwise === "boolean");
+    const value = text === undefined ? otherwise : isNumber ? Number(text) : isSwitch ? text === "true" : text;
+    if (required && (value ?? "") === "") stop(`The argument ${name} cannot be empty`);
+    if (text !== undefined && choices?.length && !choices.map(String).includes(String(value))) {
+      stop(`The argument ${name} must be one of: ${choices.join(", ")}`);
+    }
+    if (value !== undefined) values[name] = value;
+  }
+  // How a command tells a value that was given from a default.
+  const origins = Object.keys(values).map((name) => [name, name in given ? "cli" : "default"]);
+  return Object.defineProperty(values, "__opencliOptionSources", { value: Object.fromEntries(origins) });
+}
+
+export const run = (facts: Facts) =>
+  finish(async () => {
+    const given = givenArguments(facts);
+    provideHttp();
+    provideModules(facts.files);
+    await import(pathOf(facts.file));
+    const command = registered.findLast((each) => fullName(each.command) === facts.command)?.command;
+    if (!command) return stop(`${facts.file} no longer defines ${facts.command}`);
+    const args = typedArguments(command, given);
+    const inPage = new InPage(facts);
+    const page = command.browser ? makePage(facts, inPage) : null;
+    const result = await withOwnFiles(given, async () => {
+      command.validateArgs?.(args);
+      if (facts.start) await inPage.open(facts.start);
+      return command.func ? command.func(...(page ? [page] : []), args, false) : runPipeline(command.pipeline, args, page);
+    });
+    checkResult(result);
+    inPage.checkResult(result);
+    if (result == null && command.access !== "write") stop("The command returned nothing");
+    if (result?.error && Object.keys(result).every((key) => ["error", "hint", "message"].includes(key))) {
+      stop(`The command returned an error: ${JSON.stringify(result)}`);
+    }
+    // OpenCLI's commands that act give a row for each thing that they tried.
+    const rows = command.access === "write" ? [result].flat() : [];
+    if (rows.some((row) => /^(failed|error)$/i.test(row?.status))) stop(`The command failed: ${JSON.stringify(result)}`);
+    return result;
+  });

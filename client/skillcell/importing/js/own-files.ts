@@ -1,0 +1,25 @@
+// The files that a source names by a relative path: it reads those of --input, and writes to --out.
+
+import { existsSync, lstatSync, readdirSync, symlinkSync, unlinkSync } from "node:fs";
+import { resolve } from "node:path";
+import { stop } from "./run";
+
+const { SKILLCELL_IN: INPUTS, SKILLCELL_OUT: OUTPUTS, HOME: SCRATCH } = process.env;
+
+/** Fails if the arguments or the result name a file that was saved where it ends with the cell. */
+export async function withOwnFiles<Result>(given: object, work: () => Promise<Result>): Promise<Result> {
+  if (!INPUTS || !OUTPUTS) return work();
+  process.chdir(OUTPUTS);
+  const inputs = existsSync(INPUTS) ? readdirSync(INPUTS) : [];
+  for (const name of inputs) symlinkSync(`${INPUTS}/${name}`, name);
+  process.on("exit", () => {
+    for (const name of inputs) if (lstatSync(name, { throwIfNoEntry: false })?.isSymbolicLink()) unlinkSync(name);
+  });
+  const result = await work();
+  const named = JSON.stringify([given, result]).match(new RegExp(`(?<![\\w.])(${SCRATCH}|\\.\\.)/[^"\\\\]+`, "g")) ?? [];
+  const lost = named.map((path) => resolve(path)).find(
+    (path) => path.startsWith(`${SCRATCH}/`) && !`${path}/`.startsWith(`${OUTPUTS}/`) && existsSync(path),
+  );
+  if (lost) stop(`The source saved ${lost}, which ends with the cell. Give it a relative path, and use --out`);
+  return result;
+}

@@ -1,0 +1,55 @@
+// What the adapters for every kind share: arguments, the result, and failures that a source cannot catch.
+
+import { writeSync } from "node:fs";
+import { args, browse, BrowseError, emit, type Word } from "../_lib/browse-client";
+
+/** What the import learned about the source. */
+export type Facts = {
+  file: string;
+  files: string[];
+  start: string | null;
+  reachable: string[];
+  args: string[];
+  command?: string;
+  cookies?: string[];
+  optional?: string[];
+};
+
+const exit = process.exit.bind(process);
+// A source may handle these, as it would in its own tool. Any other reason is skillcell's refusal.
+const ORDINARY = ["COMMAND_FAILED", "SITE_UNREACHABLE"];
+
+/** Ends the run. Sources catch errors and go on with less, which would give a partial result and exit 0. */
+export function stop(message: string): never {
+  writeSync(2, `${message}\n`);
+  return exit(1);
+}
+
+export const unsupported = (call: string): never => stop(`${call} is not supported in an imported skill`);
+
+export async function send(name: string, ...words: Word[]): Promise<string> {
+  try {
+    return await browse.command(name, ...words);
+  } catch (error) {
+    if (error instanceof BrowseError && !ORDINARY.includes(error.reason)) stop(error.message);
+    throw error;
+  }
+}
+
+export function givenArguments(facts: Facts): Record<string, string> {
+  const unknown = Object.keys(args()).find((name) => !facts.args.includes(name));
+  if (unknown) stop(`There is no argument ${unknown}. The arguments are: ${facts.args.join(", ") || "none"}`);
+  return args();
+}
+
+/** Runs a source, with stdout kept for its result. */
+export async function finish(work: () => Promise<unknown>): Promise<never> {
+  console.log = console.info = console.debug = console.error;
+  process.stdout.write = process.stderr.write.bind(process.stderr);
+  try {
+    await emit((await work()) ?? null);
+  } catch (error: any) {
+    stop(`${error?.message ?? error}${error?.hint && !(error instanceof BrowseError) ? ` (${error.hint})` : ""}`);
+  }
+  return exit(0);
+}
