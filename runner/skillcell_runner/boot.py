@@ -7,7 +7,7 @@ from importlib.util import MAGIC_NUMBER
 # Each module comes after those that it imports.
 MODULES = (
     "frames", "stream", "kernel", "seccomp", "lockdown", "landlock", "network", "canary", "files", "requests",
-    "relay", "processes", "python", "bun", "script", "forker", "cleaning", "main",
+    "relay", "processes", "libraries", "python", "bun", "script", "forker", "cleaning", "main",
 )  # fmt: skip
 
 # Isolated from the environment, writing no byte code, and UTF-8 whatever the locale.

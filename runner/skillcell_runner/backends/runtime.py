@@ -19,6 +19,15 @@ PYTHON = f"{PREFIX}/bin/python3"
 SYSTEM_FILES = ("/etc/ld.so.cache", "/usr/share/zoneinfo")
 # These need a screen, a terminal or a network, and each library that they bring is a mount in every cell.
 USELESS_EXTENSIONS = ("_tkinter", "_curses", "readline", "nis")
+# A manylinux wheel counts on the system for these. The loader skips one that the host lacks.
+WHEEL_LIBRARIES = (
+    "libdl.so.2",
+    "libpthread.so.0",
+    "librt.so.1",
+    "libstdc++.so.6",
+    "libutil.so.1",
+    "libz.so.1",
+)
 LISTED_LIBRARY = re.compile(r"^\s*(?:\S+ => )?(/.*) \(0x[0-9a-f]+\)$", re.MULTILINE)
 
 
@@ -47,7 +56,7 @@ def find_runtime(bun: str | None) -> Runtime:
         package = Path(spec.origin).resolve().parent
         shown[f"{PREFIX}/lib/{version}/site-packages/selectolax"] = package
         extensions += package.glob("*.so")
-    libraries = _libraries(python, extensions) - set(map(str, extensions))
+    libraries = _libraries(python, [*extensions, *map(Path, WHEEL_LIBRARIES)]) - set(map(str, extensions))
     if shell := shutil.which("sh", path=f"/bin:{os.environ.get('PATH', '')}"):
         shown["/bin/sh"] = Path(shell)
         libraries |= _libraries(Path(shell).resolve())

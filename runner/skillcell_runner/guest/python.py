@@ -20,6 +20,7 @@ from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, Gen
 from typing import Any
 
 from .files import SCRATCH, SKILL
+from .libraries import add_vendored
 
 PRELOADED = (
     "__future__", "base64", "datetime", "encodings.idna", "http.client", "json", "pathlib", "re",
@@ -78,6 +79,7 @@ def run(test: bool, argv: list[str], environment: dict[str, str], out_of_memory:
     vars(main).update(__file__=path, __builtins__=builtins)
     status = 0
     try:
+        add_vendored()
         if test:
             status = _run_tests()
         else:

@@ -27,9 +27,10 @@ _WALLS = {
 
 _MISSING_MODULE = re.compile(r"(?:No module named|Cannot find (?:package|module)) ['\"]([^'\"]{1,100})")
 _INSTEAD_OF = {
-    "playwright @playwright puppeteer selenium": "A cell has no browser: use the SDK's `browse`",
+    "playwright playwright-core @playwright": "A cell has no Playwright: `skillcell import FILE` makes a "
+    "skill of a Playwright script. Or use the SDK's `browse`",
+    "puppeteer selenium": "A cell has no browser: use the SDK's `browse`",
     "requests httpx aiohttp urllib3 axios": "A cell has no network: use the SDK's `browse.fetch`",
-    "bs4 lxml": "A cell parses HTML with selectolax. For another parser, put a copy in the skill's folder",
 }
 
 
@@ -65,9 +66,15 @@ def _about_imports(skill: Skill, run: Circumstances) -> str:
     name = missing[1].removeprefix("./").partition("/")[0].partition(".")[0]
     if name == "_lib":
         return f"The skill has no copy of the SDK. Add one with `skillcell upgrade {run.called}`"
-    instead = next((hint for names, hint in _INSTEAD_OF.items() if name in names.split()), "")
-    unread = ". Its requirements.txt is not installed" if "requirements.txt" in skill.folder.files else ""
-    return (instead or f"A cell has no {name}: put a copy of it in the skill's folder") + unread
+    if instead := next((hint for names, hint in _INSTEAD_OF.items() if name in names.split()), ""):
+        return instead
+    if skill.folder.language != "python":
+        return f"A cell has no {name}: put a copy of it in the skill's folder"
+    parser = ". A cell has selectolax, which also parses HTML" if name in ("bs4", "lxml") else ""
+    return (
+        f"A cell has no {name}: name its package in requirements.txt, and run `skillcell vendor DIR`"
+        f" on the skill's folder{parser}"
+    )
 
 
 def _about_sign_in(skill: Skill, error: SkillcellError, run: Circumstances) -> str:
