@@ -19,7 +19,9 @@ RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends python3-pip
 ENV PIP_CERT=/etc/ssl/certs/ca-certificates.crt PIP_NO_CACHE_DIR=1 PIP_ROOT_USER_ACTION=ignore
 ARG PIP_INDEX_URL
-COPY requirements/cell.txt /requirements/
+# extra-ca.pem is optional: a company's authorities, for pip. The brackets make it a pattern.
+COPY requirements/cell.txt extra-ca.pe[m] /requirements/
+RUN test ! -e /requirements/extra-ca.pem || cat /requirements/extra-ca.pem >> "$PIP_CERT"
 RUN pip install --require-hashes --break-system-packages --root /cell -r /requirements/cell.txt
 
 # Only a runtime: the server sends the guest over the cell's stream, so the two always match.
@@ -54,7 +56,7 @@ RUN cd /opt/skillcell && python3 -m compileall -q client runner server && chmod 
 FROM service AS browser
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-        chromium-headless-shell fonts-liberation \
+        chromium-headless-shell fonts-liberation libnss3-tools \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/*
 USER 65532:65532
 HEALTHCHECK --interval=3s --start-period=1m CMD ["bash", "-c", ": </dev/tcp/127.0.0.1/3000"]

@@ -3,8 +3,13 @@ x-build: &build
   context: .
   network: ${BUILD_NETWORK:-default}
   args:
-    BASE_IMAGE: ${BASE_IMAGE:-debian:bookworm-slim}
-    BUN_IMAGE: ${BUN_IMAGE:-oven/bun:1.3.11-slim}
+    - BASE_IMAGE=${BASE_IMAGE:-debian:bookworm-slim}
+    - BUN_IMAGE=${BUN_IMAGE:-oven/bun:1.3.11-slim}
+    - http_proxy
+    - https_proxy
+    - no_proxy
+    - HTTPS_PROXY
+    - NO_PROXY
 
 x-locked: &locked
   # Build at every `up`: the cache makes that quick, no image is stale, and none is pulled by its name.
@@ -37,12 +42,14 @@ services:
     image: skillcell-browser:${IMAGE_TAG:-compose}
     command: >-
       python -m skillcell_server.browser.engine.remote --host 0.0.0.0 --proxy-name server --secret-file /secret/path
-      --page-memory ${SKILLCELL_PAGE_MEMORY_BYTES:-2GiB}
+      --page-memory ${SKILLCELL_PAGE_MEMORY_BYTES:-2GiB} --extra-ca /extra-ca.pem
     init: true
     restart: unless-stopped
     networks: [inside]
     dns: [127.0.0.1] # Some engines would carry its look-ups out of an internal network.
-    volumes: ["browser-secret:/secret:ro"]
+    volumes:
+      - browser-secret:/secret:ro
+      - &extra-ca ${SKILLCELL_EXTRA_CA:-/dev/null}:/extra-ca.pem:ro
     tmpfs: ["/tmp:size=2g,mode=1777"]
     shm_size: 2gb
     mem_limit: ${BROWSER_MEMORY:-4g}
@@ -64,6 +71,12 @@ services:
       SKILLCELL_CELL_IMAGE: skillcell-cell:${IMAGE_TAG:-compose}
       SKILLCELL_BROWSER: ws://browser:3000/
       SKILLCELL_ALLOW_PRIVATE: ${SKILLCELL_ALLOW_PRIVATE:-}
+      SKILLCELL_EXTRA_CA: /extra-ca.pem
+      SKILLCELL_UPSTREAM_PROXY: ${SKILLCELL_UPSTREAM_PROXY:-}
+      https_proxy: ${https_proxy:-}
+      HTTPS_PROXY: ${HTTPS_PROXY:-}
+      no_proxy: ${no_proxy:-}
+      NO_PROXY: ${NO_PROXY:-}
       # `front` is this container's address on the outside network, which the browser cannot reach.
       SKILLCELL_LISTEN: front:7411
       SKILLCELL_CONSOLE_LISTEN: front:7412
@@ -81,6 +94,7 @@ services:
     volumes:
       - state:/data
       - browser-secret:/secret:ro
+      - *extra-ca
       - ${DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock # This is root on the host.
     tmpfs: ["/tmp:mode=1777"]
     depends_on:

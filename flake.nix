@@ -12,7 +12,7 @@
 
       # pyproject.toml is the one list of dependencies; nixpkgs knows them by the same names.
       named = requirements: ps: map (line: ps.${head (match "([a-z0-9-]+).*" line)}) requirements;
-      programs = pkgs: [ pkgs.bubblewrap pkgs.bun pkgs.chromium ];
+      programs = pkgs: [ pkgs.bubblewrap pkgs.bun pkgs.chromium pkgs.nssTools ];
 
       forEachSystem =
         make:

@@ -15,7 +15,7 @@ HIDDEN = "hidden:"
 MAX_CONFIG_BYTES = 256 * 1024
 
 _NOT_SETTINGS = frozenset({"in", "out"})  # a script's folders, set when it is started by hand
-_PATH_SETTINGS = frozenset({"tls_ca", "tls_cert", "tls_key"})
+_PATH_SETTINGS = frozenset({"tls_ca", "tls_cert", "tls_key", "extra_ca"})
 _PROGRAM_SETTINGS = frozenset({"browser", "bun"})  # a path, or else a bare name or an endpoint
 _KEYWORD_SETTINGS = frozenset({"sandbox", "log_level"})
 _MAX_SOCKET_BYTES = 100  # sockaddr_un holds 104 on macOS and 108 on Linux
@@ -45,7 +45,8 @@ def comparable(settings: Mapping[str, str]) -> dict[str, str]:
     """What a server notes of its settings, so that a caller can tell when its own differ."""
     shared = {key: value for key, value in settings.items() if key not in CLIENT_ONLY and key != "home"}
     for key, value in shared.items():
-        if "://" in value or key.endswith(("_key", "_keys", "_secret", "_token", "_password")):
+        may_sign_in = "://" in value or (key == "upstream_proxy" and value != "env")
+        if may_sign_in or key.endswith(("_key", "_keys", "_secret", "_token", "_password")):
             import hashlib
 
             shared[key] = HIDDEN + hashlib.sha256(os.fsencode(value)).hexdigest()[:8]

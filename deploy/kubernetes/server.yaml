@@ -70,6 +70,9 @@ spec: # The autoscaler sets the number of replicas.
             - name: SKILLCELL_PAGE_MEMORY_BYTES # A remote browser enforces it itself.
               valueFrom:
                 configMapKeyRef: { name: skillcell, key: SKILLCELL_PAGE_MEMORY_BYTES, optional: true }
+            - name: SKILLCELL_EXTRA_CA
+              valueFrom:
+                configMapKeyRef: { name: skillcell, key: SKILLCELL_EXTRA_CA, optional: true }
           startupProbe:
             exec: &browser-answers
               command: [bash, -c, ": </dev/tcp/127.0.0.1/3000"]
@@ -88,6 +91,7 @@ spec: # The autoscaler sets the number of replicas.
             - { name: browser-link, mountPath: /link }
             - { name: browser-tmp, mountPath: /tmp }
             - { name: browser-shm, mountPath: /dev/shm }
+            - { name: extra-ca, mountPath: /extra-ca, readOnly: true }
       containers:
         - name: server
           image: skillcell-server:local
@@ -101,6 +105,9 @@ spec: # The autoscaler sets the number of replicas.
             - name: SKILLCELL_DATABASE_URL
               valueFrom:
                 secretKeyRef: { name: skillcell, key: database-url }
+            - name: SKILLCELL_UPSTREAM_PROXY
+              valueFrom:
+                secretKeyRef: { name: skillcell, key: upstream-proxy, optional: true }
             - { name: SKILLCELL_SANDBOX, value: kubernetes }
             - { name: SKILLCELL_BROWSER, value: "ws://127.0.0.1:3000/" }
             - { name: SKILLCELL_HOME, value: /data/home }
@@ -144,6 +151,7 @@ spec: # The autoscaler sets the number of replicas.
             - { name: api, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true }
             - { name: keys, mountPath: /keys, readOnly: true }
             - { name: tls, mountPath: /tls, readOnly: true }
+            - { name: extra-ca, mountPath: /extra-ca, readOnly: true }
             - { name: shared, mountPath: /shared }
             - { name: data, mountPath: /data }
             - { name: tmp, mountPath: /tmp }
@@ -158,6 +166,7 @@ spec: # The autoscaler sets the number of replicas.
             secretName: skillcell
             items: [{ key: master.key, path: master.key }]
         - { name: tls, secret: { secretName: skillcell-tls } }
+        - { name: extra-ca, configMap: { name: skillcell-extra-ca, optional: true } }
         - { name: shared, persistentVolumeClaim: { claimName: skillcell-shared } }
         - { name: data, emptyDir: {} }
         - { name: tmp, emptyDir: {} }

@@ -1,8 +1,9 @@
 """Choosing the back end. There is no unsandboxed one to fall back on."""
 
 import asyncio
+import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
@@ -18,6 +19,7 @@ class SandboxOptions:
     limits: CellLimits
     oci_runtime: str | None = None  # On Kubernetes, a RuntimeClass.
     image: str | None = None  # Used as it is, and never built.
+    build_environment: Callable[[], Mapping[str, str]] = os.environ.copy  # Proxies and authorities.
     bun: str | None = None  # For bubblewrap.
     # For Kubernetes.
     namespace: str = "skillcell-cells"
@@ -40,7 +42,12 @@ async def open_backend(options: SandboxOptions, progress: Callable[[str], None])
 
     try:
         return await DockerBackend.open(
-            options.limits, options.owner, options.image, options.oci_runtime, progress
+            options.limits,
+            options.owner,
+            options.image,
+            options.oci_runtime,
+            progress,
+            options.build_environment,
         )
     except NoEngine as error:
         if options.kind == "docker" or options.oci_runtime:

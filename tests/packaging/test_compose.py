@@ -12,6 +12,7 @@ from testcontainers.core.network import Network
 
 from skillcell_runner.backends import OWNER_LABEL
 from tests.support.cli import Cli, clean_environment
+from tests.support.company import PASSWORD, Authority, tinyproxy
 from tests.support.packaging import ROOT, containers_of, program, run
 from tests.support.service import eventually
 
@@ -125,7 +126,8 @@ def test_the_hosts_cli_runs_a_project_skill_against_a_site_on_the_host(stack, pr
 
 def test_the_browser_has_no_keys_no_socket_and_no_rights(stack):
     browser = stack.inspect("browser")
-    assert [(mount["Destination"], mount["RW"]) for mount in browser["Mounts"]] == [("/secret", False)]
+    mounts = {mount["Destination"]: mount["RW"] for mount in browser["Mounts"]}
+    assert mounts == {"/secret": False, "/extra-ca.pem": False}
     assert not [variable for variable in browser["Config"]["Env"] if variable.startswith("SKILLCELL_")]
     status = stack("exec", "-T", "browser", "cat", "/proc/self/status").ok().out
     for line in ("Uid:\t65532", "CapBnd:\t0000000000000000", "NoNewPrivs:\t1"):
@@ -185,3 +187,21 @@ def test_state_outlives_the_containers_and_cells_do_not(stack, tmp_path):
     assert not containers_of(stack.engine, cells)
     stack.compose.start()
     assert before("runs", "--json", SKILLCELL_ADDRESS=stack.address(7411)).json() == history
+
+
+def test_it_runs_behind_a_companys_proxy_and_authority(stack, project, make_site, tmp_path):
+    """Last, since it leaves the containers with these settings."""
+    authority = Authority(tmp_path)
+    site = make_site({"/": "inside"}, address=stack.host_address, tls=authority.serving(stack.host_address))
+    with tinyproxy(tmp_path, address=stack.host_address, connect_ports=[site.port]) as proxy:
+        variables = {
+            "SKILLCELL_ALLOW_PRIVATE": site.host,
+            "SKILLCELL_UPSTREAM_PROXY": proxy.url,
+            "SKILLCELL_EXTRA_CA": authority.path,
+        }
+        up = [*stack.compose.docker_compose_command(), "up", "--wait", "--no-build", "--pull", "never"]
+        run(*up, cwd=stack.compose.context, variables=variables).ok()
+        done = stack.cli(project(site.host))("run", "read-page", "--arg", f"url={site.url()}")
+        assert done.json() == "inside"
+        assert f"CONNECT {site.host}:{site.port}" in proxy.requests()
+    assert PASSWORD not in stack("logs").ok().out + str(stack.inspect("browser"))

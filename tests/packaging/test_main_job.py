@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.company import Authority, tinyproxy
 from tests.support.machine import bubblewrap_works, lacking
 from tests.support.site import Site
 
@@ -27,7 +28,22 @@ def direct(make_site):
     return Route(make_site(), {"SKILLCELL_ALLOW_PRIVATE": "127.0.0.1"})
 
 
-ROUTES = ["direct"]
+@pytest.fixture
+def through_a_proxy(make_site, tmp_path, user):
+    """With a password, to a site whose certificate comes from the company's own authority."""
+    authority = Authority(Path(tempfile.mkdtemp(dir=user.home)))
+    user.own(authority.path.parent)
+    site = make_site(tls=authority.serving("127.0.0.1"))
+    with tinyproxy(tmp_path, connect_ports=[site.port]) as proxy:
+
+        def check():
+            assert f"CONNECT 127.0.0.1:{site.port}" in proxy.requests()
+
+        settings = {"SKILLCELL_UPSTREAM_PROXY": proxy.url, "SKILLCELL_EXTRA_CA": authority.path}
+        yield Route(site, {"SKILLCELL_ALLOW_PRIVATE": "127.0.0.1", **settings}, check)
+
+
+ROUTES = ["direct", "through_a_proxy"]
 
 
 @pytest.fixture(params=["Docker", "Podman", "bubblewrap"])

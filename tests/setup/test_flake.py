@@ -27,7 +27,7 @@ NIXPKGS = """
       record = name: given:
         derivation { inherit name system; builder = "/bin/sh"; given = toJSON given; } // { asked = given; };
       ps = named (fromJSON ''PYTHON_PACKAGES'') // { buildPythonPackage = given: given; };
-    in named [ "bubblewrap" "buf" "bun" "chromium" "grpcurl" "ruff" ] // {
+    in named [ "bubblewrap" "buf" "bun" "chromium" "grpcurl" "nssTools" "ruff" ] // {
       python3Packages = ps;
       python3.withPackages = choose: toJSON (choose ps);
       python3.buildEnv.override = toJSON;
@@ -66,7 +66,7 @@ def test_every_output_evaluates(nix, tmp_path):
 def test_the_package_has_every_dependency_and_program(nix):
     asked = nix("eval", "--json", ".#packages.x86_64-linux.default.asked").json()
     python, _ = json.JSONDecoder().raw_decode(asked["text"].removeprefix("exec "))
-    assert python["makeWrapperArgs"] == ["--prefix", "PATH", ":", "bubblewrap:bun:chromium"]
+    assert python["makeWrapperArgs"] == ["--prefix", "PATH", ":", "bubblewrap:bun:chromium:nssTools"]
     (library,) = python["extraLibs"]
     assert all(name.startswith(("grpcio", "protobuf")) for name in library["pythonRelaxDeps"])
     assert (library["version"], library["dependencies"]) == (__version__, DEPENDENCIES)

@@ -145,7 +145,8 @@ def test_the_published_bases_are_pulled_where_a_registry_answers(prepare):
     engine = Engine([], registry=True)
     chosen, _ = prepare(engine)
     assert engine.pulls == [chosen.base, chosen.bun] == [bases.PUBLISHED_BASE, bases.PUBLISHED_BUN]
-    assert chosen.build_network == "default"
+    assert chosen.build_network({"HTTPS_PROXY": "http://localhost:1@proxy.example:3128"}) == "default"
+    assert chosen.build_network({"HTTPS_PROXY": "http://me:pw@127.0.0.1:3128"}) == "host"
 
 
 def test_python_skills_get_an_image_where_bun_cannot_be_had(prepare):

@@ -13,7 +13,7 @@ _SECRET = "a-secret-path-for-the-test"
 
 
 @asynccontextmanager
-async def remote_engine(work_dir, *flags):
+async def remote_engine(work_dir, *flags, **changes):
     engine_options(work_dir)  # Skips where there is no Chromium.
     port = free_port()
     child = await asyncio.create_subprocess_exec(
@@ -21,7 +21,7 @@ async def remote_engine(work_dir, *flags):
         stdout=asyncio.subprocess.PIPE,
         env=os.environ | {"SKILLCELL_BROWSER_SECRET": _SECRET},
     )
-    engine = Engine(engine_options(work_dir, browser=f"ws://127.0.0.1:{port}/{_SECRET}"))
+    engine = Engine(engine_options(work_dir, browser=f"ws://127.0.0.1:{port}/{_SECRET}", **changes))
     try:
         assert b"ready" in await child.stdout.readline()
         yield engine

@@ -65,6 +65,7 @@ class DockerBackend(Backend):
         image: str | None,
         oci_runtime: str | None,
         progress: Callable[[str], None],
+        build_environment: Callable[[], Mapping[str, str]],
     ) -> "DockerBackend":
         """Builds the cell image if it is missing or stale, unless `image` names one."""
         client, engine = await asyncio.to_thread(connect)
@@ -75,7 +76,7 @@ class DockerBackend(Backend):
 
         def find_image() -> str:
             if image is None:
-                return ensure_cell_image(client, report)
+                return ensure_cell_image(client, report, build_environment())
             client.images.get(image)
             return image
 

@@ -7,6 +7,8 @@ installs Bun. `Dockerfile`, `cell.txt` and `runtime.txt` here are links in a che
 
 from __future__ import annotations
 
+import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -15,9 +17,11 @@ if TYPE_CHECKING:
     from skillcell_runner.image.programs import Progress
 
 
-def ensure_cell_image(client: DockerClient, progress: Progress) -> str:
+def ensure_cell_image(
+    client: DockerClient, progress: Progress, environ: Mapping[str, str] = os.environ
+) -> str:
     """Return the current image's tag, building it if it is missing or stale. Blocks."""
     # Imported late, so that bubblewrap can find Bun in this package without loading the Docker SDK.
     from skillcell_runner.image import cell
 
-    return cell.ensure_cell_image(client, progress)
+    return cell.ensure_cell_image(client, progress, environ)

@@ -1,5 +1,6 @@
 """The images that the Dockerfile starts from: pulled where a registry answers, else made here."""
 
+import re
 import shlex
 import shutil
 import ssl
@@ -15,7 +16,13 @@ from docker.errors import APIError, ImageNotFound
 from skillcell_runner.errors import RunnerError, SandboxUnavailable
 from skillcell_runner.image import credentials
 from skillcell_runner.image.bun import BUN_VERSION, install_bun
-from skillcell_runner.image.programs import Progress, packages_only, run_program
+from skillcell_runner.image.programs import (
+    Progress,
+    packages_only,
+    proxy_variables,
+    run_program,
+    without_passwords,
+)
 
 DEBIAN_RELEASE = "bookworm"
 PUBLISHED_BASE = f"debian:{DEBIAN_RELEASE}-slim"
@@ -25,6 +32,7 @@ LOCAL_BUN = f"skillcell-bun:{BUN_VERSION}"
 
 # mmdebstrap needs the others to work without root.
 BOOTSTRAP_PACKAGES = ("mmdebstrap", "uidmap", "fakechroot", "fakeroot")
+_ON_LOOPBACK = re.compile(r"(^|[/@])(localhost|127(\.\d+){3}|\[::1\])(:\d+)?/?$")
 
 
 class BootstrapMissing(SandboxUnavailable):
@@ -41,10 +49,17 @@ class Bases:
         # Without Bun, its stage is the bare base, which has nothing to copy.
         return {"BASE_IMAGE": self.base, "BUN_IMAGE": self.bun or self.base}
 
-    @property
-    def build_network(self) -> str:
+    def build_network(self, environ: Mapping[str, str]) -> str:
         # A machine without a registry often has its package mirror where only the host can reach it.
-        return "host" if self.base == LOCAL_BASE else "default"
+        # So it is with a proxy on loopback, such as one that signs in to a company's.
+        proxies = proxy_variables(environ)
+        is_local = any(_ON_LOOPBACK.search(proxies.get(name, "")) for name in ("http_proxy", "https_proxy"))
+        return "host" if self.base == LOCAL_BASE or is_local else "default"
+
+    def authorities_to_add(self, environ: Mapping[str, str]) -> bytes:
+        """What the host trusts, for a build's downloads. A base that was made here knows that already."""
+        is_needed = self.base != LOCAL_BASE or environ.get("SKILLCELL_EXTRA_CA")
+        return bundle.read_bytes() if is_needed and (bundle := host_ca_bundle(environ)) else b""
 
 
 def has_image(client: DockerClient, tag: str) -> bool:
@@ -77,7 +92,7 @@ def _pull(client: DockerClient, tag: str, progress: Progress) -> bool:
     try:
         client.images.pull(tag, auth_config=credentials.for_pulling(progress))
     except APIError as error:
-        progress(f"cannot pull {tag}: {error.explanation}")
+        progress(f"cannot pull {tag}: {without_passwords(str(error.explanation))}")
         return False
     return True
 
@@ -105,7 +120,7 @@ def _make_base(client: DockerClient, progress: Progress, environ: Mapping[str, s
     with tempfile.TemporaryDirectory(prefix="skillcell-base-") as folder:
         root = Path(folder, "root.tar")
         try:
-            run_program([*command, DEBIAN_RELEASE, str(root)])
+            run_program([*command, DEBIAN_RELEASE, str(root)], environ)
         except SandboxUnavailable as error:
             if "unable to pick chroot mode" not in error.message:
                 raise

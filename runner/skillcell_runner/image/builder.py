@@ -18,12 +18,11 @@ from docker.errors import DockerException
 from skillcell_runner.errors import SandboxUnavailable
 from skillcell_runner.image import credentials
 from skillcell_runner.image.bases import Bases
-from skillcell_runner.image.programs import Progress
+from skillcell_runner.image.programs import Progress, download_hint, proxy_variables, without_passwords
 
 BuildContext = Mapping[str, bytes]
 
 RECIPE_DIR = Path(__file__).parent
-_INHERITED_ARGUMENTS = ("PIP_INDEX_URL", "http_proxy", "https_proxy", "no_proxy")
 
 
 def tag_for(stage: str, context: BuildContext) -> str:
@@ -58,11 +57,17 @@ def build(
     stage: str,
     bases: Bases,
     progress: Progress,
+    environ: Mapping[str, str],
     labels: dict[str, str] | None = None,
 ) -> None:
     tag = tag_for(stage, context)
     progress(f"building the image {tag}")
-    inherited = {name: os.environ[name] for name in _INHERITED_ARGUMENTS if name in os.environ}
+    # The engine keeps proxy variables out of an image's history, and no image is made of the stage with pip.
+    inherited = proxy_variables(environ) | {
+        name: environ[name] for name in ["PIP_INDEX_URL"] if name in environ
+    }
+    if authorities := bases.authorities_to_add(environ):
+        context = {**context, "extra-ca.pem": authorities}
     recent: collections.deque[str] = collections.deque(maxlen=12)
     step = ""
     credentials.send_none_with_builds(client.api)
@@ -73,15 +78,14 @@ def build(
         tag=tag,
         buildargs=inherited | bases.build_arguments,
         labels=labels,
-        network_mode=bases.build_network,
+        network_mode=bases.build_network(environ),
         forcerm=True,
         decode=True,
     ):
         if "error" in message:
-            raise SandboxUnavailable(
-                "\n".join([f"The image {tag} could not be built:", *recent, message["error"]]),
-                "Check that builds can reach apt's and pip's mirrors, then run `skillcell doctor --fix`.",
-            )
+            said = "\n".join([f"The image {tag} could not be built:", *recent, message["error"]])
+            hint = "Check that builds can reach apt's and pip's mirrors, then run `skillcell doctor --fix`."
+            raise SandboxUnavailable(without_passwords(said), download_hint(said, hint))
         for line in filter(None, map(str.strip, message.get("stream", "").splitlines())):
             recent.append(line)
             if line.startswith("Step "):

@@ -43,7 +43,7 @@ def install_bun(progress: Progress, environ: Mapping[str, str]) -> Path:
         with tempfile.TemporaryDirectory(dir=prefix.parent) as folder:
             whole, trimmed = Path(folder, "whole"), Path(folder, "trimmed")
             source = ["--override-channels", "--channel", "conda-forge", f"bun={BUN_VERSION}"]
-            run_program([conda, "create", "--yes", "--quiet", "--prefix", str(whole), *source])
+            run_program([conda, "create", "--yes", "--quiet", "--prefix", str(whole), *source], environ)
             _copy_with_libraries(whole.resolve(), trimmed)
             trimmed.rename(prefix)
     except OSError as error:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from docker import DockerClient
@@ -36,7 +37,12 @@ def cell_image_has_bun(client: DockerClient, tag: str) -> bool:
 
 
 def ensure_cell_image(
-    client: DockerClient, progress: Progress, *, retry_bun: bool = False, recipe: BuildContext | None = None
+    client: DockerClient,
+    progress: Progress,
+    environ: Mapping[str, str] = os.environ,
+    *,
+    retry_bun: bool = False,
+    recipe: BuildContext | None = None,
 ) -> str:
     """Return the current image's tag, building it if need be. Blocks.
 
@@ -52,8 +58,8 @@ def ensure_cell_image(
         return tag
     with building(progress):
         if not usable():
-            bases = prepare_bases(client, progress, os.environ)
+            bases = prepare_bases(client, progress, environ)
             if bases.bun or not has_image(client, tag):
                 labels = {_BUN_LABEL: "yes" if bases.bun else "no"}
-                build(client, recipe, "cell", bases, progress, labels)
+                build(client, recipe, "cell", bases, progress, environ, labels)
     return tag

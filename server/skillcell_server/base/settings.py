@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from skillcell.company_network import download_environment
 from skillcell.errors import Reason, SkillcellError
 from skillcell.units import parse_duration, parse_size
 
@@ -90,6 +91,12 @@ class Settings(BaseModel):
     allow_unsandboxed_browser: bool = _default(False, "Waive Chromium's sandbox where it cannot start")
     guard: bool = _default(False, "Put every run and browse under the request guard")
     allow_private: Names = _default((), "Non-public networks or hosts that pages may reach, comma-separated")
+    upstream_proxy: str | None = Field(
+        default=None,
+        repr=False,
+        description="The company's proxy, as `http://USER:PASSWORD@HOST:PORT`, or `env` for `HTTPS_PROXY`",
+    )
+    extra_ca: Location | None = _default(None, "A PEM file of more certificate authorities to trust")
     proxy_host: str = _default("127.0.0.1", "The address that the egress proxy binds")
     proxy_advertised_host: str | None = _default(None, "The proxy's host as a remote browser reaches it")
     warm_contexts: Annotated[int, Field(ge=0)] = _default(1, "Idle browser contexts; they grow likewise")
@@ -153,6 +160,11 @@ def read_settings(raw: Mapping[str, str]) -> Settings:
             f"SKILLCELL_{key.upper()} is wrong: {cause}",
             f"Correct the variable, or `{key}` in config.toml",
         ) from None
+
+
+def setup_environment(settings: Settings) -> dict[str, str]:
+    """For the programs that download and build."""
+    return download_environment(settings.upstream_proxy, settings.extra_ca, os.environ)
 
 
 def unknown_key_warnings(raw: Mapping[str, str]) -> list[str]:

@@ -10,7 +10,7 @@ from dataclasses import asdict
 from skillcell.cli.console import Console
 from skillcell.config import load_settings
 from skillcell.errors import ExitCode
-from skillcell_server.base.settings import read_settings
+from skillcell_server.base.settings import read_settings, setup_environment
 from skillcell_server.doctor.checks import examine
 from skillcell_server.doctor.findings import Finding, FindingState
 from skillcell_server.doctor.fix import fix
@@ -42,7 +42,7 @@ def _doctor(options: argparse.Namespace, console: Console) -> ExitCode:
         reset(settings, console.note)
         return ExitCode.DONE
     if options.fix:
-        fix(settings, os.environ, console.note)
+        fix(settings, setup_environment(settings), console.note)
     if options.no_check:
         return ExitCode.DONE
 

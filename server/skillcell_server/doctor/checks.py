@@ -24,6 +24,7 @@ from skillcell_server.browser.engine import Engine
 from skillcell_server.browser.engine.driver import require_driver_patch
 from skillcell_server.browser.engine.locate import find_browser, is_endpoint
 from skillcell_server.browser.engine.options import engine_options
+from skillcell_server.doctor.company_network import check_company_network
 from skillcell_server.doctor.docker_engine import engine_for_cells
 from skillcell_server.doctor.findings import Finding, FindingState, failure
 from skillcell_server.doctor.machine import check_browser_choice, check_credential_helpers, check_engine
@@ -40,6 +41,7 @@ async def examine(settings: Settings, raw: Mapping[str, str]) -> list[Finding]:
         *(Finding("settings", FindingState.WARNING, warning) for warning in unknown_key_warnings(raw)),
         check_home(settings.home),
         *_check_server(server, raw),
+        *check_company_network(settings, os.environ),
     ]
     # In a home of its own, so that the checks touch nothing of a running server's.
     with tempfile.TemporaryDirectory(prefix="skillcell-doctor-") as folder:

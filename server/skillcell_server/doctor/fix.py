@@ -14,10 +14,11 @@ from skillcell_runner.errors import RunnerError
 from skillcell_runner.image.bases import BOOTSTRAP_PACKAGES, BootstrapMissing
 from skillcell_runner.image.bun import find_bun, install_bun
 from skillcell_runner.image.cell import ensure_cell_image
-from skillcell_runner.image.programs import Progress, packages_only, run_program
+from skillcell_runner.image.programs import Progress, download_hint, packages_only, run_program
 from skillcell_server.base.settings import Settings
+from skillcell_server.browser.engine.authorities import CERTUTIL_PACKAGE, lacks_certutil
 from skillcell_server.browser.engine.driver import driver_command
-from skillcell_server.browser.engine.locate import find_browser, is_outdated_download, is_snap
+from skillcell_server.browser.engine.locate import find_browser, is_endpoint, is_outdated_download, is_snap
 from skillcell_server.doctor.docker_engine import engine_for_cells
 from skillcell_server.doctor.packages import install_packages, is_debian, may_install, needs_root
 
@@ -30,20 +31,22 @@ def fix(settings: Settings, environ: Mapping[str, str], progress: Progress) -> N
     for_browser = [] if settings.browser else _get_browser(environ, progress)
     if "libatomic" in _missing_libraries(driver_command()[0]):
         for_browser.append("libatomic1")
+    if settings.extra_ca and not is_endpoint(settings.browser or "") and lacks_certutil():
+        for_browser.append(CERTUTIL_PACKAGE)
     if client := engine_for_cells(settings):
         with closing(client):
-            for_image = [] if settings.cell_image else _get_image(client, progress)
+            for_image = [] if settings.cell_image else _get_image(client, environ, progress)
             # So that runs go on when the engine is down. Not worth asking anybody for root.
             spare = _bubblewrap_packages(settings) if may_install() else []
             _install(for_browser, for_image + spare, environ, progress)
             if for_image:
-                ensure_cell_image(client, progress)
+                ensure_cell_image(client, progress, environ)
     else:
         if settings.sandbox in ("auto", "bubblewrap") and not (settings.bun or find_bun(environ)):
             _get_bun(environ, progress)
         _install(for_browser, _bubblewrap_packages(settings), environ, progress)
     if not settings.browser:
-        _get_browser_libraries(find_browser(None), progress)
+        _get_browser_libraries(find_browser(None), environ, progress)
 
 
 def _install(
@@ -75,7 +78,9 @@ def _get_browser(environ: Mapping[str, str], progress: Progress) -> list[str]:
     except RunnerError as error:
         if not is_debian():
             message = f"Chromium could not be downloaded: {error.message}"
-            raise SkillcellError(Reason.BROWSER_UNAVAILABLE, message, hint) from None
+            raise SkillcellError(
+                Reason.BROWSER_UNAVAILABLE, message, download_hint(error.message, hint)
+            ) from None
         progress("the download failed, so Chromium must come from Debian's packages")
         return list(_CHROMIUM_PACKAGES)
     return []
@@ -96,7 +101,7 @@ def _download_browser(environ: Mapping[str, str], progress: Progress) -> None:
     run_program([*_PLAYWRIGHT, "install", "chromium-headless-shell"], environ)
 
 
-def _get_browser_libraries(browser: str, progress: Progress) -> None:
+def _get_browser_libraries(browser: str, environ: Mapping[str, str], progress: Progress) -> None:
     """A downloaded Chromium comes without the system libraries that it loads."""
     if not _missing_libraries(browser):
         return
@@ -104,7 +109,7 @@ def _get_browser_libraries(browser: str, progress: Progress) -> None:
     if os.geteuid():
         raise needs_root(Reason.BROWSER_UNAVAILABLE, "Installing Chromium's libraries", command)
     progress("installing the system libraries that Chromium needs")
-    run_program(command)
+    run_program(command, environ)
 
 
 def _missing_libraries(program: str) -> list[str]:
@@ -114,9 +119,9 @@ def _missing_libraries(program: str) -> list[str]:
         return []  # A launcher script, or a system with no ldd.
 
 
-def _get_image(client: DockerClient, progress: Progress) -> list[str]:
+def _get_image(client: DockerClient, environ: Mapping[str, str], progress: Progress) -> list[str]:
     try:
-        ensure_cell_image(client, progress, retry_bun=True)
+        ensure_cell_image(client, progress, environ, retry_bun=True)
     except BootstrapMissing:
         return list(BOOTSTRAP_PACKAGES)
     return []

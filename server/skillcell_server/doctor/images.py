@@ -6,6 +6,7 @@ Prints their tags as JSON. With --bases it only prepares the base images, and pr
 import argparse
 import os
 import sys
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 
@@ -15,6 +16,8 @@ import skillcell
 import skillcell_runner
 import skillcell_server
 from skillcell.cli.console import Console
+from skillcell.company_network import download_environment
+from skillcell.config import load_settings
 from skillcell.errors import ExitCode, Reason
 from skillcell_runner.image.bases import BOOTSTRAP_PACKAGES, Bases, BootstrapMissing, has_image, prepare_bases
 from skillcell_runner.image.builder import RECIPE_DIR, BuildContext, build, building, tag_for
@@ -45,38 +48,45 @@ def service_context() -> BuildContext:
     return {name: path.read_bytes() for name, path in files.items()}
 
 
-def ensure_bases(client: DockerClient, progress: Progress) -> Bases:
+def ensure_bases(client: DockerClient, progress: Progress, environ: Mapping[str, str]) -> Bases:
     try:
-        return prepare_bases(client, progress, os.environ)
+        return prepare_bases(client, progress, environ)
     except BootstrapMissing:
-        install_packages(BOOTSTRAP_PACKAGES, Reason.SANDBOX_UNAVAILABLE, os.environ, progress)
-    return prepare_bases(client, progress, os.environ)
+        install_packages(BOOTSTRAP_PACKAGES, Reason.SANDBOX_UNAVAILABLE, environ, progress)
+    return prepare_bases(client, progress, environ)
 
 
-def ensure_service_images(client: DockerClient, progress: Progress) -> dict[str, str]:
+def ensure_service_images(
+    client: DockerClient, progress: Progress, environ: Mapping[str, str]
+) -> dict[str, str]:
     context = service_context()
     tags = {stage: tag_for(stage, context) for stage in ("browser", "server")}
     if missing := [stage for stage, tag in tags.items() if not has_image(client, tag)]:
         # After a wait for a racer, these builds find every step in the cache.
         with building(progress):
-            bases = ensure_bases(client, progress)
+            bases = ensure_bases(client, progress, environ)
             for stage in missing:
-                build(client, context, stage, bases, progress)
-    return {"cell": ensure_cell_image(client, progress), **tags}
+                build(client, context, stage, bases, progress, environ)
+    return {"cell": ensure_cell_image(client, progress, environ), **tags}
 
 
 def main(console: Console) -> ExitCode:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bases", action="store_true")
     only_bases = parser.parse_args().bases
+    raw = load_settings(os.environ)
+    environ = download_environment(raw.get("upstream_proxy"), raw.get("extra_ca"), os.environ)
     with closing(the_engine()) as client:
         if only_bases:
             with building(console.note):
-                bases = ensure_bases(client, console.note)
-            for name, value in {**bases.build_arguments, "BUILD_NETWORK": bases.build_network}.items():
+                bases = ensure_bases(client, console.note, environ)
+            for name, value in {
+                **bases.build_arguments,
+                "BUILD_NETWORK": bases.build_network(environ),
+            }.items():
                 console.print(f"{name}={value}")
         else:
-            console.json(ensure_service_images(client, console.note))
+            console.json(ensure_service_images(client, console.note, environ))
     return ExitCode.DONE
 
 

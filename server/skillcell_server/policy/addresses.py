@@ -5,7 +5,7 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.hosts import split_host
-from skillcell_server.policy.domains import is_address
+from skillcell_server.policy.domains import is_address, is_public_name
 
 Address = IPv4Address | IPv6Address
 
@@ -66,6 +66,12 @@ class AddressRule:
             self._networks.append((ip_network(plain_address(name)), port))
         else:
             self._names.append((name, port))
+
+    def allows_unresolved(self, name: str, port: int) -> bool:
+        """Whether to let an upstream proxy connect to a name that only it can resolve."""
+        return is_public_name(name) or any(
+            listed == name and only in (None, port) for listed, only in self._names
+        )
 
     def allows(self, name: str, address: Address, port: int) -> bool:
         """Whether to connect to `address`, which `name` resolved to."""

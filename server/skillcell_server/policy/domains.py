@@ -26,6 +26,12 @@ def is_public_suffix(name: str) -> bool:
     return name != "localhost" and not is_address(name) and _suffixes().privatesuffix(name) is None
 
 
+def is_public_name(name: str) -> bool:
+    """Whether it could be in the public DNS, as `wiki`, `wiki.corp` and `db.internal` could not."""
+    ends_in_a_known_suffix = _suffixes().publicsuffix(name, accept_unknown=False) is not None
+    return "." in name and ends_in_a_known_suffix and not name.endswith(".arpa")
+
+
 def registrable_domain(host: str) -> str:
     """`google.com` for `mail.google.com`, given a host or a URL.
 

@@ -10,7 +10,7 @@ from skillcell_runner.backend import Backend, Cell, CellLimits
 from skillcell_runner.choose import SandboxOptions, open_backend
 from skillcell_runner.pool import WarmPool
 from skillcell_server.base.home import home_id
-from skillcell_server.base.settings import Settings
+from skillcell_server.base.settings import Settings, setup_environment
 
 _BUN_DEMAND_SECONDS = 600
 
@@ -83,6 +83,7 @@ def sandbox_options(settings: Settings) -> SandboxOptions:
         ),
         oci_runtime=settings.oci_runtime,
         image=settings.cell_image,
+        build_environment=lambda: setup_environment(settings),
         bun=settings.bun,
         namespace=settings.kubernetes_namespace,
         cut_network=settings.kubernetes_cut_network,

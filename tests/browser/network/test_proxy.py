@@ -75,7 +75,7 @@ async def test_a_live_run_checks_certificates(lease, make_site, tmp_path):
     guarded, url = await lease(site.host), f"https://{site.host}:{site.port}/"
     with pytest.raises(Error, match="ERR_CERT_AUTHORITY_INVALID"):
         await guarded.page.goto(url)
-    with pytest.raises(SkillcellError, match="certificate verify failed"):
+    with pytest.raises(SkillcellError, match="unknown authority"):
         await guarded.fetch(url, 100)
     assert site.requests == []
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from playwright.async_api import BrowserContext, Download, Frame, Page
+from playwright.async_api import BrowserContext, Download, Frame, Page, Request
 
 from skillcell_server.browser.engine.cookie_stores import BrowserCookies
 from skillcell_server.browser.engine.downloads import discard, finish_within_bounds
@@ -64,6 +64,7 @@ class GuardedContext(WebContext):
         self._work_dir = work_dir
         self._watch(bare.page)
         bare.context.on("page", self._watch)
+        bare.context.on("requestfailed", self._check_failure)
 
     async def prepare(self) -> None:
         if self._recorder:
@@ -90,6 +91,10 @@ class GuardedContext(WebContext):
         if not self.network.rules.guard.websockets:
             page.on("websocket", lambda _: self.network.reports.warn(_NO_WEBSOCKET))
         self.network.reports.page_arrived(page.url)
+
+    def _check_failure(self, request: Request) -> None:
+        if "ERR_CERT_AUTHORITY_INVALID" in (request.failure or "") and (target := web_target(request.url)):
+            self.network.reports.authority_unknown(*target)
 
     def _check_arrival(self, frame: Frame) -> None:
         if frame.parent_frame is None:

@@ -36,7 +36,9 @@ _LONGEST_BACKOFF_SECONDS = 30.0
 class Engine:
     def __init__(self, options: EngineOptions, shared_egress: Egress | None = None) -> None:
         self.options = options
-        self._egress = shared_egress or Egress(AddressRule(options.allow_private), options.own_ports)
+        self._egress = shared_egress or Egress(
+            AddressRule(options.allow_private), options.own_ports, options.upstream_proxy, options.authorities
+        )
         self._owns_egress = shared_egress is None
         self._current: Instance | None = None
         self._retiring: set[Instance] = set()

@@ -123,6 +123,8 @@ class Fetcher:
         try:
             exchange = await self._download(request, url, client, max_bytes)
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+            if unsent := self._connections.failure_before_sending(url, error):
+                raise unsent from None
             cause = error.message if isinstance(error, aiohttp.ClientResponseError) else str(error)
             failure = unreachable(shown_url(str(url)), cause or "it stopped answering")
             if request.method != "GET" and not isinstance(error, aiohttp.ClientConnectorError):
@@ -146,22 +148,22 @@ class Fetcher:
         asking = client.request(
             request.method,
             url,
-            headers=sent,
             data=request.body or None,
             allow_redirects=False,
             trace_request_ctx=has_left,
+            **self._connections.route(url, sent),
         )
         async with await self._answer(asking, has_left) as response:
+            self._connections.check_answer(url, response.status)
             if request.method != "HEAD":
                 _require_within(response.content_length or 0, max_bytes, str(url))
             body = bytearray()
             async for chunk in response.content.iter_any():
                 body += chunk
                 _require_within(len(body), max_bytes, str(url))
+        content = self._connections.without_password(url, response.status, bytes(body))
         received = tuple((str(name), value) for name, value in response.headers.items())
-        return Exchange(
-            request.method, str(url), response.status, response.reason or "", received, bytes(body)
-        )
+        return Exchange(request.method, str(url), response.status, response.reason or "", received, content)
 
     async def _answer(
         self, asking: Awaitable[aiohttp.ClientResponse], has_left: asyncio.Event

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from playwright.async_api import Browser, CDPSession, Error, Playwright
 
 from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.engine.authorities import trusting_environment
 from skillcell_server.browser.engine.confinement import (
     NO_DNS_RULE,
     REQUIRED_FLAGS,
@@ -55,12 +56,13 @@ async def launch(
     """`keep_trying` says whether to go on waiting for a remote browser that does not answer."""
     if is_endpoint(browser):
         return await _connect(playwright, browser, keep_trying)
+    trusting = await asyncio.to_thread(trusting_environment, options.authorities, folder)
 
     async def start(browser: str, waiver: str = "") -> Launched:
         started = await playwright.chromium.launch(
             executable_path=browser,
             args=chromium_flags(options.proxy_advertised_host or options.proxy_host),
-            env={**scrubbed_environment(os.environ, window=options.window)},
+            env={**scrubbed_environment(os.environ, window=options.window), **trusting},
             chromium_sandbox=not waiver,
             headless=not options.window,
             artifacts_dir=folder,

@@ -6,6 +6,7 @@ from urllib.parse import urldefrag
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.hosts import join_host
+from skillcell_server.browser.network.connection_errors import unknown_authority
 from skillcell_server.policy.sites import web_target
 
 _MAX_WARNINGS = 20
@@ -66,6 +67,13 @@ class NetworkReports:
             self._warned.add(warning)  # The browser's spare connections fail too.
         elif error.reason is Reason.ADDRESS_NOT_ALLOWED:
             self.warn(warning)
+
+    def authority_unknown(self, name: str, port: int) -> None:
+        error = unknown_authority(join_host(name, port), by_chromium=True)
+        if self._stop_awaiting(lambda awaited: web_target(awaited) == (name, port)):
+            self.refusal = error
+        else:
+            self.warn(f"a sub-resource is missing: {error.message}; {error.hint}")
 
     def not_recorded(self, url: str, error: SkillcellError) -> bool:
         if self._stop_awaiting(lambda awaited: awaited == url):

@@ -1,9 +1,11 @@
 """What the operator sets for the browser, and what each run asks of it."""
 
+import os
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from skillcell.company_network import UpstreamProxy, read_authorities, read_proxy
 from skillcell_server.base.settings import Settings
 from skillcell_server.browser.recording.recording import Recording
 from skillcell_server.policy.sites import Sites
@@ -20,6 +22,8 @@ class EngineOptions:
     # With both left alone, a remote browser gets proxies on the address that faces it.
     proxy_host: str = "127.0.0.1"
     proxy_advertised_host: str | None = None
+    upstream_proxy: UpstreamProxy | None = None
+    authorities: Sequence[str] = ()  # Certificates in PEM, trusted besides the usual ones.
     locale: str = "en-US"
     warm_contexts: int = 2
     window: bool = False  # Show a real window; needs a display and a full Chromium.
@@ -46,6 +50,8 @@ def engine_options(settings: Settings, own_ports: set[int]) -> EngineOptions:
         own_ports=lambda: own_ports,
         proxy_host=settings.proxy_host,
         proxy_advertised_host=settings.proxy_advertised_host,
+        upstream_proxy=read_proxy(settings.upstream_proxy, os.environ),
+        authorities=read_authorities(settings.extra_ca),
         locale=settings.browser_locale,
         warm_contexts=settings.warm_contexts,
         page_memory_bytes=settings.page_memory_bytes,

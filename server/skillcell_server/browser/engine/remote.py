@@ -17,8 +17,10 @@ import threading
 import time
 from pathlib import Path
 
+from skillcell.company_network import read_authorities
 from skillcell.errors import Reason, SkillcellError
 from skillcell.units import parse_size
+from skillcell_server.browser.engine.authorities import trusting_environment
 from skillcell_server.browser.engine.confinement import chromium_flags, scrubbed_environment
 from skillcell_server.browser.engine.driver import driver_command
 from skillcell_server.browser.engine.locate import find_browser
@@ -44,6 +46,11 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--secret-file", type=Path, help="in place of SKILLCELL_BROWSER_SECRET")
     parser.add_argument("--chromium", help="its path (default: found)")
     parser.add_argument("--proxy-name", help="the server's name or address, which `access: script` needs")
+    parser.add_argument(
+        "--extra-ca",
+        default=os.environ.get("SKILLCELL_EXTRA_CA"),
+        help="a PEM file of more certificate authorities to trust (default: SKILLCELL_EXTRA_CA)",
+    )
     parser.add_argument("--sandbox", action="store_true", help="also use Chromium's own sandbox")
     parser.add_argument(
         "--page-memory",
@@ -75,11 +82,13 @@ def _serve(arguments: argparse.Namespace, config: Path) -> int:
         "chromiumSandbox": arguments.sandbox,
     }
     config.write_text(json.dumps(options))
+    trusting = trusting_environment(read_authorities(arguments.extra_ca), config.parent)
+    environment = scrubbed_environment(os.environ) | trusting
     node, cli = driver_command()
     command = [node, "-e", _SERVE, str(Path(cli).parent), str(config)]
     threading.Thread(target=kill_those_over, args=(arguments.page_memory,), daemon=True).start()
     while True:
-        with subprocess.Popen(command, stdin=subprocess.PIPE, env=scrubbed_environment(os.environ)) as child:
+        with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment) as child:
             if status := child.wait():  # It never got as far as a browser, or was itself killed.
                 print(f"The browser's server ended with status {status}", file=sys.stderr)
                 return 1

@@ -3,8 +3,10 @@
 import asyncio
 import socket
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Protocol
 
+from skillcell.company_network import UpstreamProxy
 from skillcell.errors import SkillcellError
 from skillcell.hosts import join_host
 from skillcell_server.browser.engine.network_reports import NetworkReports
@@ -13,6 +15,7 @@ from skillcell_server.browser.network.egress import Egress
 from skillcell_server.browser.network.interception import OnAnswer, Outgoing, PausedRequest, Send
 from skillcell_server.browser.network.proxy import relay
 from skillcell_server.browser.network.socks import Accept
+from skillcell_server.browser.network.upstream import UpstreamPassage
 from skillcell_server.browser.recording.recording import Playback
 from skillcell_server.browser.recording.replay import ReplayServer
 from skillcell_server.policy.site_errors import outside_sites
@@ -134,10 +137,23 @@ class SessionNetwork:
         elif self._replay:
             await accept()
             await self._replay.serve(client)
+        elif upstream := self.egress.upstream_for(name, port):
+            await self._pass_upstream(upstream, name, port, client, accept)
         elif site := await self._connect(name, port):
             with site:
                 await accept()
                 await relay(client, site, self._may_send)
+
+    async def _pass_upstream(
+        self, upstream: UpstreamProxy, name: str, port: int, client: socket.socket, accept: Accept
+    ) -> None:
+        connect = partial(self.egress.connect_upstream, upstream, join_host(name, port))
+        try:
+            await self.egress.require_allowed_upstream(name, port)
+            await accept()
+            await UpstreamPassage(upstream, name, port, self._may_send).carry(client, connect)
+        except SkillcellError as error:
+            self.reports.connection_failed(name, port, error)
 
     async def _connect(self, name: str, port: int) -> socket.socket | None:
         try:

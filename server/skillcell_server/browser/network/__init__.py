@@ -1,6 +1,7 @@
 """What may leave the browser.
 
 Each context sends all its traffic through its own `proxy`, and `egress` decides on each connection by its
-address. A proxy cannot see into TLS, so `interception` sits on the browser's own DevTools connection.
+address. `upstream` carries it on through a company's proxy, if there is one.
+A proxy cannot see into TLS, so `interception` sits on the browser's own DevTools connection.
 It pauses each page and each write until the context that `senders` ties it to has agreed.
 """

@@ -2,21 +2,58 @@
 
 import os
 import socket
+import sys
 
+from skillcell.company_network import UpstreamProxy
 from skillcell.errors import Reason, SkillcellError
 from skillcell.hosts import join_host
 from skillcell_server.policy.addresses import Address
 from skillcell_server.policy.domains import is_address
 
 _UNDER_COMPOSE = ". Under docker compose, your own machine is host.docker.internal instead"
+_CHECK = "check the address and the server's network, then try again"
+_WITH_A_PROXY = "If the web is behind a company's proxy, set the server's SKILLCELL_UPSTREAM_PROXY"
 
 
-def unreachable(host: str, cause: str) -> SkillcellError:
+def unreachable(host: str, cause: str, *, directly: bool = False) -> SkillcellError:
     return SkillcellError(
         Reason.SITE_UNREACHABLE,
         f"{host} cannot be reached: {cause}",
-        "check the address and the server's network, then try again",
+        f"{_CHECK}. {_WITH_A_PROXY}" if directly else _CHECK,
     )
+
+
+def proxy_failed(proxy: UpstreamProxy, target: str, how: str, hint: str = "") -> SkillcellError:
+    return SkillcellError(
+        Reason.SITE_UNREACHABLE,
+        f"{target} cannot be reached: the proxy at {proxy} {how}",
+        hint or "check the server's SKILLCELL_UPSTREAM_PROXY, and that the proxy is up",
+    )
+
+
+def proxy_refused(proxy: UpstreamProxy, target: str, status: int) -> SkillcellError:
+    """Only the status is shown. A proxy's own words may quote the request, password and all."""
+    if status in (401, 407):
+        how = "refused the user name and password" if proxy.credentials else "wants a user name and password"
+        hint = (
+            "set the server's SKILLCELL_UPSTREAM_PROXY to http://USER:PASSWORD@HOST:PORT (Basic sign-in only)"
+        )
+    else:
+        how = "refused it" if status < 500 else "could not connect to it"
+        hint = (
+            "check the address and the proxy's rules. To reach it directly, add it to the server's NO_PROXY"
+        )
+    return proxy_failed(proxy, target, f"{how} ({status})", hint)
+
+
+def unknown_authority(target: str, *, by_chromium: bool) -> SkillcellError:
+    hint = (
+        "if you trust its issuer, such as your company, name its PEM file in the server's SKILLCELL_EXTRA_CA"
+    )
+    if by_chromium and sys.platform == "darwin":
+        hint += ", and add it to the keychain, as `skillcell doctor` shows"
+    message = f"{target} cannot be reached: its certificate comes from an unknown authority"
+    return SkillcellError(Reason.SITE_UNREACHABLE, message, hint)
 
 
 def cause_of(error: OSError | UnicodeError) -> str:
@@ -41,5 +78,14 @@ def not_public(name: str, address: Address) -> SkillcellError:
         f"{subject} not a public address",
         f"an operator can allow it: add {join_host(name, None)} to the server's SKILLCELL_ALLOW_PRIVATE"
         + aside,
+        {"host": name},
+    )
+
+
+def not_a_public_name(name: str) -> SkillcellError:
+    return SkillcellError(
+        Reason.ADDRESS_NOT_ALLOWED,
+        f"{name} is not a public name, and only the upstream proxy could tell its address",
+        f"an operator can allow it: add {name} to the server's SKILLCELL_ALLOW_PRIVATE",
         {"host": name},
     )

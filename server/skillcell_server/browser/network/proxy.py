@@ -6,15 +6,16 @@ to get wrong. Each context has a listener of its own: the port says whose rules 
 
 import asyncio
 import socket
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
+from typing import Any
 
 from skillcell_server.browser.network.egress import family_of
 from skillcell_server.browser.network.socks import Tunnel, readable, serve_client
 from skillcell_server.policy.addresses import Address
 
 _MAX_CONNECTIONS = 128
-_CHUNK_BYTES = 256 * 1024
+CHUNK_BYTES = 256 * 1024
 _ACCEPT_PAUSE_SECONDS = 0.1
 
 
@@ -66,24 +67,31 @@ class Proxy:
 async def relay(client: socket.socket, site: socket.socket, may_send: Callable[[], Awaitable[bool]]) -> None:
     """Copy both ways until either side ends, or `may_send` says no. Browsers never half-close."""
     site.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    pumps = [asyncio.create_task(_pump(client, site, may_send)), asyncio.create_task(_pump(site, client))]
+    await until_one_ends(pump(client, site, may_send), pump(site, client))
+
+
+async def until_one_ends(*copying: Coroutine[Any, Any, None]) -> None:
+    tasks = [asyncio.create_task(one) for one in copying]
     try:
-        await asyncio.wait(pumps, return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     finally:
-        for pump in pumps:
-            pump.cancel()
+        for task in tasks:
+            task.cancel()
         # The sockets may close only once the loop has stopped watching them, even if we are cut again.
-        while not all(pump.done() for pump in pumps):
+        while not all(task.done() for task in tasks):
             with suppress(asyncio.CancelledError):
-                await asyncio.wait(pumps)
+                await asyncio.wait(tasks)
+        failures = [failure for task in tasks if not task.cancelled() and (failure := task.exception())]
+    if failures:
+        raise failures[0]
 
 
-async def _pump(
+async def pump(
     source: socket.socket, sink: socket.socket, may_send: Callable[[], Awaitable[bool]] | None = None
 ) -> None:
     loop = asyncio.get_running_loop()
     with suppress(OSError):
-        while data := await loop.sock_recv(source, _CHUNK_BYTES):
+        while data := await loop.sock_recv(source, CHUNK_BYTES):
             if may_send and not await may_send():
                 return
             # A site may answer and close while the browser still uploads; the answer must arrive.
