@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from benchmarks.imports.outputs import check_outputs
 from benchmarks.imports.reach import Reach, reach, with_same_rights
 from benchmarks.server import Server, running_server
 from skillcell.client import Client
@@ -34,6 +35,11 @@ def main() -> None:
         with script_client(server) as client, ThreadPoolExecutor(args.jobs) as pool:
             groups = pool.map(partial(reach, client), with_same_rights(conversion.skills))
             report(conversion, [pair for group in groups for pair in group])
+            outputs = list(check_outputs(client, conversion.skills))
+    wrong = [(name, problem) for name, problem in outputs if problem]
+    print(f"\n{len(outputs) - len(wrong)} of {len(outputs)} give the right output on a recording")
+    for name, problem in wrong:
+        print(f"       {name}: {one_line(problem)[:500]}")
 
 
 def script_client(server: Server) -> Client:

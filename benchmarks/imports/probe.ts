@@ -7,7 +7,7 @@ import jobs from "./jobs.json";
 const MOST_ATTEMPTS = 25;
 // Put around an in-page source, to learn whether its own code looked at the page.
 const WATCH = "with (new Proxy({}, { has: (_, name) => void (/^(document|window|location|localStorage)$/.test(name) && (window.wasRead = true)) })) ";
-type Job = { folder: string; start: string | null; inPage: boolean; guesses: Record<string, string[]>; required: string[] };
+type Job = { folder: string; start: string; inPage: boolean; guesses: Record<string, string[]>; required: string[] };
 type Verdict = { call?: string; cause?: string };
 
 function end(verdict: Verdict): never {
@@ -25,14 +25,14 @@ async function attempt(job: Job): Promise<void> {
     if (name === "wait") return ""; // A blank page has nothing to wait for.
     if (name === "url") return page || "about:blank";
     // The adapter's own first page. It is opened only if the source goes on to use it.
-    if (name === "goto" && job.start && !page) return unsent.push((page = words[0])), "";
+    if (name === "goto" && words[0] === job.start && !page) return unsent.push((page = words[0])), "";
     const isRequest = ["goto", "newtab", "fetch"].includes(name) && /^https?:/.test(words[0]);
     try {
-      if (!isRequest && !page) await send("goto", "about:blank");
       if (!isRequest && unsent.length) await send("goto", unsent.pop());
       if (!job.inPage) {
-        const reply = await send(name, ...words);
-        return isRequest || page ? end({ call: name }) : reply;
+        if (!isRequest && !page) end({ cause: `its first call, ${name}, is on no page` });
+        await send(name, ...words);
+        end({ call: name });
       }
       const reply = await send(name, words[0].replace('})("(', `})("${WATCH}(`));
       // The adapter has yet to accept the hosts of the requests.
@@ -47,20 +47,28 @@ async function attempt(job: Job): Promise<void> {
   await import(`./${job.folder}/script`);
 }
 
-function search({ guesses, required, inPage }: Job, place: number): Verdict {
+function search({ guesses, required, inPage, start }: Job, place: number): Verdict {
   const chosen = new Map(required.map((name) => [name, 0]));
+  const env = { ...process.env };
   let cause = "";
   for (let turn = 0; turn < (inPage ? 3 : MOST_ATTEMPTS); turn++) {
     const words = [...chosen].flatMap(([name, index]) => ["--arg", `${name}=${guesses[name][index]}`]);
-    const child = Bun.spawnSync([process.execPath, "--no-install", import.meta.path, "attempt", String(place), ...words], { timeout: 40_000 });
+    const child = Bun.spawnSync([process.execPath, "--no-install", import.meta.path, "attempt", String(place), ...words], { env, timeout: 40_000 });
     const [printed, said] = [String(child.stdout), String(child.stderr).trim()];
     const call = /REACHED (.*)$/.exec(said)?.[1];
     if (call && !said.includes("not among its sites")) return { call };
     if (/^\{"(call|cause)"/.test(printed)) return JSON.parse(printed);
     if (child.signalCode) return { cause: "it makes no call in 40 s" };
     cause = child.success ? "it ends with no call" : said.split("\n")[0];
+    // A user would give these in variables.env.
+    const unset = (cause.match(/\b[A-Z]+(_[A-Z]+)+\b/g) ?? []).filter((name) => !(name in env));
+    for (const name of unset) env[name] = name.endsWith("URL") ? new URL(start).origin : "test";
+    if (unset.length) continue;
+    const examples = [...cause.matchAll(/(?:like|e\.g\.|must be|topics:) "?([^\s",()]*[^\s",().])/g)].map((match) => match[1]);
+    for (const [name, index] of chosen) guesses[name].splice(index + 1, 0, ...examples.filter((each) => !guesses[name].includes(each)));
     const isNamed = (name: string) => cause.toLowerCase().replace(/[ _-]/g, "").includes(name.toLowerCase().replace(/[_-]/g, ""));
-    const lacking = Object.keys(guesses).find((name) => !chosen.has(name) && (child.success ? name === "execute" : isNamed(name)));
+    const unused = Object.keys(guesses).filter((name) => !chosen.has(name));
+    const lacking = unused.find((name) => cause.includes(`--${name}`)) ?? unused.find(isNamed);
     const left = [...chosen].filter(([name, index]) => index + 1 < guesses[name].length);
     const quoted = left.filter(([name, index]) => cause.includes(guesses[name][index]));
     const blamed = [quoted.filter(([name]) => isNamed(name)), left.filter(([name]) => isNamed(name)), quoted].find((some) => some.length);

@@ -50,7 +50,7 @@ def reach(client: Client, skills: Sequence[ImportedSkill]) -> list[tuple[Importe
     result = client.run(
         SkillRef(name=skills[0].folder.name, tier=TIER_DIRECTORY, files=as_files(sent)),
         args={name: jobs[0]["guesses"][name][0] for name in jobs[0]["required"]},
-        har=_blank_pages({job["start"] or "https://nothing.invalid/" for job in jobs}, cookies),
+        har=_blank_pages({job["start"] for job in jobs}, cookies),
         inputs=INPUTS,
         timeout=600,
         unattended=True,
@@ -61,9 +61,15 @@ def reach(client: Client, skills: Sequence[ImportedSkill]) -> list[tuple[Importe
     return [(skill, Reach(**verdict)) for skill, verdict in zip(skills, verdicts, strict=True)]
 
 
-def _job(skill: ImportedSkill) -> dict[str, Any]:
+def start_page(skill: ImportedSkill) -> str:
+    """The page that the adapter opens by itself, before the source's first call or for it."""
     script = skill.folder.files["script.ts"].decode()
-    start = json.loads(script[script.index("({") + 1 : script.rindex(")")])["start"]
+    facts = json.loads(script[script.index("({") + 1 : script.rindex(")")])
+    return str(facts["start"] or facts["home"])
+
+
+def _job(skill: ImportedSkill) -> dict[str, Any]:
+    start = start_page(skill)
     values = {argument.name: guesses(skill.draft, argument) for argument in skill.draft.args}
     return {
         "folder": skill.folder.name,

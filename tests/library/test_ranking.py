@@ -91,3 +91,28 @@ def test_the_narrower_tier_wins_a_tie_but_not_against_a_better_fit():
 )
 def test_whose_host_it_is(declared, host, expected):
     assert names_host(skill("s", declared, ""), host) is expected
+
+
+@pytest.mark.parametrize(
+    ("task", "first"),
+    [
+        ("my forum saved posts", "forum-saved"),
+        ("search talk.example.com for rust", "forum-search"),
+        ("帮我看看论坛的热门话题", "forum-hot"),
+        ("site 731 orders", "site731-orders"),
+        ("今天的天气", None),
+    ],
+)
+def test_imported_skills_have_no_triggers_and_are_found_among_1500(task, first):
+    about = {
+        "save": "Save a post",
+        "saved": "Saved posts",
+        "search": "Find threads",
+        "hot": "获取论坛热门话题",
+    }
+    forum = [
+        skill(f"forum-{name}", "talk.example.com", text, access="script") for name, text in about.items()
+    ]
+    others = [skill(f"site{n}-orders", f"site{n}.test", f"Orders at site {n}") for n in range(1496)]
+    matches = rank(task, "", forum + others)
+    assert (matches[0].skill.name if matches else None) == first

@@ -9,7 +9,7 @@ from skillcell.hosts import normalize_host
 from skillcell.importing.adapter_files import adapter_files
 from skillcell.importing.draft import ImportDraft, ImportRefusal, RunInCell, place_of
 from skillcell.importing.project import SourceFile
-from skillcell.importing.sites import divide, home_page
+from skillcell.importing.sites import divide, home_page, with_start_argument
 from skillcell.skills.manifest import Argument
 
 _META_START = re.compile(r"/\*\s*@meta\s*(?=\{)")
@@ -54,13 +54,16 @@ def _draft(source: SourceFile, given_hosts: Sequence[str]) -> ImportDraft:
     elif not given_hosts:
         raise ValueError("its @meta block has no `domain`, so give one with --host")
     hosts, resources = divide([domain or given_hosts[0], *given_hosts], (), _ADDRESS.findall(code))
-    args = _arguments(meta.get("args") or {}) + _start_argument(code)
+    args = _arguments(meta.get("args") or {})
     facts = {
         "file": place_of(source),
         "start": home_page(hosts[0]),
         "reachable": hosts + resources,
         "args": [argument.name for argument in args],
     }
+    looks_at_address, only_reads_page = bool(_OWN_ADDRESS.search(code)), not _REQUEST.search(code)
+    if looks_at_address or only_reads_page:
+        args = with_start_argument(args, required=looks_at_address and only_reads_page)
     return ImportDraft(
         source=source,
         name=str(meta.get("name") or source.path.removesuffix(".js")),
@@ -73,13 +76,6 @@ def _draft(source: SourceFile, given_hosts: Sequence[str]) -> ImportDraft:
         fields={"resources": resources} if resources else {},
         notes=["It runs signed out, unless you run it with --profile."],
     )
-
-
-def _start_argument(code: str) -> list[Argument]:
-    """bb-browser runs an adapter in a tab that its user has open, and some rely on which page that is."""
-    looks_at_address, only_reads_page = bool(_OWN_ADDRESS.search(code)), not _REQUEST.search(code)
-    start = Argument("start-url", "The page to run it on", "url", looks_at_address and only_reads_page)
-    return [start] if looks_at_address or only_reads_page else []
 
 
 def _arguments(specs: Any) -> list[Argument]:

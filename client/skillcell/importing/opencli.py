@@ -10,7 +10,7 @@ from skillcell.importing.adapter_files import adapter_files
 from skillcell.importing.draft import ImportDraft, ImportRefusal, RunInCell, place_of
 from skillcell.importing.helper_files import helpers_of
 from skillcell.importing.project import SourceFile, UnusableFile
-from skillcell.importing.sites import divide, home_page, is_website
+from skillcell.importing.sites import divide, home_page, is_website, with_start_argument
 from skillcell.sdk import sdk_file
 from skillcell.skills.manifest import Access, Argument
 from skillcell.skills.values import TYPE_NAMES
@@ -48,6 +48,7 @@ class SourceNeeds(BaseModel):
     fetches: bool = False
     posts: bool = False
     saves: bool = False
+    asks_address: bool = False
     variables: list[str] = []
     mentioned: list[str] = []
     opened: list[str] = []
@@ -149,11 +150,15 @@ def _draft(
         fields["browser"] = False
     elif command.strategy != "public":
         fields["login"] = home_page(hosts[0])
+    args = [_argument(argument) for argument in command.args]
+    if command.browser and not command.start and needs.asks_address:
+        args = with_start_argument(args)
     facts = {
         "file": place_of(source),
         "files": [place_of(file) for file in (source, *helpers)],
         "command": command.name,
         "start": _start_page(command),
+        "home": home_page(hosts[0]),
         "reachable": hosts + resources,
         "args": [argument.name for argument in command.args],
         "cookies": needs.cookies,
@@ -162,7 +167,7 @@ def _draft(
     notes = []
     if needs.variables:
         notes.append(
-            f"It looks for {', '.join(needs.variables[:10])} in the environment, and will find none."
+            f"It looks for {', '.join(needs.variables[:10])} in the environment: use --input variables.env."
         )
     if needs.saves:
         notes.append("A file that it saves by a relative path comes back under --out.")
@@ -177,7 +182,7 @@ def _draft(
         language="typescript",
         files=adapter_files("opencli", "run", facts),
         helpers=helpers,
-        args=[_argument(argument) for argument in command.args],
+        args=args,
         fields=fields,
         notes=notes,
     )

@@ -8,6 +8,7 @@ from functools import cache
 from publicsuffixlist import PublicSuffixList
 
 from skillcell.hosts import normalize_host, split_host
+from skillcell.skills.manifest import Argument
 
 # XML namespaces and examples, which stand in code and are never asked.
 _NEVER_ASKED = re.compile(r"(.*\.)?(w3\.org|schema\.org|purl\.org|example\.(com|org|net))")
@@ -17,6 +18,12 @@ _THIS_MACHINE = re.compile(r"(.*\.)?localhost|[\d.]+|.*:.*|[^.]*")
 
 def home_page(host: str) -> str:
     return f"{'http' if _LOOPBACK.fullmatch(split_host(host)[0]) else 'https'}://{host}/"
+
+
+def with_start_argument(args: list[Argument], *, required: bool = False) -> list[Argument]:
+    """Both tools run a source in a tab that is already open, and some sources rely on which page that is."""
+    start = Argument("start-url", "The page to begin on", "url", required)
+    return args if any(argument.name == start.name for argument in args) else [*args, start]
 
 
 def is_website(host: str) -> bool:

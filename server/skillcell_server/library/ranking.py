@@ -47,7 +47,10 @@ def rank(text: str, host: str, skills: Sequence[SkillSummary]) -> list[SkillMatc
             matches.append(
                 SkillMatch(skill=skill, score=0.8 * fit + 0.1 * on_host + _TIER_BONUS.get(skill.tier, 0))
             )
-    return sorted(matches, key=lambda match: (-match.score, match.skill.name))[:MOST_MATCHES]
+    # Stems tie `save` with `saved`. The name that the task spells out goes first.
+    spelt = set(re.findall(r"\w+", text.casefold()))
+    matches.sort(key=lambda m: (-m.score, not spelt.issuperset(m.skill.name.split("-")), m.skill.name))
+    return matches[:MOST_MATCHES]
 
 
 def _fit(task: Phrase, skill: SkillSummary, on_host: bool) -> float:
@@ -71,13 +74,18 @@ def _fit(task: Phrase, skill: SkillSummary, on_host: bool) -> float:
     of_label = max(label.share_in(asked) for label in labels)
     shared = (task.telling & known.keys()) - set(phrase(task.action or "").weights)
     # The rest of a long task may be its arguments, so a whole trigger within it is enough.
-    if said_whole:
+    if said_whole or (on_host and _says_command(task, skill.name)):
         sure = True
     elif shared:
         sure = of_task >= (0.4 if on_host else 0.55) or (of_label >= 0.79 and (len(shared) > 1 or on_host))
     else:
         sure = on_host and not task.telling
     return max(0.6 * of_task + 0.4 * of_label, 0.1) if sure else 0
+
+
+def _says_command(task: Phrase, name: str) -> bool:
+    """Where the host says which site, `search` is enough for `twitter-search`."""
+    return phrase(name.partition("-")[2]).share_in(dict.fromkeys(task.weights, 1.0)) == 1
 
 
 def _site_words(hosts: Iterable[str]) -> str:

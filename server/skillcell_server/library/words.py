@@ -1,9 +1,10 @@
-"""A phrase in English or Portuguese as the stems that carry its meaning."""
+"""A phrase in English, Portuguese or Chinese as the stems that carry its meaning."""
 
 import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 _FILLER = """
 a about all also am an and any are as at be been by can could did do does for from give go has have here how
@@ -40,6 +41,9 @@ _ENDINGS = (
     *(("sses", "ss"), ("ss", "ss"), ("news", "news"), ("ing", ""), ("ed", ""), ("s", "")),
 )
 VAGUE_WEIGHT = 0.25
+# Chinese has no spaces, so each pair of characters counts as a word, unless filler stands in it.
+_CHINESE_FILLER = re.compile("帮我|给我|我想|一下|看看|获取|查看|查询|[请的了吗]")
+_WORD = re.compile(r"(?=([\u3400-\u9fff]{2}))|([^\W_\u3400-\u9fff]+)")
 
 
 def _stem(word: str) -> str:
@@ -73,9 +77,14 @@ class Phrase:
         )
 
 
+@lru_cache(maxsize=16_384)  # Each match asks again for the name and description of every skill.
 def phrase(text: str) -> Phrase:
     bare = "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
-    words = [word for word in re.findall(r"[^\W_]+", bare) if word not in _FILLER_WORDS]
+    words = [
+        word
+        for word in map("".join, _WORD.findall(_CHINESE_FILLER.sub(" ", bare)))
+        if word not in _FILLER_WORDS
+    ]
     action = _ACTION_OF.get(words[0]) if words else None
     stems = [_stem(word) for word in ([action, *words[1:]] if action else words)]
     return Phrase({s: VAGUE_WEIGHT if s in _VAGUE_STEMS or s.isdigit() else 1.0 for s in stems}, action)

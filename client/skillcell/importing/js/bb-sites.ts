@@ -1,15 +1,15 @@
 // Runs a bb-sites adapter: one function, in a page of its site.
 
 import { InPage } from "./in-page";
-import { type Facts, finish, givenArguments, stop } from "./run";
+import { type Facts, finish, givenArguments, startPage, stop } from "./run";
 
 export const run = (facts: Facts) =>
   finish(async () => {
-    const { "start-url": start = facts.start!, ...given } = givenArguments(facts);
+    const given = givenArguments(facts);
     const text = await Bun.file(`${import.meta.dir}/../${facts.file}`).text();
     const code = text.replace(/\/\*\s*@meta[^]*?\*\//, "").trim().replace(/;$/, "");
     const page = new InPage(facts);
-    await page.open(start);
+    await page.open(startPage(facts, given)!);
     const result = await page.call(`${code}\n`, given);
     if (result == null) stop("The adapter returned nothing");
     if (result.error) {

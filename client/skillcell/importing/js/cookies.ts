@@ -10,11 +10,24 @@ export const JAR = { name: "skillcell", value: `${HIDDEN}jar` };
 const shown = new Set<string>();
 const assumed = new Set<string>();
 let isConfirmed = true;
+let turn: Promise<unknown> = Promise.resolve();
 
-export async function readCookies(page: InPage, wanted: string[], start: string, filter: { url?: string; domain?: string }) {
+/** One at a time, since it may change tabs. */
+export function readCookies(...given: Parameters<typeof readNow>): ReturnType<typeof readNow> {
+  const read = turn.then(() => readNow(...given));
+  turn = read.catch(() => {});
+  return read;
+}
+
+async function readNow(page: InPage, wanted: string[], start: string, filter: { url?: string; domain?: string }) {
   const domain = (filter.url ? new URL(filter.url).hostname : (filter.domain ?? new URL(start).hostname)).replace(/^\./, "");
-  const isThere = (url: string) => `.${new URL(url).hostname}`.endsWith(`.${domain}`);
+  // An API's subdomain seldom has a page to open, and shares the site's cookies.
+  const isThere = (url: string) => {
+    const { hostname } = new URL(url);
+    return `.${hostname}`.endsWith(`.${domain}`) || (hostname !== "" && domain.endsWith(`.${hostname.replace(/^www\./, "")}`));
+  };
   let text: string;
+  await page.openAnyPage();
   if (isThere(await send("url"))) {
     text = await page.evaluate("document.cookie");
   } else {

@@ -42,7 +42,7 @@ async function cellFetch(input: any, init: RequestInit = {}): Promise<Response> 
   if (sent.length) {
     if (!Buffer.from(sent.toString()).equals(sent)) unsupported("fetch with a binary body");
     if (!headers.has("content-type")) headers.set("content-type", "text/plain;charset=UTF-8");
-    words.push(`--body=${sent}`);
+    words.push("--body", sent.toString());
   }
   for (const [name, value] of headers) words.push("--header", `${name}:${value}`);
   checkSent(words.join(" "));

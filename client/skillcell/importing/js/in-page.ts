@@ -43,6 +43,7 @@ const RUNNER = `(async (source) => {
 const isEmpty = (value: unknown): boolean => !value || (typeof value === "object" && Object.values(value).every(isEmpty));
 
 export class InPage {
+  private arrival?: Promise<void>;
   private hasRunScript = false;
   private wasOpenedAfterScript = false;
   private blockedScripts: string[] = [];
@@ -51,6 +52,7 @@ export class InPage {
 
   /** The value of the last statement, as in a browser's console. */
   async evaluate(source: string): Promise<any> {
+    await this.openAnyPage();
     this.hasRunScript = true;
     const { value, thrown, requests, scripts } = JSON.parse(await send("js", `${RUNNER}(${JSON.stringify(source)})`));
     if (this.wasOpenedAfterScript) this.blockedScripts = scripts.filter((origin: string) => !this.reaches(origin));
@@ -64,12 +66,20 @@ export class InPage {
 
   call = (code: string, ...values: unknown[]) => this.evaluate(`(${code})(...${JSON.stringify(values)})`);
 
-  async open(url: string, settleMs = 1000): Promise<void> {
+  async open(url: string, settleMs = 1000, onArrival = async (): Promise<unknown> => {}): Promise<void> {
+    this.arrival ??= Promise.resolve();
     this.wasOpenedAfterScript = this.hasRunScript;
     await send("goto", url);
+    await onArrival();
     if (!settleMs) return;
     await send("wait", "--load").catch(() => {}); // A page may be usable while an image hangs.
     await this.settle(settleMs);
+  }
+
+  /** In its own tool, a source finds the site's tab still open from an earlier command. */
+  async openAnyPage(): Promise<void> {
+    if (!this.arrival) this.arrival = this.open(this.facts.home);
+    await this.arrival;
   }
 
   /** A page that is drawn by scripts from a blocked host is empty, which looks like "nothing found". */

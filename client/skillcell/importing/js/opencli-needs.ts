@@ -75,6 +75,7 @@ export function needs(code: string) {
     optional,
     cookies,
     fetches: /CELL_FETCH|from "(node:)?https"/.test(code),
+    asks_address: /\blocation\.(href|pathname)\b|\.getCurrentUrl\b/.test(code),
     saves: /\b(writeFile|appendFile|createWriteStream)(Sync)?\d*\(/.test(code),
     posts: /\bmethod\b["']?\s*[:=](?!\s*["'](GET|HEAD)["'])/i.test(code),
     variables: all(code, /\bprocess\.env\.(\w+)/g).filter((name) => !/^(OPENCLI_|NODE_|VITEST)/.test(name)),

@@ -72,6 +72,7 @@ export function pageCalls(facts: Facts, inPage: InPage) {
   };
   const press = async (keys: string[]) =>
     void (await send("press", keys.map((key) => MODIFIERS[key.toLowerCase()] ?? key).join("+")));
+  let intercepted: string | undefined;
   const insertText = (text: string) => call(INSERT, text);
   const onElement = async (command: string, selector: string, choice: Choice = {}, ...words: string[]) => {
     if (/^@?\d+$/.test(selector)) unsupported(`page.${command} with a snapshot's number`);
@@ -91,8 +92,13 @@ export function pageCalls(facts: Facts, inPage: InPage) {
     tabs,
     insertText,
     nativeType: insertText,
-    goto: (url: string, options: { waitUntil?: string; settleMs?: number } = {}) =>
-      inPage.open(checkSent(String(url)), options.waitUntil === "none" ? 0 : options.settleMs),
+    // As in OpenCLI, a tab that is already there is not loaded again.
+    async goto(url: string, options: { waitUntil?: string; settleMs?: number } = {}) {
+      const settleMs = options.waitUntil === "none" ? 0 : options.settleMs;
+      if (URL.parse(checkSent(String(url)))?.href === (await send("url"))) return settleMs && inPage.settle(settleMs);
+      const intercept = async () => intercepted === undefined || call(INTERCEPT, intercepted);
+      await inPage.open(String(url), settleMs, intercept);
+    },
     async evaluate(code: string | Function, ...values: unknown[]) {
       const source = checkSent(String(code).trim());
       const isCalled = /^\([^]*\)\s*\(.*\);?$/.test(source);
@@ -111,7 +117,7 @@ export function pageCalls(facts: Facts, inPage: InPage) {
       if (what.text) return call(UNTIL, "text", what.text, what.timeout ?? 30, `Text not found: ${what.text}`);
     },
     getCurrentUrl: () => send("url"),
-    getCookies: (filter = {}) => readCookies(inPage, facts.cookies ?? [], facts.start ?? `https://${facts.reachable[0]}/`, filter),
+    getCookies: (filter = {}) => readCookies(inPage, facts.cookies ?? [], facts.home, filter),
     fetchJson: (url: string, options = {}) => call(FETCH_JSON, url, options),
     click: (selector: string, choice?: Choice) => onElement("click", selector, choice),
     dblClick: (selector: string, choice?: Choice) => onElement("dblclick", selector, choice),
@@ -136,7 +142,10 @@ export function pageCalls(facts: Facts, inPage: InPage) {
     async autoScroll({ times = 3, delayMs = 2000 } = {}) {
       for (let turn = 0; turn < times; turn++) await call(SCROLL_TO_END, delayMs);
     },
-    installInterceptor: (pattern: string) => call(INTERCEPT, pattern),
+    async installInterceptor(pattern: string) {
+      intercepted = pattern;
+      if ((await send("url")) !== "about:blank") await call(INTERCEPT, pattern);
+    },
     getInterceptedRequests: () => inPage.evaluate("window.__opencli_xhr?.splice(0) ?? []"),
     waitForCapture: (seconds = 10) => call(UNTIL, "capture", "", seconds, `No network capture within ${seconds}s`),
     setFileInput: async (paths: string[], selector = "input[type=file]") =>

@@ -6,8 +6,8 @@ import { InPage } from "./in-page";
 import { type Command, fullName, pathOf, provideModules, registered } from "./opencli-modules";
 import { makePage } from "./opencli-page";
 import { runPipeline } from "./opencli-pipeline";
-import { withOwnFiles } from "./own-files";
-import { type Facts, finish, givenArguments, stop } from "./run";
+import { loadVariables, withOwnFiles } from "./own-files";
+import { type Facts, finish, givenArguments, startPage, stop } from "./run";
 
 function typedArguments(command: Command, given: Record<string, string>) {
   const values: Record<string, unknown> = {};
@@ -31,6 +31,7 @@ export const run = (facts: Facts) =>
   finish(async () => {
     const given = givenArguments(facts);
     provideHttp();
+    loadVariables();
     provideModules(facts.files);
     await import(pathOf(facts.file));
     const command = registered.findLast((each) => fullName(each.command) === facts.command)?.command;
@@ -40,7 +41,8 @@ export const run = (facts: Facts) =>
     const page = command.browser ? makePage(facts, inPage) : null;
     const result = await withOwnFiles(given, async () => {
       command.validateArgs?.(args);
-      if (facts.start) await inPage.open(facts.start);
+      const start = startPage(facts, given);
+      if (start) await inPage.open(start);
       return command.func ? command.func(...(page ? [page] : []), args, false) : runPipeline(command.pipeline, args, page);
     });
     checkResult(result);

@@ -7,8 +7,11 @@ import { args, browse, BrowseError, emit, type Word } from "../_lib/browse-clien
 export type Facts = {
   file: string;
   files: string[];
+  /** The page to open first, and the one to open if the source uses the page before it has opened any. */
   start: string | null;
+  home: string;
   reachable: string[];
+  /** The source's own. */
   args: string[];
   command?: string;
   cookies?: string[];
@@ -36,8 +39,13 @@ export async function send(name: string, ...words: Word[]): Promise<string> {
   }
 }
 
+const START = "start-url";
+
+export const startPage = (facts: Facts, given: Record<string, string>) =>
+  (!facts.args.includes(START) && given[START]) || facts.start;
+
 export function givenArguments(facts: Facts): Record<string, string> {
-  const unknown = Object.keys(args()).find((name) => !facts.args.includes(name));
+  const unknown = Object.keys(args()).find((name) => name !== START && !facts.args.includes(name));
   if (unknown) stop(`There is no argument ${unknown}. The arguments are: ${facts.args.join(", ") || "none"}`);
   return args();
 }
