@@ -28,6 +28,13 @@ RUN pip install --require-hashes --break-system-packages --root /cell -r /requir
 FROM python AS cell
 COPY --from=bun /usr/local/ /usr/local/
 COPY --from=installer /cell/usr/local/lib/ /usr/local/lib/
+# The byte code that a cell's start reads, in one file: see guest/packed.py. Debian's sitecustomize only
+# looks for a crash reporter.
+RUN rm -f /usr/lib/python3*/sitecustomize.py && python3 -I -B -c 'import marshal, sys; \
+import __future__, ctypes, datetime, encodings.idna, json, pathlib, selectolax.lexbor, signal, typing, urllib.request; \
+loaders = {name: module.__loader__ for name, module in sys.modules.items() if getattr(module, "__cached__", None)}; \
+pack = {name: (one.path, marshal.dumps(one.get_code(name))) for name, one in loaders.items() if getattr(one, "name", "") == name}; \
+open("/usr/local/lib/skillcell-start.marshal", "wb").write(marshal.dumps((sys.version, pack)))'
 USER 65532:65532
 CMD ["python3"]
 

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -33,10 +34,10 @@ class Backend(ABC):
 
     def __init__(self, limits: CellLimits) -> None:
         self.limits = limits
-        # Python that many skills carry, by its path in their folder. A waiting cell compiles it ahead.
-        self.expected_modules: dict[str, str] = {}
+        # By the monotonic clock, until when new cells import each module ahead of their job.
+        self.expects_import_until: dict[str, float] = {}
         self.expects_bun_until = 0.0  # By the monotonic clock. Till then, new cells get Bun ready too.
-        self._guest = guest_bundle()
+        self._guest = guest_bundle({}, {})
         self._cells: set[Cell] = set()
         self._background: set[asyncio.Task[object]] = set()
 
@@ -55,14 +56,20 @@ class Backend(ABC):
     async def admit(self, cell: Cell) -> None:  # noqa: B027
         """Raise SandboxUnavailable to refuse a cell whose guest has reported."""
 
+    def provide(self, expected: Mapping[str, str], library: Mapping[str, str]) -> None:
+        """Give new cells Python that many skills carry, ready compiled, and Python that all can import."""
+        self._guest = guest_bundle(expected, library)
+
     async def start(self) -> Cell:
         """Return a cell that is ready for a job. If this fails or is cancelled, no cell is left."""
         launching = asyncio.create_task(self._launch_cell())
         self._track(launching)
         try:
             cell = await asyncio.shield(launching)
+            now = time.monotonic()
+            imports = [name for name, until in self.expects_import_until.items() if now < until]
             async with asyncio.timeout(BOOT_SECONDS):
-                await cell.boot(self._guest, self.expected_modules, time.monotonic() < self.expects_bun_until)
+                await cell.boot(self._guest, imports, now < self.expects_bun_until)
             await self.admit(cell)
         except BaseException as error:
             self._track(asyncio.create_task(_destroy_when_launched(launching)))

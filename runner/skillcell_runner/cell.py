@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Protocol
 
 from skillcell_runner.errors import RunnerError, SandboxUnavailable
@@ -55,8 +55,8 @@ class Cell:
             return False
         return self._idle_read is None or (not self._idle_read.done() and self._sandbox.fresh)
 
-    async def boot(self, guest: bytes, expected: Mapping[str, str], expects_bun: bool) -> None:
-        setup = json.dumps({**self._sandbox.setup, "expected": dict(expected), "expects_bun": expects_bun})
+    async def boot(self, guest: bytes, imports: Sequence[str], expects_bun: bool) -> None:
+        setup = json.dumps({**self._sandbox.setup, "imports": list(imports), "expects_bun": expects_bun})
         await self.send(guest + encode(Kind.SETUP, 0, setup.encode()))
         frame = await self.receive()
         if frame.kind != Kind.READY:

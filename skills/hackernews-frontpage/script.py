@@ -63,8 +63,9 @@ def absolute(href: str) -> str:
 
 
 def main() -> None:
-    status = browse.goto(FRONT_PAGE)
-    stories = parse_stories(browse.html())
+    reply = browse.fetch(FRONT_PAGE)
+    status = reply["status"]
+    stories = parse_stories(reply["body"]) if status == 200 else []
     if not stories:
         sys.exit(f"The page has no stories (HTTP {status}): the site is refusing us, or its markup changed")
     emit({"stories": stories, "count": len(stories)})

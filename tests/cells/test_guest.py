@@ -108,7 +108,7 @@ async def test_a_failing_script_reads_as_it_would_under_python(bubblewrap_cells,
 
 async def test_a_module_compiled_ahead_never_stands_in_for_an_edited_one():
     async with opened(options_for("bubblewrap")) as backend:
-        backend.expected_modules["sdk.py"] = "WORD = 'expected'"
+        backend.provide({"sdk.py": "WORD = 'expected'"}, {})
         source = """
             compiled = []
             sys.addaudithook(lambda event, details: event == "compile" and compiled.append(details[1]))

@@ -163,6 +163,7 @@ def test_with_no_server_it_says_how_to_get_one(run, tmp_path):
 def test_both_have_the_same_methods_and_one_for_every_command():
 
     python, typescript = (sdk_file(kind)[1].decode().split("Going places")[1] for kind in TESTS)
+    python = python.partition("class _OverHttp")[0]
     methods = [name.replace("_", "") for name in re.findall(r"^    def ([a-z]\w+)\(\s*self", python, re.M)]
     assert methods == [name.lower() for name in re.findall(r"^  (\w+) = ", typescript, re.M)]
     for source in (python, typescript):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from . import stream
 from .frames import MAX_OUT_FILES, MAX_PATH_BYTES, Kind
 
-CELL, SKILL, IN = "/cell", "/cell/skill", "/cell/in"
+CELL, SKILL, IN, LIBRARY = "/cell", "/cell/skill", "/cell/in", "/cell/lib"
 SCRATCH, OUT = "/tmp", "/tmp/out"
 NEVER_BLOCK = os.O_NONBLOCK | os.O_NOCTTY  # A named pipe must not hang the guest.
 

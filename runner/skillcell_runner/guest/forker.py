@@ -19,7 +19,8 @@ MOST_COMPILED_BYTES = 512 * 1024
 # Slow to import, and the same whenever they are imported.
 IMPORTED_AHEAD = (
     "argparse", "csv", "dataclasses", "decimal", "hashlib", "html", "html.parser", "string", "subprocess",
-    "textwrap", "urllib.error", "urllib.request", "xml.etree.ElementTree",
+    "textwrap", "urllib.error", "urllib.request", "xml.etree.ElementTree", "base64", "datetime",
+    "http.client", "selectolax.lexbor", "skillcell.fetched.reader",
 )  # fmt: skip
 
 

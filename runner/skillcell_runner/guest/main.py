@@ -9,7 +9,7 @@ import socket
 from contextlib import suppress
 from typing import Any
 
-from . import bun, canary, files, landlock, lockdown, network, processes, python, stream
+from . import bun, canary, files, landlock, lockdown, network, packed, processes, python, stream
 from .cleaning import CleanState
 from .forker import BatchScript
 from .frames import CHUNK_BYTES, Kind
@@ -17,9 +17,14 @@ from .relay import MAX_CONNECTIONS, CellHttpServer, EventLoop
 from .script import Script, WaitingBun
 
 
-def main() -> None:
+def main(code_fits: bool, expected: python.Modules, library: python.Modules) -> None:
+    """`code_fits` if the server's byte code is that of this Python."""
     try:
-        Guest(json.loads(stream.receive()[2])).serve()
+        guest = Guest(setup := json.loads(stream.receive()[2]))
+        python.provide(code_fits, expected, library)
+        python.preload(setup["imports"])
+        packed.stop()
+        guest.serve()
     except Exception as error:
         stream.send_text(Kind.FAILED, 0, f"{type(error).__name__}: {error}")
     while True:  # Leaving now could cut the last frames short. The server closes the stream.
@@ -30,7 +35,6 @@ class Guest:
     def __init__(self, setup: dict[str, Any]) -> None:
         self._setup = setup
         self._status: int | None = None
-        python.preload()
         lockdown.lock_guest(setup, files.CELL, files.SCRATCH)
         files.prepare()
         self._landlock = landlock.make_ruleset(files.SCRATCH)

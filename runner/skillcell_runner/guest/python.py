@@ -6,44 +6,44 @@ import gc
 import importlib.machinery
 import io
 import json
+import marshal
 import os
 import signal
 import socket
 import sys
-import threading
 import time
-import traceback
+from _frozen_importlib_external import MAGIC_NUMBER, cache_from_source
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType, ModuleType
 from typing import Any
 
-from .files import SCRATCH, SKILL
+from .files import LIBRARY, SCRATCH, SKILL, place
 from .libraries import add_vendored
 
-PRELOADED = (
-    "__future__", "base64", "datetime", "encodings.idna", "http.client", "json", "pathlib", "re",
-    "socket", "typing", "urllib.parse", "selectolax.lexbor",
-)  # fmt: skip
+Modules = list[tuple[str, bytes, bytes]]  # The path, source and byte code of each.
+
+# What the SDK and nearly every skill import. The server names more, from what recent skills imported.
+PRELOADED = ("__future__", "json", "pathlib", "re", "socket", "typing", "urllib.parse")
+# http.client and urllib import these, which load OpenSSL and are of little use without a network.
+PUT_OFF = ("ssl", "hashlib")
+UNCHECKED_BYTE_CODE = (1).to_bytes(4, "little") + bytes(8)  # A .pyc header's flags and hash.
 COMPILED: dict[tuple[bytes, str], CodeType] = {}  # By source and path.
 
 
-def preload() -> None:
-    # http.client imports ssl, which is slow and of little use without a network: put that off until asked.
-    stand_in = sys.modules["ssl"] = ModuleType("ssl")
-    for name in PRELOADED:
-        with suppress(ImportError):  # A skill that needs the module gets the error from its own import.
-            __import__(name)
-    del sys.modules["ssl"]
-    vars(stand_in)["__getattr__"] = lambda name: getattr(__import__("ssl"), name)
-
-
-def compile_ahead(expected: dict[str, bytes]) -> None:
-    """Compile modules that a skill is likely to carry. One is used only for the very same path and bytes."""
-    for path, source in expected.items():
-        with suppress(SyntaxError, ValueError, RecursionError, MemoryError):  # The script hears of it itself.
-            COMPILED[source, path] = compile(source, path, "exec", dont_inherit=True)
+def provide(code_fits: bool, expected: Modules, library: Modules) -> None:
+    """The library goes in files, so that a Python which a script starts can import it too."""
+    for path, source, code in library:
+        place(f"lib/{path}", memoryview(source))
+        if code_fits:
+            cached = cache_from_source(f"lib/{path}")
+            place(cached, memoryview(MAGIC_NUMBER + UNCHECKED_BYTE_CODE + code))
+    sys.path += [LIBRARY] if library else []
+    if code_fits:
+        COMPILED.update({(source, f"{SKILL}/{path}"): marshal.loads(code) for path, source, code in expected})
+    else:
+        compile_ahead({f"{SKILL}/{path}": source for path, source, _ in expected})
     loader: Any = importlib.machinery.SourceFileLoader
     compile_now = loader.source_to_code
 
@@ -54,17 +54,46 @@ def compile_ahead(expected: dict[str, bytes]) -> None:
     loader.source_to_code = source_to_code
 
 
+def preload(wanted: list[str]) -> None:
+    stand_ins = {name: ModuleType(name) for name in PUT_OFF if name not in (*wanted, *sys.modules)}
+    sys.modules.update(stand_ins)
+    for name in (*PRELOADED, *wanted):
+        with suppress(ImportError):  # A skill that needs the module gets the error from its own import.
+            __import__(name)
+    for name, stand_in in stand_ins.items():
+        del sys.modules[name]
+        vars(stand_in)["__getattr__"] = partial(_from_real_module, name)
+
+
+def _from_real_module(module: str, name: str) -> object:
+    return getattr(__import__(module), name)
+
+
+def compile_ahead(expected: dict[str, bytes]) -> None:
+    """Compile modules that a skill is likely to carry. One is used only for the very same path and bytes."""
+    for path, source in expected.items():
+        if (source, path) not in COMPILED:
+            with suppress(SyntaxError, ValueError, RecursionError, MemoryError):  # The script hears of it.
+                COMPILED[source, path] = compile(source, path, "exec", dont_inherit=True)
+
+
 def warm_up() -> None:
     """Do once what most scripts do. A fork pays for each page of memory that it is the first to touch."""
-    import http.client  # Not above: `preload` must be the first to import it.
-
     ours, theirs = socket.socketpair()
     with ours, theirs:
-        connection = http.client.HTTPConnection(*socket.getaddrinfo("127.0.0.1", 80)[0][4][:2])
-        connection.sock = ours
         theirs.sendall(b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 2\r\n\r\n{}")
-        connection.request("POST", "/", json.dumps({"a": ["b"]}).encode(), {"Content-Type": "text/plain"})
-        json.dumps([json.loads(connection.getresponse().read())], ensure_ascii=False, indent=2)
+        body = json.dumps({"a": ["b"]}).encode()
+        if client := sys.modules.get("http.client"):
+            connection = client.HTTPConnection(*socket.getaddrinfo("127.0.0.1", 80)[0][4][:2])
+            connection.sock = ours
+            connection.request("POST", "/", body, {"Content-Type": "text/plain"})
+            body = connection.getresponse().read()
+        else:
+            ours.makefile("rb").readline()
+        json.dumps([json.loads(body)], ensure_ascii=False, indent=2)
+    if request := sys.modules.get("urllib.request"):
+        request.Request("http://127.0.0.1:80/", body, {"Content-Type": "text/plain"})
+        request.OpenerDirector().add_handler(request.HTTPHandler())
     importlib.machinery.PathFinder.find_spec("nothing", [SCRATCH])
     sys.path_importer_cache.pop(SCRATCH, None)
     exec("from typing import Any\nclass A:\n def a(self, b: dict[str, Any] | None) -> None: ...", {})
@@ -123,7 +152,8 @@ def _is_importable(path: str) -> bool:
 
 def _finish(main: ModuleType) -> None:
     """What a script can notice of Python's shutdown, without the cost of taking the interpreter apart."""
-    threading._shutdown()  # type: ignore[attr-defined]
+    if wait_for_threads := getattr(sys.modules.get("threading"), "_shutdown", None):
+        wait_for_threads()
     atexit._run_exitfuncs()
     for name in reversed([name for name in vars(main) if not name.startswith("__")]):
         vars(main)[name] = None
@@ -195,5 +225,5 @@ def _run_to_end(result: object) -> None:
 
 def report_crash() -> None:
     with suppress(Exception):
-        traceback.print_exc()
+        sys.__excepthook__(*sys.exc_info())
         sys.stderr.flush()

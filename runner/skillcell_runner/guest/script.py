@@ -70,9 +70,6 @@ class Script:
             os._exit(status)
 
     def _warm_up(self) -> None:
-        python.compile_ahead(
-            {f"{SKILL}/{name}": text.encode() for name, text in self._setup["expected"].items()}
-        )
         with suppress(OSError):
             python.warm_up()
 

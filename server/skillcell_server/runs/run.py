@@ -136,6 +136,7 @@ class Run:
                 self.plan = await self._files.load(self.plan)
                 if self.plan.session:
                     self._parts.sessions.expect(self.plan.session)
+                self._parts.sandbox.expect(self.plan.skill.folder.files)
                 cell = await self._take_cell(held)
                 self._announce()
                 if self.plan.session:

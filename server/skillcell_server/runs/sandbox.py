@@ -3,16 +3,17 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
-from skillcell.sdk import sdk_file
+from skillcell.sdk import cell_library, sdk_file
 from skillcell_runner.backend import Backend, Cell, CellLimits
 from skillcell_runner.choose import SandboxOptions, open_backend
 from skillcell_runner.pool import WarmPool
 from skillcell_server.base.home import home_id
 from skillcell_server.base.settings import Settings, setup_environment
+from skillcell_server.runs.slow_imports import slow_imports
 
-_BUN_DEMAND_SECONDS = 600
+_DEMAND_SECONDS = 600
 
 _log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ class CellSupply:
                     await backend.aclose()
                     raise
                 sdk_path, sdk = sdk_file("python")
-                backend.expected_modules[sdk_path] = sdk.decode()  # so that a waiting cell compiles it
+                await asyncio.to_thread(backend.provide, {sdk_path: sdk.decode()}, cell_library())
                 pool = WarmPool(
                     backend.start, lambda cell: cell.destroy(), lambda cell: cell.alive, self._warm_cells
                 )
@@ -54,10 +55,16 @@ class CellSupply:
         backend, _ = await self.open()
         await backend.check()
 
+    def expect(self, files: Mapping[str, bytes]) -> None:
+        """For a while, new cells import ahead of their job what this skill imports."""
+        if self._opened:
+            until = time.monotonic() + _DEMAND_SECONDS
+            self._opened[0].expects_import_until |= dict.fromkeys(slow_imports(files), until)
+
     async def take(self, language: str) -> Cell:
         backend, pool = self._opened or await self.open()
         if language == "typescript":
-            backend.expects_bun_until = time.monotonic() + _BUN_DEMAND_SECONDS
+            backend.expects_bun_until = time.monotonic() + _DEMAND_SECONDS
         return await pool.take()
 
     def discard(self, cell: Cell) -> None:

@@ -10,6 +10,7 @@ from skillcell_server.browser.commands.command import Command, Files, Reply
 from skillcell_server.browser.commands.http_call import HttpCall, SessionState
 from skillcell_server.browser.commands.row import Row
 from skillcell_server.browser.guard.request_guard import RunningCommand
+from skillcell_server.browser.outcomes.page_view import PageView
 from skillcell_server.browser.page.failures import failed
 from skillcell_server.session.failures import file_fault
 from skillcell_server.session.replies import redacted
@@ -17,6 +18,8 @@ from skillcell_server.session.session import Session
 
 
 class PlainSession(Session[SessionState, HttpCall]):
+    _page_url = ""  # Of the last `fetch`. A `download` leaves the page as it is.
+
     async def finish(self) -> None:
         await self.state.guard.finish()
 
@@ -28,7 +31,7 @@ class PlainSession(Session[SessionState, HttpCall]):
                 raise SkillcellError(
                     Reason.COMMAND_NOT_ALLOWED,
                     f"`{row.name}` needs a browser, and this skill has `browser: false`",
-                    "use `fetch` or `download`, or remove that line from SKILL.md",
+                    "use `fetch`, `download` or the SDK's `over_http`, or remove that line from SKILL.md",
                 )
             args = row.syntax.parse(command.args)
             state.gatekeeper.approved = []
@@ -40,7 +43,9 @@ class PlainSession(Session[SessionState, HttpCall]):
 
     async def _carry_out(self, row: Row, call: HttpCall, _tab_id: int | None, position: int) -> Reply:
         assert row.without_browser
-        state = self.state
+        state, action = self.state, self.state.action
+        if row.name == "fetch":
+            action.reply = ""
         with state.guard.during(RunningCommand(row.name, position, False, lambda: state.gatekeeper.approved)):
             try:
                 text = await row.without_browser(call)
@@ -49,7 +54,10 @@ class PlainSession(Session[SessionState, HttpCall]):
                 raise
         if call.notes.fetched:
             state.arrived(call.notes.fetched[1])
-        return await self._reply(row, text)
+        reply = await self._reply(row, text)
+        if row.name == "fetch":
+            action.before, self._page_url, action.reply = PageView(self._page_url), state.url, reply.text
+        return reply
 
 
 def _explained(command: str, fault: Exception) -> SkillcellError:

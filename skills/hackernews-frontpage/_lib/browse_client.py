@@ -10,12 +10,12 @@ A `target` is a selector, or a ref from `snapshot`. A path is a path in the cell
 """
 
 import _thread
-import http.client
 import json
 import os
 import socket
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Any
@@ -98,28 +98,48 @@ def _each(flag: str, values: Sequence[str]) -> list[Word]:
     return [word for value in values for word in (flag, value)]
 
 
-def _connect() -> tuple[http.client.HTTPConnection, str]:
-    """The cell's channel or, for a script started by hand, the local server. With the token for it."""
-    connection = http.client.HTTPConnection("127.0.0.1", int(os.environ.get("GSTACK_PORT") or 80))
-    if os.environ.get("GSTACK_PORT"):
-        connection.connect()
-        token = os.environ.get("GSTACK_SKILL_TOKEN", "")
-    else:
-        home = Path(os.environ.get("SKILLCELL_HOME") or "~/.skillcell").expanduser()
-        token = os.environ.get("SKILLCELL_TOKEN") or (home / "agent.token").read_text().strip()
-        path = json.loads((home / "server.json").read_bytes())["debug_socket"]
-        connection.sock = socket.socket(socket.AF_UNIX)
-        connection.sock.connect(path)
-    # A command may wait minutes for a person. The server keeps the clock.
-    connection.sock.settimeout(None)
-    return connection, token
+class _Link:
+    """One kept-alive HTTP connection: to the cell's channel or, for a script started by hand, the server.
+
+    The standard library's client takes longer to import than most runs take.
+    """
+
+    def __init__(self) -> None:
+        address: Any
+        if port := os.environ.get("GSTACK_PORT"):
+            family, address = socket.AF_INET, ("127.0.0.1", int(port))
+            self._token = os.environ.get("GSTACK_SKILL_TOKEN", "")
+        else:
+            home = Path(os.environ.get("SKILLCELL_HOME") or "~/.skillcell").expanduser()
+            self._token = os.environ.get("SKILLCELL_TOKEN") or (home / "agent.token").read_text().strip()
+            family, address = socket.AF_UNIX, json.loads((home / "server.json").read_bytes())["debug_socket"]
+        with socket.socket(family) as peer:  # The file keeps it open.
+            peer.settimeout(None)  # A command may wait minutes for a person. The server keeps the clock.
+            peer.connect(address)
+            self.file = peer.makefile("rwb")
+
+    def post(self, route: str, body: bytes) -> tuple[int, str]:
+        head = f"POST {route} HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {self._token}\r\n"
+        head += f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
+        self.file.write(head.encode() + body)
+        self.file.flush()
+        status, headers = self.file.readline()[9:12], {}
+        while line := self.file.readline().strip().lower():
+            name, _, value = line.partition(b":")
+            headers[name] = value.strip()
+        length = int(headers.get(b"content-length", -1))
+        if length < 0 or len(answer := self.file.read(length)) < length:
+            raise ConnectionError("it was closed")
+        if headers.get(b"connection") == b"close":
+            self.file.close()
+        return int(status), answer.decode(errors="replace")
 
 
 class Browser:
     """The run's browser. A command is never sent twice: it may have paid for something."""
 
     def __init__(self) -> None:
-        self._link: tuple[http.client.HTTPConnection, str] | None = None
+        self._link: _Link | None = None
         self._turn = _thread.allocate_lock()
 
     def command(self, name: str, *words: Word, tab: int | None = None) -> str:
@@ -136,29 +156,23 @@ class Browser:
     def _post(self, name: str, route: str, request: Any) -> str:
         with self._turn:
             try:
-                connection, token = self._link = self._link or _connect()
+                link = self._link = self._link if self._link and not self._link.file.closed else _Link()
             except (OSError, ValueError, KeyError) as error:
                 hint = "Use `skillcell run`, or start `skillcell serve` before a script that you run by hand"
                 raise BrowseError(name, f"no server was found: {error}", hint=hint) from None
             try:
-                headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-                connection.request("POST", route, json.dumps(request).encode(), headers)
-                response = connection.getresponse()
-                text = response.read().decode(errors="replace")
+                status, text = link.post(route, json.dumps(request).encode())
             except BaseException as error:
-                connection.close()
                 self._link = None
-                if isinstance(error, OSError | http.client.HTTPException):
+                with suppress(OSError):
+                    link.file.close()
+                if isinstance(error, OSError | ValueError):
                     raise BrowseError(name, f"the connection to the server broke: {error}") from None
                 raise
-            if response.will_close:
-                self._link = None
-        if response.status == 200:
+        if status == 200:
             return text
         body = json.loads(text) if text.startswith("{") else {}
-        raise BrowseError(
-            name, body.get("error", text), response.status, body.get("reason", ""), body.get("hint", "")
-        )
+        raise BrowseError(name, body.get("error", text), status, body.get("reason", ""), body.get("hint", ""))
 
     def _json(self, name: str, *words: Word) -> Any:
         text = self.command(name, *words)
@@ -476,6 +490,43 @@ class Browser:
 
     def load_html(self, *words: Word) -> str:
         return self.command("load-html", *words)
+
+
+class _OverHttp(Browser):
+    def __init__(self, **options: bool) -> None:
+        from skillcell.fetched.reader import PageReader  # Every cell has it.
+
+        self._reader = PageReader(self._send, **options)
+
+    def command(self, name: str, *words: Word, tab: int | None = None) -> str:
+        answer = self._reader.answer(name, [str(word) for word in words if word is not None])
+        if "text" not in answer:
+            raise BrowseError(name, answer["error"], answer["status"], answer["reason"], answer["hint"])
+        return str(answer["text"])
+
+    def _post(self, name: str, route: str, request: Any) -> str:
+        raise BrowseError(name, "over_http sends one command at a time", 400, "BAD_USAGE")
+
+    @staticmethod
+    def _send(name: str, words: list[str]) -> dict[str, Any]:
+        try:
+            return {"text": browse.command(name, *words)}
+        except BrowseError as error:
+            return {
+                "error": error.message,
+                "status": error.status,
+                "reason": error.reason,
+                "hint": error.hint,
+            }
+
+
+def over_http(*, despite_scripts: bool = False, linked_styles: bool = True) -> Browser:
+    """A `browse` for `browser: false`. Its `goto`, `extract` and `details` read fetched HTML, in the cell.
+
+    It raises where a browser could give another result. `despite_scripts` vouches that the pages' scripts do
+    not change what is read, and `linked_styles=False` that their style sheet files do not.
+    """
+    return _OverHttp(despite_scripts=despite_scripts, linked_styles=linked_styles)
 
 
 def _report_browse_errors_briefly() -> None:

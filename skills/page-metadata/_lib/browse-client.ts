@@ -39,12 +39,12 @@ export class BrowseError extends Error {
 
   constructor(
     readonly command: string,
-    message: string,
+    readonly problem: string,
     readonly status = 0,
     readonly reason = "",
     readonly hint = "",
   ) {
-    super(`${command}: ${message}${hint ? ` (${hint})` : ""}`);
+    super(`${command}: ${problem}${hint ? ` (${hint})` : ""}`);
   }
 }
 
@@ -379,6 +379,69 @@ export class Browser {
   header = (name: string, value: string) => this.command("header", `${name}:${value}`);
   useragent = (value: string) => this.command("useragent", value);
   loadHtml = (...words: Word[]) => this.command("load-html", ...words);
+}
+
+export type HttpOptions = { despiteScripts?: boolean; linkedStyles?: boolean };
+
+const READER = `import sys; sys.path.append("/cell/lib"); from skillcell.fetched.pipe import serve; serve()`;
+
+/** Bun cannot build a page's tree as a browser does, so the cell's Python reads the pages. A line is a message. */
+class OverHttp extends Browser {
+  private reader?: Bun.Subprocess<"pipe", "pipe", "inherit">;
+  private output!: ReadableStreamDefaultReader<Uint8Array>;
+  private latest: Promise<unknown> = Promise.resolve();
+
+  constructor(private options: HttpOptions) {
+    super();
+  }
+
+  override command(name: string, ...words: (Word | { tab: number })[]): Promise<string> {
+    const args = words.filter((word) => word !== undefined && typeof word !== "object").map(String);
+    const answer = this.latest.then(() => this.ask(name, args));
+    this.latest = answer.catch(() => {});
+    return answer;
+  }
+
+  override async batch(): Promise<never> {
+    throw new BrowseError("batch", "overHttp sends one command at a time", 400, "BAD_USAGE");
+  }
+
+  private async ask(name: string, args: string[]): Promise<string> {
+    if (!this.reader) {
+      const { despiteScripts = false, linkedStyles = true } = this.options;
+      const options = JSON.stringify({ despite_scripts: despiteScripts, linked_styles: linkedStyles });
+      this.reader = Bun.spawn(["python3", "-I", "-B", "-c", READER, options], { stdio: ["pipe", "pipe", "inherit"] });
+      this.output = this.reader.stdout.getReader();
+      this.reader.unref();
+    }
+    const failure = ({ problem, status, reason, hint }: BrowseError) => ({ error: problem, status, reason, hint });
+    let said = await this.tell(name, [name, args]);
+    while (Array.isArray(said))
+      said = await this.tell(name, await browse.command(said[0], ...said[1]).then((text) => ({ text }), failure));
+    if ("text" in said) return said.text;
+    throw new BrowseError(name, said.error, said.status, said.reason, said.hint);
+  }
+
+  private async tell(name: string, message: unknown): Promise<any> {
+    this.reader!.stdin.write(`${JSON.stringify(message)}\n`);
+    await this.reader!.stdin.flush();
+    const chunks: Uint8Array[] = [];
+    while (chunks.at(-1)?.at(-1) !== 10) {
+      const { value } = await this.output.read();
+      if (!value) throw new BrowseError(name, "the Python that reads fetched pages has ended");
+      chunks.push(value);
+    }
+    return JSON.parse(Buffer.concat(chunks).toString());
+  }
+}
+
+/**
+ * A `browse` for `browser: false`. Its `goto`, `extract` and `details` read fetched HTML, in the cell.
+ * It throws where a browser could give another result. `despiteScripts` vouches that the pages' scripts do not
+ * change what is read, and `linkedStyles: false` that their style sheet files do not.
+ */
+export function overHttp(options: HttpOptions = {}): Browser {
+  return new OverHttp(options);
 }
 
 function reportAndExit(error: unknown): never {

@@ -18,7 +18,6 @@ from skillcell_server.browser.engine.keyboard import Keyboard
 from skillcell_server.browser.engine.page_scripts import ask
 from skillcell_server.browser.gate.actor import Actor
 from skillcell_server.browser.gate.dialogs import Dialogs
-from skillcell_server.browser.outcomes.latest_action import LatestAction
 from skillcell_server.browser.page.action_waiter import ActionWaiter
 from skillcell_server.browser.page.deadline import Deadline
 from skillcell_server.browser.page.failures import element_missing
@@ -54,7 +53,6 @@ class PageState(SessionState):
         self.request_log = RequestLog(context, guarded.sites, options.max_reply_bytes)
         self.logins = HttpLogins()
         self.pending = PendingRequests(context)
-        self.action = LatestAction()
         self.extracted: tuple[dict[str, Any], str] | None = None
         """The latest result of `extract` or `details`, and its page's URL."""
         self.stale_because = ""

@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from typing import Any
 
 from playwright.async_api import Error as PlaywrightError
 
@@ -13,6 +14,7 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell.skills.writes import WriteRule, parse_rule
 from skillcell_server.browser.commands.call import Call, as_json
 from skillcell_server.browser.commands.data_failures import data_failure, missing_record
+from skillcell_server.browser.commands.http_call import HttpCall
 from skillcell_server.browser.engine.page_scripts import ask
 from skillcell_server.browser.network.journal import JournalEntry
 from skillcell_server.browser.outcomes.page_patterns import match_page
@@ -61,7 +63,7 @@ async def _view(call: Call) -> PageView | None:
 
 
 def _unexpected(
-    call: Call, problem: str, said: str, *, at_sign_in: bool = False, hint: str = ""
+    call: HttpCall, problem: str, said: str, *, at_sign_in: bool = False, hint: str = ""
 ) -> SkillcellError:
     action = call.state.action
     message = f"After `{action.line}`, {problem}" if action.line else problem[0].upper() + problem[1:]
@@ -72,7 +74,7 @@ def _unexpected(
     return SkillcellError(Reason.COMMAND_FAILED, message, hint or changed)
 
 
-def _wrong_status(call: Call, status: int) -> bool:
+def _wrong_status(call: HttpCall, status: int) -> bool:
     return status != call.args.number("--status", 0, 100, 999) if "--status" in call.args else status >= 400
 
 
@@ -311,21 +313,42 @@ async def expect_rows(call: Call) -> str:
     return f"{len(items)} rows"
 
 
-async def expect_reply(call: Call) -> str:
+async def expect_fetched_page(call: HttpCall) -> str:
+    """`expect-page` with no browser, where the page is the last `fetch`'s answer."""
+    args, url = call.args, _expected_reply(call)["url"]
+    if unknown := set(args.positions) - {"PATTERN", "--status", "--moved", "--timeout"}:
+        raise args.misuse(f"{min(unknown)} needs a browser")
+    if "--moved" in args and url.partition("?")[0] == call.state.action.before.url.partition("?")[0]:
+        raise _unexpected(call, f"the page is still {shown_url(url)}", "")
+    return as_json(match_page(args["PATTERN"], url))
+
+
+def _words_of(body: str) -> str:
+    return " ".join(re.sub(r"(?s)<(script|style)\b.*?</\1>|<[^<>]*>", " ", body[:20_000]).split())
+
+
+def _expected_reply(call: HttpCall) -> dict[str, Any]:
     reply = json_or_none(call.state.action.reply)
     if not isinstance(reply, dict):
         raise call.args.misuse("run `fetch` first")
     pattern, where, body = call.args["PATTERN"], shown_url(reply["url"]), reply["body"]
-    document = json_or_none(body)
-    said = " ".join(re.sub(r"(?s)<(script|style)\b.*?</\1>|<[^<>]*>", " ", body[:20_000]).split())
     if _is_led_to_sign_in(reply["url"], pattern) or (reply["status"] == 401 and _wrong_status(call, 401)):
         raise SkillcellError(Reason.SIGN_IN_NEEDED, f"{where} asks for a sign-in", "sign in again")
     if _wrong_status(call, reply["status"]):
-        raise _unexpected(call, f"{where} answered {reply['status']}", said)
+        raise _unexpected(call, f"{where} answered {reply['status']}", _words_of(body))
     if match_page(pattern, reply["url"]) is None:
-        raise _unexpected(call, f"the answer came from {where}, not {pattern}", said)
+        raise _unexpected(call, f"the answer came from {where}, not {pattern}", _words_of(body))
+    return reply
+
+
+async def expect_reply(call: HttpCall) -> str:
+    reply = _expected_reply(call)
+    where, body = shown_url(reply["url"]), reply["body"]
+    document = json_or_none(body)
     if "--json" not in call.args:
         return as_json({key: reply[key] for key in ("body", "encoding") if key in reply})
     if document is None or (reports_failure(document) and "--any-answer" not in call.args):
-        raise _unexpected(call, f"{where} answered with {'an error' if document else 'no JSON'}", said)
+        raise _unexpected(
+            call, f"{where} answered with {'an error' if document else 'no JSON'}", _words_of(body)
+        )
     return str(body)

@@ -9,6 +9,7 @@ from skillcell_server.browser.engine import WebContext
 from skillcell_server.browser.gate.gatekeeper import Gatekeeper
 from skillcell_server.browser.guard.held_writes import HeldWrites
 from skillcell_server.browser.guard.request_guard import RequestGuard
+from skillcell_server.browser.outcomes.latest_action import LatestAction
 from skillcell_server.browser.page.deadline import Deadline
 from skillcell_server.browser.page.tabs import Tabs
 from skillcell_server.secrets.redaction import Redactor
@@ -26,6 +27,7 @@ class SessionState:
         held, tabs = HeldWrites(options.approve_write, self.deadline), self._open_tabs()
         self.guard = RequestGuard(guarded, tabs, held, self.redactor, options.on_write, options.warn)
         self.journal = self.guard.journal
+        self.action = LatestAction()
         self._latest_url = ""
 
     @property

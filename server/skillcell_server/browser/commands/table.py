@@ -157,7 +157,7 @@ TABLE = (
     Row(_READ, "expect-page PATTERN [--status N] [--moved] [--signed-in] [--shows SELECTOR] "
         "[--gone SELECTOR] [--says WORDS] [--despite TEXT...] [--timeout MS]", Reads(expecting.expect_page),
         "Waits until the tab shows that page, or fails; see [checks](skillify.md#checks). Replies with "
-        "what stood at each `*`", _LOOK),
+        "what stood at each `*`", _LOOK, without_browser=expecting.expect_fetched_page),
     Row(_READ, "expect-write RULE [--status N] [--redirect PATTERN] [--field NAME=TEXT...] [--text TEXT...] "
         "[--answer KEY=JSON...] [--any-answer] [--sign-in] [--timeout MS]", Reads(expecting.expect_write),
         "Waits until the latest action has sent that write and the site has accepted it, or fails",
@@ -167,7 +167,7 @@ TABLE = (
         "Fails if the last `extract` read a wrong page, or with `--whole` only part of a list", _LOOK),
     Row(_READ, "expect-reply PATTERN [--status N] [--json] [--any-answer]", Reads(expecting.expect_reply),
         "The body of the last `fetch`, if it came from that address and is no error",
-        _CONTENT | Trait.ALL_TABS),
+        _CONTENT | Trait.ALL_TABS, without_browser=expecting.expect_reply),
     Row(_READ, "dialog-dismiss", Configures(configuring.dismiss_dialogs),
         "Dismisses dialogs from now on, asking nobody"),
 
