@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 
 Samples = Sequence[float]
+Measures = Mapping[str, Callable[[], float]]
 _RESAMPLES = 500
 
 
@@ -15,12 +16,15 @@ def timed(work: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def interleave(rounds: int, measures: Mapping[str, Callable[[], float]]) -> dict[str, list[float]]:
-    """Each round takes every measure once, in a shuffled order. A first round is thrown away."""
+def interleave(rounds: int, measures: Measures, first: Measures | None = None) -> dict[str, list[float]]:
+    """Each round takes every measure once, in a shuffled order.
+
+    A first round is thrown away. For measures that take long, `first` has shorter ones for it.
+    """
     order, samples = random.Random(1), {name: list[float]() for name in measures}
-    for _ in range(rounds + 1):
+    for number in range(rounds + 1):
         for name in order.sample(list(measures), len(measures)):
-            samples[name].append(measures[name]())
+            samples[name].append((measures if number else first or measures)[name]())
     return {name: taken[1:] for name, taken in samples.items()}
 
 

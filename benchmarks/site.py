@@ -57,6 +57,8 @@ const fetches = Array.from({length: 20}, (_, n) => fetch(`/part/${n}`).then(answ
 onload = () => Promise.all(fetches).then(() => console.log("done"));
 </script>"""
 )
+_FORM = """<h1>Notes</h1><form><label>Title <input name=title></label>
+<button type=button onclick="shown.value++">Count</button> <output id=shown>0</output></form>"""
 _revoked: set[str] = set()
 _hits: Counter[str] = Counter()
 
@@ -87,6 +89,8 @@ def _special_page(request: web.BaseRequest, who: str) -> str | None:
                 "".join(f"<h2>Heading {n}</h2>" for n in range(int(request.query["count"])))
                 + _CHANGE_HEADINGS
             )
+        case "/form":
+            return _FORM
         case "/busy":
             return _BUSY
         case "/favicon.ico":

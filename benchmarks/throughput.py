@@ -12,6 +12,7 @@ from playwright.async_api import Browser, Playwright, async_playwright
 
 from benchmarks import skills
 from benchmarks.figures import row
+from benchmarks.floor import SANDBOXED
 from benchmarks.server import busy_seconds, running_server, settle
 from skillcell_runner.backend import CellLimits
 from skillcell_runner.choose import SandboxOptions, open_backend
@@ -70,7 +71,9 @@ def _obvious_way(playwright: Playwright, url: str) -> Work:
 
     async def run() -> None:
         cell = await asyncio.create_subprocess_exec("docker", *command, stdin=-1, stdout=-1)
-        async with await playwright.chromium.launch(executable_path=find_browser(None)) as browser:
+        async with await playwright.chromium.launch(
+            executable_path=find_browser(None), chromium_sandbox=SANDBOXED
+        ) as browser:
             html = await _load(browser, url)
         if b"size" not in (await cell.communicate(html.encode()))[0]:
             raise SystemExit("docker run failed")
@@ -113,7 +116,9 @@ async def _measure(url: str, seconds: float) -> None:
             rates["obvious"].append(await _rate(_obvious_way(playwright, url), seconds / _PARTS))
             for backend in _BACKENDS:
                 rates[backend].append(await _our_rate(backend, url, seconds / _PARTS))
-        async with await playwright.chromium.launch(executable_path=find_browser(None)) as browser:
+        async with await playwright.chromium.launch(
+            executable_path=find_browser(None), chromium_sandbox=SANDBOXED
+        ) as browser:
             context_cost = await _cpu_cost(lambda: _load(browser, url))
     obvious = statistics.mean(rates["obvious"])
     for backend in _BACKENDS:

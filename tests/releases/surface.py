@@ -26,6 +26,9 @@ from skillcell.errors import Reason
 DOCUMENTED = {
     "skillcell.client": "Browse Client Result RunFailed RunOptions skill_ref",
     "skillcell.aio": "AsyncBrowse AsyncClient",
+    "skillcell.batch": "BatchResults",
+    "skillcell.aio_batch": "AsyncBatchResults",
+    "skillcell.rpc.batches": "BatchOptions InputResult",
     "skillcell.errors": "ExitCode Reason SkillcellError",
     # The keywords and the result of a browse's methods.
     "skillcell.rpc.browses": "BrowseOptions CommandOptions CommandResult",

@@ -15,6 +15,11 @@ _DELIMITERS = ",;\t|"
 _ONE_COLUMN = "\x1f"  # A file with one column shows no delimiter, and its values may hold any of them.
 _LINES_BEFORE_HEADER = 30
 _AS_TEXT = re.compile(r'="(.*)"', re.DOTALL)  # How exports keep a spreadsheet from dropping leading zeros.
+_NUMBERS = ("integer", "number")
+_GROUPED = re.compile(
+    r"[-+]?[1-9][0-9]{0,2}(?P<mark>[.,' \xa0\u202f])[0-9]{3}((?P=mark)[0-9]{3})*"
+    r"(?P<fraction>(?!(?P=mark))[.,][0-9]+)?"
+)
 _reader = partial(csv.reader, skipinitialspace=True)
 
 
@@ -98,7 +103,7 @@ def _row(
         if not values:
             raise ValueError("has values only in columns with no name")
         args: dict[str, object] = {
-            name: _number(text, delimiter) if declared.get(name) == "number" else text
+            name: _number(text, declared[name], delimiter) if declared.get(name) in _NUMBERS else text
             for name, text in values.items()
         }
     except ValueError as fault:
@@ -111,9 +116,17 @@ def _text(cell: str) -> str:
     return wrapped[1] if (wrapped := _AS_TEXT.fullmatch(text)) else text
 
 
-def _number(text: str, delimiter: str) -> str:
-    """Spreadsheets put semicolons between cells where the comma is the decimal mark."""
+def _number(text: str, kind: str, delimiter: str) -> str:
+    """Undoes a spreadsheet's formatting where that can mean only one thing. The server refuses the rest."""
+    # Semicolons stand between cells where the comma is the decimal mark.
     if delimiter == ";" and re.fullmatch(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}", text):
         plain = f"{re.sub('[.,]', '', text)} or {text.replace(',', '.')}0"
         raise ValueError(f"has the number {text}, which can be read in two ways. Write {plain}")
-    return text.replace(",", ".") if delimiter == ";" and re.fullmatch(r"[-+]?[0-9]+,[0-9]+", text) else text
+    if grouped := _GROUPED.fullmatch(text):
+        mark, fraction = grouped["mark"], grouped["fraction"]
+        if fraction or mark not in ".," or text.count(mark) > 1:
+            text = text.replace(mark, "").replace(",", ".")
+    elif delimiter == ";" and re.fullmatch(r"[-+]?[0-9]+,[0-9]+", text):
+        text = text.replace(",", ".")
+    # A column of whole numbers with a gap in it is exported as 7.0.
+    return re.sub(r"\.00?$", "", text) if kind == "integer" else text

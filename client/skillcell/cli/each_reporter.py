@@ -73,9 +73,12 @@ class BatchReporter(Reporter):
         last = self._skipped + self.done
         took = span(time.monotonic() - self._began)
         tally = f"{self.done - self._failed:,} succeeded and {self._failed:,} failed, in {took}"
+        if not self._count:
+            self._console.warn("There are no inputs, so nothing was run")
+            return
         if last == self._count:
             if self._failed or not self._quiet:
-                self._console.note(f"All inputs are done: {tally}" if self._count else "There are no inputs")
+                self._console.note(f"All inputs are done: {tally}")
             return
         self._console.note(f"Stopped after input {last:,} of {self._count:,}: {tally}", strong=True)
         if unknown:
