@@ -203,6 +203,16 @@ def test_a_refused_page_is_loaded_again_but_not_the_form_before_it(client, make_
 
 
 @pytest.mark.slow
+def test_a_list_is_whole_although_one_of_its_pages_was_refused(client, make_site):
+    site = make_site(
+        {"/": "<li><b>one</b></li><a href=/2>Next</a>", "/2": refusing(1, "<li><b>two</b></li>")}
+    )
+    script = f'do("goto", "{site.url()}"); print(do("extract", "li", "name=b", "--next", "a"))'
+    (result,) = client.run_each(skill(script), [{}])
+    assert result.json()["items"] == [{"name": "one"}, {"name": "two"}] and len(site.hits("/2")) == 2
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("same_session", [False, True])
 def test_each_held_write_is_its_own_inputs_question(service, client, make_site, same_session):
     site, asked = make_site({"/save": ""}), []

@@ -65,7 +65,8 @@ def run_each(
         try:
             with reporter, results, _stopping_on_signals(results, reporter):
                 for result in results:
-                    printer.print(result, shown.popleft())
+                    printer.print(result, shown[0])
+                    shown.popleft()  # Only now, since an interrupt must find it here.
         except SkillcellError as error:
             if not reporter.done and error.reason is not Reason.CANCELLED:
                 raise

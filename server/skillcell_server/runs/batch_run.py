@@ -34,6 +34,7 @@ class BatchTerms:
 
 
 class BatchRun(Run):
+    is_stored_at_once = False  # Upkeep stores a second's successes in one transaction.
     _other_waits = MOST_WAITING_SECONDS
 
     def __init__(

@@ -58,6 +58,7 @@ class RunParts:
 
 
 class Run:
+    is_stored_at_once = True
     _other_waits = 0.0  # Seconds by which its clock may be put back, besides those for a person.
 
     def __init__(self, plan: RunPlan, files: RunFiles, record: RunRecord, parts: RunParts) -> None:

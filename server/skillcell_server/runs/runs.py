@@ -210,8 +210,9 @@ class Runs:
                 "run ended", extra={"outcome": record.outcome, "reason": record.reason, **record.timings}
             )
             self._on_end(record.outcome, record.timings)
-            await asyncio.sleep(_RESULT_LEAVES_SECONDS)
-            await self._parts.history.settle()
+            if run.is_stored_at_once:
+                await asyncio.sleep(_RESULT_LEAVES_SECONDS)
+                await self._parts.history.settle()
         except Exception as fault:
             run.outbox.fail_call(as_skillcell_error(fault))
         finally:

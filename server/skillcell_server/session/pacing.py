@@ -164,6 +164,7 @@ async def despite_rate_limits(call: Call, handle: Callable[[], Awaitable[str]]) 
     state, pace = call.state, call.state.guarded.network.pace
     if not isinstance(pace, SessionPace) or call.name not in _LEAD_TO_A_PAGE:
         return await handle()
+    pace.take_refused(call.tab.page)  # An earlier refusal may have been read already, so it must stand.
     try:
         text = await handle()
     except PlaywrightError:  # as when the refusal has no body

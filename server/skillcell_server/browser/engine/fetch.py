@@ -7,6 +7,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from urllib.parse import urljoin
 
 import aiohttp
@@ -27,6 +28,7 @@ from skillcell_server.policy.sites import shown_url, web_target
 from skillcell_server.policy.write import read_write
 
 _MAX_REDIRECTS = 20
+_LARGE_REQUEST_BYTES = 10_000  # Below this, handing it to a thread costs more than reading it.
 _LAST_ANSWER_SECONDS = 8  # Within the time that a revoke waits.
 
 
@@ -73,9 +75,9 @@ class Fetcher:
             url = self._checked(request.url)
             if pace := self._network.pace:
                 await pace.before(str(url))
-            write = await asyncio.to_thread(
-                read_write, request.method, str(url), request.headers, request.body
-            )
+            read = partial(read_write, request.method, str(url), request.headers, request.body)
+            is_large = len(request.body) + len(request.url) > _LARGE_REQUEST_BYTES
+            write = await asyncio.to_thread(read) if is_large else read()
             outgoing = write and Outgoing(write, request.headers.get("content-type", ""))
             on_answer, status, location = await judge(outgoing) if outgoing else None, 0, ""
             try:
