@@ -5,6 +5,7 @@ The CLI pays for every import here on every run, so other services' stubs are im
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partialmethod
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from skillcell.batch import BatchResults
     from skillcell.rpc.batches import BatchOptions, Input
     from skillcell.rpc.browses import BrowseOptions, CommandOptions, CommandResult, OnEvent
+    from skillcell.v1.authoring_pb2 import RepairSkillResponse
     from skillcell.v1.common_pb2 import SkillRef
     from skillcell.v1.server_pb2 import GetStatusResponse
 
@@ -71,6 +73,12 @@ class Client(BaseClient):
 
         call = BatchCall(skill, options)
         return BatchResults(call, inputs, self._runs.RunEach, self._channel.upload_large_files)
+
+    def repair(self, skill: str | Path, **options: Unpack[RunOptions]) -> RepairSkillResponse:
+        """Mend a skill's selectors. If it can be, the result names a proposal that waits for an operator."""
+        from skillcell.rpc.authoring import own_folder, repair_skill
+
+        return repair_skill(self, RunCall(skill, options), own_folder(skill, Path.cwd(), os.environ))
 
     def open_browse(self, on_event: OnEvent | None = None, **options: Unpack[BrowseOptions]) -> Browse:
         """Open a browser context for commands one at a time. Leaving its `with` block closes it."""

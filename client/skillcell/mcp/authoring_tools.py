@@ -7,20 +7,22 @@ from typing import Annotated
 from mcp.server.mcpserver import Context
 from pydantic import Field
 
+from skillcell.cli.render import plain
 from skillcell.client import Client
-from skillcell.errors import SkillcellError
+from skillcell.errors import Reason, SkillcellError
 from skillcell.mcp.browse_tools import BrowseTools
 from skillcell.mcp.jobs import ToolJob, ToolJobs
 from skillcell.mcp.replies import LOG_TAIL_BYTES, Answer, ToolResult
 from skillcell.mcp.workspace import Workspace
-from skillcell.rpc.authoring import draft_skill
+from skillcell.rpc.authoring import draft_skill, own_folder, repair_skill
 from skillcell.rpc.endpoint import Endpoint
-from skillcell.rpc.files import folder_limits
+from skillcell.rpc.files import folder_limits, skill_ref
 from skillcell.rpc.library import add_skill
+from skillcell.rpc.runs import RunCall, RunOptions
 from skillcell.skills.folder import SCRIPTS, SkillFolder, read_folder
 from skillcell.skills.lookup import project_dir
 from skillcell.skills.shelf import Shelf
-from skillcell.v1.authoring_pb2 import DraftSkillRequest
+from skillcell.v1.authoring_pb2 import REPAIR_STATE_NOT_MENDED, DraftSkillRequest
 from skillcell.v1.browse_pb2 import BrowseRef
 
 InProject = Annotated[bool, Field(description="For this project only, and not for all of the user's")]
@@ -89,6 +91,31 @@ class AuthoringTools:
             )
 
         return await self._jobs.start(lambda _: asyncio.to_thread(read_and_propose), ctx.report_progress)
+
+    async def repair_skill(self, ctx: Context, name: str, args: dict[str, str] | None = None) -> ToolResult:
+        """Mend a skill's selectors after its site changed. Writes nothing to the site; your user approves."""
+        here = self._workspace
+
+        def repair() -> Answer:
+            options: RunOptions = {
+                "args": args or {},
+                "slot": here.slot,
+                "guard": here.guard,
+                "environment": here.environ,
+            }
+            run = RunCall(skill_ref(name, here.cwd, here.environ), options)
+            with Client.at(self._endpoint) as client:
+                result = repair_skill(client, run, own_folder(name, here.cwd, here.environ))
+            data = {key: value for key, value in plain(result).items() if value and key != "review"}
+            if result.state == REPAIR_STATE_NOT_MENDED:
+                error = SkillcellError(
+                    Reason.COMMAND_FAILED, "It cannot be mended, so nothing was changed", result.hint
+                )
+                return Answer(data=data, untrusted=True, error=error)
+            waits = f"Nothing is changed yet. Ask your user to run: skillcell approve {result.proposal_id}"
+            return Answer(data=data, untrusted=True, notes=[waits] if result.proposal_id else [])
+
+        return await self._jobs.start(lambda _: asyncio.to_thread(repair), ctx.report_progress)
 
     def _draft(self, request: DraftSkillRequest, project: bool) -> Answer:
         with Client.at(self._endpoint) as client:

@@ -93,6 +93,7 @@ def _add_tools(
 ) -> None:
     looks = ToolAnnotations(read_only_hint=True, open_world_hint=False)
     keeps = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+    reads_site = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=True)
     acts = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=True)
     tools: list[tuple[Callable[..., Any], ToolAnnotations]] = [
         (skills.match_skills, looks),
@@ -103,6 +104,7 @@ def _add_tools(
         (browses.browse_close, keeps),
         (authoring.skillify, keeps),
         (authoring.propose_skill, keeps),
+        (authoring.repair_skill, reads_site),
         (follow_up.resume, keeps),
         (follow_up.read_more, looks),
     ]

@@ -1,20 +1,24 @@
 """The authoring calls, and the part of each that falls to the caller."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from skillcell.client import Client
+from skillcell.config import load_settings, user_home
 from skillcell.errors import SkillcellError
 from skillcell.rpc.runs import RunCall
 from skillcell.skills.folder import FolderLimits, SkillFolder, folder_from_files, read_folder
+from skillcell.skills.lookup import find_callers_skill
 from skillcell.v1.authoring_pb2 import (
     Check,
     CheckSkillRequest,
     DraftResult,
     DraftSkillRequest,
     ListChecksRequest,
+    RepairSkillRequest,
+    RepairSkillResponse,
 )
 from skillcell.v1.authoring_pb2_grpc import AuthoringServiceStub
 from skillcell.v1.library_pb2 import SkillSummary
@@ -41,6 +45,26 @@ def check_skill(client: Client, run: RunCall, **flags: bool) -> tuple[dict[str, 
         if not run.add_environment(refusal):
             raise
     return _gather(stub.CheckSkill(CheckSkillRequest(run=run.request, **flags)))
+
+
+def own_folder(skill: str | Path, cwd: Path, environ: Mapping[str, str]) -> Path | None:
+    """Where `skill_ref` finds a skill that travels with the call."""
+    text = str(cwd / skill) if isinstance(skill, Path) else skill
+    found = find_callers_skill(text, cwd, user_home(environ), Path(load_settings(environ)["home"]))
+    return found[0] if found else None
+
+
+def repair_skill(client: Client, run: RunCall, folder: Path | None = None) -> RepairSkillResponse:
+    """`folder` is where the skill is, if it travels with the call. A mended skill waits as a proposal."""
+    stub, place = client.stub(AuthoringServiceStub), str(folder.absolute()) if folder else ""
+    while True:
+        try:
+            repair: RepairSkillResponse = stub.RepairSkill(RepairSkillRequest(run=run.request, folder=place))
+        except SkillcellError as refusal:
+            if not run.add_environment(refusal):  # True at most once.
+                raise
+        else:
+            return repair
 
 
 def last_checks(client: Client, skills: Iterable[SkillSummary], limits: FolderLimits) -> list[Check | None]:

@@ -11,6 +11,7 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from skillcell.v1 import browse_pb2 as _browse_pb2
 from skillcell.v1 import common_pb2 as _common_pb2
+from skillcell.v1 import library_pb2 as _library_pb2
 from skillcell.v1 import run_pb2 as _run_pb2
 import builtins as _builtins
 import sys
@@ -66,6 +67,34 @@ VERDICT_UNREACHABLE: Verdict.ValueType  # 6
 VERDICT_UNCHECKED: Verdict.ValueType  # 7
 """It could not be judged: it lacks an approval, an argument or a recording."""
 Global___Verdict: _TypeAlias = Verdict  # noqa: Y015
+
+class _RepairState:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _RepairStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_RepairState.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    REPAIR_STATE_UNSPECIFIED: _RepairState.ValueType  # 0
+    """Not stated."""
+    REPAIR_STATE_NOT_BROKEN: _RepairState.ValueType  # 1
+    """It works as it is, as far as it was run."""
+    REPAIR_STATE_MENDED: _RepairState.ValueType  # 2
+    """The mended skill waits as a proposal."""
+    REPAIR_STATE_NOT_MENDED: _RepairState.ValueType  # 3
+    """It is broken, and nothing was changed."""
+
+class RepairState(_RepairState, metaclass=_RepairStateEnumTypeWrapper):
+    """How a repair ended."""
+
+REPAIR_STATE_UNSPECIFIED: RepairState.ValueType  # 0
+"""Not stated."""
+REPAIR_STATE_NOT_BROKEN: RepairState.ValueType  # 1
+"""It works as it is, as far as it was run."""
+REPAIR_STATE_MENDED: RepairState.ValueType  # 2
+"""The mended skill waits as a proposal."""
+REPAIR_STATE_NOT_MENDED: RepairState.ValueType  # 3
+"""It is broken, and nothing was changed."""
+Global___RepairState: _TypeAlias = RepairState  # noqa: Y015
 
 class _Fit:
     ValueType = _typing.NewType("ValueType", _builtins.int)
@@ -468,6 +497,182 @@ class CheckSkillResponse(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType_item) -> _WhichOneofReturnType_item | None: ...
 
 Global___CheckSkillResponse: _TypeAlias = CheckSkillResponse  # noqa: Y015
+
+@_typing.final
+class RepairSkillRequest(_message.Message):
+    """What to repair."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_FIELD_NUMBER: _builtins.int
+    FOLDER_FIELD_NUMBER: _builtins.int
+    folder: _builtins.str
+    """For a skill that travels with the call, its absolute folder on the caller's machine."""
+    @_builtins.property
+    def run(self) -> _run_pb2.RunRequest:
+        """As in CheckSkillRequest."""
+
+    def __init__(
+        self,
+        *,
+        run: _run_pb2.RunRequest | None = ...,
+        folder: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["folder", b"folder", "run", b"run"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RepairSkillRequest: _TypeAlias = RepairSkillRequest  # noqa: Y015
+
+@_typing.final
+class RepairCandidate(_message.Message):
+    """An element of the live page that might be the recorded one. Its text is untrusted."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ELEMENT_FIELD_NUMBER: _builtins.int
+    SELECTOR_FIELD_NUMBER: _builtins.int
+    LIKENESS_FIELD_NUMBER: _builtins.int
+    element: _builtins.str
+    """Such as: button "Save draft" in form#edit."""
+    selector: _builtins.str
+    """A selector for it. May be empty."""
+    likeness: _builtins.float
+    """How like the recorded element it is, from 0 to 1."""
+    def __init__(
+        self,
+        *,
+        element: _builtins.str = ...,
+        selector: _builtins.str = ...,
+        likeness: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["element", b"element", "likeness", b"likeness", "selector", b"selector"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RepairCandidate: _TypeAlias = RepairCandidate  # noqa: Y015
+
+@_typing.final
+class BrokenSelector(_message.Message):
+    """A selector that no longer finds what it found in the recording. Its text is untrusted."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STEP_FIELD_NUMBER: _builtins.int
+    USE_FIELD_NUMBER: _builtins.int
+    SELECTOR_FIELD_NUMBER: _builtins.int
+    REPLACEMENT_FIELD_NUMBER: _builtins.int
+    LIKENESS_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    CANDIDATES_FIELD_NUMBER: _builtins.int
+    step: _builtins.int
+    """Counts from 1 over the run's commands, without the checks."""
+    use: _builtins.str
+    """Such as "click", "extract rows" or "extract price"."""
+    selector: _builtins.str
+    """As the script has it."""
+    replacement: _builtins.str
+    """What takes its place. Empty if nothing can."""
+    likeness: _builtins.float
+    """The replacement's likeness, from 0 to 1."""
+    problem: _builtins.str
+    """Why nothing can take its place."""
+    @_builtins.property
+    def candidates(self) -> _containers.RepeatedCompositeFieldContainer[Global___RepairCandidate]:
+        """With a problem: at most five, the most alike first."""
+
+    def __init__(
+        self,
+        *,
+        step: _builtins.int = ...,
+        use: _builtins.str = ...,
+        selector: _builtins.str = ...,
+        replacement: _builtins.str = ...,
+        likeness: _builtins.float = ...,
+        problem: _builtins.str = ...,
+        candidates: _abc.Iterable[Global___RepairCandidate] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "likeness", b"likeness", "problem", b"problem", "replacement", b"replacement", "selector", b"selector", "step", b"step", "use", b"use"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BrokenSelector: _TypeAlias = BrokenSelector  # noqa: Y015
+
+@_typing.final
+class RepairSkillResponse(_message.Message):
+    """The result of a repair."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SKILL_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    SELECTORS_FIELD_NUMBER: _builtins.int
+    FINDINGS_FIELD_NUMBER: _builtins.int
+    PROOF_FIELD_NUMBER: _builtins.int
+    UNPROVED_FIELD_NUMBER: _builtins.int
+    PROPOSAL_ID_FIELD_NUMBER: _builtins.int
+    REVIEW_FIELD_NUMBER: _builtins.int
+    HINT_FIELD_NUMBER: _builtins.int
+    RUN_IDS_FIELD_NUMBER: _builtins.int
+    skill: _builtins.str
+    """The skill's name."""
+    state: Global___RepairState.ValueType
+    """How it ended."""
+    proposal_id: _builtins.str
+    """When mended: the proposal."""
+    hint: _builtins.str
+    """The next step, for a person. May be empty."""
+    @_builtins.property
+    def selectors(self) -> _containers.RepeatedCompositeFieldContainer[Global___BrokenSelector]:
+        """In the order in which the run met them."""
+
+    @_builtins.property
+    def findings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Finding]:
+        """Why it was not mended, where no one selector is the cause. Untrusted."""
+
+    @_builtins.property
+    def proof(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What was proved and what was not, one line each. Untrusted."""
+
+    @_builtins.property
+    def unproved(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The recorded steps that were not carried out, since they follow a held request. Untrusted."""
+
+    @_builtins.property
+    def review(self) -> _library_pb2.SkillReview:
+        """When mended: what the operator is shown, with the diff."""
+
+    @_builtins.property
+    def run_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Its runs, in order, for RunService.GetRun."""
+
+    def __init__(
+        self,
+        *,
+        skill: _builtins.str = ...,
+        state: Global___RepairState.ValueType = ...,
+        selectors: _abc.Iterable[Global___BrokenSelector] | None = ...,
+        findings: _abc.Iterable[Global___Finding] | None = ...,
+        proof: _abc.Iterable[_builtins.str] | None = ...,
+        unproved: _abc.Iterable[_builtins.str] | None = ...,
+        proposal_id: _builtins.str = ...,
+        review: _library_pb2.SkillReview | None = ...,
+        hint: _builtins.str = ...,
+        run_ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["review", b"review"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["findings", b"findings", "hint", b"hint", "proof", b"proof", "proposal_id", b"proposal_id", "review", b"review", "run_ids", b"run_ids", "selectors", b"selectors", "skill", b"skill", "state", b"state", "unproved", b"unproved"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RepairSkillResponse: _TypeAlias = RepairSkillResponse  # noqa: Y015
 
 @_typing.final
 class ListChecksRequest(_message.Message):

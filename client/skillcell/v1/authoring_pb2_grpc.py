@@ -50,6 +50,11 @@ class AuthoringServiceStub:
                 request_serializer=skillcell_dot_v1_dot_authoring__pb2.CheckSkillRequest.SerializeToString,
                 response_deserializer=skillcell_dot_v1_dot_authoring__pb2.CheckSkillResponse.FromString,
                 _registered_method=True)
+        self.RepairSkill = channel.unary_unary(
+                '/skillcell.v1.AuthoringService/RepairSkill',
+                request_serializer=skillcell_dot_v1_dot_authoring__pb2.RepairSkillRequest.SerializeToString,
+                response_deserializer=skillcell_dot_v1_dot_authoring__pb2.RepairSkillResponse.FromString,
+                _registered_method=True)
         self.ListChecks = channel.unary_unary(
                 '/skillcell.v1.AuthoringService/ListChecks',
                 request_serializer=skillcell_dot_v1_dot_authoring__pb2.ListChecksRequest.SerializeToString,
@@ -88,6 +93,15 @@ class AuthoringServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RepairSkill(self, request, context):
+        """Find the selectors that a change of the site has broken, mend them, and prove the result. No
+        write reaches the site, but for the sign-in. Nothing is installed: a mended skill waits as a
+        proposal, for ApprovalService.AnswerApproval.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListChecks(self, request, context):
         """List the last check of each version of a skill.
         """
@@ -119,6 +133,11 @@ def add_AuthoringServiceServicer_to_server(servicer, server):
                     servicer.CheckSkill,
                     request_deserializer=skillcell_dot_v1_dot_authoring__pb2.CheckSkillRequest.FromString,
                     response_serializer=skillcell_dot_v1_dot_authoring__pb2.CheckSkillResponse.SerializeToString,
+            ),
+            'RepairSkill': grpc.unary_unary_rpc_method_handler(
+                    servicer.RepairSkill,
+                    request_deserializer=skillcell_dot_v1_dot_authoring__pb2.RepairSkillRequest.FromString,
+                    response_serializer=skillcell_dot_v1_dot_authoring__pb2.RepairSkillResponse.SerializeToString,
             ),
             'ListChecks': grpc.unary_unary_rpc_method_handler(
                     servicer.ListChecks,
@@ -213,6 +232,33 @@ class AuthoringService:
             '/skillcell.v1.AuthoringService/CheckSkill',
             skillcell_dot_v1_dot_authoring__pb2.CheckSkillRequest.SerializeToString,
             skillcell_dot_v1_dot_authoring__pb2.CheckSkillResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RepairSkill(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/skillcell.v1.AuthoringService/RepairSkill',
+            skillcell_dot_v1_dot_authoring__pb2.RepairSkillRequest.SerializeToString,
+            skillcell_dot_v1_dot_authoring__pb2.RepairSkillResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -41,6 +41,11 @@ class AuthoringServiceStub:
     """
     CheckSkill: _grpc.UnaryStreamMultiCallable[_authoring_pb2.CheckSkillRequest, _authoring_pb2.CheckSkillResponse]
     """Run a skill on its recording and on the live site, and compare. No person is ever asked."""
+    RepairSkill: _grpc.UnaryUnaryMultiCallable[_authoring_pb2.RepairSkillRequest, _authoring_pb2.RepairSkillResponse]
+    """Find the selectors that a change of the site has broken, mend them, and prove the result. No
+    write reaches the site, but for the sign-in. Nothing is installed: a mended skill waits as a
+    proposal, for ApprovalService.AnswerApproval.
+    """
     ListChecks: _grpc.UnaryUnaryMultiCallable[_authoring_pb2.ListChecksRequest, _authoring_pb2.ListChecksResponse]
     """List the last check of each version of a skill."""
     ListExplorations: _grpc.UnaryUnaryMultiCallable[_authoring_pb2.ListExplorationsRequest, _authoring_pb2.ListExplorationsResponse]
@@ -59,6 +64,11 @@ class AuthoringServiceAsyncStub(AuthoringServiceStub):
     """
     CheckSkill: _aio.UnaryStreamMultiCallable[_authoring_pb2.CheckSkillRequest, _authoring_pb2.CheckSkillResponse]  # type: ignore[assignment]
     """Run a skill on its recording and on the live site, and compare. No person is ever asked."""
+    RepairSkill: _aio.UnaryUnaryMultiCallable[_authoring_pb2.RepairSkillRequest, _authoring_pb2.RepairSkillResponse]  # type: ignore[assignment]
+    """Find the selectors that a change of the site has broken, mend them, and prove the result. No
+    write reaches the site, but for the sign-in. Nothing is installed: a mended skill waits as a
+    proposal, for ApprovalService.AnswerApproval.
+    """
     ListChecks: _aio.UnaryUnaryMultiCallable[_authoring_pb2.ListChecksRequest, _authoring_pb2.ListChecksResponse]  # type: ignore[assignment]
     """List the last check of each version of a skill."""
     ListExplorations: _aio.UnaryUnaryMultiCallable[_authoring_pb2.ListExplorationsRequest, _authoring_pb2.ListExplorationsResponse]  # type: ignore[assignment]
@@ -92,6 +102,17 @@ class AuthoringServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_authoring_pb2.CheckSkillResponse], _abc.AsyncIterator[_authoring_pb2.CheckSkillResponse]]:
         """Run a skill on its recording and on the live site, and compare. No person is ever asked."""
+
+    @_abc_1.abstractmethod
+    def RepairSkill(
+        self,
+        request: _authoring_pb2.RepairSkillRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_authoring_pb2.RepairSkillResponse, _abc.Awaitable[_authoring_pb2.RepairSkillResponse]]:
+        """Find the selectors that a change of the site has broken, mend them, and prove the result. No
+        write reaches the site, but for the sign-in. Nothing is installed: a mended skill waits as a
+        proposal, for ApprovalService.AnswerApproval.
+        """
 
     @_abc_1.abstractmethod
     def ListChecks(

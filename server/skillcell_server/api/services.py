@@ -9,6 +9,7 @@ from skillcell_server.auth.api_tokens import ApiTokens
 from skillcell_server.auth.cipher import Cipher
 from skillcell_server.authoring.checker import Checker
 from skillcell_server.authoring.installer import Installer
+from skillcell_server.authoring.repair.repairer import Repairer
 from skillcell_server.authoring.skillify import Skillifier
 from skillcell_server.base.activity import Activity
 from skillcell_server.base.health import Health
@@ -53,6 +54,7 @@ class Services(Protocol):
     planner: Planner
     profiles: Profiles
     proposals: Proposals
+    repairer: Repairer
     replica: Replica
     runs: Runs
     sandbox: CellSupply

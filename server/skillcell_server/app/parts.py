@@ -17,6 +17,7 @@ from skillcell_server.auth.keyring import Keyring
 from skillcell_server.auth.unstored_revocations import UnstoredRevocations
 from skillcell_server.authoring.checker import Checker
 from skillcell_server.authoring.installer import Installer
+from skillcell_server.authoring.repair.repairer import Repairer
 from skillcell_server.authoring.skillify import Skillifier
 from skillcell_server.authoring.trials import Trials
 from skillcell_server.base.activity import Activity
@@ -122,6 +123,7 @@ class Parts:
 
         trials = Trials(self.runs, database)
         self.skillifier = Skillifier(database, self.transcripts, self.library, trials)
+        self.repairer = Repairer(self.planner, trials, self.library, self.uploads, self.installer, settings)
         self.checker = Checker(
             self.planner, trials, self.library, self.uploads, database, settings.max_transfer_bytes
         )

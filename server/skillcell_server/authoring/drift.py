@@ -57,7 +57,7 @@ def unjudged(error: SkillcellError) -> Check:
 
 def judge_replay(replay: Trial, recorded_output: Any) -> Check | None:
     """None when the skill works on its recording."""
-    if findings := _findings(replay, recorded_output):
+    if findings := findings_of(replay, recorded_output):
         hint = "Fix the script. If you changed it on purpose, record again with `skillcell check --update`"
         lacking = [Finding(problem=line[:_LONGEST_PROBLEM]) for line in replay.warnings if " has no " in line]
         return verdict(pb.VERDICT_SKILL_BROKEN, [*findings, *lacking[:_MOST_MISSING]], hint)
@@ -65,7 +65,7 @@ def judge_replay(replay: Trial, recorded_output: Any) -> Check | None:
 
 
 def judge_live(live: Trial, expected: Any, evidence: Evidence) -> Check:
-    findings = _findings(live, expected)
+    findings = findings_of(live, expected)
     if not findings:
         return verdict(pb.VERDICT_FINE)
     errors = _new_errors(evidence)
@@ -89,11 +89,11 @@ def judge_live(live: Trial, expected: Any, evidence: Evidence) -> Check:
         )
     if down:
         return verdict(pb.VERDICT_UNREACHABLE, down, "Try again later")
-    hint = "Fix the script and run `skillcell check --update`, or browse and skillify again"
+    hint = "Try `skillcell repair`. Or fix the script and run `skillcell check --update`, or skillify again"
     return verdict(pb.VERDICT_SITE_CHANGED, [*findings, *map(_answered, errors)], hint)
 
 
-def _findings(trial: Trial, expected: Any) -> list[Finding]:
+def findings_of(trial: Trial, expected: Any) -> list[Finding]:
     if trial.failure is None:
         return list(islice(losses(expected, trial.output), _MOST_FINDINGS))
     problem = trial.failure.message

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.skills.folder import SCRIPTS
+from skillcell.v1.common_pb2 import TIER_BUNDLED
 from skillcell_server.library.library import Skill
 from skillcell_server.policy.sign_in import is_sign_in_url
 
@@ -40,16 +41,29 @@ class Circumstances:
     variables: Collection[str]  # those that the script got
     last_url: str | None  # None for a run that had a profile
     stderr: str
+    is_live: bool = True
 
 
 def with_porting_hint(error: SkillcellError, skill: Skill, run: Circumstances) -> SkillcellError:
     if error.reason not in _SKILLS_OWN_FAULTS:
         return error
-    hints = [_about_hosts(skill, error) or error.hint, _about_sign_in(skill, error, run)]
+    hints = [
+        _about_hosts(skill, error) or error.hint,
+        _about_sign_in(skill, error, run),
+        _about_repair(skill, error, run),
+    ]
     if error.reason is Reason.SCRIPT_FAILED:
         hints += [hint for words, hint in _WALLS.items() if re.search(words, run.stderr[-2000:])]
         hints += [_about_imports(skill, run), _about_variables(skill, run)]
     return SkillcellError(error.reason, error.message, ". ".join(filter(None, hints)), error.details)
+
+
+def _about_repair(skill: Skill, error: SkillcellError, run: Circumstances) -> str:
+    has_recording = any(path.lower().endswith(".har") for path in skill.folder.files)
+    is_mendable = has_recording and skill.manifest.browser and skill.tier != TIER_BUNDLED
+    if not (is_mendable and run.is_live and error.reason is Reason.COMMAND_FAILED):
+        return ""
+    return f"If the site has changed, try `skillcell repair {run.called}`"
 
 
 def _about_hosts(skill: Skill, error: SkillcellError) -> str:

@@ -223,7 +223,9 @@ class Run:
         signed_out = plan.session and not plan.session.profile
         last_url = self._session.state.url if self._session and signed_out else None
         return with_porting_hint(
-            error, plan.skill, Circumstances(plan.called, plan.environment, last_url, stderr)
+            error,
+            plan.skill,
+            Circumstances(plan.called, plan.environment, last_url, stderr, plan.mode != "replay"),
         )
 
     async def _report(self, output: str, error: SkillcellError | None, screenshot: bytes | None) -> None:

@@ -13,8 +13,10 @@ from google.protobuf import json_format
 from skillcell import __version__
 from skillcell.cli.render import plain, word
 from skillcell.errors import Reason, SkillcellError
+from skillcell.v1.authoring_pb2 import RepairSkillRequest
+from skillcell.v1.common_pb2 import SkillRef
 from skillcell.v1.console_pb2 import DriveViewRequest
-from skillcell.v1.run_pb2 import Outcome
+from skillcell.v1.run_pb2 import Outcome, RunRequest
 from skillcell_server.api import run_reports
 from skillcell_server.api.console.live import LiveViews, Operator
 from skillcell_server.api.console.tickets import ConsoleTickets
@@ -73,6 +75,7 @@ class Api:
             web.get("/api/runs", self._runs),
             web.get("/api/runs/{id}", self._run),
             web.get("/api/runs/{id}/screenshot", self._run_screenshot),
+            web.post("/api/runs/{id}/repair", self._repair),
             web.get("/api/skills", self._skills),
             web.get("/api/profiles", self._profiles),
         ]
@@ -198,6 +201,15 @@ class Api:
     async def _run_screenshot(self, request: web.Request) -> web.Response:
         record = await self._find_run(request)
         return _image(await self._services.database.call(lambda db: stored_runs.screenshot_of(db, record.id)))
+
+    async def _repair(self, request: web.Request) -> web.Response:
+        record = await self._find_run(request)
+        skill = await self._services.planner.resolve(_caller(), SkillRef(name=record.skill))
+        if skill.folder.digest != record.digest:
+            message = f"The server's {record.skill} is not the version that ran"
+            raise SkillcellError(Reason.NOT_FOUND, message, f"Run `skillcell repair {record.skill}`")
+        wanted = RepairSkillRequest(run=RunRequest(skill=SkillRef(name=record.skill)))
+        return web.json_response(plain(await self._services.repairer.repair(_caller(), wanted)))
 
     async def _find_run(self, request: web.Request) -> stored_runs.RunRecord:
         caller, run_id = _caller(), request.match_info["id"]

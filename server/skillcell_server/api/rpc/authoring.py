@@ -11,6 +11,7 @@ from skillcell.v1.common_pb2 import File
 from skillcell_server.api.rpc.access import Context, agents_may_call, current_caller
 from skillcell_server.api.rpc.browse import BrowseHandlers
 from skillcell_server.authoring.checker import Checker
+from skillcell_server.authoring.repair.repairer import Repairer
 from skillcell_server.authoring.reuse import explorations
 from skillcell_server.authoring.skillify import Skillifier
 from skillcell_server.store import browses, runs
@@ -22,10 +23,16 @@ _MOST_RUNS = 5000
 
 class AuthoringHandlers(AuthoringServiceServicer):
     def __init__(
-        self, skillifier: Skillifier, checker: Checker, browse: BrowseHandlers, database: Database
+        self,
+        skillifier: Skillifier,
+        checker: Checker,
+        repairer: Repairer,
+        browse: BrowseHandlers,
+        database: Database,
     ) -> None:
         self._skillifier = skillifier
         self._checker = checker
+        self._repairer = repairer
         self._browse = browse
         self._database = database
 
@@ -52,6 +59,10 @@ class AuthoringHandlers(AuthoringServiceServicer):
         for piece in _pieces(files):
             yield pb.CheckSkillResponse(piece=piece)
         yield pb.CheckSkillResponse(result=result)
+
+    @agents_may_call
+    async def RepairSkill(self, request: pb.RepairSkillRequest, context: Context) -> pb.RepairSkillResponse:
+        return await self._repairer.repair(current_caller(), request)
 
     @agents_may_call
     async def ListChecks(self, request: pb.ListChecksRequest, context: Context) -> pb.ListChecksResponse:

@@ -70,7 +70,10 @@ def build_server(services: Services, console: ConsoleServer) -> grpc.aio.Server:
     )
     console_pb2_grpc.add_ConsoleServiceServicer_to_server(ConsoleHandlers(console), server)
     authoring_pb2_grpc.add_AuthoringServiceServicer_to_server(
-        AuthoringHandlers(services.skillifier, services.checker, browse, services.database), server
+        AuthoringHandlers(
+            services.skillifier, services.checker, services.repairer, browse, services.database
+        ),
+        server,
     )
     health_pb2_grpc.add_HealthServicer_to_server(services.health.servicer, server)
     names = [service.full_name for service in api_services()]

@@ -85,7 +85,7 @@ def _by_name(ref: Ref, traits: _Traits) -> Iterator[str]:
         yield f"role={ref.role}[name={matcher(ref.name)}]"
     if label := traits["label"] or traits["attributes"].get("aria-label"):
         yield f"internal:label={matcher(label, 's')}"
-    yield from _by_attributes(traits["tag"], traits["attributes"])
+    yield from by_attributes(traits["tag"], traits["attributes"])
     if not ref.role and 0 < len(traits["text"]) <= _MAX_TEXT_LENGTH and not traits["texts"]:
         yield f"text={matcher(traits['text'])}"
 
@@ -95,7 +95,7 @@ def _kinds(ref: Ref, traits: _Traits) -> list[str]:
     kinds = [f"role={ref.role}"] if ref.role else []
     if attributes.get("contenteditable") in ("", "true", "plaintext-only"):
         kinds.append(f"{tag}[contenteditable]")
-    return [*kinds, *_by_class(tag, attributes), tag]
+    return [*kinds, *by_class(tag, attributes), tag]
 
 
 def _with_text(kind: str, text: str) -> str:
@@ -106,11 +106,11 @@ def _with_text(kind: str, text: str) -> str:
 def _scopes(holders: list[_Traits]) -> Iterator[str]:
     for holder in holders:
         tag, attributes = holder["tag"], holder["attributes"]
-        yield from _by_attributes(tag, attributes)
+        yield from by_attributes(tag, attributes)
         if holder["isRecord"] or holder["isRegion"]:
             yield from (_with_text(tag, text) for text in _lasting(holder["texts"])[:3])
         else:
-            kinds = list(_by_class(tag, attributes))[:2] or [tag]
+            kinds = list(by_class(tag, attributes))[:2] or [tag]
             # Outside a record, a bare number is a count or a line's number.
             worded = [text for text in _lasting(holder["texts"]) if not text.isdigit()]
             yield from (_with_text(kind, text) for text in worded[:1] for kind in kinds)
@@ -122,7 +122,7 @@ def _lasting(texts: list[str]) -> list[str]:
     return sorted(kept, key=lambda text: not re.search(r"[^\W\d]", text))
 
 
-def _by_attributes(tag: str, attributes: Mapping[str, str]) -> Iterator[str]:
+def by_attributes(tag: str, attributes: Mapping[str, str]) -> Iterator[str]:
     def test(key: str) -> str:
         return f"[{key}={_quoted(attributes[key])}]"
 
@@ -140,7 +140,7 @@ def _by_attributes(tag: str, attributes: Mapping[str, str]) -> Iterator[str]:
             yield tag + test(key)
 
 
-def _by_class(tag: str, attributes: Mapping[str, str]) -> Iterator[str]:
+def by_class(tag: str, attributes: Mapping[str, str]) -> Iterator[str]:
     names = [name for name in attributes.get("class", "").split() if _IDENTIFIER.fullmatch(name)]
     lasting = [name for name in names if not (_GENERATED.search(name) or _PASSING_CLASS.search(name))]
     yield from (f"{tag}.{name}" for name in lasting[:4])

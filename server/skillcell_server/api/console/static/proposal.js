@@ -3,6 +3,7 @@
 import { get, request } from "./api.js";
 import { answerButton } from "./approvals.js";
 import { fill, h } from "./dom.js";
+import { repairChanges } from "./repair.js";
 import { back, chip, explain, facts, heading, settle } from "./widgets.js";
 import { size, t } from "./words.js";
 import { maySend } from "./writes.js";
@@ -54,10 +55,15 @@ function fileBrowser(id, files) {
 }
 
 function review({ id, subject, review: reviewed, files }) {
-  const { skill, digest, requests, tested, shadows, project, additions } = reviewed;
+  const { skill, digest, requests, tested, shadows, project, additions, replaces } = reviewed;
   const leave = () => location.assign("#approvals");
   return [
-    heading(t("Install the skill {skill}?", { skill: skill.name })),
+    heading(
+      replaces
+        ? t("Mend the skill {skill}?", { skill: skill.name })
+        : t("Install the skill {skill}?", { skill: skill.name }),
+    ),
+    replaces && repairChanges(reviewed),
     h(
       "div.panel.request-text",
       facts(

@@ -2,6 +2,7 @@
 
 import { get } from "./api.js";
 import { fill, h, renderer } from "./dom.js";
+import { repairPanel } from "./repair.js";
 import { back, chip, empty, facts, heading, screenshot, shortDigest, table, withCode } from "./widgets.js";
 import { duration, t, when } from "./words.js";
 import { writesTable } from "./writes.js";
@@ -124,6 +125,7 @@ function summary(run) {
       ),
       run.failure && screenshot(`runs/${run.id}/screenshot`, t("The page when the run failed")),
     ),
+    repairPanel(run),
   ];
 }
 
