@@ -20,12 +20,15 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace, context: Context) -> None:
+    from skillcell.company_network import download_environment
     from skillcell.terminal import one_line
     from skillcell.vendoring.folder import vendor
     from skillcell.vendoring.platform import ask_cell
 
     limits = context.folder_limits
-    done = vendor(context.cwd / args.folder, lambda: ask_cell(context.agent()), limits, context.environ)
+    settings = context.settings
+    environ = download_environment(settings.get("upstream_proxy"), settings.get("extra_ca"), context.environ)
+    done = vendor(context.cwd / args.folder, lambda: ask_cell(context.agent()), limits, environ)
     for package in done.packages:
         context.console.print(one_line(package))
     context.console.note(
