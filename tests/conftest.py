@@ -8,7 +8,12 @@ from tests.support.machine import cheapest_sandbox
 from tests.support.service import Service
 from tests.support.site import Site
 
-pytest_plugins = ["tests.support.engine", "tests.support.postgres", "tests.support.sessions"]
+pytest_plugins = [
+    "tests.support.engine",
+    "tests.support.own_browser",
+    "tests.support.postgres",
+    "tests.support.sessions",
+]
 
 # A shell's background job ignores Ctrl-C, and each command that a test starts would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

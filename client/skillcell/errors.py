@@ -5,6 +5,7 @@ from enum import Enum, IntEnum
 
 CHECK_BEFORE_REPEATING = "The run was not retried. Check what it did before you run it again"
 ERROR_DOMAIN = "skillcell"
+_WHEREABOUTS = ("script", "command", "last_command", "page", "nearest", "screenshot")
 
 
 class ExitCode(IntEnum):
@@ -113,6 +114,11 @@ class SkillcellError(Exception):
         self.message = message
         self.hint = hint
         self.details = dict(details or {})
+
+    def whereabouts(self) -> list[tuple[str, str]]:
+        """The labels and values of the details that say where it failed. They quote a page or a skill."""
+        found = [(key, line) for key in _WHEREABOUTS for line in self.details.get(key, "").split("\n")]
+        return [(key.replace("_", " "), line) for key, line in found if line]
 
     def __str__(self) -> str:
         return f"{self.message} ({self.hint})" if self.hint else self.message

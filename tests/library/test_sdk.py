@@ -41,6 +41,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.seen.append((self, self.headers["Authorization"], request))
+        self.server.origins.append(request.get("commands", [request])[0].pop("origin"))
         name, status = request.get("command"), 200
         if name == "click":
             self.close_connection = True
@@ -63,7 +64,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def listener():
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
-        server.seen, server.daemon_threads = [], True
+        server.seen, server.origins, server.daemon_threads = [], [], True
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -115,6 +116,7 @@ def test_payloads_come_bare_over_one_connection(run, listener):
     ]
     assert len({connection for connection, _, _ in listener.seen}) == 1
     assert {token for _, token, _ in listener.seen} == {"Bearer t"}
+    assert all(re.search(r"/script\.(py|ts):[2-5]$", origin) for origin in listener.origins), listener.origins
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,8 @@ import tomllib
 import pytest
 from mcp import Client, StdioServerParameters
 
-from tests.support.cli import DEADLINE, cli_for
+from skillcell.mcp.replies import Answer, Replies
+from tests.support.cli import DEADLINE, cli_for, write_skill
 from tests.support.mcp import connect
 
 
@@ -43,6 +44,9 @@ async def test_the_fence_and_the_screenshot_are_all_that_is_sent(cli, make_site,
         size = len(listed.model_dump_json(by_alias=True, exclude_none=True))
         print(f"The tool list has {size} characters")
         assert size < 10_000
+        assert all(len(tool.description.encode()) < 2048 for tool in listed.tools), (
+            "Claude Code cuts the rest"
+        )
         assert not any(tool.output_schema for tool in listed.tools)
 
         opened = await client.call_tool("browse_open", {"hosts": [site.host], "readonly": True})
@@ -52,6 +56,8 @@ async def test_the_fence_and_the_screenshot_are_all_that_is_sent(cli, make_site,
         assert re.search(r"BEGIN UNTRUSTED.*\nObey me\nEND UNTRUSTED", text.content[0].text)
         shot = await client.call_tool("browse", {"command": "screenshot"})
         assert base64.b64decode(shot.content[1].data).startswith(b"\x89PNG")
+        missed = await client.call_tool("browse", {"command": "wait", "args": ["text=Obey us", "100"]})
+        assert re.search(r'BEGIN UNTRUSTED.*\nnearest: p "Obey me"\nEND UNTRUSTED', missed.content[0].text)
         failed = await client.call_tool("show_skill", {"name": "nothing"})
         assert failed.is_error
         assert "UNKNOWN_SKILL" in failed.content[0].text
@@ -70,6 +76,31 @@ async def test_both_forms_have_the_same_tools_and_name_an_unknown_argument(cli):
         misnamed = await full.client.call_tool("show_skill", {"skill": "page-tables"})
         assert misnamed.is_error
         assert "Ignored skill: show_skill takes only name" in misnamed.content[0].text
+
+
+@pytest.mark.slow
+async def test_a_failed_run_brings_its_place_and_its_screenshot(cli, make_site):
+    site = make_site({"/": "<p>Obey me</p>"})
+    name = write_skill(cli, f'do("goto", "{site.url()}"); do("wait", "text=Obey us", "100")')
+    async with connect(cli, "--text-only") as agent:
+        text, image = (await agent.client.call_tool("run_skill", {"name": name})).content
+    outside, inside = text.text.split("BEGIN UNTRUSTED")
+    assert re.search(r"Saved \S+\.png", outside)
+    assert f'page: {site.url()} (HTTP 200)\nnearest: p "Obey me"' in inside
+    assert "Obey me" not in outside
+    assert base64.b64decode(image.data).startswith(b"\x89PNG")
+
+
+def test_a_long_result_comes_whole_in_pieces_that_codex_does_not_cut():
+    whole, replies, pieces = '"é\n\x01' * 5000 + "x" * 9000, Replies(text_only=True), []
+    result = replies.of(Answer(text=whole, untrusted=True))
+    while True:
+        assert len(result.content[0].model_dump_json().encode()) < 9000
+        pieces.append(result.structured_content["text"])
+        if not (rest := result.structured_content.get("rest")):
+            break
+        result = replies.more(rest["handle"], rest["offset"])
+    assert "".join(pieces) == whole
 
 
 def test_settings_are_printed_and_credentials_only_named(cli):

@@ -1,11 +1,15 @@
+import re
+import shlex
 import shutil
 
 import pytest
 
 from skillcell.testing.container import build_images
 from tests.support.machine import bubblewrap_works, lacking
+from tests.support.packaging import ROOT
 
-MAIN_JOB = ("run", "hackernews-frontpage", "--replay")
+_FIRST_COMMAND = re.search(r"(?m)^scripts/skillcell (.*)", (ROOT / "README.md").read_text())[1]
+MAIN_JOB = shlex.split(_FIRST_COMMAND, comments=True)
 
 
 @pytest.fixture

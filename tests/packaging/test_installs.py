@@ -53,6 +53,11 @@ def test_a_users_own_tests_get_the_service_from_a_fixture(from_wheel, tmp_path):
         run("bash", "-e", "-c", "".join(commands), cwd=tmp_path, variables=variables).ok()
     assert "3 passed" in run(from_wheel / "pytest", cwd=tmp_path).ok().out
 
+    [program] = re.findall(r"```python\n(from skillcell.testing .*?)```", page, re.S)
+    assert "'count': 30" in run(from_wheel / "python", "-c", program, cwd=tmp_path).ok().out
+    [build] = re.findall(r"```sh\n(python .*?)```", page, re.S)
+    assert cell_image_tag() in run("bash", "-e", "-c", build, cwd=tmp_path, variables=variables).ok().out
+
 
 def test_the_wheel_holds_the_protos(from_wheel):
     held = {

@@ -70,7 +70,7 @@ def _codex(here: Installation) -> dict[str, str]:
     server = [f"command = {_inline(here.command[0])}", f"args = {_inline(here.text_only().args)}"]
     # Without its token, the server would fall back on the home's, which may allow more.
     server += [f"env_vars = {_inline(sorted({*here.inherited, 'SKILLCELL_TOKEN'}))}"]
-    server += ["tool_timeout_sec = 660"]  # `resume` may wait for 600 s
+    server += ["startup_timeout_sec = 60", "tool_timeout_sec = 660"]  # `resume` may wait for 600 s
     server += [f"env.{name} = {_inline(value)}" for name, value in here.variables.items()]
     patterns: list[Sequence[object]] = [["skillcell", *command.split()] for command in OPERATOR_COMMANDS]
     patterns.append([["cat", "head", "tail", "cp"], [str(path) for path in here.private_files]])

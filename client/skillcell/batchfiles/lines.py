@@ -19,6 +19,7 @@ def as_json(value: object) -> str:
 def result_line(shown: str, output: str, error: SkillcellError | None, run_id: str) -> str:
     if error:
         facts = {"reason": error.reason.name, "message": error.message, "hint": error.hint, "run_id": run_id}
+        facts |= {key: error.details.get(key, "") for key in ("script", "command", "page", "nearest")}
         return f'{{"args": {shown}, "error": {as_json({key: text for key, text in facts.items() if text})}}}'
     # The document is not parsed and written again, which could change its numbers. No string spans lines.
     document = "".join(line.strip(" \t") for line in output.replace("\r", "\n").split("\n"))

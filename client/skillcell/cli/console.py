@@ -79,6 +79,10 @@ class Console:
     def fail(self, error: SkillcellError) -> None:
         label, code = self._styled("error:", _RED), self._styled(f"[{error.reason.name}]", _DIM)
         self._tell(f"skillcell: {label} {_indented(error.message)} {code}\n")
+        facts = error.whereabouts()
+        width = max((len(label) for label, _ in facts), default=0) + 1
+        for label, value in facts:
+            self._tell(f"  {self._styled(f'{label}:'.ljust(width), _DIM)} {one_line(value)}\n")
         if error.hint:
             self._tell(f"  {self._styled('next:', _BOLD)} {_indented(error.hint)}\n")
 

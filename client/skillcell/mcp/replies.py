@@ -5,7 +5,7 @@ import json
 import secrets
 from collections import OrderedDict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 from mcp.types import CallToolResult, ContentBlock, ImageContent, TextContent
@@ -17,6 +17,7 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell.terminal import one_line
 
 PIECE_BYTES = 16_000  # sent twice, as text and as structure; clients refuse at about 25,000 tokens
+TEXT_ONLY_PIECE_BYTES = 8_000  # for some models, Codex cuts the middle out of a result over 10,000 bytes
 MAX_IMAGE_BYTES = 3 * 1024 * 1024
 MAX_KEPT_CHARACTERS = 64 * 1024 * 1024
 LOG_TAIL_BYTES = 4000
@@ -92,10 +93,15 @@ def parsed(document: str, **rest: Any) -> Answer:
 class Replies:
     """Builds results, and keeps the latest long ones for `read_more`."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, text_only: bool = False) -> None:
+        self._piece = _escaped_piece if text_only else _piece
         self._kept: OrderedDict[str, tuple[str, bool]] = OrderedDict()
 
     def of(self, answer: Answer, notes: Sequence[str] = ()) -> CallToolResult:
+        if answer.error and answer.data is None and (facts := answer.error.whereabouts()):
+            # They quote the page, so they go with the text, inside its fence.
+            lines = [f"{label}: {one_line(value)}" for label, value in facts]
+            answer = replace(answer, text="\n".join(filter(None, [*lines, answer.text])), untrusted=True)
         reply = ToolReply(status="failed" if answer.error else "done", untrusted=answer.untrusted)
         images = [image for image in answer.images if len(image[1]) <= MAX_IMAGE_BYTES]
         left_out = ["An image was too large to show; take one of the viewport"] * (
@@ -108,7 +114,7 @@ class Replies:
             )
         whole = answer.text if answer.data is None else json.dumps(answer.data, ensure_ascii=False)
         whole = (whole or "").encode(errors="backslashreplace").decode()
-        if _piece(whole, 0) == whole:
+        if self._piece(whole, 0) == whole:
             reply.text = whole if answer.data is None and answer.text is not None else None
             reply.data = answer.data
         else:
@@ -133,7 +139,7 @@ class Replies:
 
     def _cut(self, reply: ToolReply, handle: str, offset: int) -> None:
         whole, _ = self._kept[handle]
-        reply.text = _piece(whole, offset)
+        reply.text = self._piece(whole, offset)
         if offset + len(reply.text) < len(whole):
             reply.rest = Rest(handle=handle, offset=offset + len(reply.text), total=len(whole))
 
@@ -157,6 +163,14 @@ def with_note(result: CallToolResult, note: str) -> CallToolResult:
 def _piece(whole: str, offset: int) -> str:
     # Measured in bytes, which follow tokens better than characters do outside ASCII.
     return whole[offset : offset + PIECE_BYTES].encode()[:PIECE_BYTES].decode(errors="ignore")
+
+
+def _escaped_piece(whole: str, offset: int) -> str:
+    """Measured as Codex does, inside a JSON string."""
+    piece = whole[offset : offset + TEXT_ONLY_PIECE_BYTES]
+    while (size := len(json.dumps(piece, ensure_ascii=False).encode())) > TEXT_ONLY_PIECE_BYTES:
+        piece = piece[: len(piece) * TEXT_ONLY_PIECE_BYTES // size]
+    return piece
 
 
 def _bounded(notes: Sequence[str]) -> list[str]:

@@ -59,7 +59,7 @@ class FollowUpTools:
 
 async def serve(workspace: Workspace, *, text_only: bool = False) -> None:
     _refuse_an_operators_token(workspace.settings.get("token", ""))
-    loop, replies = asyncio.get_running_loop(), Replies()
+    loop, replies = asyncio.get_running_loop(), Replies(text_only=text_only)
     jobs = ToolJobs(replies)
 
     def progress(text: str) -> None:

@@ -125,10 +125,11 @@ class SkillTools:
                 on_stderr=keep_tail,
                 check=False,
             )
-            saved = await asyncio.to_thread(here.save, result.files)
+            picture = {f"{result.run.id}.png": result.screenshot} if result.screenshot else {}
+            saved = await asyncio.to_thread(here.save, result.files | picture)
             if not result.ok:
-                text = log.decode(errors="replace") or None
-                return Answer(text=text, untrusted=True, notes=saved, error=RunFailed(result))
+                text, images = log.decode(errors="replace") or None, images_among(picture)
+                return Answer(text=text, untrusted=True, images=images, notes=saved, error=RunFailed(result))
             return parsed(result.output, images=images_among(result.files), notes=saved)
 
         return await self._jobs.start(work, ctx.report_progress)

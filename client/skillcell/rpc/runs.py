@@ -43,6 +43,7 @@ class RunOptions(TypedDict, total=False):
     slot: str
     unattended: bool
     guard: bool
+    trace: bool
     locale: str
     environment: Mapping[str, str]
     on_event: Callable[[Event], None]
@@ -61,6 +62,8 @@ class Result:
         self.output = output
         self.files = files
         self.recording = recording
+        self.screenshot: bytes | None = None  # a PNG of the page, if the run failed
+        self.trace: bytes | None = None
 
     @property
     def ok(self) -> bool:
@@ -81,7 +84,7 @@ class RunFailed(SkillcellError):
 
     def __init__(self, result: Result) -> None:
         cause = error_from_failure(result.run.failure)
-        super().__init__(cause.reason, cause.message, cause.hint, {"run_id": result.run.id})
+        super().__init__(cause.reason, cause.message, cause.hint, {**cause.details, "run_id": result.run.id})
         self.result = result
 
 
@@ -146,6 +149,8 @@ class RunCall:
             elif kind == run_pb2.FILE_KIND_OUTPUT:
                 output = b"".join(pieces).decode()
         result = Result(self._result, output, files, recording)
+        result.screenshot = b"".join(self._pieces.get((run_pb2.FILE_KIND_SCREENSHOT, ""), ())) or None
+        result.trace = b"".join(self._pieces.get((run_pb2.FILE_KIND_TRACE, ""), ())) or None
         if self._options.get("check", True):
             result.check()
         return result
@@ -164,6 +169,7 @@ def _request(skill: SkillRef, options: RunOptions) -> run_pb2.RunRequest:
         slot=options.get("slot", ""),
         unattended=options.get("unattended", False),
         guard=options.get("guard", False),
+        trace=options.get("trace", False),
         locale=options.get("locale", ""),
     )
     if har := options.get("har"):

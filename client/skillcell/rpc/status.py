@@ -5,7 +5,7 @@ from typing import Any
 import grpc
 
 from skillcell.errors import ERROR_DOMAIN, Reason, SkillcellError
-from skillcell.v1.common_pb2 import Failure
+from skillcell.v1.common_pb2 import Failure, FailureContext
 
 _REASON_BY_CODE = {
     "CANCELLED": Reason.CANCELLED,
@@ -38,7 +38,19 @@ def error_from_call(failed: grpc.RpcError, address: str) -> SkillcellError:
 
 def error_from_failure(failure: Failure) -> SkillcellError:
     reason = Reason.__members__.get(failure.reason, Reason.INTERNAL)
-    return SkillcellError(reason, failure.message or reason.meaning, failure.hint)
+    return SkillcellError(reason, failure.message or reason.meaning, failure.hint, _place(failure.context))
+
+
+def _place(context: FailureContext) -> dict[str, str]:
+    status = f" (HTTP {context.page_status})" if context.page_status else ""
+    facts = {
+        "script": ": ".join(filter(None, [context.script_line, context.script_code])),
+        "command": context.command,
+        "last_command": context.last_command,
+        "page": context.page_url + status,
+        "nearest": "\n".join(context.nearest),
+    }
+    return {key: value for key, value in facts.items() if value}
 
 
 def _error_info(failed: grpc.RpcError) -> Any:

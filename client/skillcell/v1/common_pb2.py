@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19skillcell/v1/common.proto\x12\x0cskillcell.v1\"F\n\x04\x46ile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x11\n\x07\x63ontent\x18\x02 \x01(\x0cH\x00\x12\x13\n\tupload_id\x18\x03 \x01(\tH\x00\x42\x08\n\x06source\"k\n\x08SkillRef\x12\x0c\n\x04name\x18\x01 \x01(\t\x12!\n\x05\x66iles\x18\x02 \x03(\x0b\x32\x12.skillcell.v1.File\x12 \n\x04tier\x18\x03 \x01(\x0e\x32\x12.skillcell.v1.Tier\x12\x0c\n\x04path\x18\x04 \x01(\t\"\xa2\x01\n\x05\x45vent\x12%\n\x04kind\x18\x01 \x01(\x0e\x32\x17.skillcell.v1.EventKind\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x31\n\x07\x64\x65tails\x18\x03 \x03(\x0b\x32 .skillcell.v1.Event.DetailsEntry\x1a.\n\x0c\x44\x65tailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"8\n\x07\x46\x61ilure\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0c\n\x04hint\x18\x03 \x01(\t*e\n\x04Tier\x12\x14\n\x10TIER_UNSPECIFIED\x10\x00\x12\x10\n\x0cTIER_PROJECT\x10\x01\x12\x0f\n\x0bTIER_GLOBAL\x10\x02\x12\x10\n\x0cTIER_BUNDLED\x10\x03\x12\x12\n\x0eTIER_DIRECTORY\x10\x04*\xde\x01\n\tEventKind\x12\x1a\n\x16\x45VENT_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11\x45VENT_KIND_QUEUED\x10\x01\x12\x16\n\x12\x45VENT_KIND_STARTED\x10\x02\x12\x16\n\x12\x45VENT_KIND_WARNING\x10\x03\x12\x18\n\x14\x45VENT_KIND_NAVIGATED\x10\x04\x12!\n\x1d\x45VENT_KIND_APPROVAL_REQUESTED\x10\x05\x12\x1d\n\x19\x45VENT_KIND_APPROVAL_ENDED\x10\x06\x12\x12\n\x0e\x45VENT_KIND_TIP\x10\x07\x42\x1aZ\x18skillcell/v1;skillcellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19skillcell/v1/common.proto\x12\x0cskillcell.v1\"F\n\x04\x46ile\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x11\n\x07\x63ontent\x18\x02 \x01(\x0cH\x00\x12\x13\n\tupload_id\x18\x03 \x01(\tH\x00\x42\x08\n\x06source\"k\n\x08SkillRef\x12\x0c\n\x04name\x18\x01 \x01(\t\x12!\n\x05\x66iles\x18\x02 \x03(\x0b\x32\x12.skillcell.v1.File\x12 \n\x04tier\x18\x03 \x01(\x0e\x32\x12.skillcell.v1.Tier\x12\x0c\n\x04path\x18\x04 \x01(\t\"\xa2\x01\n\x05\x45vent\x12%\n\x04kind\x18\x01 \x01(\x0e\x32\x17.skillcell.v1.EventKind\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x31\n\x07\x64\x65tails\x18\x03 \x03(\x0b\x32 .skillcell.v1.Event.DetailsEntry\x1a.\n\x0c\x44\x65tailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"g\n\x07\x46\x61ilure\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0c\n\x04hint\x18\x03 \x01(\t\x12-\n\x07\x63ontext\x18\x04 \x01(\x0b\x32\x1c.skillcell.v1.FailureContext\"\x99\x01\n\x0e\x46\x61ilureContext\x12\x13\n\x0bscript_line\x18\x01 \x01(\t\x12\x13\n\x0bscript_code\x18\x02 \x01(\t\x12\x0f\n\x07\x63ommand\x18\x03 \x01(\t\x12\x14\n\x0clast_command\x18\x04 \x01(\t\x12\x10\n\x08page_url\x18\x05 \x01(\t\x12\x13\n\x0bpage_status\x18\x06 \x01(\r\x12\x0f\n\x07nearest\x18\x07 \x03(\t*e\n\x04Tier\x12\x14\n\x10TIER_UNSPECIFIED\x10\x00\x12\x10\n\x0cTIER_PROJECT\x10\x01\x12\x0f\n\x0bTIER_GLOBAL\x10\x02\x12\x10\n\x0cTIER_BUNDLED\x10\x03\x12\x12\n\x0eTIER_DIRECTORY\x10\x04*\xde\x01\n\tEventKind\x12\x1a\n\x16\x45VENT_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11\x45VENT_KIND_QUEUED\x10\x01\x12\x16\n\x12\x45VENT_KIND_STARTED\x10\x02\x12\x16\n\x12\x45VENT_KIND_WARNING\x10\x03\x12\x18\n\x14\x45VENT_KIND_NAVIGATED\x10\x04\x12!\n\x1d\x45VENT_KIND_APPROVAL_REQUESTED\x10\x05\x12\x1d\n\x19\x45VENT_KIND_APPROVAL_ENDED\x10\x06\x12\x12\n\x0e\x45VENT_KIND_TIP\x10\x07\x42\x1aZ\x18skillcell/v1;skillcellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,10 +34,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'Z\030skillcell/v1;skillcellv1'
   _globals['_EVENT_DETAILSENTRY']._loaded_options = None
   _globals['_EVENT_DETAILSENTRY']._serialized_options = b'8\001'
-  _globals['_TIER']._serialized_start=447
-  _globals['_TIER']._serialized_end=548
-  _globals['_EVENTKIND']._serialized_start=551
-  _globals['_EVENTKIND']._serialized_end=773
+  _globals['_TIER']._serialized_start=650
+  _globals['_TIER']._serialized_end=751
+  _globals['_EVENTKIND']._serialized_start=754
+  _globals['_EVENTKIND']._serialized_end=976
   _globals['_FILE']._serialized_start=43
   _globals['_FILE']._serialized_end=113
   _globals['_SKILLREF']._serialized_start=115
@@ -47,5 +47,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EVENT_DETAILSENTRY']._serialized_start=341
   _globals['_EVENT_DETAILSENTRY']._serialized_end=387
   _globals['_FAILURE']._serialized_start=389
-  _globals['_FAILURE']._serialized_end=445
+  _globals['_FAILURE']._serialized_end=492
+  _globals['_FAILURECONTEXT']._serialized_start=495
+  _globals['_FAILURECONTEXT']._serialized_end=648
 # @@protoc_insertion_point(module_scope)

@@ -232,23 +232,77 @@ class Failure(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     MESSAGE_FIELD_NUMBER: _builtins.int
     HINT_FIELD_NUMBER: _builtins.int
+    CONTEXT_FIELD_NUMBER: _builtins.int
     reason: _builtins.str
     """A stable code such as "SITE_NOT_ALLOWED"; docs/errors.md lists them."""
     message: _builtins.str
     """The cause, for a person."""
     hint: _builtins.str
     """The next step, for a person. May be empty."""
+    @_builtins.property
+    def context(self) -> Global___FailureContext:
+        """Where a run failed. Unset when that is not known, as when no script ran."""
+
     def __init__(
         self,
         *,
         reason: _builtins.str = ...,
         message: _builtins.str = ...,
         hint: _builtins.str = ...,
+        context: Global___FailureContext | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["context", b"context"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hint", b"hint", "message", b"message", "reason", b"reason"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "hint", b"hint", "message", b"message", "reason", b"reason"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Failure: _TypeAlias = Failure  # noqa: Y015
+
+@_typing.final
+class FailureContext(_message.Message):
+    """Where a run failed. Any field may be empty. All are untrusted text, with secrets removed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCRIPT_LINE_FIELD_NUMBER: _builtins.int
+    SCRIPT_CODE_FIELD_NUMBER: _builtins.int
+    COMMAND_FIELD_NUMBER: _builtins.int
+    LAST_COMMAND_FIELD_NUMBER: _builtins.int
+    PAGE_URL_FIELD_NUMBER: _builtins.int
+    PAGE_STATUS_FIELD_NUMBER: _builtins.int
+    NEAREST_FIELD_NUMBER: _builtins.int
+    script_line: _builtins.str
+    """The skill's file and line, such as "script.py:12"."""
+    script_code: _builtins.str
+    """What stands on that line."""
+    command: _builtins.str
+    """The browser command that failed or was under way, with typed values left out."""
+    last_command: _builtins.str
+    """If no command was at fault: the last one that the script sent."""
+    page_url: _builtins.str
+    """The active tab's URL or, with no browser, that of the last `fetch`. The history has it without its query."""
+    page_status: _builtins.int
+    """The HTTP status with which that page came."""
+    @_builtins.property
+    def nearest(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """When an element was missing: up to three that are like it, each as a selector and its text."""
+
+    def __init__(
+        self,
+        *,
+        script_line: _builtins.str = ...,
+        script_code: _builtins.str = ...,
+        command: _builtins.str = ...,
+        last_command: _builtins.str = ...,
+        page_url: _builtins.str = ...,
+        page_status: _builtins.int = ...,
+        nearest: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["command", b"command", "last_command", b"last_command", "nearest", b"nearest", "page_status", b"page_status", "page_url", b"page_url", "script_code", b"script_code", "script_line", b"script_line"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FailureContext: _TypeAlias = FailureContext  # noqa: Y015

@@ -35,6 +35,10 @@ class _FileKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FileKind.Val
     """The HAR file of a recorded run."""
     FILE_KIND_OUTPUT: _FileKind.ValueType  # 3
     """The script's stdout or a command's reply, when it is over 2 MiB and so not in the last message."""
+    FILE_KIND_SCREENSHOT: _FileKind.ValueType  # 4
+    """A PNG of the page when the run failed, with secrets hidden."""
+    FILE_KIND_TRACE: _FileKind.ValueType  # 5
+    """The zip file of a traced run."""
 
 class FileKind(_FileKind, metaclass=_FileKindEnumTypeWrapper):
     """What a returned file is."""
@@ -47,6 +51,10 @@ FILE_KIND_RECORDING: FileKind.ValueType  # 2
 """The HAR file of a recorded run."""
 FILE_KIND_OUTPUT: FileKind.ValueType  # 3
 """The script's stdout or a command's reply, when it is over 2 MiB and so not in the last message."""
+FILE_KIND_SCREENSHOT: FileKind.ValueType  # 4
+"""A PNG of the page when the run failed, with secrets hidden."""
+FILE_KIND_TRACE: FileKind.ValueType  # 5
+"""The zip file of a traced run."""
 Global___FileKind: _TypeAlias = FileKind  # noqa: Y015
 
 class _Outcome:
@@ -135,6 +143,7 @@ class RunRequest(_message.Message):
     UNATTENDED_FIELD_NUMBER: _builtins.int
     LOCALE_FIELD_NUMBER: _builtins.int
     GUARD_FIELD_NUMBER: _builtins.int
+    TRACE_FIELD_NUMBER: _builtins.int
     timeout_seconds: _builtins.float
     """Zero means the server's default."""
     replay: _builtins.bool
@@ -160,6 +169,8 @@ class RunRequest(_message.Message):
     """The language for questions to a person, such as "pt_BR". Empty means English."""
     guard: _builtins.bool
     """Guard what the run sends. The manifest's `writes:` then counts only if the digest is approved."""
+    trace: _builtins.bool
+    """Send back a trace for Playwright's viewer, whatever the outcome."""
     @_builtins.property
     def skill(self) -> _common_pb2.SkillRef:
         """The skill."""
@@ -201,10 +212,11 @@ class RunRequest(_message.Message):
         unattended: _builtins.bool = ...,
         locale: _builtins.str = ...,
         guard: _builtins.bool = ...,
+        trace: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["har", b"har", "mode", b"mode", "record", b"record", "replay", b"replay", "skill", b"skill", "test", b"test"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["args", b"args", "environment", b"environment", "environment_digest", b"environment_digest", "guard", b"guard", "har", b"har", "inputs", b"inputs", "locale", b"locale", "mode", b"mode", "offer_environment", b"offer_environment", "profile", b"profile", "record", b"record", "replay", b"replay", "skill", b"skill", "slot", b"slot", "test", b"test", "timeout_seconds", b"timeout_seconds", "unattended", b"unattended"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["args", b"args", "environment", b"environment", "environment_digest", b"environment_digest", "guard", b"guard", "har", b"har", "inputs", b"inputs", "locale", b"locale", "mode", b"mode", "offer_environment", b"offer_environment", "profile", b"profile", "record", b"record", "replay", b"replay", "skill", b"skill", "slot", b"slot", "test", b"test", "timeout_seconds", b"timeout_seconds", "trace", b"trace", "unattended", b"unattended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_mode: _TypeAlias = _typing.Literal["replay", "har", "record", "test"]  # noqa: Y015
     _WhichOneofArgType_mode: _TypeAlias = _typing.Literal["mode", b"mode"]  # noqa: Y015

@@ -83,6 +83,10 @@ class Caller:
     def sees(self, subject: str) -> bool:
         return self.is_operator or self.owns(subject)
 
+    def may_read_source(self, *, held_by_server: bool) -> bool:
+        """Of a skill that is installed on the server, an agent sees only the manifest."""
+        return self.is_operator or not held_by_server
+
     def allows_scope(self, scope: str) -> bool:
         return not self.scopes or self.names_scope(scope)
 

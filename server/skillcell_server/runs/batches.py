@@ -112,8 +112,10 @@ class Batches:
 def _start_of(first: RunEachRequest) -> BatchStart:
     if not first.HasField("start"):
         raise SkillcellError(Reason.BAD_USAGE, "A batch's first message must be `start`")
-    if first.start.run.record or first.start.run.test:
-        raise SkillcellError(Reason.BAD_USAGE, "A batch cannot record or test", "Do that with a single run")
+    if first.start.run.record or first.start.run.test or first.start.run.trace:
+        raise SkillcellError(
+            Reason.BAD_USAGE, "A batch cannot record, test or trace", "Do that with a single run"
+        )
     return first.start
 
 

@@ -1,12 +1,12 @@
 """The server's end of a cell's channel: what the script may ask for, and what it logs."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from skillcell.errors import ExitCode, Reason, SkillcellError
 from skillcell_runner.execution import CellFiles, HttpReply, HttpRequest
 from skillcell_server.auth.run_token import RunToken
-from skillcell_server.browser.commands.command import Command, Reply
+from skillcell_server.browser.commands.command import Command, Files, Reply
 from skillcell_server.runs.outbox import Outbox
 from skillcell_server.session import wire
 from skillcell_server.session.session import AnySession
@@ -22,7 +22,13 @@ class Channel:
         session: AnySession | None,
         outbox: Outbox,
         end: Callable[[SkillcellError], None],
+        perform: Callable[[Command, Files], Awaitable[Reply]] | None = None,
     ) -> None:
+        """`perform` stands in for the session's own, in a traced run."""
+        self.latest: Command | None = None
+        self._under_way: list[Command] = []
+        self._failed: deque[tuple[str, Command]] = deque(maxlen=8)  # with the failure's message
+        self._traced = perform
         self.last_failure: SkillcellError | None = None  # of the latest command, if it failed
         self.failures: deque[SkillcellError] = deque(maxlen=8)
         self._token = token
@@ -65,6 +71,11 @@ class Channel:
             self._outbox.warn(self._unheard.message)
         self._unheard = None
 
+    def command_behind(self, ending: SkillcellError) -> Command | None:
+        """The command whose failure ended the run, or else the one that its end cut short."""
+        failed = (command for message, command in reversed(self._failed) if message == ending.message)
+        return next(failed, None) or next(iter(self._under_way), None)
+
     def close(self) -> None:
         self._token.revoke()
         self._log(self._partial_line)
@@ -79,10 +90,13 @@ class Channel:
 
     async def _perform(self, session: AnySession, command: Command, files: CellFiles) -> Reply:
         self.tell_unheard()
-        self.last_failure = None
+        self.last_failure, self.latest = None, command
+        self._under_way.append(command)
         try:
-            return await session.perform(command, files)
+            reply = await (self._traced or session.perform)(command, files)
         except SkillcellError as error:
+            self._under_way.remove(command)
+            self._failed.append((error.message, command))
             self.last_failure = error
             self.failures.append(error)
             if error.reason in _ENDS_THE_RUN:
@@ -91,3 +105,5 @@ class Channel:
                 self.tell_unheard()
                 self._unheard = error
             raise
+        self._under_way.remove(command)
+        return reply

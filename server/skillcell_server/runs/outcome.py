@@ -4,7 +4,7 @@ import signal
 from collections.abc import Iterable
 
 from skillcell.errors import ExitCode, Reason, SkillcellError
-from skillcell.v1.common_pb2 import Failure, Tier
+from skillcell.v1.common_pb2 import Failure, FailureContext, Tier
 from skillcell.v1.run_pb2 import Outcome, RunInfo, Timings
 from skillcell_server.base.convert import timestamp
 from skillcell_server.store.runs import RunRecord
@@ -34,7 +34,8 @@ def script_failure(
     if cause := last or next(quoted, None):
         # Bad usage of a command is the skill's fault, not its caller's.
         reason = Reason.COMMAND_FAILED if cause.reason.exit_code is ExitCode.BAD_USAGE else cause.reason
-        return SkillcellError(reason, cause.message, cause.hint, cause.details)
+        hint = cause.hint.replace("`snapshot` shows", "the screenshot shows")  # The page has gone by now.
+        return SkillcellError(reason, cause.message, hint, cause.details)
     if status < 0:
         how = (
             f"was killed by signal {-status} ({signal.strsignal(-status) if -status < signal.NSIG else '?'})"
@@ -45,6 +46,7 @@ def script_failure(
 
 
 def run_info(record: RunRecord) -> RunInfo:
+    context = FailureContext(**record.context) if record.context else None
     return RunInfo(
         id=record.id,
         skill=record.skill,
@@ -55,7 +57,7 @@ def run_info(record: RunRecord) -> RunInfo:
         mode=record.mode,
         created_at=timestamp(record.created_at),
         outcome=Outcome.Value(f"OUTCOME_{record.outcome or 'UNSPECIFIED'}"),
-        failure=Failure(reason=record.reason, message=record.message, hint=record.hint)
+        failure=Failure(reason=record.reason, message=record.message, hint=record.hint, context=context)
         if record.reason
         else None,
         timings=Timings(**record.timings) if record.timings else None,

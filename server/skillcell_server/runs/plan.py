@@ -40,6 +40,11 @@ class RunPlan:
     locale: str
     unattended: bool
     warnings: Sequence[str]
+    trace: bool = False
+
+    @property
+    def shows_source(self) -> bool:
+        return self.caller.may_read_source(held_by_server=self.skill.held_by_server)
 
 
 class Planner:
@@ -129,6 +134,7 @@ class Planner:
             locale=request.locale[:100],
             unattended=request.unattended,
             warnings=warnings,
+            trace=request.trace,
         )
 
     async def _hint_if_proposed(self, caller: Caller, name: str) -> str:

@@ -4,8 +4,9 @@ import asyncio
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from skillcell.errors import CHECK_BEFORE_REPEATING, ExitCode, Reason, SkillcellError
 from skillcell.skills.output import check_output
@@ -21,7 +22,9 @@ from skillcell_server.base.settings import Settings
 from skillcell_server.base.turns import Turns
 from skillcell_server.library.porting import Circumstances, with_porting_hint
 from skillcell_server.policy.requester import Requester
+from skillcell_server.policy.scopes import Scope
 from skillcell_server.runs.channel import Channel
+from skillcell_server.runs.failure_context import failure_context, for_history, is_about_the_script
 from skillcell_server.runs.outbox import LARGEST_INLINE_OUTPUT, Outbox
 from skillcell_server.runs.outcome import outcome_of, run_info, script_failure
 from skillcell_server.runs.plan import RunPlan
@@ -29,6 +32,7 @@ from skillcell_server.runs.queue import Ticket, overloaded
 from skillcell_server.runs.run_files import RunFiles, without_files
 from skillcell_server.runs.sandbox import CellSupply
 from skillcell_server.runs.spool import Spool
+from skillcell_server.runs.tracer import Tracer
 from skillcell_server.runs.uploads import Uploads
 from skillcell_server.session.failures import browser_died
 from skillcell_server.session.opener import Sessions
@@ -39,7 +43,8 @@ from skillcell_server.store.runs import RunRecord
 from skillcell_server.store.schema import storable
 
 _START_SECONDS = 120
-_SCREENSHOT_SECONDS = 1
+_SCREENSHOT_SECONDS = 4
+_OVERDUE_SCREENSHOT_SECONDS = 1
 _LARGE_RESULT_SECONDS = 120
 _SMALL_OUTPUT = 64 * 1024
 _LONGEST_FAILURE = 4000
@@ -72,6 +77,8 @@ class Run:
         self._clock = Clock()
         self._session: AnySession | None = None
         self._channel: Channel | None = None
+        self._tracer: Tracer | None = None
+        self._context: dict[str, Any] = {}
         self._ending: SkillcellError | None = None
         self._work: asyncio.Task[str] | None = None
 
@@ -100,7 +107,8 @@ class Run:
                         and self._session.audit.commands
                     ):
                         error = SkillcellError(error.reason, error.message, CHECK_BEFORE_REPEATING)
-                    screenshot = await self._failure_screenshot(error)
+                    screenshot = await self._explain(error)
+                await self._send_trace(error)
                 unsent = await self._send_recording()
                 if unsent and error:
                     self.outbox.warn(unsent.message)
@@ -116,7 +124,7 @@ class Run:
 
     async def free_memory(self) -> None:
         self.is_over.set()
-        self._work = None
+        self._work = self._tracer = self._channel = None
         self._files.close()
         self.plan = without_files(self.plan)
         async with self._turns:
@@ -188,7 +196,9 @@ class Run:
             before_large_files=self._wait_for_memory,
         )
         self._start_clock(plan.timeout, self._timed_out)
-        channel = self._channel = Channel(token, self._session, self.outbox, self.end)
+        self._tracer = Tracer(self._session) if plan.trace and self._session else None
+        traced = self._tracer.perform if self._tracer else None
+        channel = self._channel = Channel(token, self._session, self.outbox, self.end, traced)
         try:
             return await execute(cell, job, channel), channel
         finally:
@@ -237,7 +247,7 @@ class Run:
         if error:
             if line := error.details.get("stdout_line"):
                 self.outbox.warn(f"The script printed this on stdout: {redact(line)[:200]}")
-            record.reason = error.reason.name
+            record.reason, record.context = error.reason.name, for_history(self._context) or None
             record.message, record.hint = (
                 storable(redact(t))[:_LONGEST_FAILURE] for t in (error.message, error.hint)
             )
@@ -256,7 +266,8 @@ class Run:
             self.outbox.file(run_pb2.FILE_KIND_OUTPUT, "", encoded)
             output = ""
         exit_code = error.reason.exit_code if error else ExitCode.DONE
-        self.outbox.finish(run_pb2.RunResult(run=run_info(record), output=output, exit_code=exit_code))
+        info = run_info(replace(record, context=self._context or None))
+        self.outbox.finish(run_pb2.RunResult(run=info, output=output, exit_code=exit_code))
 
     def _announce(self) -> None:
         record = self.record
@@ -307,14 +318,38 @@ class Run:
     async def _watch_memory(self, session: BrowserSession) -> None:
         self.end(await session.guarded.memory.exceeded())
 
-    async def _failure_screenshot(self, error: SkillcellError) -> bytes | None:
-        if error.details.get("kind") == "write":
-            return None  # The page shows the held fields, and the request has its picture sealed.
-        worth_a_look = error.reason.exit_code in (ExitCode.SKILL_FAILED, ExitCode.REFUSED, ExitCode.TIMED_OUT)
-        if self._session and self._session.audit.commands and worth_a_look:
-            with suppress(TimeoutError):
-                return await asyncio.wait_for(self._session.state.failure_screenshot(), _SCREENSHOT_SECONDS)
-        return None
+    async def _explain(self, error: SkillcellError) -> bytes | None:
+        """Notes where the run failed, and sends its caller the screenshot, which it also returns."""
+        session, screenshot = self._session, None
+        if not (session and self._channel and is_about_the_script(error)):
+            return None
+        self._context = failure_context(error, self.plan, self._channel, session, self.outbox.stderr_tail)
+        if error.details.get("kind") == "write" or not session.audit.commands:
+            return None  # The page shows a write's held fields, and the request has its picture sealed.
+        seconds = _OVERDUE_SCREENSHOT_SECONDS if self._ending else _SCREENSHOT_SECONDS
+        with suppress(TimeoutError):
+            screenshot = await asyncio.wait_for(session.state.failure_screenshot(), seconds)
+        if screenshot and self._may_see_pages(error):
+            self.outbox.file(run_pb2.FILE_KIND_SCREENSHOT, "", screenshot)
+        return screenshot
+
+    async def _send_trace(self, error: SkillcellError | None) -> None:
+        """A trace that fails costs the run nothing."""
+        if self._tracer and self._may_see_pages(error):
+            title = f"{self.record.skill}, run {self.record.id}"
+            try:
+                trace = await self._tracer.file(title, self.plan, self.outbox.stderr_tail, error)
+            except Exception as fault:
+                self.outbox.warn(f"There is no trace. {as_skillcell_error(fault).message}")
+                return
+            self.outbox.file(run_pb2.FILE_KIND_TRACE, "", trace)
+            if self._tracer.is_cut:
+                self.outbox.warn("The trace reached its limits, so it lacks some of the run's start")
+
+    def _may_see_pages(self, error: SkillcellError | None) -> bool:
+        """Not with a token that cannot read pages, or has just been revoked."""
+        may_read = bool(self.plan.session and Scope.READ in self.plan.session.scopes)
+        return may_read and not (error and error.reason is Reason.BAD_TOKEN)
 
     async def _send_recording(self) -> SkillcellError | None:
         """Returns why a recording that was asked for is missing."""

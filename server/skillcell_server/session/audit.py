@@ -1,7 +1,6 @@
 """A session's record: one line for each command, whatever became of it."""
 
 import asyncio
-import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -35,10 +34,9 @@ class Audit:
         self._store = store
         self._on_failure = on_failure
 
-    def note_reply(self, name: str, text: str) -> None:
-        """Keeps the page's HTTP status, with which `goto`'s reply ends, for the line under way."""
-        status = re.search(r"\((\d{3})\)$", text) if name == "goto" else None
-        self._page_status = int(status[1]) if status else 0
+    def note_status(self, status: int) -> None:
+        """The site's HTTP status, for the line under way."""
+        self._page_status = status
 
     @contextmanager
     def recording(self, command: Command, redact: Callable[[str], str]) -> Iterator[None]:

@@ -42,5 +42,5 @@ def explained(command: str, fault: Exception, state: PageState, browser_said: st
         return file_fault(fault)
     return failed(
         f"Operation timed out: {command}: no answer in {state.options.command_seconds:g} s",
-        "the page may be stuck in a script; `closetab` gets rid of it",
+        "the machine is busy, or the page is stuck in a script; `closetab` gets rid of it",
     )

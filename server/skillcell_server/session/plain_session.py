@@ -53,7 +53,7 @@ class PlainSession(Session[SessionState, HttpCall]):
                 await state.guard.wait_for_answers()  # It keeps a refusal, for the run's end.
                 raise
         if call.notes.fetched:
-            state.arrived(call.notes.fetched[1])
+            state.arrived(call.notes.fetched[1], call.notes.status)
         reply = await self._reply(row, text)
         if row.name == "fetch":
             action.before, self._page_url, action.reply = PageView(self._page_url), state.url, reply.text

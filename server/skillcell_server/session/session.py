@@ -17,6 +17,7 @@ from skillcell_server.browser.commands.steps import Steps
 from skillcell_server.browser.commands.table import look_up
 from skillcell_server.browser.engine import GuardedContext
 from skillcell_server.browser.page.frames import require_own
+from skillcell_server.browser.page.nearest import nearest_on
 from skillcell_server.browser.page.tabs import Tab
 from skillcell_server.policy.gate import Cause
 from skillcell_server.policy.scopes import Scope, require_scope
@@ -59,7 +60,7 @@ class Session(ABC, Generic[_State, _Call]):
                 self._profile.check_page(
                     read, asked_for=url, is_read=reply.untrusted or bool(call.notes.fetched)
                 )
-            self.audit.note_reply(row.name, reply.text)
+            self.audit.note_status(call.notes.status)
             return reply
 
     @abstractmethod
@@ -119,7 +120,10 @@ class BrowserSession(Session[PageState, Call]):
         call.notes.opened = _require_site(does, call)
         await self.state.overrides.apply(call.tab)
         gate_then_handler = partial(self._through_gate, row, does, call, position)
+        loads = call.tab.loads
         text = await under_guard(call, does, position, gate_then_handler)
+        if call.tab.loads > loads and not call.notes.fetched:
+            call.notes.status = call.tab.status
         # The entered frame may have moved to another site while it was being read.
         if call.tab.entered and Trait.QUOTES_PAGE in row.traits and Trait.ALL_TABS not in row.traits:
             require_own(call.tab.entered, call.tab.sites)
@@ -185,6 +189,9 @@ class BrowserSession(Session[PageState, Call]):
     async def _after_failure(self, row: Row, tab: Tab | None, error: SkillcellError) -> None:
         if self._profile and error.reason is Reason.COMMAND_FAILED:  # A sign-in page lacks the element too.
             self._profile.check_page(self.state.url, asked_for=None, is_read=True)
+        if tab and "selector" in error.details and Scope.READ in self.state.options.scopes:
+            lines = await nearest_on(tab, error.details["selector"], self.state.redactor)
+            error.details |= {"nearest": "\n".join(lines)} if lines else {}
         if tab and error.reason is Reason.SITE_UNREACHABLE and Trait.NO_ERROR_PAGE not in row.traits:
             # Chromium's error page follows the failure, and would interrupt the next navigation.
             with suppress(TimeoutError):

@@ -94,7 +94,8 @@ def _command(document: Any) -> Command:
         "".join([name, *args]).encode()
     except UnicodeEncodeError:
         raise _bad_request("The command has half of a surrogate pair") from None
-    return Command(name, tuple(args), tab_id)
+    origin = document.get("origin")
+    return Command(name, tuple(args), tab_id, origin[:1000] if isinstance(origin, str) else "")
 
 
 async def _batch(document: Any, perform: Perform) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from sqlalchemy import Column, Connection, MetaData, String, Table, func, inspec
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.store.schema import all_tables
 
-HEAD = "0003"  # the newest revision in migrations/versions
+HEAD = "0004"  # the newest revision in migrations/versions
 
 _MIGRATION_LOCK = 0x5C11
 _version = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))

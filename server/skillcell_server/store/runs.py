@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from typing import Any
 
 from sqlalchemy import (
     JSON,
@@ -43,6 +44,7 @@ runs = Table(
     Column("timings", JSON, nullable=False),
     Column("stderr", Text, nullable=False, default=""),
     Column("screenshot", LargeBinary),
+    Column("context", JSON),
     Index(None, "subject", "created_at"),
 )
 
@@ -77,6 +79,7 @@ class RunRecord:
     message: str = ""
     hint: str = ""
     timings: dict[str, float] = field(default_factory=dict)
+    context: dict[str, Any] | None = None  # the fields of a v1 FailureContext
 
 
 @dataclass(frozen=True)
@@ -114,6 +117,7 @@ def finish(connection: Connection, record: RunRecord, stderr: str, screenshot: b
             "timings": record.timings,
             "stderr": storable(stderr),
             "screenshot": screenshot,
+            "context": record.context,
         },
     )
 

@@ -98,6 +98,14 @@ def _each(flag: str, values: Sequence[str]) -> list[Word]:
     return [word for value in values for word in (flag, value)]
 
 
+def _origin() -> str:
+    """The skill's own line that sends a command, for a failure's report and for traces."""
+    frame: Any = sys._getframe()
+    while frame and not {"_lib", "_vendor"}.isdisjoint(frame.f_code.co_filename.split("/")):
+        frame = frame.f_back
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}" if frame else ""
+
+
 class _Link:
     """One kept-alive HTTP connection: to the cell's channel or, for a script started by hand, the server.
 
@@ -145,11 +153,14 @@ class Browser:
     def command(self, name: str, *words: Word, tab: int | None = None) -> str:
         """Send any command. Words that are None are left out."""
         request: dict[str, Any] = {"command": name, "args": [str(word) for word in words if word is not None]}
+        request["origin"] = _origin()
         return _unwrap(self._post(name, "/command", request if tab is None else {**request, "tabId": tab}))
 
     def batch(self, commands: Sequence[Sequence[str]]) -> list[dict[str, Any]]:
         """Send several commands, each [name, *args]. Each result has its own `status` and `result`."""
-        request = {"commands": [{"command": name, "args": words} for name, *words in commands]}
+        request = {
+            "commands": [{"command": name, "args": words, "origin": _origin()} for name, *words in commands]
+        }
         results = json.loads(self._post("batch", "/batch", request))["results"]
         return [{**result, "result": _unwrap(result["result"])} for result in results]
 

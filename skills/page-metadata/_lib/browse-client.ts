@@ -74,6 +74,12 @@ export function outputPath(name: string): string {
   return `${process.env.SKILLCELL_OUT ?? "."}/${name}`;
 }
 
+/** The skill's own line that sends a command, for a failure's report and for traces. */
+function origin(): string | undefined {
+  const places = new Error().stack?.match(/\/[^()\n]*?:\d+(?=:\d+|\)|$)/gm);
+  return places?.find((place) => !/\/_(lib|vendor)\//.test(place));
+}
+
 function unwrap(text: string): string {
   const body = text.startsWith("⚠ CONTENT WARNINGS:") ? text.slice(text.indexOf("\n") + 1) : text;
   return body.startsWith(BEGIN) && body.endsWith(END) ? body.slice(BEGIN.length, -END.length) : text;
@@ -207,12 +213,12 @@ export class Browser {
   async command(name: string, ...words: (Word | { tab: number })[]): Promise<string> {
     const tabId = words.find((word) => typeof word === "object")?.tab;
     const args = words.filter((word) => word !== undefined && typeof word !== "object").map(String);
-    return unwrap(await this.post(name, "/command", { command: name, args, tabId }));
+    return unwrap(await this.post(name, "/command", { command: name, args, tabId, origin: origin() }));
   }
 
   /** Send several commands, each [name, ...args]. Each result has its own `status` and `result`. */
   async batch(commands: string[][]): Promise<BatchResult[]> {
-    const request = { commands: commands.map(([command, ...args]) => ({ command, args })) };
+    const request = { commands: commands.map(([command, ...args]) => ({ command, args, origin: origin() })) };
     const results: BatchResult[] = JSON.parse(await this.post("batch", "/batch", request)).results;
     return results.map((result) => ({ ...result, result: unwrap(result.result) }));
   }

@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+import pytest
 from playwright.async_api import expect
 
 from skillcell.v1 import common_pb2, library_pb2, library_pb2_grpc, token_pb2, token_pb2_grpc
@@ -44,6 +45,16 @@ async def test_a_held_action_is_shown_and_approved_by_keyboard(console, service,
     await expect(card).to_have_count(0)
     assert ran.finish().json == {}
     assert len(shop.hits("/paid")) == 1
+
+
+@pytest.mark.slow
+async def test_a_phone_shows_the_part_of_the_picture_with_the_element(console, service, make_site, open_tab):
+    site = make_site({"/": "<button style='float: right'>Pay now</button>"})
+    ran, asked = until_asked(service, clicker(site.url()))
+    page = await open_tab(console.link(), viewport={"width": 360, "height": 640})
+    await expect(card_of(page, asked).locator(".shot")).not_to_have_js_property("scrollLeft", 0)
+    await card_of(page, asked).get_by_role("button", name="Deny").click()
+    assert (await asyncio.to_thread(ran.finish)).ending == (3, "APPROVAL_DENIED")
 
 
 async def test_a_yes_is_ignored_just_after_the_list_moved(console, service, shop, open_tab):
@@ -100,6 +111,7 @@ async def test_a_failed_run_shows_all_it_did_as_text(console, service, make_site
     await page.get_by_role("link", name="stumbler").click()
 
     await expect(page.locator(".failure")).to_contain_text(ran.result.run.failure.message)
+    await expect(page.locator("dl")).to_contain_text(f"Commandclick @e99Page{site.url()} HTTP 200")
     await expect(page.locator(".legend")).to_contain_text("Browser")
     await expect(page.locator("pre")).to_contain_text(f"{MARKUP}U+001B[2JU+202Egnp.exe U+E0041 ❤️ ação")
     await expect(page.locator("tbody tr")).to_have_count(500)

@@ -143,7 +143,7 @@ async def test_a_missing_element_fails_and_says_why(make_site, open_browser):
     for command in [("click", "#no"), ("html", "#no"), ("click", "button"), ("fill", "input", "x")]:
         error = await browser.error(*command)
         assert error.message.startswith(f"Operation timed out: {command[0]}: ")
-        assert error.details == {"selector": command[1]}
+        assert error.details["selector"] == command[1]
     assert await browser.json("extract", "li", "a=b") == {"items": [], "count": 0}
 
 

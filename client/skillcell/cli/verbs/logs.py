@@ -5,7 +5,9 @@ from argparse import ArgumentParser, Namespace
 from skillcell.cli.arguments import add_json
 from skillcell.cli.context import Context
 from skillcell.cli.render import local_time, plain, span
+from skillcell.cli.screenshots import kept_screenshot
 from skillcell.cli.verbs.runs import outcome_of
+from skillcell.rpc.status import error_from_failure
 from skillcell.skills.lookup import tier_name
 from skillcell.v1.run_pb2 import CommandRecord, GetRunRequest, GetRunResponse, RunInfo, WriteRecord
 from skillcell.v1.run_pb2_grpc import RunServiceStub
@@ -34,7 +36,8 @@ def main(args: Namespace, context: Context) -> None:
     if args.json:
         console.json(plain(found))
         return
-    console.table([], [fact for fact in _facts(run) if fact[1]])
+    facts = [*_facts(run), ("screenshot", kept_screenshot(context.settings, run.id))]
+    console.table([], [fact for fact in facts if fact[1]])
     if found.commands:
         console.print()
         console.table(
@@ -71,6 +74,7 @@ def _facts(run: RunInfo) -> list[tuple[str, str]]:
         ("outcome", outcome_of(run)),
         waiting,
         ("cause", run.failure.message),
+        *error_from_failure(run.failure).whereabouts(),
         ("next", run.failure.hint),
     ]
 

@@ -54,6 +54,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     takes_path(parser, "--har", type=Path, help="replay this HAR file, with no network")
     takes_path(parser, "--record", type=Path, help="run live, and save the traffic as a HAR file")
+    takes_path(parser, "--trace", type=Path, help="save a trace, for `playwright show-trace FILE`")
     takes_path(
         parser,
         "--input",
@@ -102,6 +103,7 @@ def main(args: Namespace, context: Context) -> int:
             replay=args.replay,
             har=har,
             record=args.record is not None,
+            trace=args.trace is not None,
             inputs=inputs,
             profile=args.profile,
             slot=context.slot(args.slot),
@@ -129,15 +131,18 @@ def _check_flags(args: Namespace) -> None:
         raise SkillcellError(
             Reason.BAD_USAGE, "--jobs, --same-session and --skip need --each", "Add --each FILE"
         )
-    if args.out or args.record:
+    if args.out or args.record or args.trace:
         from skillcell.cli.saving import check_writable
 
         if args.out:
             check_writable(args.out, "--out")
-        if args.record:
-            check_writable(args.record.parent, "--record")
-    if args.record and args.record.exists() and not args.record.is_file():
-        raise SkillcellError(Reason.BAD_USAGE, f"--record: {args.record} is not a file", "Give a file's path")
+        for flag, file in (("--record", args.record), ("--trace", args.trace)):
+            if file and file.exists() and not file.is_file():
+                raise SkillcellError(Reason.BAD_USAGE, f"{flag}: {file} is not a file", "Give a file's path")
+            if file:
+                check_writable(file.parent, flag)
+    if args.trace and args.record and args.trace.resolve() == args.record.resolve():
+        raise SkillcellError(Reason.BAD_USAGE, "--trace and --record name the same file", "Give each its own")
 
 
 def _save_files(result: Result, args: Namespace, context: Context) -> list[SkillcellError]:
@@ -149,6 +154,10 @@ def _save_files(result: Result, args: Namespace, context: Context) -> list[Skill
         keeps_good_one = not result.ok and os.path.lexists(args.record)
         name = f"{args.record.name}.failed" if keeps_good_one else args.record.name
         wanted.append((args.record.parent, name, result.recording))
+    if args.trace and result.trace:
+        wanted.append((args.trace.parent, args.trace.name, result.trace))
+    elif args.trace:
+        console.warn(f"The server sent no trace, so {args.trace} was not written")
 
     unsaved = []
     for folder, name, content in wanted:
@@ -165,6 +174,17 @@ def _save_files(result: Result, args: Namespace, context: Context) -> list[Skill
     return unsaved
 
 
+def _keep_screenshot(result: Result, context: Context) -> dict[str, str]:
+    if result.screenshot:
+        from skillcell.cli.screenshots import keep_screenshot
+
+        try:
+            return {"screenshot": str(keep_screenshot(context.settings, result.run.id, result.screenshot))}
+        except SkillcellError as error:
+            context.console.warn(error.message)
+    return {}
+
+
 def _print_result(result: Result, args: Namespace, context: Context) -> None:
     console = context.console
     if args.verbose:
@@ -172,13 +192,17 @@ def _print_result(result: Result, args: Namespace, context: Context) -> None:
             f"{k.removesuffix('_ms')} {span(v / 1000)}" for k, v in plain(result.run.timings).items()
         )
         console.note(f"Run {result.run.id} of {result.run.digest}: {stages}")
+    kept: dict[str, str] = {}
     if not result.ok:
         failure = RunFailed(result)
         failure.hint = failure.hint or f"See `skillcell logs {result.run.id}`"
+        failure.details |= (kept := _keep_screenshot(result, context))
         console.fail(failure)
     if args.json:
         # The skill's document is not parsed and written again, which could change its numbers.
-        facts = json.dumps({**plain(result.run), "files": sorted(result.files)}, indent=2, ensure_ascii=False)
+        facts = json.dumps(
+            {**plain(result.run), **kept, "files": sorted(result.files)}, indent=2, ensure_ascii=False
+        )
         console.document(f'{facts[:-2]},\n  "output": {result.output.strip() or "null"}\n}}\n')
     elif result.ok or result.output:  # A run whose recording was refused has failed, but has its output.
         console.document(result.output)

@@ -1,13 +1,13 @@
 """What a command's handler works with."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame, Locator
-from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from skillcell_server.browser.commands.command import Files
 from skillcell_server.browser.commands.http_call import HttpCall, SessionState, StepNotes
@@ -20,11 +20,11 @@ from skillcell_server.browser.gate.actor import Actor
 from skillcell_server.browser.gate.dialogs import Dialogs
 from skillcell_server.browser.page.action_waiter import ActionWaiter
 from skillcell_server.browser.page.deadline import Deadline
-from skillcell_server.browser.page.failures import element_missing
 from skillcell_server.browser.page.finder import TargetFinder
 from skillcell_server.browser.page.http_logins import HttpLogins
 from skillcell_server.browser.page.network_changes import NetworkChanges
 from skillcell_server.browser.page.overrides import Overrides
+from skillcell_server.browser.page.patience import once_there
 from skillcell_server.browser.page.pending_requests import PendingRequests
 from skillcell_server.browser.page.request_log import RequestLog
 from skillcell_server.browser.page.secret_guard import SecretGuard
@@ -35,6 +35,8 @@ from skillcell_server.secrets.redaction import Redactor
 from skillcell_server.secrets.secret import Secret
 
 _FAILURE_SCREENSHOT_MS = 3000
+
+_T = TypeVar("_T")
 
 
 class PageState(SessionState):
@@ -62,6 +64,10 @@ class PageState(SessionState):
     def url(self) -> str:
         """The active tab's."""
         return tab.page.url if (tab := self.tabs.active) else ""
+
+    @property
+    def status(self) -> int:
+        return tab.status if (tab := self.tabs.active) else 0
 
     async def failure_screenshot(self) -> bytes | None:
         """A PNG of the active tab, unless it is blank or cannot be drawn."""
@@ -142,19 +148,17 @@ class Call(HttpCall):
 
     async def element(self, selector: str) -> Locator:
         """Exactly one element, waited for."""
-        element = await self.tab.locate(selector)
-        with self.waiting_for(selector) as timeout_ms:
-            await element.wait_for(state="attached", timeout=timeout_ms)
-        return element
 
-    @contextmanager
-    def waiting_for(self, selector: str) -> Iterator[float]:
-        """Yields the timeout for a Playwright call that waits for the element by itself."""
-        seconds = self.state.options.element_seconds
-        try:
-            yield seconds * 1000
-        except PlaywrightTimeout:
-            raise element_missing(self.name, selector, seconds) from None
+        async def attached(element: Locator, timeout_ms: float) -> Locator:
+            await element.wait_for(state="attached", timeout=timeout_ms)
+            return element
+
+        return await self.once_there(selector, attached)
+
+    async def once_there(self, selector: str, use: Callable[[Locator, float], Awaitable[_T]]) -> _T:
+        """`use` is a Playwright call that waits for the element, given a timeout in milliseconds."""
+        element, seconds = await self.tab.locate(selector), self.state.options.element_seconds
+        return await once_there(self.name, selector, element, partial(use, element), seconds)
 
     async def scope(self, selector: str | None) -> Frame | Locator:
         return self.tab.frame if selector is None else await self.element(selector)

@@ -1,6 +1,6 @@
 """What goes into a browser session and what comes out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 BEGIN_UNTRUSTED = "═══ BEGIN UNTRUSTED WEB CONTENT ═══"
@@ -12,6 +12,8 @@ class Command:
     name: str
     args: tuple[str, ...] = ()
     tab_id: int | None = None
+    origin: str = field(default="", compare=False)
+    """The file and line that sent it, by the script's own word."""
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ async def fetch(call: HttpCall) -> str:
         state.options.max_reply_bytes,
         partial(_judge, call),
     )
-    call.notes.fetched = url, fetched.url
+    call.notes.fetched, call.notes.status = (url, fetched.url), fetched.status
     shown: dict[str, str] = {}
     for name, value in ((name.lower(), value) for name, value in fetched.headers):
         if not name.startswith("set-cookie"):

@@ -28,15 +28,20 @@ class SessionState:
         self.guard = RequestGuard(guarded, tabs, held, self.redactor, options.on_write, options.warn)
         self.journal = self.guard.journal
         self.action = LatestAction()
-        self._latest_url = ""
+        self._latest_url, self._latest_status = "", 0
 
     @property
     def url(self) -> str:
         """Of the latest answer to `fetch`."""
         return self._latest_url
 
-    def arrived(self, url: str) -> None:
-        self._latest_url = url
+    @property
+    def status(self) -> int:
+        """The HTTP status with which `url` came. Zero if that is not known."""
+        return self._latest_status
+
+    def arrived(self, url: str, status: int = 0) -> None:
+        self._latest_url, self._latest_status = url, status
         self.options.on_page(self.redactor.text(url))
 
     async def failure_screenshot(self) -> bytes | None:
@@ -57,6 +62,8 @@ class StepNotes:
     """The field's name, if a password was typed."""
     fetched: tuple[str, str] | None = None
     """The URL that `fetch` asked for, and the one that answered."""
+    status: int = 0
+    """The HTTP status of what the command fetched, or of the page that it led to."""
     opened: str | None = None
     """The URL that a navigating command named."""
 

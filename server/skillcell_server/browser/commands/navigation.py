@@ -25,6 +25,7 @@ from skillcell_server.browser.page.failures import (
     wanted_service_worker,
 )
 from skillcell_server.browser.page.frames import require_own
+from skillcell_server.browser.page.patience import has_come
 from skillcell_server.browser.page.tabs import Tab
 from skillcell_server.browser.page.target import frame_inside
 from skillcell_server.policy.secret_fields import require_secret_site
@@ -155,9 +156,12 @@ async def wait(call: Call) -> str:
         raise call.args.misuse("name an element or a load state to wait for; a script sleeps by itself")
     milliseconds = call.args.number("MS", _NAVIGATION_MS, 1, _MAX_WAIT_MS)
     call.state.deadline.restart(milliseconds / 1000)
+    shown = (await call.tab.locate(selector)).filter(visible=True).first
     try:
-        await (await call.tab.locate(selector)).filter(visible=True).first.wait_for(timeout=milliseconds)
+        await shown.wait_for(timeout=milliseconds)
     except PlaywrightTimeout:
+        if await has_come("wait", selector, shown):
+            return f"Element {selector} appeared"
         if await wanted_service_worker(call.tab.page):
             call.warn(SERVICE_WORKER_NOTE)
         raise element_missing("wait", selector, milliseconds / 1000, "nothing visible matches") from None

@@ -45,8 +45,7 @@ async def html(call: Call) -> str:
     if "--shadow" in call.args:
         return str(await ask(await call.scope(call.args.get("SELECTOR")), "drawnHtml"))
     if (selector := call.args.get("SELECTOR")) is not None:
-        with call.waiting_for(selector) as timeout_ms:
-            return await (await call.tab.locate(selector)).inner_html(timeout=timeout_ms)
+        return await call.once_there(selector, lambda element, ms: element.inner_html(timeout=ms))
     while True:
         try:
             return await call.tab.frame.content()
@@ -61,8 +60,7 @@ async def text(call: Call) -> str:
     _warn_of_error_page(call)
     if (selector := call.args.get("SELECTOR")) is None:
         return str(await ask(call.tab.frame, "text"))
-    with call.waiting_for(selector) as timeout_ms:
-        return str(await ask(await call.tab.locate(selector), "text", None, timeout_ms))
+    return str(await call.once_there(selector, lambda element, ms: ask(element, "text", None, ms)))
 
 
 async def links(call: Call) -> str:

@@ -28,6 +28,7 @@ _MODULES = (
     "snapshot",
     "traits",
     "outcome",
+    "nearest",
     "outline",
 )
 

@@ -27,8 +27,15 @@ def element_missing(
     return SkillcellError(
         Reason.COMMAND_FAILED,
         f"Operation timed out: {command}: {why} {selector} after {seconds:g} s",
-        "`snapshot` shows what is on the page; `wait` gives an element longer, and `frame` enters an iframe",
+        "check the selector; `wait` gives an element longer, and `frame` enters an iframe",
         {"selector": selector},
+    )
+
+
+def browser_slow(command: str, selector: str) -> SkillcellError:
+    return failed(
+        f"Operation timed out: {command}: the browser was too slow to tell whether {selector} is there",
+        "the machine is busy, or the page is busy with a script; try again before you change the selector",
     )
 
 

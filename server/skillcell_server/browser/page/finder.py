@@ -8,16 +8,17 @@ from playwright.async_api import Frame
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from skillcell_server.browser.page.action_waiter import ActionWaiter
-from skillcell_server.browser.page.failures import element_missing, failed
+from skillcell_server.browser.page.failures import browser_slow, element_missing, failed
 from skillcell_server.browser.page.frames import require_own
 from skillcell_server.browser.page.keys import Keystroke
+from skillcell_server.browser.page.patience import MOST_WAITS, is_surely_absent
 from skillcell_server.browser.page.pending_requests import PendingRequests
 from skillcell_server.browser.page.tabs import Tab
 from skillcell_server.browser.page.target import Target, find_target, frame_inside
 
 _POLL_SECONDS = 0.05
 _MAX_SCROLLS = 3
-_MAX_WAITS = 4
+_NO_MATCH = "no element matches"
 
 
 class TargetFinder:
@@ -28,7 +29,7 @@ class TargetFinder:
         self._pending = pending
 
     async def element(self, selector: str, how: dict[str, Any]) -> Target:
-        """Waits again while the page is loading scripts or data, from which it may yet draw the element."""
+        """Waits again while the browser is slow, or the page is loading scripts or data to draw from."""
         await self.waiter.watch(self.tab.frame)
         waits = 0
         while True:
@@ -36,13 +37,16 @@ class TargetFinder:
             found = await self._element_or_obstacle(selector, how)
             if isinstance(found, Target):
                 return found
-            if waits == _MAX_WAITS or not self._pending.was_loading_since(self.tab.frame, began):
+            if found == _NO_MATCH and not await is_surely_absent(await self.tab.locate(selector)):
+                if waits == MOST_WAITS:
+                    raise browser_slow(self.command, selector)
+            elif waits == MOST_WAITS or not self._pending.was_loading_since(self.tab.frame, began):
                 raise element_missing(self.command, selector, waits * self.seconds, found)
 
     async def _element_or_obstacle(self, selector: str, how: dict[str, Any]) -> Target | str:
         tab, scrolls = self.tab, 0
         due = time.monotonic() + self.seconds
-        obstacle = "no element matches"
+        obstacle = _NO_MATCH
         while (left := due - time.monotonic()) > 0:
             try:
                 element, look = await tab.locate(selector), how | {"afterScroll": scrolls > 0}

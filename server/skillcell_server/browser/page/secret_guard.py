@@ -6,7 +6,7 @@ with no secret and no password pays nothing.
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -86,16 +86,19 @@ class SecretGuard:
         return not self._redactor or self._plain.get(page) == page.url
 
     @asynccontextmanager
-    async def hidden(self, page: Page) -> AsyncIterator[None]:
-        """Within it, the page draws dots for whatever holds a secret. Raises if that did not last."""
-        if not self._redactor:
+    async def hidden(self, page: Page, also: Sequence[str] = ()) -> AsyncIterator[None]:
+        """Within it, the page draws dots for whatever holds a secret or one of `also`.
+
+        Raises if that did not last.
+        """
+        if not (self._redactor or also):
             yield
             return
         async with self._picturing:
             if self._showing:
                 await asyncio.wait([self._showing])
             try:
-                await self._ask_all(self._frames(page), "hideSecrets", self._redactor.spellings())
+                await self._ask_all(self._frames(page), "hideSecrets", [*self._redactor.spellings(), *also])
                 yield
             finally:
                 # A caller that gave up on a busy page does not wait for this.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from playwright.async_api import BrowserContext, CDPSession, Frame, Locator, Page
+from playwright.async_api import BrowserContext, CDPSession, Frame, Locator, Page, Response
 from playwright.async_api import Error as PlaywrightError
 
 from skillcell.errors import Reason, SkillcellError
@@ -15,6 +15,8 @@ from skillcell_server.browser.page.failures import failed
 from skillcell_server.browser.page.frames import require_own
 from skillcell_server.browser.page.secret_guard import SecretGuard
 from skillcell_server.policy.sites import Sites
+
+_MOST_STATUSES = 100
 
 
 class Background:
@@ -50,6 +52,8 @@ class Tab:
         self.secrets = secrets
         self.last_load = ("", 0)
         """The URL and HTTP status of the page that `goto` last opened."""
+        self.status, self.loads = 0, 0
+        """The HTTP status of the page that it shows, and how many pages have come."""
         self.entered: Frame | None = None
         self.error_page_shown = asyncio.Event()
         self._devtools: CDPSession | None = None
@@ -126,9 +130,11 @@ class Tabs:
         self._open: dict[Page, Tab] = {}
         self._last_id = 0
         self._background = Background()
+        self._statuses: dict[str, int] = {}  # By URL, since a pop-up's first answer comes before its tab.
         self._adopt(first)
         self.active: Tab | None = self._open[first]
         context.on("page", self._adopt)
+        context.on("response", self._answered)
 
     def __iter__(self) -> Iterator[Tab]:
         return iter(list(self._open.values()))
@@ -176,8 +182,18 @@ class Tabs:
         if is_blank and tab.id > 1 and not tab.is_callers and not await ask(page.main_frame, "text"):
             await page.close()
 
+    def _answered(self, response: Response) -> None:
+        if response.request.is_navigation_request():
+            self._statuses[response.url.partition("#")[0]] = response.status
+            if len(self._statuses) > _MOST_STATUSES:
+                del self._statuses[next(iter(self._statuses))]
+
     def _navigated(self, tab: Tab, frame: Frame) -> None:
         if frame.parent_frame is None:
+            if status := self._statuses.pop(frame.url.partition("#")[0], 0):
+                tab.status, tab.loads = status, tab.loads + 1
+            elif not frame.url.startswith("http"):
+                tab.status = 0
             if tab.entered and tab.entered.is_detached():
                 tab.enter(None)
             if frame.url.startswith("http"):

@@ -30,6 +30,19 @@ _NAMES_A_TOKEN = re.compile(
 )
 _TAG_VALUE = re.compile(r"""(\s(?:content|value)\s*=\s*)(?:"[^"]*"|'[^']*'|[^\s>]+)""", re.IGNORECASE)
 _FORM_PART = re.compile(r'(; name="([^"]*)"\r\n\r\n)(.*?)(?=\r\n--|\Z)', re.DOTALL)
+_URL = re.compile(r"""\b(?:http|ws)s?://[^\s"'<>`]+""")
+_LONG_VALUE = re.compile(r"(?<==)[^&#]{16,}|(?<=[?#&])[^=&#]{16,}+(?!=)")
+
+
+def without_tokens(text: str) -> str:
+    """Its URLs lose their passwords, and the values in a query or fragment that could be a credential."""
+
+    def clean(found: re.Match[str]) -> str:
+        url = HarRedactor(str, ()).url(found[0]).replace(quote_plus(REDACTED), REDACTED)
+        path = re.split(r"[?#;]", url, maxsplit=1)[0]
+        return path + _LONG_VALUE.sub(REDACTED, url[len(path) :])
+
+    return _URL.sub(clean, text)
 
 
 class HarRedactor:
@@ -40,23 +53,23 @@ class HarRedactor:
 
     def clean(self, exchange: Exchange) -> Exchange:
         headers = tuple(
-            (name, self._url(value) if name.lower() == "location" else self._text(value))
+            (name, self.url(value) if name.lower() == "location" else self._text(value))
             for name, value in exchange.headers
             if not CREDENTIAL_HEADER.search(name)
         )
         return replace(
             exchange,
-            url=self._url(exchange.url),
+            url=self.url(exchange.url),
             status_text=self._text(exchange.status_text),
             headers=headers,
-            body=_as_text(exchange.body, self._body),
+            body=_as_text(exchange.body, self.body),
             sent=exchange.sent and _as_text(exchange.sent, lambda text: self._sent(exchange.sent_type, text)),
         )
 
     def _text(self, text: str) -> str:
         return self._redact(self._credentials.remove(text))
 
-    def _body(self, text: str) -> str:
+    def body(self, text: str) -> str:
         def member(found: re.Match[str]) -> str:
             hidden = _CREDENTIAL_KEY.fullmatch(found[1].replace("-", "_"))
             return f'"{found[1]}"{found[2]}"{REDACTED}"' if hidden else found[0]
@@ -71,7 +84,7 @@ class HarRedactor:
     def _is_private(self, name: str, value: str) -> bool:
         return bool(_CREDENTIAL_FIELD.search(name.replace("-", "_"))) or self._text(value) != value
 
-    def _url(self, url: str) -> str:
+    def url(self, url: str) -> str:
         address, hash_mark, fragment = url.partition("#")
         path, question_mark, query = address.partition("?")
         path = self._text(re.sub(r"(?<=//)[^/]*@", "", path, count=1))

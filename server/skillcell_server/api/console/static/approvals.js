@@ -109,8 +109,8 @@ function reasons(asked) {
   return [
     [t("Page"), asked.url && address(asked.url)],
     [
-      asked.kind === "proposal" ? t("In brief") : t("Held for"),
-      asked.kind === "sign_in" ? asked.causes.join("; ") : causes(asked),
+      { proposal: t("In brief"), sign_in: t("Signed out") }[asked.kind] ?? t("Held for"),
+      ["proposal", "sign_in"].includes(asked.kind) ? asked.causes.map((cause) => h("p", cause)) : causes(asked),
     ],
   ];
 }

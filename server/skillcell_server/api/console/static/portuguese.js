@@ -150,6 +150,7 @@ export const PORTUGUESE = {
   "Nothing was saved.": "Nada foi guardado.",
   "This sign-in has stopped": "Este login foi interrompido",
   "The command that asked says why.": "O comando que o pediu informa o motivo.",
+  "Signed out": "Sem login",
   "Signed out: {cause}": "Sem login: {cause}",
 
   // Runs
@@ -182,6 +183,8 @@ export const PORTUGUESE = {
   "The page when the run failed": "A página quando a execução falhou",
   "Commands": "Comandos",
   "Command": "Comando",
+  "Last command": "Último comando",
+  "Nearest": "Mais parecidos",
   "At": "Em",
   "Result": "Resultado",
   "It sent no browser commands.": "Ela não enviou comandos ao navegador.",

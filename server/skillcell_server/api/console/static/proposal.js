@@ -90,14 +90,14 @@ function review({ id, subject, review: reviewed, files }) {
         [t("Caller"), subject],
         [t("Version"), h("code", digest)],
       ),
-      h(
-        "div.buttons",
-        answerButton("button.primary", t("Approve"), id, "approve", leave),
-        answerButton("button.danger", t("Deny"), id, "deny", leave),
-      ),
     ),
     h("h2.section", t("Files")),
     fileBrowser(id, files),
+    h(
+      "div.buttons.more",
+      answerButton("button.primary", t("Approve"), id, "approve", leave),
+      answerButton("button.danger", t("Deny"), id, "deny", leave),
+    ),
   ];
 }
 

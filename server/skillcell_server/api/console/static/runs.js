@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { fill, h, renderer } from "./dom.js";
 import { repairPanel } from "./repair.js";
-import { back, chip, empty, facts, heading, screenshot, shortDigest, table, withCode } from "./widgets.js";
+import { address, back, chip, empty, facts, heading, screenshot, shortDigest, table, withCode } from "./widgets.js";
 import { duration, t, when } from "./words.js";
 import { writesTable } from "./writes.js";
 
@@ -100,6 +100,17 @@ function timings({ queue_ms, start_ms, script_ms, browser_ms, total_ms }) {
   );
 }
 
+function whereabouts(context) {
+  const code = (text) => text && h("code", text);
+  return [
+    [t("Script"), code([context.script_line, context.script_code].filter(Boolean).join(": "))],
+    [t("Command"), code(context.command)],
+    [t("Last command"), code(context.last_command)],
+    [t("Page"), context.page_url && [address(context.page_url), " ", context.page_status > 0 && result(context)]],
+    [t("Nearest"), context.nearest.length > 0 && context.nearest.map((line) => h("div", code(line)))],
+  ];
+}
+
 function summary(run) {
   return [
     h("header.heading", h("h1", run.skill, " ", outcome(run))),
@@ -115,6 +126,7 @@ function summary(run) {
             h("p.aside.hint", withCode(run.failure.hint)),
           ),
         facts(
+          ...(run.failure?.context ? whereabouts(run.failure.context) : []),
           [t("Run"), h("code", run.id)],
           [t("Started"), when(run.created_at)],
           [t("Mode"), [run.mode, run.tier, run.backend].filter(Boolean).join(" · ")],

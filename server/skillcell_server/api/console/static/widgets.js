@@ -6,6 +6,7 @@ import { t } from "./words.js";
 
 const NOTICE_MS = 6000;
 const SETTLE_MS = 700;
+const RING = [0xe6, 0x00, 0x3c]; // As `spotlight` in snapshot.js draws it.
 
 export const chip = (text, tone = "plain") => h(`span.chip.${tone}`, text);
 export const empty = (title, text) => h("div.empty", h("strong", title), h("p", text));
@@ -112,11 +113,29 @@ export function screenshot(path, description) {
       if (response.status === 204) return fill(figure, h("figcaption", t("No screenshot")));
       const blob = await response.blob();
       const onclick = () => enlarge(picture(blob, description));
-      fill(figure, h("button", { type: "button", title: t("Enlarge"), onclick }, picture(blob, description)));
+      const image = picture(blob, description);
+      image.addEventListener("load", () => scrollToRing(figure, image));
+      fill(figure, h("button", { type: "button", title: t("Enlarge"), onclick }, image));
       figure.after(h("p.aside.shot-help", t("Drag the picture to see the rest, or tap to enlarge it.")));
     })
     .catch((error) => fill(figure, h("figcaption", explain(error))));
   return figure;
+}
+
+/** A phone shows only part of a picture. That should be the part with the ring around the held element. */
+function scrollToRing(figure, image) {
+  if (figure.scrollWidth <= figure.clientWidth) return;
+  const { naturalWidth: width, naturalHeight: height } = image;
+  const canvas = new OffscreenCanvas(width, height).getContext("2d");
+  canvas.drawImage(image, 0, 0);
+  const { data } = canvas.getImageData(0, 0, width, height);
+  let [sum, count] = [0, 0];
+  for (let at = 0; at < data.length; at += 4) {
+    if (data[at] !== RING[0] || data[at + 1] !== RING[1] || data[at + 2] !== RING[2]) continue;
+    sum += (at / 4) % width;
+    count += 1;
+  }
+  if (count) figure.scrollLeft = (sum / count / width) * figure.scrollWidth - figure.clientWidth / 2;
 }
 
 function picture(blob, alt) {

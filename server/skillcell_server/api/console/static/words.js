@@ -32,6 +32,6 @@ export function when(moment) {
   if (!moment) return "–";
   const date = new Date(typeof moment === "number" ? moment * 1000 : moment);
   const isToday = date.toDateString() === new Date().toDateString();
-  const style = isToday ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" };
+  const style = isToday ? { timeStyle: innerWidth > 720 ? "medium" : "short" } : { dateStyle: "medium", timeStyle: "short" };
   return h("time", { datetime: date.toISOString() }, date.toLocaleString(locale, style));
 }
