@@ -26,6 +26,16 @@ Modules = list[tuple[str, bytes, bytes]]  # The path, source and byte code of ea
 
 # What the SDK and nearly every skill import. The server names more, from what recent skills imported.
 PRELOADED = ("__future__", "json", "pathlib", "re", "socket", "typing", "urllib.parse")
+# A skill's own email.py or random.py must not break these, whether or not they were imported ahead.
+SHIELDED = [
+    "base64",
+    "datetime",
+    "encodings.idna",
+    "http.client",
+    "selectolax.lexbor",
+    "threading",
+    "traceback",
+]
 # http.client and urllib import these, which load OpenSSL and are of little use without a network.
 PUT_OFF = ("ssl", "hashlib")
 UNCHECKED_BYTE_CODE = (1).to_bytes(4, "little") + bytes(8)  # A .pyc header's flags and hash.
@@ -138,10 +148,12 @@ def _reset_interpreter(argv: list[str], environment: dict[str, str]) -> None:
     time.tzset()
     signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.argv = argv
-    sys.path.insert(0, SKILL)
     # What the skill carries comes before what the guest happens to have imported.
     carried = {name.removesuffix(".py") for name in os.listdir(SKILL) if _is_importable(f"{SKILL}/{name}")}
     carried -= set(sys.builtin_module_names)
+    if carried & sys.stdlib_module_names:
+        preload(SHIELDED)
+    sys.path.insert(0, SKILL)
     for name in [name for name in sys.modules if name.partition(".")[0] in carried]:
         del sys.modules[name]
 
