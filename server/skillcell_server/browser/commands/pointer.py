@@ -109,11 +109,13 @@ async def _carry_to(call: ActionCall, target: Target) -> None:
     for _ in range(_MAX_APPROACHES):
         scrolling = await ask(target.element, "scrolling", True)
         x, y = await _position(target)
+        # The page may scroll away while this is measured, and back once the pointer is at its other edge.
+        is_sure = await ask(target.element, "scrolling", False) == scrolling
         # The first move only enters the place, and a list makes room for the item after the second.
         for short in (2, 1, 0):
             await target.frame.page.mouse.move(x - short, y)
             await call.waiter.until_idle(target.frame)
-        if await ask(target.element, "scrolling", False) == scrolling:
+        if is_sure and await ask(target.element, "scrolling", False) == scrolling:
             return
     raise failed("The page kept scrolling during the drag, so nothing was dropped", "try a larger `viewport`")
 
