@@ -126,7 +126,7 @@ def pull_and_build(make_site):
         said = []
         with closing(docker.DockerClient(site.origin, version="1.41")) as client:
             assert bases._pull(client, bases.PUBLISHED_BASE, said.append)
-            builder.build(client, {"Dockerfile": b""}, "cell", bases.Bases("base", None), said.append)
+            builder.build(client, {"Dockerfile": b""}, "cell", bases.Bases("base", None), said.append, {})
         assert site.hits("/v1.41/build")
         return site.hits("/v1.41/images/create")[0].headers["X-Registry-Auth"], "\n".join(said)
 

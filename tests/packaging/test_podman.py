@@ -1,6 +1,7 @@
 """The locks that Docker and bubblewrap keep, on rootless Podman."""
 
 import asyncio
+import re
 from contextlib import closing
 
 import docker
@@ -11,8 +12,10 @@ from skillcell_runner.errors import SandboxUnavailable
 from skillcell_runner.image import ensure_cell_image
 from skillcell_runner.image.bases import LOCAL_BASE, Bases
 from skillcell_runner.image.builder import tag_for
+from skillcell_runner.image.cell import read_recipe
 from tests.cells.test_locks import *  # noqa: F403
 from tests.support.cells import Cells, opened, options_for
+from tests.support.users import PODMANS_PROXY
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +35,15 @@ async def test_podman_adds_no_writable_mount(cells):
     assert set(await cells.said(source)) - {"/dev/mqueue"} == {"/tmp"}
 
 
+async def test_the_proxy_of_podmans_own_environment_reaches_no_cell(cells, podman, cell_image):
+    with closing(docker.DockerClient(podman)) as client:
+        ordinary = client.containers.create(cell_image, network_mode="none")
+        given = ordinary.attrs["Config"]["Env"]
+        ordinary.remove()
+    assert f"HTTPS_PROXY={PODMANS_PROXY}" in given
+    assert PODMANS_PROXY not in await cells.said('say(open("/proc/self/environ").read())')
+
+
 async def test_a_runtime_that_podman_would_ignore_is_refused(cells):
     with pytest.raises(SandboxUnavailable, match="would run cells with runc, not with runsc"):
         await open_backend(options_for("docker", oci_runtime="runsc"), print)
@@ -46,7 +58,11 @@ async def test_no_container_outlives_its_cell(cells, podman):
 
 def test_podman_builds_an_image(podman, cell_image, monkeypatch):
     monkeypatch.setattr("skillcell_runner.image.cell.prepare_bases", lambda *_: Bases(LOCAL_BASE, None))
-    recipe = {"Dockerfile": f'FROM localhost/{cell_image} AS cell\nRUN ["python3", "-c", ""]\n'.encode()}
+    ours = read_recipe()
+    # The step that names a file which may be missing is the one that builders differ on.
+    (optional,) = re.findall(r"COPY .*extra-ca.*", ours["Dockerfile"].decode())
+    steps = f'FROM localhost/{cell_image} AS cell\n{optional}\nRUN ["test", "-s", "/requirements/cell.txt"]\n'
+    recipe = {**ours, "Dockerfile": steps.encode()}
     with closing(docker.DockerClient(podman)) as client:
         assert ensure_cell_image(client, print, recipe=recipe) == tag_for("cell", recipe)
         assert client.images.get(tag_for("cell", recipe)).labels["skillcell.bun"] == "no"

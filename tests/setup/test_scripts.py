@@ -60,8 +60,16 @@ def test_what_ships_is_what_is_tested(lock):
     assert set() < pins(lock) <= pins("dev.txt")
 
 
-def test_the_lock_satisfies_every_dependency():
-    locked = dict(pin.split("==") for pin in pins("runtime.txt"))
-    for line in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]:
-        wanted = Requirement(line)
+@pytest.mark.parametrize(
+    ("system", "machine"),
+    [("linux", "x86_64"), ("linux", "aarch64"), ("darwin", "x86_64"), ("darwin", "arm64")],
+)
+def test_the_lock_satisfies_every_dependency(system, machine):
+    def applying(lines):
+        platform = {"sys_platform": system, "platform_machine": machine}
+        return [one for one in map(Requirement, lines) if not one.marker or one.marker.evaluate(platform)]
+
+    lines = re.findall(r"^[\w.-]+==[^\\\n]+", (ROOT / "requirements/runtime.txt").read_text(), re.MULTILINE)
+    locked = {pin.name: str(pin.specifier).removeprefix("==") for pin in applying(lines)}
+    for wanted in applying(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]):
         assert locked[wanted.name] in wanted.specifier, "run scripts/lock"

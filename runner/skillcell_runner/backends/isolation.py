@@ -11,6 +11,7 @@ from skillcell_runner.backends.runtime import Runtime
 CELL_USER = 65532
 UNUSED_USER_IDS = 0x7000_0000  # Above the ranges that distributions give to people and containers.
 Fields = dict[str, Any]
+_PROXY_VARIABLES = ("http_proxy", "https_proxy", "ftp_proxy", "HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY")
 _PLAIN_RUNTIMES = ("runc", "crun", "io.containerd.runc.v2")
 
 
@@ -36,6 +37,8 @@ def docker_container(limits: CellLimits, engine: Mapping[str, Any], oci_runtime:
         # With network mode "none" alone, a start takes twice as long. But this leaves loopback for the
         # runtime to bring up, and gVisor only copies the interfaces that are up already.
         "NetworkDisabled": (oci_runtime or engine.get("DefaultRuntime")) in _PLAIN_RUNTIMES,
+        # Podman would copy these from its own environment, with the proxy's password.
+        "Env": [f"{name}=" for name in _PROXY_VARIABLES] if is_podman(engine) else [],
         "HostConfig": host,
     }
 
