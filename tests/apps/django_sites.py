@@ -94,3 +94,13 @@ class Wagtail(DjangoSite):
 
     def documents(self):
         return self.rows("SELECT id, title, file FROM wagtaildocs_document ORDER BY id")
+
+
+class OldDjangoAdmin(DjangoAdmin):
+    name = "old-django"
+    pins = "django-3.2"
+
+
+class OldWagtail(Wagtail):
+    name = "old-wagtail"
+    pins = "django-3.2"

@@ -1,22 +1,18 @@
 import json
-from pathlib import Path
 
 import pytest
+from playwright.async_api import expect
 
-from skillcell.client import Client
-from skillcell.rpc.authoring import draft_skill
-from skillcell.rpc.library import add_skill
 from skillcell.sdk import sdk_file
-from skillcell.skills.folder import DEFAULT_LIMITS
 from skillcell.v1 import authoring_pb2 as pb
-from skillcell.v1.approval_pb2 import AnswerApprovalRequest
-from skillcell.v1.approval_pb2_grpc import ApprovalServiceStub
-from skillcell.v1.browse_pb2 import BrowseRef
-from skillcell.v1.common_pb2 import EVENT_KIND_APPROVAL_REQUESTED, SkillRef
+from skillcell.v1.common_pb2 import SkillRef
 from skillcell.v1.secret_pb2 import SetSecretRequest
 from skillcell.v1.secret_pb2_grpc import SecretServiceStub
 from skillcell.v1.trust_pb2 import GetTrustRequest, SetTrustRequest
 from skillcell.v1.trust_pb2_grpc import TrustServiceStub
+from tests.support.console import WebConsole
+from tests.support.desk import Desk
+from tests.support.mcp import connect
 from tests.support.site import redirect
 
 PANS = [("Iron pan", "Oslo", "31.50"), ("Copper pan", "Lima", "80.00"), ("Steel wok", "Hanoi", "22.10")]
@@ -27,36 +23,6 @@ def table(columns, name="stock"):
     heads = "".join(f"<th>{('Name', 'Made in', 'Price')[n]}</th>" for n in columns)
     rows = "".join(f"<tr>{''.join(f'<td>{pan[n]}</td>' for n in columns)}</tr>" for pan in PANS)
     return f"<h1>Pans</h1><table id={name}><thead><tr>{heads}</tr></thead><tbody>{rows}</tbody></table>"
-
-
-class Desk:
-    """An agent and an operator at one server."""
-
-    def __init__(self, service):
-        self.home = service.home
-        self.agent, self.operator = (
-            Client.from_environment({**service.environ, "SKILLCELL_TOKEN": service.token(role)})
-            for role in ("agent", "operator")
-        )
-
-    def answer(self, request_id):
-        self.operator.stub(ApprovalServiceStub).AnswerApproval(
-            AnswerApprovalRequest(id=request_id, approve=True)
-        )
-
-    def say_yes(self, event):
-        if event.kind == EVENT_KIND_APPROVAL_REQUESTED:
-            self.answer(event.details["id"])
-
-    def save(self, name, site, *steps, params=()):
-        with self.agent.open_browse(hosts=[site.host]) as browse:
-            for step in steps:
-                browse.command(*step, on_event=self.say_yes)
-            request = pb.DraftSkillRequest(name=name, browse=BrowseRef(id=browse.id), params=params)
-        add_skill(self.operator, draft_skill(self.agent, request, DEFAULT_LIMITS).folder, confirmed=True)
-
-    def script(self, name):
-        return (Path(self.home) / "skills" / name / "script.py").read_text()
 
 
 @pytest.fixture(scope="module")
@@ -210,3 +176,26 @@ def test_a_typescript_skill_in_a_project_is_mended_at_a_terminal(cli, make_site)
     assert "by-hand: mended (project)" in cli.as_person("repair", "by-hand", "--yes").ok().out
     assert 'const TOTAL = "b.amount"; // was "#sum"' in (folder / "script.ts").read_text()
     assert cli("run", "by-hand").json() == wanted
+
+
+@pytest.mark.slow
+async def test_repair_from_the_console_and_over_mcp(desk, workshop, cli, make_site, open_tab):
+    site = make_site({"/": table([0, 1, 2])})
+    desk.save("shelf", site, ("goto", site.url()), ("extract", "#stock tbody tr", "price=td:nth-child(3)"))
+    site.pages["/"] = table([0, 1])
+    failed, console = desk.agent.run("shelf", check=False), WebConsole(workshop)
+    assert "skillcell repair shelf" in failed.run.failure.hint
+    page = await open_tab(console.link())
+    await page.get_by_role("link", name="Runs").click()
+    await page.locator(f'a[href="#run/{failed.run.id}"]').click()
+    await page.get_by_role("button", name="Try to repair").click()
+    await expect(page.locator(".repair")).to_contain_text("It cannot be mended")
+
+    site.pages["/"] = table([2, 0])
+    async with connect(cli) as agent:
+        assert (await agent.done("repair_skill", name="shelf"))["state"] == "mended"
+    await page.get_by_role("button", name="Try to repair").click()
+    await expect(page.locator(".repair .good")).to_contain_text("td:nth-of-type(1)")
+    await page.get_by_role("button", name="Approve").click()
+    await page.wait_for_url("**/#approvals")
+    assert desk.agent.run("shelf").json()["items"][0] == {"price": "31.50"}

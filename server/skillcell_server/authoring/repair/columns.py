@@ -124,9 +124,9 @@ def _shapes_alike(one: str, other: str) -> float:
 
 
 def _is_same(one: FieldColumn, other: FieldColumn) -> bool:
-    """They read one place: through a wrapper, or apart from a few rows."""
+    """They read one place: through a wrapper or a second link, or apart from a few rows."""
     alike = [
-        a[0].is_nested_with(b[0]) and x == y
+        (a[0].is_nested_with(b[0]) or one.attribute == "href") and x == y
         for a, b, x, y in zip(one.cells, other.cells, one.values, other.values, strict=True)
         if a and b
     ]

@@ -172,6 +172,8 @@ def _is_known(old: ControlTraits, new: ControlTraits) -> bool:
         return _name_likeness(old, new) == 1 and overlap(old.neighbours, new.neighbours) >= 0.5
     if _name_likeness(old, new) == 1 or (before.get("id") and before.get("id") == now.get("id")):
         return True
+    if not (old.names or new.names) and before.marks and before.marks == now.marks:
+        return True  # Nothing but its classes names it, as with many an editor.
     is_reworded = any(
         (one <= other or other <= one) and overlap(one, other) >= 0.5
         for one in old.names

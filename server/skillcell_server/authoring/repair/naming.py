@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from skillcell_server.authoring.repair.columns import FieldColumn
-from skillcell_server.authoring.repair.elements import record_of, role_of
+from skillcell_server.authoring.repair.elements import kind_of, record_of, role_of
 from skillcell_server.authoring.repair.outline import PageNode, words
 from skillcell_server.browser.page.stable_locators import by_attributes, by_class
 
@@ -84,6 +84,13 @@ def field_selectors(column: FieldColumn, root: str, *, is_list: bool) -> Iterato
 
 def control_selectors(node: PageNode, lasting: Sequence[str], anchors: Sequence[str]) -> Iterator[str]:
     """`lasting` are those that skillify would try. `anchors` are texts that say which record is meant."""
+    is_field = kind_of(node) in ("text", "select") or role_of(node) == "combobox"
+    value = (node.chosen or node.text) if is_field else ""  # It may stand in a name, and will change.
+    is_name = not value or value in anchors or value == node.label
+    return (one for one in _control_selectors(node, lasting, anchors) if is_name or value not in one)
+
+
+def _control_selectors(node: PageNode, lasting: Sequence[str], anchors: Sequence[str]) -> Iterator[str]:
     role = role_of(node) if _PLAIN_NAME.fullmatch(role_of(node)) else ""
     named = [f"role={role}[name={_quoted(name)}]" for name in node.names[:3] if role and len(name) <= 80]
     yield from (one for one in lasting if " >> " not in one)

@@ -15,6 +15,7 @@ from skillcell_server.authoring.repair.page_look import (
     wait_for_first,
 )
 from skillcell_server.authoring.repair.uses import Purpose, SelectorUse, uses_in
+from skillcell_server.browser.commands.call import PageState
 from skillcell_server.browser.commands.command import Command, Files, Reply
 from skillcell_server.browser.commands.table import audit_line
 from skillcell_server.browser.outcomes.seen_writes import SeenWrite, seen_write
@@ -81,6 +82,17 @@ class RecordedRun:
         return next((step.page for step in self.by_key[key][: nth + 1][::-1] if step.page), None)
 
 
+async def record_page(
+    state: PageState, tab: Tab, uses: Sequence[SelectorUse], clean: Callable[[str], str]
+) -> RecordedPage | None:
+    await wait_for_first(state, tab, uses)
+    if not (look := await look_at(tab, clean)):
+        return None
+    rows = uses[0].selector if uses[0].purpose is Purpose.ROWS else WHOLE_PAGE
+    matches = [await look.matches(use.selector, rows if use.field else None) for use in uses]
+    return RecordedPage(look.url, look.outline[0], matches)
+
+
 class WatchedReplay(BrowserSession):
     """Set `recorded` before the first command."""
 
@@ -130,13 +142,11 @@ class WatchedReplay(BrowserSession):
         return None
 
     async def _look(self, tab: Tab, uses: Sequence[SelectorUse]) -> RecordedPage | None:
-        await wait_for_first(self.state, tab, uses)
-        if not (look := await look_at(tab, lambda text: self.recorded.translate(self.redact(text)))):
-            return None
-        self.recorded.elements += len(look.outline)
-        rows = uses[0].selector if uses[0].purpose is Purpose.ROWS else WHOLE_PAGE
-        matches = [await look.matches(use.selector, rows if use.field else None) for use in uses]
-        return RecordedPage(look.url, look.outline[0], matches)
+        page = await record_page(
+            self.state, tab, uses, lambda text: self.recorded.translate(self.redact(text))
+        )
+        self.recorded.elements += len(page.root.page) if page else 0
+        return page
 
     def _note_writes(self) -> None:
         journal, step = self.state.journal, len(self.recorded.steps)
