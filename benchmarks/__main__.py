@@ -40,7 +40,7 @@ def main() -> None:
         parts = {
             "latency": lambda: latency.measure(site, max(options.rounds, 3)),
             "guard": lambda: guard.measure(site, max(options.rounds, 3)),
-            "warm": lambda: bare.warm_runs(site, max(options.rounds * 3 // 4, 2)),
+            "warm": lambda: bare.warm_runs(site, max(options.rounds * 3 // 5, 2)),
             "lists": lambda: bare.lists(site, max(options.rounds // 12, 2), max(options.inputs, 1)),
             "cells": lambda: bare.cells(max(options.rounds // 10, 2)),
             "actions": lambda: bare.actions(site, max(options.rounds // 10, 2)),
