@@ -64,6 +64,7 @@ def install_all(context: Context, skills: Sequence[ImportedSkill], *, project: b
         hint = "Ask your user to run this command, or propose one skill at a time: --out DIR, then `add`"
         raise SkillcellError(Reason.OPERATOR_NEEDED, message, hint)
     client, root = context.operator("add skills"), project_root(context.cwd) if project else None
+    context.console.note(f"checking {len(skills):,} skills")
     reviewed: list[tuple[ImportedSkill, SkillReview]] = []
     for skill in skills:
         try:

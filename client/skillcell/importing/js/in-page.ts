@@ -40,6 +40,9 @@ const RUNNER = `(async (source) => {
   }
 })`;
 
+/** Well within the time that the server gives one script. */
+export const LONGEST_WAIT_MS = 10_000;
+
 const isEmpty = (value: unknown): boolean => !value || (typeof value === "object" && Object.values(value).every(isEmpty));
 
 export class InPage {
@@ -103,7 +106,7 @@ export class InPage {
       changes.observe(document, { subtree: true, childList: true, attributes: true });
       setTimeout(end, mostMs);
     })`;
-    await this.call(untilQuiet, mostMs, quietMs).catch(() => Bun.sleep(mostMs)); // The page navigated meanwhile.
+    await this.call(untilQuiet, Math.min(mostMs, LONGEST_WAIT_MS), quietMs).catch(() => Bun.sleep(mostMs)); // The page navigated meanwhile.
   }
 
   /** Only so that a blocked request fails the run. The server does the blocking. */

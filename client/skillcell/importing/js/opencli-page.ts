@@ -3,15 +3,15 @@
 import { basename, resolve } from "node:path";
 import { outputPath } from "../_lib/browse-client";
 import { checkSent, readCookies } from "./cookies";
-import { InPage } from "./in-page";
+import { InPage, LONGEST_WAIT_MS } from "./in-page";
 import { type Facts, send, unsupported } from "./run";
 
 const IS_FUNCTION = /^(async\s*)?(function[\s(]|(\([^)]*\)|[\w$]+)\s*=>)/;
-const UNTIL = `async (test, wanted, seconds, failure) => {
-  for (const end = Date.now() + seconds * 1000; ; await new Promise((go) => setTimeout(go, 100))) {
+const UNTIL = `async (test, wanted, mostMs) => {
+  for (const end = Date.now() + mostMs; ; await new Promise((go) => setTimeout(go, 100))) {
     if (test === "selector" ? document.querySelector(wanted)
-      : test === "text" ? document.body?.innerText.includes(wanted) : window.__opencli_xhr?.length) return;
-    if (Date.now() > end) throw new Error(failure);
+      : test === "text" ? document.body?.innerText.includes(wanted) : window.__opencli_xhr?.length) return true;
+    if (Date.now() > end) return false;
   }
 }`;
 // Some commands read this list themselves, so it has the name that they expect.
@@ -70,6 +70,12 @@ export function pageCalls(facts: Facts, inPage: InPage) {
     checkSent(JSON.stringify(values));
     return inPage.call(code, ...values);
   };
+  const until = async (test: string, wanted: string, seconds: number, failure: string) => {
+    const end = Date.now() + seconds * 1000;
+    while (!(await call(UNTIL, test, wanted, Math.min(end - Date.now(), LONGEST_WAIT_MS)))) {
+      if (Date.now() >= end) throw new Error(failure);
+    }
+  };
   const press = async (keys: string[]) =>
     void (await send("press", keys.map((key) => MODIFIERS[key.toLowerCase()] ?? key).join("+")));
   let intercepted: string | undefined;
@@ -113,8 +119,8 @@ export function pageCalls(facts: Facts, inPage: InPage) {
     async wait(what: number | { time?: number; selector?: string; text?: string; timeout?: number }) {
       if (typeof what === "number") return what < 1 ? sleep(what) : inPage.settle(what * 1000);
       if (typeof what.time === "number") return sleep(what.time);
-      if (what.selector) return call(UNTIL, "selector", what.selector, what.timeout ?? 10, `Selector not found: ${what.selector}`);
-      if (what.text) return call(UNTIL, "text", what.text, what.timeout ?? 30, `Text not found: ${what.text}`);
+      if (what.selector) return until("selector", what.selector, what.timeout ?? 10, `Selector not found: ${what.selector}`);
+      if (what.text) return until("text", what.text, what.timeout ?? 30, `Text not found: ${what.text}`);
     },
     getCurrentUrl: () => send("url"),
     getCookies: (filter = {}) => readCookies(inPage, facts.cookies ?? [], facts.home, filter),
@@ -147,7 +153,7 @@ export function pageCalls(facts: Facts, inPage: InPage) {
       if ((await send("url")) !== "about:blank") await call(INTERCEPT, pattern);
     },
     getInterceptedRequests: () => inPage.evaluate("window.__opencli_xhr?.splice(0) ?? []"),
-    waitForCapture: (seconds = 10) => call(UNTIL, "capture", "", seconds, `No network capture within ${seconds}s`),
+    waitForCapture: (seconds = 10) => until("capture", "", seconds, `No network capture within ${seconds}s`),
     setFileInput: async (paths: string[], selector = "input[type=file]") =>
       void (await send("upload", `css=${selector} >> nth=0`, ...paths.map((path) => resolve(path)))),
     async screenshot({ path, fullPage }: { path?: string; fullPage?: boolean } = {}) {

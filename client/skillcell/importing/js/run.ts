@@ -34,7 +34,9 @@ export async function send(name: string, ...words: Word[]): Promise<string> {
   try {
     return await browse.command(name, ...words);
   } catch (error) {
-    if (error instanceof BrowseError && !ORDINARY.includes(error.reason)) stop(error.message);
+    if (!(error instanceof BrowseError)) throw error;
+    // A script's time limit is ours too: its own tool would have waited for the answer.
+    if (!ORDINARY.includes(error.reason) || error.message.startsWith("js: Operation timed out")) stop(error.message);
     throw error;
   }
 }
