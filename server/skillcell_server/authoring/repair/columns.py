@@ -65,6 +65,11 @@ class FieldColumn:
         row, node = self.firsts[0]
         return node.way_from(row) or [node]
 
+    @cached_property
+    def slot(self) -> Hashable:
+        """The same for each item of a list."""
+        return tuple((one.tag, one.nth * (one.tag in ("td", "th"))) for one in self.way), self.marks
+
     def _value(self, node: PageNode) -> str:
         if self.attribute is None:
             return node.text
@@ -133,6 +138,22 @@ def _is_same(one: FieldColumn, other: FieldColumn) -> bool:
     return 2 * sum(alike) > len(alike)
 
 
+def _is_one_of_a_list(column: FieldColumn, columns: Sequence[FieldColumn]) -> bool:
+    """A value with a label of its own is none, though the next label's value is built like it."""
+    node = column.way[-1]
+    beside = (one for holder in column.way[-3:] if holder.parent for one in holder.parent.children)
+    is_labelled = any(one.tag in ("th", "dt", "label") and one.text == node.caption for one in beside)
+    return not (node.label or is_labelled) and sum(one.slot == column.slot for one in columns) > 1
+
+
+def _ranks(columns: Sequence[FieldColumn]) -> dict[FieldColumn, int]:
+    seen, ranks = Counter[Hashable](), {}
+    for column in columns:
+        ranks[column] = seen[column.slot]
+        seen[column.slot] += 1
+    return ranks
+
+
 class ColumnSearch:
     def __init__(self, recorded: FieldColumn, rows: Sequence[PageNode], *, is_list: bool) -> None:
         self._recorded, rows = recorded, rows[:MOST_ROWS]
@@ -141,6 +162,11 @@ class ColumnSearch:
         before = _columns(recorded.rows, recorded.attribute, is_list=is_list)
         self._others = [one for one in before if not _is_same(one, recorded)]
         self._is_sole_tag = all(one.way[-1].tag != recorded.way[-1].tag for one in self._others)
+        # Of a list within one row, such as the latest headline, it is the rank that is meant.
+        self._ranks: dict[FieldColumn, int] = {}
+        if len(recorded.rows) == 1 and not is_list and _is_one_of_a_list(recorded, before):
+            self._pairs, self._ranks = [], _ranks(before) | _ranks(self._columns)
+            self._others = [one for one in self._others if one.slot != recorded.slot]
         # A value that has changed everywhere is no evidence against any column.
         self._values_count = any(self._agreement(recorded, one) >= 0.5 for one in self._columns)
 
@@ -210,4 +236,5 @@ class ColumnSearch:
         # A holder that has the value and more would change what the skill prints.
         holds_more = 2 * sum(len(a) > 3 and a != b and a in b for a, b in compared) > len(compared)
         is_known = (agreement >= 0.6 and telling >= 0.5) or (is_named and shape >= 0.7 and not holds_more)
-        return Scored(new, likeness, is_known)
+        has_its_rank = self._ranks.get(old) == self._ranks.get(new)
+        return Scored(new, likeness * (1 if has_its_rank else 0.5), is_known and has_its_rank)

@@ -24,6 +24,7 @@ _Thing = TypeVar("_Thing")
 _MOST_TRIED = 80
 _MOST_SHOWN = 5
 _POSITIONAL = re.compile(r"nth|:first-|:last-|\[\d+\]")
+_FIRST = re.compile(r"nth=(0|-1)|:first-|:last-")
 _QUOTED = re.compile(r""""((?:[^"\\]|\\.)+)"|'([^']+)'""")
 
 
@@ -56,7 +57,8 @@ class Diagnosis:
         current = await self.look.matches(self.use.selector)
         if not failed:
             # The first row is another record each day. Any other control may have lost its place.
-            if record or len(current) != 1 or not await asyncio.to_thread(_is_another, search, current[0]):
+            means_any = (record and kind_of(target) in ("press", "tick")) or _FIRST.search(self.use.selector)
+            if means_any or len(current) != 1 or not await asyncio.to_thread(_is_another, search, current[0]):
                 return None
         elif record and self._means_first_row(target, record):
             return await self._in_first_row(target, record)

@@ -66,7 +66,19 @@ def record_of(node: PageNode) -> PageNode | None:
     rows = (
         one for one in way if one.tag in ("tr", "li", "article") or one.get("role") in ("row", "listitem")
     )
-    return next(rows, None)
+    return next(rows, None) or (_card_of(node) if node.tag in ("a", "button") else None)
+
+
+def _card_of(node: PageNode) -> PageNode | None:
+    """A holder whose siblings have its classes, and such a control too."""
+
+    def has_one(card: PageNode) -> bool:
+        return any((one.tag, one.classes) == (node.tag, node.classes) for one in card.subtree)
+
+    cards = (one for one in node.ancestors() if one.classes)
+    return next(
+        (c for c in cards if sum(one.classes == c.classes and has_one(one) for one in c.siblings) > 1), None
+    )
 
 
 @dataclass(frozen=True)
