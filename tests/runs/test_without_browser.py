@@ -5,9 +5,12 @@ import json
 import pytest
 
 from skillcell.errors import SkillcellError
+from skillcell.rpc.files import as_files
+from skillcell.sdk import sdk_file
+from skillcell.skills.folder import SCRIPTS
 from skillcell.skills.manifest import read_manifest
 from skillcell.v1 import profile_pb2, run_pb2
-from skillcell.v1.common_pb2 import File
+from skillcell.v1.common_pb2 import File, SkillRef
 from skillcell.v1.profile_pb2_grpc import ProfileServiceStub
 from tests.support.machine import cheapest_sandbox
 from tests.support.service import Service, skill
@@ -124,3 +127,72 @@ def test_a_profile_is_checked_used_and_renewed(service, make_site):
     tokens.append("unknown")
     assert run(service, ["fetch", site.url("/")], front=login).ending == (3, "SIGN_IN_NEEDED")
     assert not site.hits("/")
+
+
+def test_both_sdks_read_fetched_pages(service, make_site):
+    site = make_site(
+        {
+            "/a/": "<link rel=stylesheet href=s.css><li><a href=1>Caf&eacute;<b>x</b></a><p><a href=../b>Next</a>",
+            "/a/s.css": Response("b { display: none }", headers={"Content-Type": "text/css"}),
+            "/b": "<li><a href=2>Two</a>",
+            "/a/1": "<h1>é</h1>",
+            "/2": redirect("/a/1"),
+            "/app": "<div id=root></div><script src=app.js></script>",
+            "/gone": redirect("/login"),
+            "/login": "<li>Sign in",
+        }
+    )
+    python = """from _lib.browse_client import args, emit, over_http
+browse = over_http()
+browse.goto(args()["url"])
+browse.expect_page("/**")
+browse.extract("li", {"name": "a", "url": "a@href"}, next="text=Next")
+emit(browse.details("url", {"title": "h1"}))"""
+    typescript = """import { args, emit, overHttp } from "./_lib/browse-client";
+const browse = overHttp();
+await browse.goto(args().url);
+await browse.expectPage("/**");
+await browse.extract("li", { name: "a", url: "a@href" }, { next: "text=Next" });
+await emit(await browse.details("url", { title: "h1" }));"""
+    manifest = b"---\nhost: 127.0.0.1\nbrowser: false\n---\n"
+    for language, script in (("python", python), ("typescript", typescript)):
+        files = dict([("SKILL.md", manifest), (SCRIPTS[language], script.encode()), sdk_file(language)])
+        ref = SkillRef(name="reader", files=as_files(files))
+        rows, app, gone = (
+            service.run(ref, args=[f"url={site.url(path)}"]) for path in ("/a/", "/app", "/gone")
+        )
+        assert rows.json["items"] == [
+            {"name": "Café", "url": site.url("/a/1"), "title": "é"},
+            {"name": "Two", "url": site.url("/2"), "title": "é"},
+        ]
+        assert app.ending == (1, "SCRIPT_FAILED") and "needs a browser" in app.stderr
+        assert gone.ending == (3, "SIGN_IN_NEEDED")
+
+
+def test_the_bundled_hacker_news_skill_needs_no_browser(service):
+    assert service.run(SkillRef(name="hackernews-frontpage"), replay=True).json["count"] == 30
+
+
+def test_a_redirect_is_judged_anew_and_takes_no_cookie_or_credential_to_another_site(service, make_site):
+    other = make_site({"/": "x"}, name="other.localhost")
+    away = redirect(other.url(), **{"Set-Cookie": "s=1"})
+    site = make_site({"/away": away, "/again": "", "/ok": redirect("/other", 307), "/other": ""})
+    commands = (
+        ["fetch", site.url("/away"), "--header", "Authorization:Bearer t"],
+        ["fetch", site.url("/again")],
+    )
+    assert run(service, *commands, host="127.0.0.1, other.localhost").json
+    assert [other.requests[0].headers[name] for name in ("Cookie", "Authorization")] == [None, None]
+    assert site.hits("/again")[0].headers["Cookie"] == "s=1"
+    posted = run(service, ["fetch", site.url("/ok"), "--body", "a=1"], front="writes: [POST /ok]")
+    assert posted.ending == (3, "APPROVAL_NEEDED") and site.hits("/ok") and not site.hits("/other")
+
+
+def test_a_download_comes_back_whole_and_replays(service, make_site):
+    data = bytes(range(256)) * 40
+    site = make_site({"/f.bin": Response(data, headers={"Content-Type": "application/octet-stream"})})
+    live = run(service, command := ["download", site.url("/f.bin")], record=True)
+    har = File(path="a.har", content=live.files[run_pb2.FILE_KIND_RECORDING, ""])
+    replayed = run(service, command, har=har)
+    assert [ran.files[run_pb2.FILE_KIND_OUT, "f.bin"] for ran in (live, replayed)] == [data, data]
+    assert len(site.requests) == 1

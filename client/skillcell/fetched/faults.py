@@ -1,6 +1,6 @@
 """How reading a fetched page fails."""
 
-USE_A_BROWSER = "use `browse`, and remove `browser: false` from SKILL.md"
+USE_A_BROWSER = "remove `browser: false` from SKILL.md"
 
 
 class PageFault(Exception):

@@ -53,6 +53,7 @@ class AuthoringTools:
         from_step: Annotated[int, Field(ge=0, le=1_000_000, description="Leave out earlier steps")] = 0,
         project: InProject = False,
         browse_id: Annotated[str, Field(description="Open or closed; needed only if you had several")] = "",
+        browser: Annotated[bool, Field(description="Keep the browser even if plain HTTP would do")] = False,
     ) -> ToolResult:
         """Save a browse that worked as a skill, so that next time it is one quick call. End the browse with
         an extract of the answer first. The skill is proved on a recording, without touching the site, and
@@ -68,6 +69,7 @@ class AuthoringTools:
                 triggers=triggers or [],
                 description=description,
                 from_step=from_step,
+                browser=browser,
                 require_free_name=not project,
             )
             return await asyncio.to_thread(self._draft, request, project)

@@ -29,7 +29,7 @@ from skillcell.v1 import library_pb2 as skillcell_dot_v1_dot_library__pb2
 from skillcell.v1 import run_pb2 as skillcell_dot_v1_dot_run__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cskillcell/v1/authoring.proto\x12\x0cskillcell.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19skillcell/v1/browse.proto\x1a\x19skillcell/v1/common.proto\x1a\x1askillcell/v1/library.proto\x1a\x16skillcell/v1/run.proto\";\n\x10ListStepsRequest\x12\'\n\x06\x62rowse\x18\x01 \x01(\x0b\x32\x17.skillcell.v1.BrowseRef\"8\n\nBrowseStep\x12\x0e\n\x06number\x18\x01 \x01(\r\x12\x0c\n\x04line\x18\x02 \x01(\t\x12\x0c\n\x04kept\x18\x03 \x01(\x08\"O\n\x11ListStepsResponse\x12\x11\n\tbrowse_id\x18\x01 \x01(\t\x12\'\n\x05steps\x18\x02 \x03(\x0b\x32\x18.skillcell.v1.BrowseStep\"\xea\x01\n\x11\x44raftSkillRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\'\n\x06\x62rowse\x18\x02 \x01(\x0b\x32\x17.skillcell.v1.BrowseRef\x12\x0e\n\x06params\x18\x03 \x03(\t\x12\x10\n\x08triggers\x18\x04 \x03(\t\x12\x13\n\x0b\x64\x65scription\x18\x05 \x01(\t\x12\x11\n\tfrom_step\x18\x06 \x01(\r\x12\x14\n\x0ckeep_detours\x18\x07 \x01(\x08\x12\r\n\x05login\x18\x08 \x01(\t\x12\x14\n\x0clogin_marker\x18\t \x01(\t\x12\x19\n\x11require_free_name\x18\n \x01(\x08\"X\n\x0b\x44raftResult\x12\x11\n\tbrowse_id\x18\x01 \x01(\t\x12\'\n\x05steps\x18\x02 \x03(\x0b\x32\x18.skillcell.v1.BrowseStep\x12\r\n\x05notes\x18\x03 \x03(\t\"n\n\x12\x44raftSkillResponse\x12#\n\x05piece\x18\x01 \x01(\x0b\x32\x12.skillcell.v1.FileH\x00\x12+\n\x06result\x18\x02 \x01(\x0b\x32\x19.skillcell.v1.DraftResultH\x00\x42\x06\n\x04item\"n\n\x11\x43heckSkillRequest\x12%\n\x03run\x18\x01 \x01(\x0b\x32\x18.skillcell.v1.RunRequest\x12\x13\n\x0b\x61llow_write\x18\x02 \x01(\x08\x12\x0e\n\x06update\x18\x03 \x01(\x08\x12\r\n\x05\x66orce\x18\x04 \x01(\x08\")\n\x07\x46inding\x12\r\n\x05where\x18\x01 \x01(\t\x12\x0f\n\x07problem\x18\x02 \x01(\t\"\x82\x02\n\x05\x43heck\x12\r\n\x05skill\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12&\n\x07verdict\x18\x03 \x01(\x0e\x32\x15.skillcell.v1.Verdict\x12\'\n\x08\x66indings\x18\x04 \x03(\x0b\x32\x15.skillcell.v1.Finding\x12\x0c\n\x04hint\x18\x05 \x01(\t\x12\x11\n\texit_code\x18\x06 \x01(\x05\x12.\n\nchecked_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07run_ids\x18\x08 \x03(\t\x12\x0f\n\x07updated\x18\t \x01(\x08\x12\x16\n\x0eheld_by_server\x18\n \x01(\x08\"h\n\x12\x43heckSkillResponse\x12#\n\x05piece\x18\x01 \x01(\x0b\x32\x12.skillcell.v1.FileH\x00\x12%\n\x06result\x18\x02 \x01(\x0b\x32\x13.skillcell.v1.CheckH\x00\x42\x06\n\x04item\"K\n\x12RepairSkillRequest\x12%\n\x03run\x18\x01 \x01(\x0b\x32\x18.skillcell.v1.RunRequest\x12\x0e\n\x06\x66older\x18\x02 \x01(\t\"F\n\x0fRepairCandidate\x12\x0f\n\x07\x65lement\x18\x01 \x01(\t\x12\x10\n\x08selector\x18\x02 \x01(\t\x12\x10\n\x08likeness\x18\x03 \x01(\x01\"\xa8\x01\n\x0e\x42rokenSelector\x12\x0c\n\x04step\x18\x01 \x01(\r\x12\x0b\n\x03use\x18\x02 \x01(\t\x12\x10\n\x08selector\x18\x03 \x01(\t\x12\x13\n\x0breplacement\x18\x04 \x01(\t\x12\x10\n\x08likeness\x18\x05 \x01(\x01\x12\x0f\n\x07problem\x18\x06 \x01(\t\x12\x31\n\ncandidates\x18\x07 \x03(\x0b\x32\x1d.skillcell.v1.RepairCandidate\"\xa8\x02\n\x13RepairSkillResponse\x12\r\n\x05skill\x18\x01 \x01(\t\x12(\n\x05state\x18\x02 \x01(\x0e\x32\x19.skillcell.v1.RepairState\x12/\n\tselectors\x18\x03 \x03(\x0b\x32\x1c.skillcell.v1.BrokenSelector\x12\'\n\x08\x66indings\x18\x04 \x03(\x0b\x32\x15.skillcell.v1.Finding\x12\r\n\x05proof\x18\x05 \x03(\t\x12\x10\n\x08unproved\x18\x06 \x03(\t\x12\x13\n\x0bproposal_id\x18\x07 \x01(\t\x12)\n\x06review\x18\x08 \x01(\x0b\x32\x19.skillcell.v1.SkillReview\x12\x0c\n\x04hint\x18\t \x01(\t\x12\x0f\n\x07run_ids\x18\n \x03(\t\"\x13\n\x11ListChecksRequest\"9\n\x12ListChecksResponse\x12#\n\x06\x63hecks\x18\x01 \x03(\x0b\x32\x13.skillcell.v1.Check\"(\n\x17ListExplorationsRequest\x12\r\n\x05limit\x18\x01 \x01(\r\"\x80\x02\n\x0b\x45xploration\x12\x11\n\tbrowse_id\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12.\n\ncreated_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06intent\x18\x04 \x01(\t\x12\x10\n\x08\x63ommands\x18\x05 \x01(\r\x12\x0c\n\x04host\x18\x06 \x01(\t\x12\'\n\x05skill\x18\x07 \x01(\x0b\x32\x18.skillcell.v1.KnownSkill\x12\x1e\n\x03\x66it\x18\x08 \x01(\x0e\x32\x11.skillcell.v1.Fit\x12$\n\x05tried\x18\t \x01(\x0e\x32\x15.skillcell.v1.Outcome\"\\\n\x18ListExplorationsResponse\x12/\n\x0c\x65xplorations\x18\x01 \x03(\x0b\x32\x19.skillcell.v1.Exploration\x12\x0f\n\x07\x62rowses\x18\x02 \x01(\r*\xc9\x01\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x10\n\x0cVERDICT_FINE\x10\x01\x12\x17\n\x13VERDICT_REPLAY_ONLY\x10\x02\x12\x18\n\x14VERDICT_SKILL_BROKEN\x10\x03\x12\x18\n\x14VERDICT_SITE_CHANGED\x10\x04\x12\x16\n\x12VERDICT_SIGNED_OUT\x10\x05\x12\x17\n\x13VERDICT_UNREACHABLE\x10\x06\x12\x15\n\x11VERDICT_UNCHECKED\x10\x07*~\n\x0bRepairState\x12\x1c\n\x18REPAIR_STATE_UNSPECIFIED\x10\x00\x12\x1b\n\x17REPAIR_STATE_NOT_BROKEN\x10\x01\x12\x17\n\x13REPAIR_STATE_MENDED\x10\x02\x12\x1b\n\x17REPAIR_STATE_NOT_MENDED\x10\x03*F\n\x03\x46it\x12\x13\n\x0f\x46IT_UNSPECIFIED\x10\x00\x12\x0e\n\nFIT_INTENT\x10\x01\x12\x0c\n\x08\x46IT_HOST\x10\x02\x12\x0c\n\x08\x46IT_NONE\x10\x03\x32\x8e\x04\n\x10\x41uthoringService\x12L\n\tListSteps\x12\x1e.skillcell.v1.ListStepsRequest\x1a\x1f.skillcell.v1.ListStepsResponse\x12Q\n\nDraftSkill\x12\x1f.skillcell.v1.DraftSkillRequest\x1a .skillcell.v1.DraftSkillResponse0\x01\x12Q\n\nCheckSkill\x12\x1f.skillcell.v1.CheckSkillRequest\x1a .skillcell.v1.CheckSkillResponse0\x01\x12R\n\x0bRepairSkill\x12 .skillcell.v1.RepairSkillRequest\x1a!.skillcell.v1.RepairSkillResponse\x12O\n\nListChecks\x12\x1f.skillcell.v1.ListChecksRequest\x1a .skillcell.v1.ListChecksResponse\x12\x61\n\x10ListExplorations\x12%.skillcell.v1.ListExplorationsRequest\x1a&.skillcell.v1.ListExplorationsResponseB\x1aZ\x18skillcell/v1;skillcellv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cskillcell/v1/authoring.proto\x12\x0cskillcell.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19skillcell/v1/browse.proto\x1a\x19skillcell/v1/common.proto\x1a\x1askillcell/v1/library.proto\x1a\x16skillcell/v1/run.proto\";\n\x10ListStepsRequest\x12\'\n\x06\x62rowse\x18\x01 \x01(\x0b\x32\x17.skillcell.v1.BrowseRef\"8\n\nBrowseStep\x12\x0e\n\x06number\x18\x01 \x01(\r\x12\x0c\n\x04line\x18\x02 \x01(\t\x12\x0c\n\x04kept\x18\x03 \x01(\x08\"O\n\x11ListStepsResponse\x12\x11\n\tbrowse_id\x18\x01 \x01(\t\x12\'\n\x05steps\x18\x02 \x03(\x0b\x32\x18.skillcell.v1.BrowseStep\"\xfb\x01\n\x11\x44raftSkillRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\'\n\x06\x62rowse\x18\x02 \x01(\x0b\x32\x17.skillcell.v1.BrowseRef\x12\x0e\n\x06params\x18\x03 \x03(\t\x12\x10\n\x08triggers\x18\x04 \x03(\t\x12\x13\n\x0b\x64\x65scription\x18\x05 \x01(\t\x12\x11\n\tfrom_step\x18\x06 \x01(\r\x12\x14\n\x0ckeep_detours\x18\x07 \x01(\x08\x12\r\n\x05login\x18\x08 \x01(\t\x12\x14\n\x0clogin_marker\x18\t \x01(\t\x12\x19\n\x11require_free_name\x18\n \x01(\x08\x12\x0f\n\x07\x62rowser\x18\x0b \x01(\x08\"X\n\x0b\x44raftResult\x12\x11\n\tbrowse_id\x18\x01 \x01(\t\x12\'\n\x05steps\x18\x02 \x03(\x0b\x32\x18.skillcell.v1.BrowseStep\x12\r\n\x05notes\x18\x03 \x03(\t\"n\n\x12\x44raftSkillResponse\x12#\n\x05piece\x18\x01 \x01(\x0b\x32\x12.skillcell.v1.FileH\x00\x12+\n\x06result\x18\x02 \x01(\x0b\x32\x19.skillcell.v1.DraftResultH\x00\x42\x06\n\x04item\"n\n\x11\x43heckSkillRequest\x12%\n\x03run\x18\x01 \x01(\x0b\x32\x18.skillcell.v1.RunRequest\x12\x13\n\x0b\x61llow_write\x18\x02 \x01(\x08\x12\x0e\n\x06update\x18\x03 \x01(\x08\x12\r\n\x05\x66orce\x18\x04 \x01(\x08\")\n\x07\x46inding\x12\r\n\x05where\x18\x01 \x01(\t\x12\x0f\n\x07problem\x18\x02 \x01(\t\"\x82\x02\n\x05\x43heck\x12\r\n\x05skill\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12&\n\x07verdict\x18\x03 \x01(\x0e\x32\x15.skillcell.v1.Verdict\x12\'\n\x08\x66indings\x18\x04 \x03(\x0b\x32\x15.skillcell.v1.Finding\x12\x0c\n\x04hint\x18\x05 \x01(\t\x12\x11\n\texit_code\x18\x06 \x01(\x05\x12.\n\nchecked_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07run_ids\x18\x08 \x03(\t\x12\x0f\n\x07updated\x18\t \x01(\x08\x12\x16\n\x0eheld_by_server\x18\n \x01(\x08\"h\n\x12\x43heckSkillResponse\x12#\n\x05piece\x18\x01 \x01(\x0b\x32\x12.skillcell.v1.FileH\x00\x12%\n\x06result\x18\x02 \x01(\x0b\x32\x13.skillcell.v1.CheckH\x00\x42\x06\n\x04item\"K\n\x12RepairSkillRequest\x12%\n\x03run\x18\x01 \x01(\x0b\x32\x18.skillcell.v1.RunRequest\x12\x0e\n\x06\x66older\x18\x02 \x01(\t\"F\n\x0fRepairCandidate\x12\x0f\n\x07\x65lement\x18\x01 \x01(\t\x12\x10\n\x08selector\x18\x02 \x01(\t\x12\x10\n\x08likeness\x18\x03 \x01(\x01\"\xa8\x01\n\x0e\x42rokenSelector\x12\x0c\n\x04step\x18\x01 \x01(\r\x12\x0b\n\x03use\x18\x02 \x01(\t\x12\x10\n\x08selector\x18\x03 \x01(\t\x12\x13\n\x0breplacement\x18\x04 \x01(\t\x12\x10\n\x08likeness\x18\x05 \x01(\x01\x12\x0f\n\x07problem\x18\x06 \x01(\t\x12\x31\n\ncandidates\x18\x07 \x03(\x0b\x32\x1d.skillcell.v1.RepairCandidate\"\xa8\x02\n\x13RepairSkillResponse\x12\r\n\x05skill\x18\x01 \x01(\t\x12(\n\x05state\x18\x02 \x01(\x0e\x32\x19.skillcell.v1.RepairState\x12/\n\tselectors\x18\x03 \x03(\x0b\x32\x1c.skillcell.v1.BrokenSelector\x12\'\n\x08\x66indings\x18\x04 \x03(\x0b\x32\x15.skillcell.v1.Finding\x12\r\n\x05proof\x18\x05 \x03(\t\x12\x10\n\x08unproved\x18\x06 \x03(\t\x12\x13\n\x0bproposal_id\x18\x07 \x01(\t\x12)\n\x06review\x18\x08 \x01(\x0b\x32\x19.skillcell.v1.SkillReview\x12\x0c\n\x04hint\x18\t \x01(\t\x12\x0f\n\x07run_ids\x18\n \x03(\t\"\x13\n\x11ListChecksRequest\"9\n\x12ListChecksResponse\x12#\n\x06\x63hecks\x18\x01 \x03(\x0b\x32\x13.skillcell.v1.Check\"(\n\x17ListExplorationsRequest\x12\r\n\x05limit\x18\x01 \x01(\r\"\x80\x02\n\x0b\x45xploration\x12\x11\n\tbrowse_id\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12.\n\ncreated_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06intent\x18\x04 \x01(\t\x12\x10\n\x08\x63ommands\x18\x05 \x01(\r\x12\x0c\n\x04host\x18\x06 \x01(\t\x12\'\n\x05skill\x18\x07 \x01(\x0b\x32\x18.skillcell.v1.KnownSkill\x12\x1e\n\x03\x66it\x18\x08 \x01(\x0e\x32\x11.skillcell.v1.Fit\x12$\n\x05tried\x18\t \x01(\x0e\x32\x15.skillcell.v1.Outcome\"\\\n\x18ListExplorationsResponse\x12/\n\x0c\x65xplorations\x18\x01 \x03(\x0b\x32\x19.skillcell.v1.Exploration\x12\x0f\n\x07\x62rowses\x18\x02 \x01(\r*\xc9\x01\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x10\n\x0cVERDICT_FINE\x10\x01\x12\x17\n\x13VERDICT_REPLAY_ONLY\x10\x02\x12\x18\n\x14VERDICT_SKILL_BROKEN\x10\x03\x12\x18\n\x14VERDICT_SITE_CHANGED\x10\x04\x12\x16\n\x12VERDICT_SIGNED_OUT\x10\x05\x12\x17\n\x13VERDICT_UNREACHABLE\x10\x06\x12\x15\n\x11VERDICT_UNCHECKED\x10\x07*~\n\x0bRepairState\x12\x1c\n\x18REPAIR_STATE_UNSPECIFIED\x10\x00\x12\x1b\n\x17REPAIR_STATE_NOT_BROKEN\x10\x01\x12\x17\n\x13REPAIR_STATE_MENDED\x10\x02\x12\x1b\n\x17REPAIR_STATE_NOT_MENDED\x10\x03*F\n\x03\x46it\x12\x13\n\x0f\x46IT_UNSPECIFIED\x10\x00\x12\x0e\n\nFIT_INTENT\x10\x01\x12\x0c\n\x08\x46IT_HOST\x10\x02\x12\x0c\n\x08\x46IT_NONE\x10\x03\x32\x8e\x04\n\x10\x41uthoringService\x12L\n\tListSteps\x12\x1e.skillcell.v1.ListStepsRequest\x1a\x1f.skillcell.v1.ListStepsResponse\x12Q\n\nDraftSkill\x12\x1f.skillcell.v1.DraftSkillRequest\x1a .skillcell.v1.DraftSkillResponse0\x01\x12Q\n\nCheckSkill\x12\x1f.skillcell.v1.CheckSkillRequest\x1a .skillcell.v1.CheckSkillResponse0\x01\x12R\n\x0bRepairSkill\x12 .skillcell.v1.RepairSkillRequest\x1a!.skillcell.v1.RepairSkillResponse\x12O\n\nListChecks\x12\x1f.skillcell.v1.ListChecksRequest\x1a .skillcell.v1.ListChecksResponse\x12\x61\n\x10ListExplorations\x12%.skillcell.v1.ListExplorationsRequest\x1a&.skillcell.v1.ListExplorationsResponseB\x1aZ\x18skillcell/v1;skillcellv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,12 +37,12 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'skillcell.v1.authoring_pb2'
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z\030skillcell/v1;skillcellv1'
-  _globals['_VERDICT']._serialized_start=2441
-  _globals['_VERDICT']._serialized_end=2642
-  _globals['_REPAIRSTATE']._serialized_start=2644
-  _globals['_REPAIRSTATE']._serialized_end=2770
-  _globals['_FIT']._serialized_start=2772
-  _globals['_FIT']._serialized_end=2842
+  _globals['_VERDICT']._serialized_start=2458
+  _globals['_VERDICT']._serialized_end=2659
+  _globals['_REPAIRSTATE']._serialized_start=2661
+  _globals['_REPAIRSTATE']._serialized_end=2787
+  _globals['_FIT']._serialized_start=2789
+  _globals['_FIT']._serialized_end=2859
   _globals['_LISTSTEPSREQUEST']._serialized_start=185
   _globals['_LISTSTEPSREQUEST']._serialized_end=244
   _globals['_BROWSESTEP']._serialized_start=246
@@ -50,37 +50,37 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTSTEPSRESPONSE']._serialized_start=304
   _globals['_LISTSTEPSRESPONSE']._serialized_end=383
   _globals['_DRAFTSKILLREQUEST']._serialized_start=386
-  _globals['_DRAFTSKILLREQUEST']._serialized_end=620
-  _globals['_DRAFTRESULT']._serialized_start=622
-  _globals['_DRAFTRESULT']._serialized_end=710
-  _globals['_DRAFTSKILLRESPONSE']._serialized_start=712
-  _globals['_DRAFTSKILLRESPONSE']._serialized_end=822
-  _globals['_CHECKSKILLREQUEST']._serialized_start=824
-  _globals['_CHECKSKILLREQUEST']._serialized_end=934
-  _globals['_FINDING']._serialized_start=936
-  _globals['_FINDING']._serialized_end=977
-  _globals['_CHECK']._serialized_start=980
-  _globals['_CHECK']._serialized_end=1238
-  _globals['_CHECKSKILLRESPONSE']._serialized_start=1240
-  _globals['_CHECKSKILLRESPONSE']._serialized_end=1344
-  _globals['_REPAIRSKILLREQUEST']._serialized_start=1346
-  _globals['_REPAIRSKILLREQUEST']._serialized_end=1421
-  _globals['_REPAIRCANDIDATE']._serialized_start=1423
-  _globals['_REPAIRCANDIDATE']._serialized_end=1493
-  _globals['_BROKENSELECTOR']._serialized_start=1496
-  _globals['_BROKENSELECTOR']._serialized_end=1664
-  _globals['_REPAIRSKILLRESPONSE']._serialized_start=1667
-  _globals['_REPAIRSKILLRESPONSE']._serialized_end=1963
-  _globals['_LISTCHECKSREQUEST']._serialized_start=1965
-  _globals['_LISTCHECKSREQUEST']._serialized_end=1984
-  _globals['_LISTCHECKSRESPONSE']._serialized_start=1986
-  _globals['_LISTCHECKSRESPONSE']._serialized_end=2043
-  _globals['_LISTEXPLORATIONSREQUEST']._serialized_start=2045
-  _globals['_LISTEXPLORATIONSREQUEST']._serialized_end=2085
-  _globals['_EXPLORATION']._serialized_start=2088
-  _globals['_EXPLORATION']._serialized_end=2344
-  _globals['_LISTEXPLORATIONSRESPONSE']._serialized_start=2346
-  _globals['_LISTEXPLORATIONSRESPONSE']._serialized_end=2438
-  _globals['_AUTHORINGSERVICE']._serialized_start=2845
-  _globals['_AUTHORINGSERVICE']._serialized_end=3371
+  _globals['_DRAFTSKILLREQUEST']._serialized_end=637
+  _globals['_DRAFTRESULT']._serialized_start=639
+  _globals['_DRAFTRESULT']._serialized_end=727
+  _globals['_DRAFTSKILLRESPONSE']._serialized_start=729
+  _globals['_DRAFTSKILLRESPONSE']._serialized_end=839
+  _globals['_CHECKSKILLREQUEST']._serialized_start=841
+  _globals['_CHECKSKILLREQUEST']._serialized_end=951
+  _globals['_FINDING']._serialized_start=953
+  _globals['_FINDING']._serialized_end=994
+  _globals['_CHECK']._serialized_start=997
+  _globals['_CHECK']._serialized_end=1255
+  _globals['_CHECKSKILLRESPONSE']._serialized_start=1257
+  _globals['_CHECKSKILLRESPONSE']._serialized_end=1361
+  _globals['_REPAIRSKILLREQUEST']._serialized_start=1363
+  _globals['_REPAIRSKILLREQUEST']._serialized_end=1438
+  _globals['_REPAIRCANDIDATE']._serialized_start=1440
+  _globals['_REPAIRCANDIDATE']._serialized_end=1510
+  _globals['_BROKENSELECTOR']._serialized_start=1513
+  _globals['_BROKENSELECTOR']._serialized_end=1681
+  _globals['_REPAIRSKILLRESPONSE']._serialized_start=1684
+  _globals['_REPAIRSKILLRESPONSE']._serialized_end=1980
+  _globals['_LISTCHECKSREQUEST']._serialized_start=1982
+  _globals['_LISTCHECKSREQUEST']._serialized_end=2001
+  _globals['_LISTCHECKSRESPONSE']._serialized_start=2003
+  _globals['_LISTCHECKSRESPONSE']._serialized_end=2060
+  _globals['_LISTEXPLORATIONSREQUEST']._serialized_start=2062
+  _globals['_LISTEXPLORATIONSREQUEST']._serialized_end=2102
+  _globals['_EXPLORATION']._serialized_start=2105
+  _globals['_EXPLORATION']._serialized_end=2361
+  _globals['_LISTEXPLORATIONSRESPONSE']._serialized_start=2363
+  _globals['_LISTEXPLORATIONSRESPONSE']._serialized_end=2455
+  _globals['_AUTHORINGSERVICE']._serialized_start=2862
+  _globals['_AUTHORINGSERVICE']._serialized_end=3388
 # @@protoc_insertion_point(module_scope)

@@ -222,6 +222,7 @@ class DraftSkillRequest(_message.Message):
     LOGIN_FIELD_NUMBER: _builtins.int
     LOGIN_MARKER_FIELD_NUMBER: _builtins.int
     REQUIRE_FREE_NAME_FIELD_NUMBER: _builtins.int
+    BROWSER_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The new skill's name."""
     description: _builtins.str
@@ -236,6 +237,8 @@ class DraftSkillRequest(_message.Message):
     """The manifest's `login_marker`."""
     require_free_name: _builtins.bool
     """Refuse at once a name that a global skill has, as AddSkill would afterwards."""
+    browser: _builtins.bool
+    """Keep the browser, even if plain HTTP gives the same output on the recording."""
     @_builtins.property
     def browse(self) -> _browse_pb2.BrowseRef:
         """As in ListStepsRequest."""
@@ -261,10 +264,11 @@ class DraftSkillRequest(_message.Message):
         login: _builtins.str = ...,
         login_marker: _builtins.str = ...,
         require_free_name: _builtins.bool = ...,
+        browser: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["browse", b"browse"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["browse", b"browse", "description", b"description", "from_step", b"from_step", "keep_detours", b"keep_detours", "login", b"login", "login_marker", b"login_marker", "name", b"name", "params", b"params", "require_free_name", b"require_free_name", "triggers", b"triggers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["browse", b"browse", "browser", b"browser", "description", b"description", "from_step", b"from_step", "keep_detours", b"keep_detours", "login", b"login", "login_marker", b"login_marker", "name", b"name", "params", b"params", "require_free_name", b"require_free_name", "triggers", b"triggers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -9,7 +9,7 @@ from .files import CELL, SKILL, place
 LINK = 3
 # Bun looks at these only when it starts.
 READ_AT_START = (".env", "bunfig.toml", "package.json", "tsconfig.json", "jsconfig.json")
-SET_LATER = {"LANG", "LC_ALL", "LC_CTYPE", "TERM", "TZ"}
+SET_LATER = {"LANG", "LC_ALL", "LC_CTYPE", "TERM", "TZ", "SKILLCELL_NO_BROWSER"}
 
 # It touches what a skill's client does, waits for the job, then looks as if Bun had started on script.ts.
 WAITER = f"""

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from urllib.parse import urldefrag, urlsplit
 
 from skillcell.errors import Reason, SkillcellError
@@ -22,6 +22,12 @@ from skillcell_server.authoring.read_values import outcome_of
 from skillcell_server.authoring.recorded_writes import RecordedRequests
 from skillcell_server.authoring.skill_files import DONE, Facts, skill_files
 from skillcell_server.authoring.traffic import BrowseTraffic, without_values
+from skillcell_server.authoring.without_browser import (
+    HttpReading,
+    may_do_without_browser,
+    reads_pages,
+    with_every_field_checked,
+)
 from skillcell_server.browser.commands.options import Step
 from skillcell_server.browser.outcomes.seen_writes import SeenWrite, json_or_none
 from skillcell_server.policy.scopes import Scope
@@ -36,6 +42,7 @@ class SkillDraft:
     kept: frozenset[int]
     notes: tuple[str, ...]
     origins: tuple[int, ...]  # for each command that the script sends, the browse's step
+    without_browser: "Callable[[HttpReading], SkillDraft] | None" = None
 
 
 def drafts(
@@ -82,7 +89,21 @@ def drafts(
         files = skill_files(facts, program, baseline, fixture)
         notes = (*notes_on(facts, flow, program, baseline, steps), *checked.notes)
         origins = tuple(action.number for action in program.actions)
-        return SkillDraft(files, baseline, kept, tuple(dict.fromkeys(notes)), origins)
+        in_browser = SkillDraft(files, baseline, kept, tuple(dict.fromkeys(notes)), origins)
+
+        def without_browser(reading: HttpReading) -> SkillDraft:
+            call = reading.call if reads_pages(program) else ""
+            plain = replace(facts, browser=False, over_http=call)
+            checking = with_every_field_checked(program) if reading.despite_scripts else program
+            return replace(
+                in_browser,
+                files=skill_files(plain, checking, baseline, fixture),
+                notes=(*reading.notes, *in_browser.notes),
+            )
+
+        if request.browser or not may_do_without_browser(flow, facts, program):
+            return in_browser
+        return replace(in_browser, without_browser=without_browser)
 
     if not request.keep_detours and short != whole and _takes(request.name, short, params):
         yield draft(short, _hosts(short, traffic, browse))

@@ -46,7 +46,7 @@ _ESCAPED = '''def escaped(text):
     return json.dumps(text, ensure_ascii=False)[1:-1]'''
 
 
-def write_script(program: Program) -> str:
+def write_script(program: Program, over_http: str = "") -> str:
     spellings = {hole.spelling for w in program.words() if isinstance(w, Text) for hole in w.holes}
     from_url = [a.step for a in program.actions if isinstance(a.step, ReadStep) and a.command == "url"]
     parses = any(action.command == "js" and action.is_output for action in program.actions)
@@ -58,10 +58,11 @@ def write_script(program: Program) -> str:
     }
     helpers = {
         "args": program.params,
-        "browse": True,
+        "browse": not over_http,
         "emit": True,
         "input_path": program.inputs and not program.takes_all_files,
         "input_paths": program.takes_all_files,
+        "over_http": over_http,
         "secret": program.secrets,
     }
     standard = ["import json"] if Spelling.SELECTOR in spellings or parses else []
@@ -69,7 +70,7 @@ def write_script(program: Program) -> str:
         standard.append(f"from urllib.parse import {', '.join(used)}")
     sdk = f"from _lib.browse_client import {', '.join(name for name, needed in helpers.items() if needed)}"
     blocks = [
-        "\n\n".join(filter(None, ("\n".join(standard), sdk))),
+        "\n\n".join(filter(None, ("\n".join(standard), sdk, over_http and f"browse = {over_http}"))),
         *([_ESCAPED] if Spelling.SELECTOR in spellings else []),
         _run_function(program),
         _entry_point(program),

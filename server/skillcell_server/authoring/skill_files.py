@@ -37,6 +37,8 @@ class Facts:
     changes_data: bool
     rules: ManifestRules
     has_rows: bool
+    browser: bool = True
+    over_http: str = ""  # The call that gives the script its `browse`, if it reads pages with no browser.
 
 
 def skill_files(facts: Facts, program: Program, baseline: Baseline, har: bytes) -> dict[str, bytes]:
@@ -56,7 +58,7 @@ def skill_files(facts: Facts, program: Program, baseline: Baseline, har: bytes) 
         MANIFEST: "\n".join(
             [*_front_matter(facts, program, baseline.output), *_prose(facts, program, baseline.output)]
         ).encode(),
-        SCRIPTS["python"]: write_script(program).encode(),
+        SCRIPTS["python"]: write_script(program, facts.over_http).encode(),
         TESTS["python"]: tests.encode(),
         REPLAY_HAR: har,
         BASELINE: baseline.encode(),
@@ -85,6 +87,7 @@ def _front_matter(facts: Facts, program: Program, output: Any) -> Iterator[str]:
     yield f"description: {_scalar(facts.description)}"
     yield from _listed("host", facts.hosts) if facts.hosts[1:] else [f"host: {_scalar(facts.hosts[0])}"]
     yield f"access: {facts.access}"
+    yield from () if facts.browser else ["browser: false"]
     yield "source: skillify"
     for key, value in (("login", facts.login), ("login_marker", facts.login_marker)):
         if value:

@@ -17,6 +17,7 @@ from skillcell_server.authoring.draft import SkillDraft, drafts
 from skillcell_server.authoring.params import parse_params
 from skillcell_server.authoring.replay_failures import replay_failure
 from skillcell_server.authoring.trials import Trial, Trials
+from skillcell_server.authoring.without_browser import HttpReading
 from skillcell_server.base.convert import checked_slot
 from skillcell_server.browser.commands.command import Command
 from skillcell_server.browser.commands.options import Step
@@ -67,11 +68,26 @@ class Skillifier:
         browse, steps, har = await self._load(caller, request.browse, save)
         candidates, failures = drafts(request, params, browse, steps, har), []
         while draft := await asyncio.to_thread(next, candidates, None):
-            if not (failure := replay_failure(draft, await self._replay(caller, request.name, draft), steps)):
-                listed = _listed(steps, draft.kept)
-                return draft.files, DraftResult(browse_id=browse.id, steps=listed, notes=draft.notes)
-            failures.append(failure)
+            if plain := await self._proved_without_browser(caller, request.name, draft):
+                draft = plain
+            elif failure := replay_failure(draft, await self._replay(caller, request.name, draft), steps):
+                failures.append(failure)
+                continue
+            listed = _listed(steps, draft.kept)
+            return draft.files, DraftResult(browse_id=browse.id, steps=listed, notes=draft.notes)
         raise failures[-1]
+
+    async def _proved_without_browser(
+        self, caller: Caller, name: str, draft: SkillDraft
+    ) -> SkillDraft | None:
+        reading: HttpReading | None = HttpReading()
+        while reading and draft.without_browser:
+            plain = await asyncio.to_thread(draft.without_browser, reading)
+            trial = await self._replay(caller, name, plain)
+            if not trial.failure and trial.output == draft.baseline.output:
+                return plain
+            reading = reading.after(trial.last_words)
+        return None
 
     async def _replay(self, caller: Caller, name: str, draft: SkillDraft) -> Trial:
         skill = await asyncio.to_thread(

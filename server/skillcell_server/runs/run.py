@@ -42,6 +42,7 @@ from skillcell_server.store.history import History
 from skillcell_server.store.runs import RunRecord
 from skillcell_server.store.schema import storable
 
+_NO_BROWSER = {"SKILLCELL_NO_BROWSER": "1"}  # For the SDKs' `over_http`.
 _START_SECONDS = 120
 _SCREENSHOT_SECONDS = 4
 _OVERDUE_SCREENSHOT_SECONDS = 1
@@ -188,7 +189,10 @@ class Run:
             language=plan.skill.folder.language,
             test=plan.mode == "test",
             argv=plan.argv,
-            environment=plan.environment,
+            environment={
+                **plan.environment,
+                **(_NO_BROWSER if plan.session and not plan.session.browser else {}),
+            },
             token=token.text,
             max_stderr_bytes=4 * settings.max_log_bytes,
             max_output_bytes=settings.max_output_bytes,

@@ -445,9 +445,10 @@ class OverHttp extends Browser {
  * A `browse` for `browser: false`. Its `goto`, `extract` and `details` read fetched HTML, in the cell.
  * It throws where a browser could give another result. `despiteScripts` vouches that the pages' scripts do not
  * change what is read, and `linkedStyles: false` that their style sheet files do not.
+ * In a run that has a browser, it is `browse` itself.
  */
 export function overHttp(options: HttpOptions = {}): Browser {
-  return new OverHttp(options);
+  return process.env.SKILLCELL_NO_BROWSER ? new OverHttp(options) : browse;
 }
 
 function reportAndExit(error: unknown): never {

@@ -536,7 +536,10 @@ def over_http(*, despite_scripts: bool = False, linked_styles: bool = True) -> B
 
     It raises where a browser could give another result. `despite_scripts` vouches that the pages' scripts do
     not change what is read, and `linked_styles=False` that their style sheet files do not.
+    In a run that has a browser, it is `browse` itself.
     """
+    if "SKILLCELL_NO_BROWSER" not in os.environ:
+        return browse
     return _OverHttp(despite_scripts=despite_scripts, linked_styles=linked_styles)
 
 

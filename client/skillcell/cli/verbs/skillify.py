@@ -60,6 +60,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     add("--steps", action="store_true", help="list the browse's steps with their numbers, and save nothing")
     add("--keep-detours", action="store_true", help="also keep pages that were opened and left again")
+    add("--browser", action="store_true", help="keep the browser, even if plain HTTP gives the same output")
     add("--login", default="", metavar="URL", help="a page that opens only when signed in")
     add("--login-marker", default="", metavar="SELECTOR", help="an element that appears only when signed in")
     add("--id", default="", help="the id of the browse to save (default: the slot's latest)")
@@ -95,6 +96,7 @@ def main(args: Namespace, context: Context) -> None:
         description=args.description,
         from_step=args.first,
         keep_detours=args.keep_detours,
+        browser=args.browser,
         login=args.login,
         login_marker=args.login_marker,
     )

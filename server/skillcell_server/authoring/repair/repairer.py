@@ -34,6 +34,7 @@ from skillcell_server.browser.recording.recording import REDACTED
 from skillcell_server.library.library import Library, Skill
 from skillcell_server.policy.caller import Caller
 from skillcell_server.policy.sites import Sites
+from skillcell_server.policy.scopes import Scope
 from skillcell_server.profiles.profiles import ProfileUse
 from skillcell_server.runs.plan import Planner, RunPlan
 from skillcell_server.runs.runs import Adapt
@@ -43,6 +44,8 @@ from skillcell_server.session.session import BrowserSession
 
 _LOOKING_TIME = 3  # times the run's own limit, since each missing element is waited for
 _MOST_LISTED = 50
+_RAN_TO_ITS_END = "it ran live to its end, passed its checks, and its output has lost nothing"
+_NEEDS_A_BROWSER = "It works only in a browser now. Remove `browser: false` from its SKILL.md"
 _BY_HAND = "Edit the script and run `skillcell check --update`, or browse and skillify again"
 _RECORD_AGAIN = (
     "Its recording is still of the old site. `skillcell check --update --allow-write` runs it for real, "
@@ -95,7 +98,7 @@ class Repairer:
         inputs = await self._uploads.take(caller.subject, request.run.inputs, limit, "The input files")
         case = _Repair(caller, request, skill, read_baseline(skill.folder), dict(inputs))
         case.result.skill = skill.manifest.name
-        if not skill.manifest.browser:
+        if not (skill.manifest.browser or _reads_fetched_pages(skill)):
             case.not_mended(
                 [Finding(problem="It has `browser: false`, so the server sees none of its selectors")]
             )
@@ -106,8 +109,26 @@ class Repairer:
             )
         else:
             _require_arguments(case)
-            await self._repair(case)
+            await (self._repair(case) if skill.manifest.browser else self._repair_without_browser(case))
         return case.result
+
+    async def _repair_without_browser(self, case: _Repair) -> None:
+        """Its selectors are mended in a browser, where `over_http` gives way to `browse`."""
+        if not (findings := await self._as_it_runs(case, case.skill, case.baseline.output)):
+            case.result.state = pb.REPAIR_STATE_NOT_BROKEN
+            case.result.proof.append(_RAN_TO_ITS_END)
+            return
+        await self._repair(case)
+        if case.result.state == pb.REPAIR_STATE_NOT_BROKEN:
+            del case.result.proof[:]
+            case.not_mended(findings, _NEEDS_A_BROWSER)
+
+    async def _as_it_runs(self, case: _Repair, skill: Skill, output: object) -> list[Finding]:
+        """What goes wrong live, with no browser. It declares no write, and may send none."""
+        request = RunRequest(inputs=as_files(case.inputs))
+        return drift.findings_of(
+            await self._run(case, skill, case.live_args, request, _without_browser), output
+        )
 
     async def _repair(self, case: _Repair) -> None:
         skill, result = case.skill, case.result
@@ -163,6 +184,8 @@ class Repairer:
         live = await self._live(case, mended, rehearsal, record=True)
         if findings := _findings(live, rehearsal, output):
             return case.not_mended(findings)
+        if not case.skill.manifest.browser and (findings := await self._as_it_runs(case, mended, output)):
+            return case.not_mended(findings, _NEEDS_A_BROWSER)
         result = case.result
         _say_how_far(result, rehearsal)
         if rehearsal.stop:
@@ -233,12 +256,30 @@ class Repairer:
             _LOOKING_TIME * settings.timeout, settings.max_timeout
         )
         trial = await self._trials.run(
-            case.caller, request, case.skill, lambda plan: adapt(replace(plan, skill=skill))
+            case.caller, request, case.skill, lambda plan: adapt(_with_browser(replace(plan, skill=skill)))
         )
         case.result.run_ids.append(trial.run_id)
         if trial.failure and trial.failure.reason.exit_code in (ExitCode.UNAVAILABLE, ExitCode.CANCELLED):
             raise trial.failure
         return trial
+
+
+def _reads_fetched_pages(skill: Skill) -> bool:
+    scripts = b"".join(skill.folder.files.get(name, b"") for name in ("script.py", "script.ts"))
+    return not skill.manifest.writes and (b"over_http(" in scripts or b"overHttp(" in scripts)
+
+
+def _with_browser(plan: RunPlan) -> RunPlan:
+    return replace(plan, session=plan.session and replace(plan.session, browser=True))
+
+
+def _without_browser(plan: RunPlan) -> RunPlan:
+    """Read-only, or a write that a person once granted would go."""
+    return replace(
+        plan,
+        session=plan.session
+        and replace(plan.session, browser=False, scopes=plan.session.scopes & {Scope.READ}),
+    )
 
 
 def _require_a_place(skill: Skill, folder: str) -> None:
@@ -324,5 +365,5 @@ def _say_how_far(result: RepairSkillResponse, rehearsal: Rehearsal) -> None:
         result.unproved.extend(f"step {one.number}, {one.line}" for one in later[:_MOST_LISTED])
         result.unproved.extend([f"{len(later) - _MOST_LISTED} more steps"] * (len(later) > _MOST_LISTED))
     else:
-        result.proof.append("it ran live to its end, passed its checks, and its output has lost nothing")
+        result.proof.append(_RAN_TO_ITS_END)
     result.proof.extend(f"the page's own {name} was not sent" for name in list(rehearsal.dropped)[:5])

@@ -1,0 +1,96 @@
+"""A draft with `browser: false`, which is offered only if it too repeats the browse. Pure."""
+
+import json
+import re
+from dataclasses import dataclass, replace
+
+from skillcell_server.authoring.flow import Flow
+from skillcell_server.authoring.program import Action, Program, Text
+from skillcell_server.authoring.read_values import ReadStep
+from skillcell_server.authoring.skill_files import Facts
+
+_ASKS_THE_SERVER = frozenset({"fetch", "expect-reply"})
+_ACTS = frozenset({"click", "fill", "select", "press"})
+_READS_PAGES = _ACTS | {"goto", "wait", "url", "json", "extract", "details", "first-value"}
+_CHECKS = frozenset({"expect-page", "expect-rows"})
+
+
+@dataclass(frozen=True)
+class HttpReading:
+    """What the script vouches for when it calls `over_http`. It begins with nothing."""
+
+    despite_scripts: bool = False
+    linked_styles: bool = True
+
+    @property
+    def call(self) -> str:
+        given = ["despite_scripts=True"] * self.despite_scripts + ["linked_styles=False"] * (
+            not self.linked_styles
+        )
+        return f"over_http({', '.join(given)})"
+
+    def after(self, last_words: str) -> "HttpReading | None":
+        """What to try next, if a trial failed only for want of it."""
+        if not self.despite_scripts and "despite_scripts=True" in last_words:
+            return replace(self, despite_scripts=True)
+        if self.linked_styles and "linked_styles=False" in last_words:
+            return replace(self, linked_styles=False)
+        return None
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [
+            "Plain HTTP gives the same output on the recording, so the skill has `browser: false` and starts"
+            " no browser. To keep the browser, remove that line or skillify with --browser"
+        ]
+        if self.despite_scripts:
+            notes.append(
+                "The site's scripts changed nothing that was read. If they come to draw the rows or a field,"
+                " the run fails"
+            )
+        if not self.linked_styles:
+            notes.append(
+                "The site's style sheets are not fetched, so text that they come to hide will be read"
+            )
+        return notes
+
+
+def may_do_without_browser(flow: Flow, facts: Facts, program: Program) -> bool:
+    """Leaves out what a replay cannot disprove, since a recording answers whatever the cookies are."""
+    if facts.rules.writes or facts.changes_data or facts.irreversible or facts.login_marker:
+        return False
+    if program.secrets or program.inputs or not flow.output:
+        return False
+    if any(step.changed_cookies for _, step in flow.steps if step.command in _ACTS):
+        return False
+    texts = (word for word in program.words() if isinstance(word, Text))
+    # Only a page's script sees what stands behind a #.
+    if any(re.match(r"https?://.*#", text.text[: hole.start]) for text in texts for hole in text.holes):
+        return False
+    return all(action.command in _ASKS_THE_SERVER | _READS_PAGES | _CHECKS for action in program.actions)
+
+
+def reads_pages(program: Program) -> bool:
+    return any(action.command not in _ASKS_THE_SERVER for action in program.actions)
+
+
+def with_every_field_checked(program: Program) -> Program:
+    """On a site with scripts, any field may be the one that they come to fill in."""
+    actions: list[Action] = []
+    rows_check = None
+    for before, action in zip((None, *program.actions), program.actions, strict=False):
+        if action.command == "expect-rows" and before:
+            actions.append(rows_check := _checking_fields(action, before))
+        else:
+            actions.append(action)
+            if action.command == "details" and rows_check:
+                actions.append(_checking_fields(rows_check, action))
+    return replace(program, actions=tuple(actions))
+
+
+def _checking_fields(check: Action, read: Action) -> Action:
+    if not read.step or isinstance(read.step, ReadStep):
+        return check
+    items = json.loads(read.step.output)["items"]
+    filled = [Text(name) for name in items[0] if all(item[name] for item in items)]
+    return replace(check, number=read.number, options={**check.options, "fields": [*filled]})
