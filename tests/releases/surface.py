@@ -34,7 +34,7 @@ DOCUMENTED = {
     "skillcell.rpc.browses": "BrowseOptions CommandOptions CommandResult",
     "skillcell.testing": "SkillcellContainer",
     "skillcell.testing.plugin": "skillcell_client skillcell_service skillcell_settings",
-    "skillcell.sdk.browse_client": "BrowseError args browse emit input_path output_path secret",
+    "skillcell.sdk.browse_client": "BrowseError args browse emit input_path output_path over_http secret",
 }
 PROTOCOL_METHODS = ("__init__", "__enter__", "__exit__", "__aenter__", "__aexit__")
 

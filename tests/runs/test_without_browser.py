@@ -132,7 +132,8 @@ def test_a_profile_is_checked_used_and_renewed(service, make_site):
 def test_both_sdks_read_fetched_pages(service, make_site):
     site = make_site(
         {
-            "/a/": "<link rel=stylesheet href=s.css><li><a href=1>Caf&eacute;<b>x</b></a><p><a href=../b>Next</a>",
+            "/a/": "<link rel=stylesheet href=s.css><li><a href=1>Caf&eacute;<b>x</b></a>"
+            "<p><a href=../b>Next</a>",
             "/a/s.css": Response("b { display: none }", headers={"Content-Type": "text/css"}),
             "/b": "<li><a href=2>Two</a>",
             "/a/1": "<h1>é</h1>",

@@ -231,7 +231,7 @@ class Selector:
             return lambda one, _: wanted in matched_text(one).lower() and not is_unread(one)
         if not self._in_sheet:
             raise Unsupported
-        takes_focus = name in _FOCUS and any("autofocus" in one.attributes for one in self._document.elements)
+        takes_focus = name in _FOCUS and self._document.has_autofocus
         if (
             name in _NEVER
             or (name in _FOCUS and not takes_focus)

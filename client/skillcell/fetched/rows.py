@@ -1,6 +1,7 @@
 """A page's rows and their fields. It follows extract.js and text.js, and is tested against them."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -90,9 +91,12 @@ def _text(styles: Styles, element: Element) -> str:
         and any(one.tag == "select" for one in element.path())
     ):
         return written
+    is_leaf = not element.children and element.tag not in _NO_TEXT_INSIDE and not is_folded(element)
+    if is_leaf and styles.is_legible(element):
+        return written
     is_visible = both(
         styles.is_drawn(element),
-        styles.test(element, "display", "contents".__ne__),
+        negated(styles.is_contents(element)),
         styles.test(element, "visibility", "visible".__eq__),
     )
     if is_visible is False:
@@ -192,7 +196,10 @@ def _shown_order(
     places = {child: place for place, child in enumerate(shown)}
     if all(re.fullmatch(r"\s*0*[1-9]\d{0,8}\s*", child.word("aria-rowindex")) for child in shown):
         return lambda child: (int(child.word("aria-rowindex")), places[child])
-    if sum(_is_placed(styles, child) is not False for child in shown) >= max(len(shown) - 1, 2):
+    looks = Counter(map(styles.first_alike, shown))
+    if sum(count for child, count in looks.items() if _is_placed(styles, child) is not False) >= max(
+        len(shown) - 1, 2
+    ):
         raise Unreadable(f"the rows in {parent.describe()} are put in their places one by one")
     if (
         is_arranged := styles.test(parent, "display", lambda value: value.endswith(("flex", "grid")))

@@ -70,6 +70,7 @@ _SETS: dict[str, tuple[str, ...]] = {
     "animation": ("animation-name",),
     "all": tuple(_SAME_NAME),
 }
+_MATTERS = re.compile(rf"(?:^|[;\s])(?:--|(?:{'|'.join(_SETS)})\s*:)", re.IGNORECASE)
 _MOST_SHEETS = 100
 _NO_LAYER = 1 << 30
 
@@ -129,13 +130,16 @@ class Sheets:
             else:
                 self._read_linked(source.attributes["href"], around)
 
+    def matching(self, element: Element) -> tuple[StyleRule, ...]:
+        if not self._rules:
+            return ()
+        scope = css.SearchScope(self._document.root)
+        rules = [rule for key in ("*", *_keys(element)) for rule in self._rules.get(key, ())]
+        return tuple(rule for rule in rules if rule.selector.matches(element, scope))
+
     def declared(self, element: Element) -> dict[str, list[Declaration]]:
         """By property, the strongest first."""
-        scope, found = css.SearchScope(self._document.root), list[tuple[str, Declaration]]()
-        for key in ("*", *_keys(element)) if self._rules else ():
-            for rule in self._rules.get(key, ()):
-                if rule.selector.matches(element, scope):
-                    found += self._declarations(rule)
+        found = [pair for rule in self.matching(element) for pair in self._declarations(rule)]
         if own := element.attributes.get("style"):
             found += declarations(_COMMENT.sub(r"\1", own), _NO_LAYER, _NO_LAYER, 0, True)
         by_name: dict[str, list[Declaration]] = {}
@@ -212,6 +216,8 @@ class Sheets:
 
     def _add(self, body: str, around: Surroundings) -> None:
         self._count += 1
+        if not _MATTERS.search(body):
+            return
         whole = around.selectors
         if ":-" in whole and _OTHER_BROWSER.search(whole):
             return

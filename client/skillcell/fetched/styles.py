@@ -5,7 +5,8 @@ A property has a set of values that it may have. A question about it has the ans
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, cached_property, wraps
+from typing import Any, TypeVar
 
 from skillcell.fetched.colours import same_colour
 from skillcell.fetched.faults import Unreadable
@@ -14,6 +15,7 @@ from skillcell.fetched.tree import Document, Element
 
 Maybe = bool | None
 UNKNOWN = "?"
+_Answer = TypeVar("_Answer")
 
 _DISPLAYS = {
     "none": "base basefont datalist head link meta noembed noframes param rp script style template title",
@@ -46,6 +48,11 @@ _VARIABLE = re.compile(r"var\(\s*(--[^\s,()]+)\s*(?:,((?:[^()]|\((?:[^()]|\([^()
 _WORD = re.compile(r"(?:[^\s()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))+")
 _LENGTH = re.compile(r"([+-]?\d*\.?\d+)([a-z%]*)")
 _SIZES = ("width", "height", "max-width", "max-height", "line-height", "scale")
+# The attributes that `_default` and the questions look at.
+_STYLING = frozenset({
+    "style", "hidden", "popover", "open", "controls", "type", "color", "text", "size", "bgcolor", "align",
+    "hspace", "display", "visibility", "opacity", "font-size",
+})  # fmt: skip
 _MOST_NESTED_VARIABLES = 16
 
 
@@ -70,15 +77,47 @@ def unsure_of(element: Element, what: str) -> Unreadable:
     return Unreadable(f"{what} of {element.describe()} depends on how the page is laid out")
 
 
+def _once_for_all_alike(
+    question: Callable[["Styles", Element], _Answer],
+) -> Callable[["Styles", Element], _Answer]:
+    """A list's rows are mostly styled alike, so the first answers for the others."""
+
+    @wraps(question)
+    def remembering(styles: "Styles", element: Element) -> _Answer:
+        key = question, styles.first_alike(element)
+        if key not in styles.answers:
+            styles.answers[key] = question(styles, key[1])
+        answer: _Answer = styles.answers[key]
+        return answer
+
+    return remembering
+
+
 class Styles:
     def __init__(self, document: Document, load: LoadSheet | None) -> None:
         self._document, self._load = document, load
-        self._sheets: Sheets | None = None
         self._declared: dict[Element, dict[str, list[Declaration]]] = {}
         self._values: dict[tuple[Element, str], frozenset[str]] = {}
-        self._drawn: dict[Element, Maybe] = {}
+        self._alike = {document.root: document.root}
+        self._by_looks: dict[tuple[object, ...], Element] = {}
+        self.answers: dict[tuple[object, Element], Any] = {}
+
+    @cached_property
+    def _sheets(self) -> Sheets:
+        return Sheets(self._document, self._load)
+
+    def first_alike(self, element: Element) -> Element:
+        """The first element that is styled as this one is, within others that are too."""
+        if not (first := self._alike.get(element)):
+            assert element.parent
+            own = [pair for pair in element.attributes.items() if pair[0] in _STYLING]
+            around, rules = self.first_alike(element.parent), self._sheets.matching(element)
+            looks = around, element.tag, rules, "href" in element.attributes, *own
+            first = self._alike[element] = self._by_looks.setdefault(looks, element)
+        return first
 
     def values(self, element: Element, name: str) -> frozenset[str]:
+        element = self.first_alike(element)
         declared = self._declarations(element).get(name)
         if not declared and name not in _INHERITED and not name.startswith("--"):
             return _only(_default(element, name) or _INITIAL.get(name, ""))
@@ -90,35 +129,43 @@ class Styles:
     def test(self, element: Element, name: str, holds: Callable[[str], Maybe]) -> Maybe:
         return agreed([None if value == UNKNOWN else holds(value) for value in self.values(element, name)])
 
+    @_once_for_all_alike
     def has_no_box(self, element: Element) -> Maybe:
         if element.tag == "input" and element.word("type") == "hidden":
             return True
         return self.test(element, "display", "none".__eq__)
 
+    @_once_for_all_alike
     def is_drawn(self, element: Element) -> Maybe:
         """Whether it and all around it have a box."""
-        if element not in self._drawn:
-            parent = element.parent
-            assert parent
-            is_fallback = parent.tag in ("video", "audio", "canvas", "noscript") or element.tag == "noscript"
-            outer = not parent.tag or (False if is_fallback else self.is_drawn(parent))
-            is_svg_part = not element.is_html and element.tag != "svg"  # Most are never drawn themselves.
-            if (
-                is_svg_part
-                or parent.tag in ("object", "option", "select")
-                or (is_folded(parent) and element.tag != "summary")
-            ):
-                outer = both(outer, None)
-            self._drawn[element] = outer is not False and both(outer, negated(self.has_no_box(element)))
-        return self._drawn[element]
+        parent = element.parent
+        assert parent
+        is_fallback = parent.tag in ("video", "audio", "canvas", "noscript") or element.tag == "noscript"
+        outer = not parent.tag or (False if is_fallback else self.is_drawn(parent))
+        is_svg_part = not element.is_html and element.tag != "svg"  # Most are never drawn themselves.
+        if (
+            is_svg_part
+            or parent.tag in ("object", "option", "select")
+            or (is_folded(parent) and element.tag != "summary")
+        ):
+            outer = both(outer, None)
+        return outer is not False and both(outer, negated(self.has_no_box(element)))
+
+    @_once_for_all_alike
+    def is_contents(self, element: Element) -> Maybe:
+        return self.test(element, "display", "contents".__eq__)
 
     def shown(self, element: Element) -> Maybe:
         if element.tag in ("option", "optgroup") and element.parent:
             return "hidden" not in element.attributes and self.shown(element.parent)
-        if (is_contents := self.test(element, "display", "contents".__eq__)) is not False:
+        if (is_contents := self.is_contents(element)) is not False:
             return both(
                 is_contents, either(*(isinstance(node, str) or self.shown(node) for node in element.nodes))
             )
+        return self._has_visible_box(element)
+
+    @_once_for_all_alike
+    def _has_visible_box(self, element: Element) -> Maybe:
         if any(one.parent and is_folded(one.parent) and one.tag != "summary" for one in element.path()):
             return False
         return both(self.is_drawn(element), self.test(element, "visibility", "visible".__eq__))
@@ -128,6 +175,7 @@ class Styles:
             raise unsure_of(element, "the visibility")
         return answer
 
+    @_once_for_all_alike
     def is_out_of_flow(self, element: Element) -> Maybe:
         return either(
             self.test(element, "float", lambda value: value not in ("", "none")),
@@ -142,6 +190,7 @@ class Styles:
             return self.arranges_children(element.parent)
         return self.test(element, "display", lambda value: value.endswith(("flex", "grid")))
 
+    @_once_for_all_alike
     def stands_apart(self, element: Element) -> Maybe:
         """Whether its text is parted from its neighbours'."""
         if element.tag == "br":
@@ -157,6 +206,7 @@ class Styles:
         )
         return both(is_apart, self.test(element, "display", "contents".__ne__))
 
+    @_once_for_all_alike
     def is_legible(self, element: Element) -> Maybe:
         colours = agreed(
             None if UNKNOWN in (ink, paper) and paper != "transparent" else same_colour(ink, paper)
@@ -170,6 +220,7 @@ class Styles:
             or either(negated(colours), self.test(element, "background-clip", "text".__eq__)),
         )
 
+    @_once_for_all_alike
     def is_concealed(self, element: Element) -> Maybe:
         is_faint = self.test(element, "opacity", _is_faint)
         if is_faint and self.test(element, "animation-name", ("", "none").__contains__) is not True:
@@ -183,6 +234,7 @@ class Styles:
         is_away = either(*(self.test(element, side, _is_off_page) for side in ("left", "top")))
         return either(is_faint, both(is_placed, either(is_clipped, is_away)))
 
+    @_once_for_all_alike
     def may_have_no_size(self, element: Element) -> bool:
         def is_squashed(one: Element, names: Iterable[str]) -> bool:
             is_scaled = self.test(one, "transform", lambda value: bool(re.search(r"scale\w*\(0[,)]", value)))
@@ -196,7 +248,6 @@ class Styles:
 
     def _declarations(self, element: Element) -> dict[str, list[Declaration]]:
         if (found := self._declared.get(element)) is None:
-            self._sheets = self._sheets or Sheets(self._document, self._load)
             found = self._declared[element] = self._sheets.declared(element)
         return found
 

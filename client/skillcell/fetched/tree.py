@@ -109,6 +109,10 @@ class Document:
         runs = any(_RUNS.fullmatch(script.word("type").strip()) for script in self.named("script"))
         return runs or any("onload" in one.attributes or "onerror" in one.attributes for one in self.elements)
 
+    @cached_property
+    def has_autofocus(self) -> bool:
+        return any("autofocus" in one.attributes for one in self.elements)
+
     def _fill(self, parent: Element, source: LexborNode, depth: int) -> None:
         if depth > _DEEPEST:
             raise Unreadable(f"the page's elements are nested over {_DEEPEST} deep")

@@ -33,8 +33,8 @@ from skillcell_server.browser.recording.compact import compact_har
 from skillcell_server.browser.recording.recording import REDACTED
 from skillcell_server.library.library import Library, Skill
 from skillcell_server.policy.caller import Caller
-from skillcell_server.policy.sites import Sites
 from skillcell_server.policy.scopes import Scope
+from skillcell_server.policy.sites import Sites
 from skillcell_server.profiles.profiles import ProfileUse
 from skillcell_server.runs.plan import Planner, RunPlan
 from skillcell_server.runs.runs import Adapt
