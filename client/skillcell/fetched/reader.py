@@ -73,7 +73,9 @@ class PageReader:
             answer = self._send("download", [url, "--base64"])
             if "text" in answer:
                 kind, _, data = answer["text"].partition(";base64,")
-                is_css = kind == "data:text/css"
+                # Whether a browser takes another type depends on the page. It never takes an error page.
+                if not (is_css := kind == "data:text/css") and kind != "data:text/html":
+                    raise Unreadable(f"the style sheet {shown(url)} is not sent as text/css")
                 self._sheets[url] = binascii.a2b_base64(data).decode("utf-8-sig", "replace") if is_css else ""
             elif answer["error"].startswith(("Download failed: HTTP 404", "Download failed: HTTP 410")):
                 self._sheets[url] = ""
