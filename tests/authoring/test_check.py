@@ -64,7 +64,7 @@ def saved_pans(cli, site, name, *where):
 def test_it_tells_the_causes_apart(cli, make_site):
     shop = Catalogue()
     site = make_site({**shop.pages, "/login": "<ul><li class=product>Sign in"})
-    saved_pans(cli, site, "pans", "--project")
+    saved_pans(cli, site, "pans", "--project", "--browser")
 
     def listed():
         [skill] = [skill for skill in cli("list", "--json").json() if skill["name"] == "pans"]

@@ -4,7 +4,7 @@ import pytest
 
 from tests.authoring.agents import CliAgent
 from tests.authoring.sites import Books, Catalogue
-from tests.support.site import Response
+from tests.support.site import Response, redirect
 
 SCRIPT = "<script src=/app.js></script>"
 pytestmark = pytest.mark.slow
@@ -50,6 +50,10 @@ def test_on_a_site_with_scripts_every_field_is_checked_and_a_selector_can_be_men
     agent.browse("extract", "li.product", "name=a", "price=.price")
     assert save(cli, "pans")
     assert agent.run("pans")["count"] == 2
+    listing = site.pages["/list"]
+    for page, code_of_check in ((Response("busy", 503), 4), (redirect("/login"), 3), (listing, 0)):
+        site.pages |= {"/list": page, "/login": "Sign in"}
+        assert cli("check", "pans").code == code_of_check
 
     row = shop.row
     shop.row = row.replace("{price}", "")

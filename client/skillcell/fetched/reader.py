@@ -290,7 +290,7 @@ class PageReader:
         if (count := self._extracted["count"]) and "complete" not in self._extracted and page.goes_on():
             hint = "to read it all, give `extract` next="
             if "--whole" in flags:
-                raise PageFault(f"The list goes on after the {count} rows of {page.where}", hint)
+                raise PageFault(f"{page.where} has {count} rows, and the list goes on", hint)
             if count > 1:
                 _advise({}, f"These are the rows of one page, and the list goes on; {hint}")
         return f"{count or 'No'} rows"

@@ -143,6 +143,8 @@ def drawn_text(styles: Styles, root: Element, guess: bool) -> str:
 
 def _takes_room(styles: Styles, element: Element, holds_floats: bool = False) -> bool:
     """Whether it surely has text that gives it a size."""
+    if element.tag in ("button", "input", "select", "textarea") and styles.is_legible(element):
+        return True
     holds_floats = holds_floats or bool(
         styles.test(
             element, "display", lambda value: value.endswith(("cell", "-block", "flex", "grid", "table"))

@@ -44,7 +44,6 @@ from skillcell_server.session.session import BrowserSession
 
 _LOOKING_TIME = 3  # times the run's own limit, since each missing element is waited for
 _MOST_LISTED = 50
-_RAN_TO_ITS_END = "it ran live to its end, passed its checks, and its output has lost nothing"
 _NEEDS_A_BROWSER = "It works only in a browser now. Remove `browser: false` from its SKILL.md"
 _BY_HAND = "Edit the script and run `skillcell check --update`, or browse and skillify again"
 _RECORD_AGAIN = (
@@ -114,12 +113,10 @@ class Repairer:
 
     async def _repair_without_browser(self, case: _Repair) -> None:
         """Its selectors are mended in a browser, where `over_http` gives way to `browse`."""
-        if not (findings := await self._as_it_runs(case, case.skill, case.baseline.output)):
-            case.result.state = pb.REPAIR_STATE_NOT_BROKEN
-            case.result.proof.append(_RAN_TO_ITS_END)
-            return
         await self._repair(case)
-        if case.result.state == pb.REPAIR_STATE_NOT_BROKEN:
+        if case.result.state != pb.REPAIR_STATE_NOT_BROKEN:
+            return
+        if findings := await self._as_it_runs(case, case.skill, case.baseline.output):
             del case.result.proof[:]
             case.not_mended(findings, _NEEDS_A_BROWSER)
 
@@ -365,5 +362,5 @@ def _say_how_far(result: RepairSkillResponse, rehearsal: Rehearsal) -> None:
         result.unproved.extend(f"step {one.number}, {one.line}" for one in later[:_MOST_LISTED])
         result.unproved.extend([f"{len(later) - _MOST_LISTED} more steps"] * (len(later) > _MOST_LISTED))
     else:
-        result.proof.append(_RAN_TO_ITS_END)
+        result.proof.append("it ran live to its end, passed its checks, and its output has lost nothing")
     result.proof.extend(f"the page's own {name} was not sent" for name in list(rehearsal.dropped)[:5])
