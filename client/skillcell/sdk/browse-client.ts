@@ -393,8 +393,10 @@ const READER = `import sys; sys.path.append("/cell/lib"); from skillcell.fetched
 
 /** Bun cannot build a page's tree as a browser does, so the cell's Python reads the pages. A line is a message. */
 class OverHttp extends Browser {
-  private reader?: Bun.Subprocess<"pipe", "pipe", "inherit">;
-  private output!: ReadableStreamDefaultReader<Uint8Array>;
+  private reader?: Bun.Socket;
+  private unsent = Buffer.alloc(0);
+  private chunks: Buffer[] = [];
+  private waiting?: PromiseWithResolvers<string>;
   private latest: Promise<unknown> = Promise.resolve();
 
   constructor(private options: HttpOptions) {
@@ -413,13 +415,7 @@ class OverHttp extends Browser {
   }
 
   private async ask(name: string, args: string[]): Promise<string> {
-    if (!this.reader) {
-      const { despiteScripts = false, linkedStyles = true } = this.options;
-      const options = JSON.stringify({ despite_scripts: despiteScripts, linked_styles: linkedStyles });
-      this.reader = Bun.spawn(["python3", "-I", "-B", "-c", READER, options], { stdio: ["pipe", "pipe", "inherit"] });
-      this.output = this.reader.stdout.getReader();
-      this.reader.unref();
-    }
+    this.reader ??= await this.start();
     const failure = ({ problem, status, reason, hint }: BrowseError) => ({ error: problem, status, reason, hint });
     let said = await this.tell(name, [name, args]);
     while (Array.isArray(said))
@@ -428,16 +424,37 @@ class OverHttp extends Browser {
     throw new BrowseError(name, said.error, said.status, said.reason, said.hint);
   }
 
+  /** Over a socket, since a pipe from a child would keep the script from ending. */
+  private start(): Promise<Bun.Socket> {
+    const { despiteScripts = false, linkedStyles = true } = this.options;
+    const options = JSON.stringify({ despite_scripts: despiteScripts, linked_styles: linkedStyles });
+    const stdio: any = ["ignore", "ignore", "inherit", "pipe"];
+    const python = Bun.spawn(["python3", "-I", "-B", "-c", READER, options], { stdio });
+    python.unref();
+    const socket: Bun.SocketHandler = {
+      data: (_, chunk) => {
+        this.chunks.push(Buffer.from(chunk));
+        if (chunk.at(-1) === 10) this.waiting?.resolve(Buffer.concat(this.chunks.splice(0)).toString());
+      },
+      drain: () => this.flush(),
+      close: () => this.waiting?.resolve(""),
+    };
+    return Bun.connect({ fd: python.stdio[3], socket, data: python } as any);
+  }
+
+  private flush(): void {
+    if (this.unsent.length) this.unsent = this.unsent.subarray(Math.max(this.reader!.write(this.unsent), 0));
+  }
+
   private async tell(name: string, message: unknown): Promise<any> {
-    this.reader!.stdin.write(`${JSON.stringify(message)}\n`);
-    await this.reader!.stdin.flush();
-    const chunks: Uint8Array[] = [];
-    while (chunks.at(-1)?.at(-1) !== 10) {
-      const { value } = await this.output.read();
-      if (!value) throw new BrowseError(name, "the Python that reads fetched pages has ended");
-      chunks.push(value);
-    }
-    return JSON.parse(Buffer.concat(chunks).toString());
+    this.waiting = Promise.withResolvers();
+    this.unsent = Buffer.from(`${JSON.stringify(message)}\n`);
+    this.reader!.ref();
+    this.flush();
+    const line = this.reader!.readyState > 0 ? await this.waiting.promise : "";
+    this.reader!.unref();
+    if (!line) throw new BrowseError(name, "the Python that reads fetched pages has ended");
+    return JSON.parse(line);
   }
 }
 
