@@ -34,7 +34,9 @@ class Desk:
         with self.agent.open_browse(hosts=[site.host]) as browse:
             for step in steps:
                 browse.command(*step, on_event=self.say_yes)
-            request = pb.DraftSkillRequest(name=name, browse=BrowseRef(id=browse.id), params=params)
+            request = pb.DraftSkillRequest(
+                name=name, browse=BrowseRef(id=browse.id), params=params, browser=True
+            )
         add_skill(self.operator, draft_skill(self.agent, request, DEFAULT_LIMITS).folder, confirmed=True)
 
     def script(self, name):

@@ -61,7 +61,10 @@ def may_do_without_browser(flow: Flow, facts: Facts, program: Program) -> bool:
         return False
     if program.secrets or program.inputs or not flow.output:
         return False
-    if any(step.changed_cookies for _, step in flow.steps if step.command in _ACTS):
+    # A cookie that the next page depends on may have come from a script.
+    visits = [step for _, step in flow.steps if step.command == "goto"]
+    acts = [step for _, step in flow.steps if step.command in _ACTS]
+    if any(step.changed_cookies for step in (*visits[:-1], *acts)):
         return False
     texts = (word for word in program.words() if isinstance(word, Text))
     # Only a page's script sees what stands behind a #.
