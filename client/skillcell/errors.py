@@ -80,6 +80,7 @@ class Reason(Enum):
         "The element changed while the request waited for approval",
     )
     SIGN_IN_NEEDED = (_REFUSED, "PERMISSION_DENIED", "The profile is signed out of the site")
+    BOT_WALL = (_REFUSED, "PERMISSION_DENIED", "The site answered with a wall against automated browsers")
     SECRET_NOT_ALLOWED = (
         _REFUSED,
         "PERMISSION_DENIED",

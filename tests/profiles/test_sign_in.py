@@ -7,39 +7,21 @@ from functools import partial
 
 import pytest
 
-from skillcell.v1 import approval_pb2, approval_pb2_grpc, console_pb2, console_pb2_grpc, profile_pb2
+from skillcell.v1 import profile_pb2
 from skillcell.v1.common_pb2 import EVENT_KIND_APPROVAL_REQUESTED, EVENT_KIND_TIP, EVENT_KIND_WARNING, File
-from skillcell.v1.console_pb2 import Pointer, ViewInput
+from skillcell.v1.console_pb2 import ViewInput
 from skillcell.v1.profile_pb2_grpc import ProfileServiceStub
 from skillcell.v1.run_pb2 import FILE_KIND_RECORDING
 from skillcell_server.browser.engine.locate import find_full_chromium
 from tests.support.bank import BUTTON, CODE, MARKER, PASSWORD, PROVIDER_BUTTON
 from tests.support.cli import Cli, finish, read_until
 from tests.support.machine import lacking
+from tests.support.person import LivePerson
 from tests.support.service import eventually, refusal, skill
 from tests.support.site import Response, redirect
 
 
-class Person:
-    """Somebody at the live view of one sign-in request."""
-
-    def __init__(self, service, approval_id):
-        self._service, self._id = service, approval_id
-        self._console = console_pb2_grpc.ConsoleServiceStub(service.channel)
-        wanted = console_pb2.WatchViewRequest(approval_id=approval_id)
-        self._frames = self._console.WatchView(wanted, metadata=service.operator(), timeout=120)
-
-    def sees(self, path):
-        return next(reply.frame for reply in self._frames if path in reply.frame.url)
-
-    def does(self, *inputs):
-        request = console_pb2.DriveViewRequest(approval_id=self._id, inputs=inputs)
-        self._console.DriveView(request, metadata=self._service.operator())
-
-    def clicks(self, point):
-        kinds = console_pb2.POINTER_KIND_DOWN, console_pb2.POINTER_KIND_UP
-        self.does(*(ViewInput(pointer=Pointer(kind=kind, x=point[0], y=point[1])) for kind in kinds))
-
+class Person(LivePerson):
     def signs_in(self, bank):
         self.sees("/login")
         bank.shown("password")
@@ -47,11 +29,6 @@ class Person:
         self.clicks(BUTTON)
         bank.shown("code")
         self.does(ViewInput(text=CODE), ViewInput(key="Enter"))
-
-    def answers(self, yes):
-        approvals = approval_pb2_grpc.ApprovalServiceStub(self._service.channel)
-        answer = approval_pb2.AnswerApprovalRequest(id=self._id, approve=yes)
-        approvals.AnswerApproval(answer, metadata=self._service.operator())
 
 
 def asked(service, ran, times=1):

@@ -19,6 +19,7 @@ class Reporter:
         self._context = context
         self._quiet = quiet
         self._question: ApprovalPrompt | None = None
+        self._waiting: list[str] = []  # A write can be held while a handoff waits.
         self._held_log = bytearray()
         self._last_words = b""
 
@@ -29,17 +30,14 @@ class Reporter:
                 console.warn(event.message)
             case common_pb2.EVENT_KIND_APPROVAL_REQUESTED:
                 self._withdraw_question()
-                asking = self._context.person.can_be_interrupted
-                if asking:
-                    self._context.person.forget_typed()
-                console.note(event.message, strong=True)
-                if asking:
-                    from skillcell.cli.questions import ApprovalPrompt
-
-                    self._question = ApprovalPrompt(self._context, event.details["id"])
+                self._waiting.append(event.details["id"])
+                self._ask(event.message)
             case common_pb2.EVENT_KIND_APPROVAL_ENDED:
                 self._withdraw_question()
                 console.note(event.message)
+                self._waiting = [other for other in self._waiting if other != event.details["id"]]
+                if self._waiting:
+                    self._ask(f"Request {self._waiting[-1]} still waits")
             case _ if not self._quiet:
                 console.note(event.message)
 
@@ -54,6 +52,16 @@ class Reporter:
     def show_hidden_log(self) -> None:
         """What `quiet` hid may be the only account of a failure."""
         self._context.console.skill_log(self._last_words)
+
+    def _ask(self, message: str) -> None:
+        asking = self._context.person.can_be_interrupted
+        if asking:
+            self._context.person.forget_typed()
+        self._context.console.note(message, strong=True)
+        if asking:
+            from skillcell.cli.questions import ApprovalPrompt
+
+            self._question = ApprovalPrompt(self._context, self._waiting[-1])
 
     def _withdraw_question(self) -> None:
         if self._question:

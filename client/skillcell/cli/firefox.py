@@ -172,7 +172,7 @@ def _cookie(stored: Mapping[str, Any], attributes: Mapping[str, Any], expires: f
         "sameSite": _SAME_SITE.get(stored.get("sameSite", 0), "unset"),
     }
     # As in (https,example.com), with a port or an `f` for "within another site's frame" after it.
-    if partition := attributes.get("partitionKey"):
+    if partition := str(attributes.get("partitionKey") or ""):
         scheme, site, *rest = [*partition.strip("()").split(","), ""]
         cookie["partitionKey"] = {"topLevelSite": f"{scheme}://{site}", "hasCrossSiteAncestor": "f" in rest}
     return str(attributes.get("userContextId") or ""), cookie

@@ -43,6 +43,10 @@ _ANSWER_MEANINGS = {
         "não enviar, continuar, e guardar a regra `{block_rule}`",
     ),
 }
+_LIVE_VIEW_QUESTIONS = {
+    approval_pb2.APPROVAL_KIND_SIGN_IN: ("Signed in? [Y/n] ", "Já entrou? [S/n] "),
+    approval_pb2.APPROVAL_KIND_HANDOFF: ("Done? [Y/n] ", "Concluiu? [S/n] "),
+}
 _CALL_SECONDS = 30
 
 
@@ -79,12 +83,12 @@ class ApprovalPrompt:
         approval = found.approval
         for line in describe(found, self._context, save_screenshot(found.screenshot, folder), brief=True):
             self._context.console.say(f"  {line}")
-        signing_in = approval.kind == approval_pb2.APPROVAL_KIND_SIGN_IN
+        in_live_view = _LIVE_VIEW_QUESTIONS.get(approval.kind)
         offered = _lasting_answers(approval)
-        if signing_in:
+        if in_live_view:
             # This terminal is taken by the run, so `skillcell console` would need another.
             self._context.console.say(f"  {'console:':<12}{new_link(self._context, None, self._id)[0]}")
-            question = person.words("Signed in? [Y/n] ", "Já entrou? [S/n] ")
+            question = person.words(*in_live_view)
         else:
             choices = "".join(f"{person.words(*_ANSWER_WORDS[name])}/" for name in offered)
             question = person.words(f"Allow it? [yes/{choices}NO] ", f"Permitir? [sim/{choices}NÃO] ")
@@ -99,7 +103,9 @@ class ApprovalPrompt:
         if typed is not None:
             chosen = next((name for name, both in _ANSWER_WORDS.items() if typed.strip().lower() in both), "")
             approve = (
-                is_yes(typed) or chosen in ("always", "until_closed") or (signing_in and not typed.strip())
+                is_yes(typed)
+                or chosen in ("always", "until_closed")
+                or bool(in_live_view and not typed.strip())
             )
             lasting = chosen if chosen in offered else ""
             approvals.AnswerApproval(_answer_request(self._id, approve, lasting), timeout=_CALL_SECONDS)
@@ -146,11 +152,12 @@ def describe(
             ),
             *_labelled([*_under(words("rule", "regra"), approval.name.splitlines()), picture]),
         ]
+    is_handoff = approval.kind == approval_pb2.APPROVAL_KIND_HANDOFF
     about = words("about", "sobre") if _is_waiting_proposal(approval) else words("why", "motivo")
     facts = [
         ("skill", approval.skill),
         (words("action", "ação"), approval.action),
-        (words("name", "nome"), approval.name),
+        (words("message", "mensagem") if is_handoff else words("name", "nome"), approval.name),
         ("URL", approval.url),
         *_under(about, approval.causes),
         picture,

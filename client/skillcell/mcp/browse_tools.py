@@ -87,6 +87,7 @@ class BrowseTools:
         Act: click S, fill S TEXT, select S VALUE, press KEY, check S, uncheck S, dblclick S, drag S S,
         hover S, upload S FILE..., download URL.
         HTTP with the browser's cookies: fetch URL [--method M] [--header N:V]... [--body TEXT].
+        At a captcha, a bot wall or a second factor: handoff MESSAGE lets your user finish it.
         JavaScript, if your token has the scope script: js CODE, eval FILE.
         A step that pays, deletes, sends or publishes waits for your user, and the result is "pending".
         So does a request that changes a site, from fetch or in a guarded browser."""

@@ -24,7 +24,7 @@ class ToolJob:
     def __init__(self, work: Work) -> None:
         self.handle = f"job-{secrets.token_hex(4)}"
         self.notes: list[str] = []
-        self.question: Event | None = None
+        self.questions: dict[str, Event] = {}  # By id. A write can be held while a handoff waits.
         self.question_is_new = False
         self.changed = asyncio.Event()
         self.task = asyncio.create_task(self._do(work))
@@ -37,11 +37,12 @@ class ToolJob:
 
     def event(self, event: Event) -> None:
         if event.kind == EVENT_KIND_APPROVAL_REQUESTED:
-            self.question, self.question_is_new = event, True
+            self.questions[event.details["id"]], self.question_is_new = event, True
             self.changed.set()
             return
         if event.kind == EVENT_KIND_APPROVAL_ENDED:
-            self.question, self.question_is_new = None, False
+            self.questions.pop(event.details["id"], None)
+            self.question_is_new = bool(self.questions)
         self.note(event.message)
 
     def take_notes(self) -> list[str]:
@@ -121,10 +122,11 @@ class ToolJobs:
 
 
 def _pending(job: ToolJob) -> Pending:
-    if job.question is None:
+    if not job.questions:
         return Pending(handle=job.handle, waiting_for="work", message="It is still under way.")
-    message = f"Only your user can answer this, so tell them now: {one_line(job.question.message)}."
-    details = job.question.details
+    question = [*job.questions.values()][-1]
+    message = f"Only your user can answer this, so tell them now: {one_line(question.message)}."
+    details = question.details
     if details.get("kind") == "write":
         message += " Nothing has been sent. Do not repeat the step or try another way."
         if details.get("name"):

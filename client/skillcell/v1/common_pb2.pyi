@@ -68,7 +68,7 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     EVENT_KIND_NAVIGATED: _EventKind.ValueType  # 4
     """The first page, or a page of another registrable domain. Details: site, url."""
     EVENT_KIND_APPROVAL_REQUESTED: _EventKind.ValueType  # 5
-    """The work waits for a person. Details: id, kind ("action", "sign_in", "profile" or "write"),
+    """The work waits for a person. Details: id, kind ("action", "sign_in", "profile", "write" or "handoff"),
     skill, action, name, url, causes (comma-separated) and seconds (how long it waits).
     A write's fields are never in an event; ApprovalService.GetApproval has them.
     """
@@ -91,7 +91,7 @@ EVENT_KIND_WARNING: EventKind.ValueType  # 3
 EVENT_KIND_NAVIGATED: EventKind.ValueType  # 4
 """The first page, or a page of another registrable domain. Details: site, url."""
 EVENT_KIND_APPROVAL_REQUESTED: EventKind.ValueType  # 5
-"""The work waits for a person. Details: id, kind ("action", "sign_in", "profile" or "write"),
+"""The work waits for a person. Details: id, kind ("action", "sign_in", "profile", "write" or "handoff"),
 skill, action, name, url, causes (comma-separated) and seconds (how long it waits).
 A write's fields are never in an event; ApprovalService.GetApproval has them.
 """

@@ -39,8 +39,8 @@ class ApprovalRequests:
     async def ask(self, requester: Requester, question: Question) -> None:
         """Returns on a yes, a grant or a waiver. A no or silence is raised, and turns the requester down.
 
-        Cancelling withdraws the question. For an action or a write that counts as silence: the skill
-        stopped waiting. A sign-in is withdrawn when it is seen to have worked.
+        Cancelling withdraws the question. For an action, a write or a handoff that counts as silence: the
+        skill stopped waiting. A sign-in is withdrawn when it is seen to have worked.
         """
         if not is_waived(question, requester.caller) and not await self._grant_for(requester, question):
             await self._ask_person(requester, question)
@@ -143,7 +143,7 @@ class ApprovalRequests:
                 with suppress(SkillcellError):  # The question outlasts a restart of the database.
                     state = await self._database.call(lambda db: _state_of(db, request.id))
         except asyncio.CancelledError:
-            if request.kind in ("action", "write"):
+            if request.kind in ("action", "write", "handoff"):
                 requester.turned_down(wording.refusal("lapsed"))
             raise
         finally:

@@ -13,6 +13,10 @@ _ENGLISH = {
     "action click": '{skill} wants to click "{name}" on {url}',
     "action confirm": '{skill} wants to answer OK to "{name}" on {url}',
     "sign_in": "Please sign in at {url} (asked by {skill})",
+    "handoff": "{skill} needs a person to finish a step at {url}",
+    "handoff message": '{skill} needs a person to finish a step at {url}, and says: "{name}"',
+    "answer handoff": "Do it in `skillcell console`, or give up with `skillcell deny {id}`",
+    "approved handoff": "The person has finished, so the work goes on",
     "profile": '{skill} wants to use your profile "{name}" on {site}',
     "write": "{skill} wants to send {action} {url}",
     "answer write": "See its fields with `skillcell approvals {id}`. "
@@ -41,6 +45,10 @@ _PORTUGUESE = {
     "action click": '{skill} quer clicar em "{name}", na página {url}',
     "action confirm": '{skill} quer responder OK a "{name}", na página {url}',
     "sign_in": "Entre na sua conta em {url} (pedido por {skill})",
+    "handoff": "{skill} precisa que alguém conclua uma etapa em {url}",
+    "handoff message": '{skill} precisa que alguém conclua uma etapa em {url}, e diz: "{name}"',
+    "answer handoff": "Conclua pelo `skillcell console`, ou desista com `skillcell deny {id}`",
+    "approved handoff": "A pessoa concluiu a etapa, e o trabalho continua",
     "profile": '{skill} quer usar o seu perfil "{name}" em {site}',
     "write": "{skill} quer enviar {action} {url}",
     "answer write": "Veja os campos com `skillcell approvals {id}`. "
@@ -77,12 +85,15 @@ class Wording:
         values = {key: str(value)[:300] for key, value in vars(self._request).items()}
         slot = [] if self._request.name == "default" else ["--slot", self._request.name]
         action = "" if self._request.kind == "write" else self._request.action  # a page chooses the method
+        if phrase == "handoff" and self._request.name:
+            phrase = "handoff message"
         text = self._phrases.get(f"{phrase} {action}") or self._phrases[phrase]
         return text.format_map(values | {"login": shlex.join([self._request.url, *slot])})
 
     def question(self) -> str:
         kind = self._request.kind
-        return f"{self.say(kind)}. {self.say(f'answer {kind}' if kind in ('sign_in', 'write') else 'answer')}"
+        answer = f"answer {kind}" if kind in ("sign_in", "write", "handoff") else "answer"
+        return f"{self.say(kind)}. {self.say(answer)}"
 
     def refusal(self, how: str) -> SkillcellError:
         """`how` is denied, lapsed or unattended."""

@@ -22,7 +22,7 @@ from skillcell_server.browser.recording.recording import REDACTED
 from skillcell_server.policy.sign_in import is_sign_in_form, is_sign_in_url
 from skillcell_server.policy.sites import Sites, shown_url
 
-_OPENS_A_PAGE = ("goto", "newtab", "back", "forward", "reload", "tab")
+_OPENS_A_PAGE = ("goto", "newtab", "back", "forward", "reload", "tab", "handoff")
 _HAS_NO_CHECK = (
     "extract",
     "details",
@@ -130,6 +130,8 @@ class _Checks:
         if writes:
             self._has_password, self._signed_in = False, self._signed_in or signs_in
         is_left = following and following.command == "goto" and not writes
+        if following and following.command == "handoff" and not writes:
+            return  # A wall need not come each time, and the page after the handoff is checked.
         if step.command == "fetch":
             yield self._reply_check(action, step)
         elif outcome.url.startswith("http") and not (is_left and outcome.status >= 400):

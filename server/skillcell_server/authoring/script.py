@@ -33,6 +33,7 @@ _METHODS = {
     **{name: (name.replace("-", "_"), 2) for name in ("expect-page", "expect-write", "expect-rows")},
     **{name: (name.replace("-", "_"), 2) for name in ("expect-reply", "first-value")},
     "wait": ("wait", 2),
+    "handoff": ("handoff", 1),
     "save-download": ("save_download", 1),
     "newtab": ("new_tab", 1),
     "closetab": ("close_tab", 1),

@@ -11,6 +11,9 @@ class Clock:
         self._timer: asyncio.TimerHandle | None = None
         self._ring: Callable[[], None] = lambda: None
         self._patience = 0.0
+        self._pauses = 0
+        self._left = self._counted_until = 0.0
+        self._stopped_timer: asyncio.TimerHandle | None = None
 
     def start(self, seconds: float, ring: Callable[[], None], *, patience: float) -> None:
         """Ring after `seconds`, not counting up to `patience` seconds of waiting for a person."""
@@ -34,14 +37,21 @@ class Clock:
 
     @contextmanager
     def paused(self) -> Iterator[float]:
-        """Yields how long the person may take."""
-        loop, timer, began = asyncio.get_running_loop(), self._timer, time.monotonic()
-        left = timer.when() - loop.time() if timer else 0
-        if timer:
-            timer.cancel()
+        """Yields how long the person may take. Pauses may overlap, as when a write is held in a handoff."""
+        loop = asyncio.get_running_loop()
+        if self._timer and self._timer is not self._stopped_timer:
+            self._stopped_timer, self._left = self._timer, self._timer.when() - loop.time()
+            self._timer.cancel()
+        self._count_pauses(+1)
         try:
             yield max(self._patience, 0)
         finally:
-            self._patience -= time.monotonic() - began
-            if timer and self._timer is timer:
-                self._timer = loop.call_later(left, self._ring)
+            self._count_pauses(-1)
+            if not self._pauses and self._timer and self._timer is self._stopped_timer:
+                self._timer = loop.call_later(self._left, self._ring)
+
+    def _count_pauses(self, change: int) -> None:
+        now = time.monotonic()
+        if self._pauses:
+            self._patience -= now - self._counted_until
+        self._pauses, self._counted_until = self._pauses + change, now

@@ -13,9 +13,9 @@ from skillcell_server.policy.sites import Sites
 
 @dataclass(frozen=True)
 class Question:
-    kind: Literal["action", "sign_in", "profile", "write"]
+    kind: Literal["action", "sign_in", "profile", "write", "handoff"]
     action: str  # the command, or a write's method
-    name: str  # the element's, the slot, or the narrowest rule for a write
+    name: str  # the element's, the slot, the narrowest rule for a write, or a handoff's message
     url: str
     causes: tuple[str, ...] = ()
     screenshot: bytes = b""
@@ -67,7 +67,8 @@ def grant_id(question: Question, digest: str, owner_id: str = "") -> str:
     The element's name is part of it: a grant for "Send feedback" is none for "Send money".
     So is a write's rule. A browse has no digest, so the grant for its write is tied to the browse itself.
     """
-    if question.kind == "sign_in" or (question.kind == "action" and not digest) or not question.site:
+    needs_hands = question.kind in ("sign_in", "handoff")
+    if needs_hands or (question.kind == "action" and not digest) or not question.site:
         return ""
     if question.kind == "write":
         if not question.name:

@@ -16,6 +16,7 @@ class Fate(StrEnum):
     GATE = "gate"
     APPROVED = "approved"
     GRANTED = "granted"  # By a grant, or by an earlier answer for its endpoint.
+    PERSON = "person"  # During a handoff.
 
     HELD = "held"  # The only fate that is not final.
 
@@ -37,6 +38,7 @@ class Fate(StrEnum):
             "gate",
             "approved",
             "granted",
+            "person",
         )
 
 

@@ -1,7 +1,7 @@
 """Telling a sign-in page by its URL."""
 
 import re
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from skillcell_server.policy.domains import registrable_domain
 
@@ -9,6 +9,7 @@ _FORM = re.compile(r"(?:users?[-_]?|wp-|service)?(?:log|sign)[-_]?(?:in|on)|entr
 _FLOW = re.compile(
     r"o?auth2?|authorize|authenticate|authentication|autentica(?:r|[cç][aã]o)|sso|saml2?|[2m]fa|two[-_]?factor"
 )
+_CALLBACK = re.compile(r"(?:\w+[-_])?(?:callback|oidc)")
 _SUBDOMAINS = frozenset({"login", "signin", "auth", "sso"})
 
 
@@ -33,6 +34,21 @@ def is_sign_in_url(url: str) -> bool:
         return True
     return is_sign_in_form(url) or any(
         _FORM.fullmatch(segment) or _FLOW.fullmatch(segment) for segment in _segments(url)
+    )
+
+
+def is_on_the_way(url: str) -> bool:
+    """A sign-in URL, or a stop on the way to an identity provider or back: OAuth, SAML or WS-Federation."""
+    if not url.startswith("http"):
+        return False
+    parts = urlsplit(url)
+    names = {name.lower() for name in parse_qs(f"{parts.query}&{parts.fragment}")}
+    is_callback = any(_CALLBACK.fullmatch(segment) for segment in _segments(url))
+    return (
+        is_sign_in_url(url)
+        or {"client_id", "redirect_uri"} <= names
+        or bool(names & {"samlrequest", "wtrealm", "id_token"})
+        or (is_callback and bool(names & {"code", "ticket", "access_token"}))
     )
 
 

@@ -10,9 +10,12 @@ from playwright.async_api import TimeoutError as PageTimeout
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine import Engine, GuardedContext, NetworkRules
+from skillcell_server.browser.network.client_certificates import certificate_wanted
 from skillcell_server.browser.network.connection_errors import unreachable
-from skillcell_server.policy.sign_in import is_sign_in_url, same_page
+from skillcell_server.policy.bot_walls import wall_by_headers
+from skillcell_server.policy.sign_in import is_on_the_way, same_page
 from skillcell_server.policy.sites import shown_url
+from skillcell_server.profiles.round_trip import comes_back
 from skillcell_server.profiles.settling import OpenRequests, despite_cancelling
 from skillcell_server.profiles.state import ProfileState
 from skillcell_server.profiles.transfer import capture, load
@@ -20,6 +23,7 @@ from skillcell_server.profiles.transfer import capture, load
 _PAGE_MS = 30_000
 _LOAD_MS = 5_000
 _MARKER_MS = 5_000
+_MOST_TRIPS = 3
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class SignInTest:
 class Verdict:
     signed_out: str  # The evidence; empty when signed in.
     state: ProfileState  # As the visit left it: sites renew their cookies.
+    at_provider: bool = False  # Of a check over HTTP.
 
 
 Keep = Callable[[ProfileState, ProfileState], Awaitable[None]]
@@ -79,24 +84,30 @@ async def check(
 
 
 async def _signed_out(guarded: GuardedContext, test: SignInTest) -> str:
-    page, statuses = guarded.page, list[int]()
+    page, answers = guarded.page, list[Response]()
 
     def answered(response: Response) -> None:
         if response.request.is_navigation_request() and response.frame is page.main_frame:
-            statuses.append(response.status)
+            answers.append(response)
+
+    def is_away(url: str) -> bool:
+        return is_on_the_way(url) and not (test.marker and same_page(url, test.url))
 
     def evidence() -> str:
+        status = answers[-1].status if answers else 0
         refusal = guarded.take_refusal()
         if refusal and refusal.reason is not Reason.SITE_NOT_ALLOWED:
             raise refusal
         if refusal:
             return f"it leads to another site, {refusal.details.get('host', '')}"
-        if statuses and statuses[-1] in (401, 403):
-            return f"it answers {statuses[-1]}"
-        if is_sign_in_url(page.url) and not (test.marker and same_page(page.url, test.url)):
+        if answers and (wall := wall_by_headers(status, answers[-1].headers)):
+            return f"it shows {wall.vendor}'s bot wall"
+        if status in (401, 403):
+            return f"it answers {status}"
+        if is_away(page.url):
             return f"it ends at {shown_url(page.url)}"
-        if statuses and statuses[-1] >= (500 if test.marker else 400):
-            raise unreachable(f"The `login` page {shown_url(test.url)}", f"it answers {statuses[-1]}")
+        if status >= (500 if test.marker else 400):
+            raise unreachable(f"The `login` page {shown_url(test.url)}", f"it answers {status}")
         return ""
 
     page.on("response", answered)
@@ -108,15 +119,23 @@ async def _signed_out(guarded: GuardedContext, test: SignInTest) -> str:
         if guarded.lost.is_set():
             raise SkillcellError(Reason.BROWSER_UNAVAILABLE, "The browser died", "try again") from None
         cause = error.message.partition("\n")[0].removeprefix("Page.goto: ").partition(" at http")[0]
-        raise unreachable(f"The `login` page {shown_url(test.url)}", cause) from None
-    if found := evidence():
-        return found
-    with suppress(Error):  # Its scripts may still send it elsewhere.
-        await page.wait_for_load_state("load", timeout=_LOAD_MS)
-    if (found := evidence()) or not test.marker:
-        return found
-    has_marker = await _shows(page, test.marker)
-    return evidence() or ("" if has_marker else f"it lacks {test.marker}")
+        named = f"The `login` page {shown_url(test.url)}"
+        raise certificate_wanted(cause, named) or unreachable(named, cause) from None
+    has_marker = False
+    for _ in range(_MOST_TRIPS):
+        if is_away(page.url):
+            await comes_back(page, lambda url: is_away(url) and not guarded.network.reports.refusal)
+        if found := evidence():
+            return found
+        with suppress(Error):  # Its scripts may still send it elsewhere.
+            await page.wait_for_load_state("load", timeout=_LOAD_MS)
+        if not is_away(page.url):
+            if (found := evidence()) or not test.marker:
+                return found
+            has_marker = await _shows(page, test.marker)
+        if not is_away(page.url):
+            break
+    return evidence() or ("" if has_marker else f"it lacks {test.marker or 'a page of its own'}")
 
 
 async def _shows(page: Page, marker: str) -> bool:
@@ -124,7 +143,7 @@ async def _shows(page: Page, marker: str) -> bool:
     start = page.url
     found = asyncio.create_task(page.locator(marker).first.wait_for(state="attached", timeout=_MARKER_MS))
     left = asyncio.create_task(
-        page.wait_for_url(lambda url: url != start and is_sign_in_url(url), wait_until="commit", timeout=0)
+        page.wait_for_url(lambda url: url != start and is_on_the_way(url), wait_until="commit", timeout=0)
     )
     try:
         await asyncio.wait([found, left], return_when=asyncio.FIRST_COMPLETED)

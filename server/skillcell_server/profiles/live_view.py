@@ -1,4 +1,4 @@
-"""A sign-in's page as a stream of pictures, with a mouse and a keyboard."""
+"""The page of a sign-in or a handoff as a stream of pictures, with a mouse and a keyboard."""
 
 import asyncio
 import base64
@@ -22,28 +22,42 @@ _BUTTONS: tuple[Literal["left", "middle", "right"], ...] = ("left", "middle", "r
 class LiveView:
     """Shows the newest tab, so that an identity provider's pop-up takes over until it closes."""
 
-    def __init__(self, context: BrowserContext, keyboard: Keyboard) -> None:
-        self._context, self._keyboard = context, keyboard
+    def __init__(
+        self, context: BrowserContext, keyboard: Keyboard, most_tabs: int | None = _MOST_TABS
+    ) -> None:
+        self.is_closed = False
+        self._context, self._keyboard, self._most_tabs = context, keyboard, most_tabs
+        self._tabs: list[Page] = []
+        self._cameras: list[CDPSession] = []
         self._pictures: dict[Page, ViewFrame] = {}
         self._changed = asyncio.Event()
-        self._closed = False
 
     @property
     def page(self) -> Page | None:
-        return self._context.pages[-1] if self._context.pages else None
+        return self._tabs[-1] if self._tabs else None
 
-    async def start(self) -> None:
+    async def start(self, first: Page) -> None:
+        """With this tab, and those that open from now on."""
         self._context.on("page", self._film)
-        for page in self._context.pages:
-            await self._film(page)
+        await self._film(first)
 
     def close(self) -> None:
-        self._closed = True
+        self.is_closed = True
         self._announce()
 
+    async def stop_filming(self) -> None:
+        """For a context that lives on."""
+        self._context.remove_listener("page", self._film)
+        for page in self._tabs:
+            page.remove_listener("close", self._forget)
+            page.remove_listener("framenavigated", self._announce)
+        for camera in self._cameras:
+            with suppress(Error):
+                await camera.detach()
+
     async def frames(self) -> AsyncGenerator[ViewFrame, None]:
-        """The page now, then after each change, until the sign-in ends. A slow reader skips some."""
-        while not self._closed:
+        """The page now, then after each change, until it is closed. A slow reader skips some."""
+        while not self.is_closed:
             changed, page = self._changed, self.page
             if page and (picture := self._pictures.get(page)):
                 picture.url = page.url
@@ -53,7 +67,7 @@ class LiveView:
     async def send(self, event: ViewInput) -> None:
         """A tab that closes or hangs under a click is the page's doing, and the person sees it."""
         with suppress(Error, TimeoutError, SkillcellError):
-            if (page := self.page) and not self._closed:
+            if (page := self.page) and not self.is_closed:
                 await asyncio.wait_for(self._perform(page, event), _INPUT_SECONDS)
 
     async def _perform(self, page: Page, event: ViewInput) -> None:
@@ -72,17 +86,19 @@ class LiveView:
         elif event.history == console_pb2.HISTORY_STEP_BACK:
             shown = page.url
             await page.go_back(wait_until="commit")
-            if page.url == shown and len(self._context.pages) > 1:
+            if page.url == shown and len(self._tabs) > 1:
                 await page.close()  # The only way out of a pop-up.
 
     async def _film(self, page: Page) -> None:
         with suppress(Error):  # It closed first.
-            if len(self._context.pages) > _MOST_TABS:
+            if page.is_closed() or (self._most_tabs and len(self._tabs) >= self._most_tabs):
                 await page.close()
                 return
+            self._tabs.append(page)
             page.on("close", self._forget)
-            page.on("framenavigated", lambda _: self._announce())
+            page.on("framenavigated", self._announce)
             session = await self._context.new_cdp_session(page)
+            self._cameras.append(session)
             session.on("Page.screencastFrame", partial(self._keep, page, session))
             await session.send("Page.startScreencast", {"format": "jpeg", "quality": 70})
 
@@ -97,10 +113,11 @@ class LiveView:
             await session.send("Page.screencastFrameAck", {"sessionId": frame["sessionId"]})
 
     def _forget(self, page: Page) -> None:
+        self._tabs.remove(page)
         self._pictures.pop(page, None)
         self._announce()
 
-    def _announce(self) -> None:
+    def _announce(self, _moved: Frame | None = None) -> None:
         changed, self._changed = self._changed, asyncio.Event()
         changed.set()
 

@@ -1,11 +1,12 @@
 """A profile in a session with no browser. It gets the cookies, and site storage stays as it is stored."""
 
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine import Engine, PlainContext
 from skillcell_server.browser.network.connection_errors import unreachable
-from skillcell_server.policy.sign_in import is_sign_in_url
+from skillcell_server.policy.sign_in import is_on_the_way, is_sign_in_url
 from skillcell_server.policy.sites import shown_url
 from skillcell_server.profiles.check import Keep, SignInTest, Verdict
 from skillcell_server.profiles.settling import despite_cancelling
@@ -28,6 +29,7 @@ async def check_over_http(engine: Engine, test: SignInTest, state: ProfileState,
     """Like `check`, by the status and the redirects alone."""
     context = engine.without_browser(test.rules, lambda _message: None)
     evidence: str | None = None
+    at_provider = False
 
     async def take_back() -> ProfileState:
         after = (await capture_cookies(context, state)).part_for(test.rules.sites)
@@ -39,27 +41,29 @@ async def check_over_http(engine: Engine, test: SignInTest, state: ProfileState,
     try:
         load_cookies(context, state)
         try:
-            evidence = await _signed_out(context, test.url)
+            evidence, at_provider = await _signed_out(context, test.url)
         except BaseException:
             with suppress(SkillcellError):
                 await despite_cancelling(take_back())
             raise
-        return Verdict(evidence, await despite_cancelling(take_back()))
+        return Verdict(evidence, await despite_cancelling(take_back()), at_provider)
     finally:
         context.release()
 
 
-async def _signed_out(context: PlainContext, url: str) -> str:
+async def _signed_out(context: PlainContext, url: str) -> tuple[str, bool]:
+    """The evidence, and whether it ended at an identity provider of the skill's own hosts."""
     try:
         answer = await context.fetch(url, _MAX_PAGE_BYTES, _AS_FOR_A_PAGE)
     except SkillcellError as refusal:
         if refusal.reason is not Reason.SITE_NOT_ALLOWED:
             raise
-        return f"it leads to another site, {refusal.details.get('host', '')}"
+        return f"it leads to another site, {refusal.details.get('host', '')}", False
     if answer.status in (401, 403):
-        return f"it answers {answer.status}"
-    if is_sign_in_url(answer.url):
-        return f"it ends at {shown_url(answer.url)}"
+        return f"it answers {answer.status}", False
+    at_provider = is_on_the_way(answer.url) and urlsplit(answer.url).hostname != urlsplit(url).hostname
+    if at_provider or is_sign_in_url(answer.url):
+        return f"it ends at {shown_url(answer.url)}", at_provider
     if answer.status >= 400:
         raise unreachable(f"The `login` page {shown_url(url)}", f"it answers {answer.status}")
-    return ""
+    return "", False

@@ -5,22 +5,27 @@ import shlex
 from contextlib import suppress
 from functools import partial
 
+from playwright.async_api import Page
+
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.profile_pb2 import LoginResult
 from skillcell_server.approvals.requests import ApprovalRequests
 from skillcell_server.auth.cipher import Cipher
 from skillcell_server.browser.engine import Engine, GuardedContext, NetworkRules, PlainContext
+from skillcell_server.browser.page.deadline import Deadline
 from skillcell_server.policy.domains import registrable_domain
 from skillcell_server.policy.requester import Requester
-from skillcell_server.policy.sign_in import is_sign_in_form, is_sign_in_url, same_page
+from skillcell_server.policy.sign_in import is_on_the_way, is_sign_in_form, is_sign_in_url, same_page
 from skillcell_server.policy.sites import Sites, shown_url
 from skillcell_server.profiles.after_script import AfterScript
 from skillcell_server.profiles.check import SignInTest
+from skillcell_server.profiles.page_events import on_each_page
 from skillcell_server.profiles.plain import capture_cookies, load_cookies
+from skillcell_server.profiles.round_trip import comes_back
 from skillcell_server.profiles.settling import OpenRequests, despite_cancelling
 from skillcell_server.profiles.sign_in import SignIns, first
 from skillcell_server.profiles.state import ProfileState
-from skillcell_server.profiles.transfer import capture, load, on_each_page
+from skillcell_server.profiles.transfer import capture, load
 from skillcell_server.profiles.vault import ProfileVault, summaries
 from skillcell_server.store.database import Database
 from skillcell_server.store.replicas import Replica
@@ -39,6 +44,8 @@ class ProfileUse:
         self._asked_for = ""
         self._notes: dict[str, asyncio.Task[None]] = {}
         self._finishing = False
+        self._rested_at: dict[Page, str] = {}
+        self._has_left = False  # A tab has been on the way to a sign-in, since a command last looked.
 
     async def begin(self, test: SignInTest | None, sign_ins: SignIns) -> None:
         requester = self._requester
@@ -86,9 +93,32 @@ class ProfileUse:
 
     def _arrived(self, url: str) -> None:
         self._note(url)
-        login = self._login
-        if login and is_sign_in_form(url) and not same_page(url, login):
-            self._signed_out(url, login)
+        self._has_left |= self._is_away(url)
+
+    def _is_away(self, url: str) -> bool:
+        if not (self._login and is_on_the_way(url)) or same_page(url, self._login):
+            return False
+        return is_sign_in_form(url) or not same_page(url, self._asked_for)
+
+    async def round_trips(self, asked_for: str | None, deadline: Deadline) -> bool:
+        """Waits for each tab that is on its way through a sign-in. True if one has been there and back."""
+        login, self._asked_for = self._login, asked_for or self._asked_for
+        if not login or isinstance(self._guarded, PlainContext):
+            return False
+        for page in self._guarded.context.pages:
+            if not self._is_away(page.url):
+                continue
+            if self._rested_at.get(page) == page.url:
+                self._has_left = False
+                continue
+            deadline.restart()
+            if not await comes_back(page, self._is_away, lambda: deadline.is_paused):
+                self._has_left, self._rested_at[page] = False, page.url
+                if is_sign_in_form(page.url):
+                    raise self._signed_out(page.url, login)
+            deadline.restart()
+        has_left, self._has_left = self._has_left, False
+        return has_left
 
     def check_page(self, url: str, *, asked_for: str | None, is_read: bool) -> None:
         """Refuse to give a sign-in page as data, unless it is the latest page that a command asked for."""

@@ -19,10 +19,11 @@ from skillcell_server.policy.sign_in import is_sign_in_url
 from skillcell_server.policy.sites import Sites
 from skillcell_server.profiles.check import Keep, SignInTest, Verdict, check
 from skillcell_server.profiles.live_view import LiveView
+from skillcell_server.profiles.page_events import on_each_page
 from skillcell_server.profiles.plain import check_over_http
 from skillcell_server.profiles.settling import OpenRequests, despite_cancelling
 from skillcell_server.profiles.state import ProfileState
-from skillcell_server.profiles.transfer import capture, load, on_each_page
+from skillcell_server.profiles.transfer import capture, load
 from skillcell_server.profiles.vault import ProfileVault
 
 T = TypeVar("T")
@@ -38,12 +39,13 @@ def in_their_words(requester: Requester, english: str, portuguese: str) -> str:
 class SignInContext:
     """The person's browser. It may go to any public site, as identity providers need."""
 
-    def __init__(self, guarded: GuardedContext, loaded: ProfileState) -> None:
+    def __init__(self, guarded: GuardedContext, loaded: ProfileState, requester: Requester) -> None:
         self.guarded = guarded
         self.view = LiveView(guarded.context, guarded.keyboard)
         self.visited: set[str] = set()  # Registrable domains.
         self.requests = OpenRequests(guarded)
-        self._loaded = loaded
+        self._loaded, self._requester = loaded, requester
+        self._warned: set[str] = set()
         self._renewals: list[tuple[ProfileState, ProfileState]] = []
         on_each_page(guarded.context, lambda url: self.visited.add(registrable_domain(url)))
 
@@ -52,10 +54,30 @@ class SignInContext:
         return self.view.page is None or self.guarded.lost.is_set()
 
     async def state(self) -> ProfileState:
-        state = await capture(self.guarded.context, self._loaded, may_close_tabs=False)
+        state = await capture(
+            self.guarded.context,
+            self._loaded,
+            may_close_tabs=False,
+            by_person=True,
+            on_unkept=self._tell_of_unkept,
+        )
         for before, after in self._renewals:
             state = state.merged(before, after, overrule=False)
         return state
+
+    def _tell_of_unkept(self, origin: str, kinds: list[str]) -> None:
+        if origin not in self._warned:
+            self._warned.add(origin)
+            english = (
+                "{origin} keeps a {kinds} in IndexedDB, which cannot be saved and is left out. "
+                "If its sign-in needs that, runs will be signed out: sign in during each one, with `handoff`"
+            )
+            portuguese = (
+                "{origin} guarda um {kinds} no IndexedDB, que não pode ser salvo e fica de fora. "
+                "Se o login depender disso, as execuções ficarão sem login: entre em cada uma, com `handoff`"
+            )
+            words = in_their_words(self._requester, english, portuguese)
+            self._requester.warn(words.format(origin=origin, kinds=", ".join(kinds)))
 
     async def note_renewal(self, before: ProfileState, after: ProfileState) -> None:
         """A check runs on a copy, so the person's browser still holds the tokens that it spent."""
@@ -71,7 +93,7 @@ class SignInContext:
             if page and page.url.startswith("http") and sites.covers(page.url):
                 if is_sign_in_url(page.url) or await page.locator(_ASKS_FOR_CREDENTIALS).count():
                     return None
-                stored = await page.local_storage.items()
+                stored = await page.local_storage.items(), await page.session_storage.items()
                 return page.url, stored, await self.guarded.context.cookies(page.url)
         return None
 
@@ -81,7 +103,7 @@ class SignIns:
         self._vault = vault
         self._engine = engine
         self._approvals = approvals
-        self.views: dict[str, LiveView] = {}  # By the id of the run or login that waits.
+        self.views: dict[str, LiveView] = {}  # By the id of the run, browse or login that waits.
 
     async def check(
         self, requester: Requester, test: SignInTest, state: ProfileState, keep: Keep | None = None
@@ -94,7 +116,9 @@ class SignIns:
         self, requester: Requester, test: SignInTest, state: ProfileState
     ) -> Verdict:
         save = partial(self._vault.save, requester.slot, requester.id, overrule=False)
-        return await check_over_http(self._engine, test, state.part_for(test.rules.sites), save)
+        verdict = await check_over_http(self._engine, test, state.part_for(test.rules.sites), save)
+        # Only a browser can follow a provider's page that sends it back.
+        return await self.check(requester, test, verdict.state) if verdict.at_provider else verdict
 
     async def renew(self, requester: Requester, test: SignInTest, verdict: Verdict) -> ProfileState:
         """A signed-in state in place of a signed-out one, or the refusal SIGN_IN_NEEDED."""
@@ -156,8 +180,8 @@ class SignIns:
             guarded = (window and await self._window(requester, stack)) or await self._lease(self._engine)
             stack.callback(guarded.release)
             await load(guarded.context, state, requester.warn)
-            signing_in = SignInContext(guarded, state)
-            await signing_in.view.start()
+            signing_in = SignInContext(guarded, state, requester)
+            await signing_in.view.start(guarded.page)
             self.views[requester.id] = signing_in.view
             stack.callback(self.views.pop, requester.id)
             stack.callback(signing_in.view.close)

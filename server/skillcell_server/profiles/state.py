@@ -15,6 +15,7 @@ Item = dict[str, Any]  # A cookie or an origin's storage, in the shape of Playwr
 K = TypeVar("K")
 SESSION = -1
 CROSS_SITE_ANCESTOR = "_crHasCrossSiteAncestor"  # Playwright takes its absence for true.
+TAB_STORE = "sessionStorage"  # Ours: it is there only when it holds something.
 _STORES = ("localStorage", "indexedDB")
 _CREDENTIAL_NAME = re.compile(
     r"(?i)tok|auth|sess|jwt|refresh|access|credential|(?<![a-z])(s?sid|[ar]t)(?![a-z])"
@@ -84,6 +85,17 @@ class ProfileState:
     def part_for(self, sites: Sites) -> "ProfileState":
         return self.only(lambda key: key.belongs_to(sites))
 
+    def with_tab_storage(self, by_origin: Mapping[str, list[Item]]) -> "ProfileState":
+        """In place of the sessionStorage that it has."""
+        origins = {
+            item["origin"]: {name: part for name, part in item.items() if name != TAB_STORE}
+            for item in self.origins
+            if any(map(item.get, _STORES))
+        }
+        for origin, entries in by_origin.items():
+            origins.setdefault(origin, _empty_origin(origin))[TAB_STORE] = entries
+        return ProfileState.of(self.cookies, origins.values())
+
     def unexpired(self, now: float) -> "ProfileState":
         return self.only(lambda key: not 0 <= self.items[key].get("expires", SESSION) <= now)
 
@@ -116,7 +128,7 @@ class ProfileState:
         """With those of its own values that `after` has replaced, and that may be part of a sign-in."""
         values = self._values()
         for key, item in self.renewed_by(after)._values().items():
-            if key in values and _may_be_credential(item):
+            if key in values and may_be_credential(item):
                 values[key] = item
         return _of_values(values)
 
@@ -125,7 +137,7 @@ class ProfileState:
         for key, item in self.items.items():
             if key.is_cookie:
                 values[key, "", ""] = item
-            for store in () if key.is_cookie else _STORES:
+            for store in () if key.is_cookie else (*_STORES, TAB_STORE):
                 values |= {(key, store, each["name"]): each for each in item.get(store) or ()}
         return values
 
@@ -151,13 +163,15 @@ def _of_values(values: Mapping[ValueKey, Item]) -> ProfileState:
         if key.is_cookie:
             items[key] = value
         else:
-            items.setdefault(key, {"origin": key.place, **{each: [] for each in _STORES}})[store].append(
-                value
-            )
+            items.setdefault(key, _empty_origin(key.place)).setdefault(store, []).append(value)
     return ProfileState(items)
 
 
-def _may_be_credential(item: Item) -> bool:
+def _empty_origin(origin: str) -> Item:
+    return {"origin": origin, **{store: [] for store in _STORES}}
+
+
+def may_be_credential(item: Item) -> bool:
     if item.get("httpOnly") or "stores" in item:  # A database is kept whole or not at all.
         return True
     return bool(_CREDENTIAL_NAME.search(item["name"]) or _OPAQUE_VALUE.search(item["value"]))

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from playwright.async_api import BrowserContext, Error, Frame, Page
+from playwright.async_api import BrowserContext, Error
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.profiles.state import ProfileState
+from skillcell_server.profiles.tab_storage import load_tab_storage, tab_storage
+from skillcell_server.profiles.unkeepable import OnUnkept, drop_unkeepable
 
 _LOAD_SECONDS = 60
 _BUSY_PAGE_SECONDS = 3
@@ -17,12 +19,13 @@ _READ_SECONDS = 20
 
 async def load(context: BrowserContext, state: ProfileState, warn: Callable[[str], None]) -> None:
     """Into a context that has opened no page yet."""
-    storage: Any = {"cookies": [], "origins": state.origins}
+    storage: Any = {"cookies": [], "origins": state.with_tab_storage({}).origins}
     cookies: list[Any] = state.cookies
     try:
         async with asyncio.timeout(_LOAD_SECONDS):
-            if state.origins:
+            if storage["origins"]:
                 await context.set_storage_state(storage)
+            await load_tab_storage(context, state)
             if cookies and not await _accepts(context, cookies):
                 # The browser takes all or none, and one odd cookie should not sign its user out.
                 for cookie in cookies:
@@ -50,9 +53,24 @@ async def _accepts(context: BrowserContext, cookies: list[Any]) -> bool:
 
 
 async def capture(
-    context: BrowserContext, loaded: ProfileState, *, may_close_tabs: bool = True
+    context: BrowserContext,
+    loaded: ProfileState,
+    *,
+    may_close_tabs: bool = True,
+    by_person: bool = False,
+    on_unkept: OnUnkept = lambda _origin, _kinds: None,
 ) -> ProfileState:
     """What the context holds now. Where its storage cannot be read, that of `loaded` stands in."""
+    of_tabs = await tab_storage(context, loaded, whole=by_person)
+    held = await _read_somehow(context, loaded, may_close_tabs)
+    known = {item["origin"]: item.get("indexedDB") for item in loaded.origins}
+    for item in held.origins:
+        if item.get("indexedDB") and item["indexedDB"] != known.get(item["origin"]):
+            await drop_unkeepable(context, item, on_unkept)
+    return held.with_tab_storage(of_tabs)
+
+
+async def _read_somehow(context: BrowserContext, loaded: ProfileState, may_close_tabs: bool) -> ProfileState:
     with suppress(Error, TimeoutError):
         return await _read(context, _BUSY_PAGE_SECONDS if may_close_tabs else _READ_SECONDS)
     if may_close_tabs:  # A page that never rests cannot be asked; a fresh one can.
@@ -68,19 +86,3 @@ async def capture(
 async def _read(context: BrowserContext, seconds: float) -> ProfileState:
     held = await asyncio.wait_for(context.storage_state(indexed_db=True), seconds)
     return ProfileState.of(held["cookies"], held["origins"])
-
-
-def on_each_page(context: BrowserContext, arrived: Callable[[str], None]) -> None:
-    """Tell of every web page that a tab of this context shows from now on."""
-
-    def navigated(frame: Frame) -> None:
-        if frame.parent_frame is None and frame.url.startswith("http"):
-            arrived(frame.url)
-
-    def watch(page: Page) -> None:
-        page.on("framenavigated", navigated)
-        navigated(page.main_frame)
-
-    context.on("page", watch)
-    for page in context.pages:
-        watch(page)

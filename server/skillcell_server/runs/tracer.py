@@ -125,13 +125,22 @@ class Tracer:
             while sum(len(one.jpeg) for one in self._pictures) > _MOST_PICTURE_BYTES:
                 self._pictures.popleft().jpeg, self.is_cut = b"", True
 
+    @property
+    def _person_types(self) -> bool:
+        """In a handoff, where a page may send, log or show each key."""
+        return isinstance(self._session, BrowserSession) and self._session.state.shows_typing
+
     async def _picture(self) -> TracedPicture | None:
         session = self._session
         if not isinstance(session, BrowserSession) or not (tab := session.state.tabs.active):
             return None
         page, size = tab.page, tab.page.viewport_size
         with suppress(PlaywrightError, TimeoutError):
-            if size and page.url != "about:blank" and not session.state.guard.is_waiting:
+            if (
+                size
+                and page.url != "about:blank"
+                and not (session.state.guard.is_waiting or self._person_types)
+            ):
                 also = self._credentials.spellings()
                 async with asyncio.timeout(_BROWSER_SECONDS), session.state.secrets.hidden(page, also):
                     jpeg = await page.screenshot(
@@ -185,7 +194,7 @@ class Tracer:
                 self._learn(value.split()[-1])
         frame = frame_of(request)
         is_own = not (frame and foreign_url(frame, self._session.guarded.sites))
-        if is_own and request.url.startswith("http"):
+        if is_own and request.url.startswith("http") and not self._person_types:
             if len(self._requests) == MOST_ENTRIES:
                 del self._requests[next(iter(self._requests))]
                 self.is_cut = True
@@ -205,11 +214,12 @@ class Tracer:
 
     def _logged(self, message: ConsoleMessage) -> None:
         """Pages log their own state, tokens included, so only what went wrong is kept."""
-        if message.type == "error" and self._session.guarded.sites.covers(message.location["url"]):
+        is_kept = message.type == "error" and not self._person_types
+        if is_kept and self._session.guarded.sites.covers(message.location["url"]):
             self._messages.append(TracedMessage(time.time(), _whole_or_nothing(message.text)))
 
     def _threw(self, thrown: WebError) -> None:
-        if self._session.guarded.sites.covers(thrown.location["url"]):
+        if self._session.guarded.sites.covers(thrown.location["url"]) and not self._person_types:
             self._messages.append(TracedMessage(time.time(), _whole_or_nothing(thrown.error.message)))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import replace
+from functools import partial
 
 from skillcell.errors import Reason
 from skillcell_server.approvals.requests import ApprovalRequests
@@ -15,7 +16,9 @@ from skillcell_server.policy.consent import Question
 from skillcell_server.policy.gate import GateRules
 from skillcell_server.policy.requester import Requester
 from skillcell_server.policy.scopes import Scope
+from skillcell_server.policy.sites import shown_url
 from skillcell_server.profiles.check import SignInTest
+from skillcell_server.profiles.live_view import LiveView
 from skillcell_server.profiles.profiles import Profiles
 from skillcell_server.secrets.secret import Secret
 from skillcell_server.secrets.vault import SecretVault
@@ -84,8 +87,17 @@ class Sessions:
                 else PlainSession(SessionState(guarded, options), audit, profile)
             )
             owner.session = session
+            session.ask_for_handoff = partial(self._hand_off, owner)
             session.on_close = held.pop_all()
             return session
+
+    async def _hand_off(self, owner: SessionOwner, message: str, url: str, view: LiveView) -> None:
+        views, requester = self._profiles.sign_ins.views, owner.requester
+        views[requester.id] = view
+        try:
+            await self._approvals.ask(requester, Question("handoff", "handoff", message, shown_url(url)))
+        finally:
+            del views[requester.id]
 
     def _options(
         self, owner: SessionOwner, plan: SessionPlan, secrets: Mapping[str, Secret]

@@ -20,9 +20,6 @@ from skillcell_server.session.session import Session
 class PlainSession(Session[SessionState, HttpCall]):
     _page_url = ""  # Of the last `fetch`. A `download` leaves the page as it is.
 
-    async def finish(self) -> None:
-        await self.state.guard.finish()
-
     @asynccontextmanager
     async def _prepared(self, row: Row, command: Command, files: Files) -> AsyncIterator[HttpCall]:
         state = self.state

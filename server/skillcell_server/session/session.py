@@ -12,7 +12,7 @@ from skillcell_server.browser.commands.call import Call, PageState
 from skillcell_server.browser.commands.command import Command, Files, Reply
 from skillcell_server.browser.commands.http_call import HttpCall, SessionState
 from skillcell_server.browser.commands.options import SessionOptions
-from skillcell_server.browser.commands.row import Acts, Composes, Does, Navigates, Row, Trait
+from skillcell_server.browser.commands.row import Acts, Composes, Does, HandsOff, Navigates, Row, Trait
 from skillcell_server.browser.commands.steps import Steps
 from skillcell_server.browser.commands.table import look_up
 from skillcell_server.browser.engine import GuardedContext
@@ -24,8 +24,10 @@ from skillcell_server.policy.scopes import Scope, require_scope
 from skillcell_server.policy.site_rules import checked_url
 from skillcell_server.profiles.profiles import ProfileUse
 from skillcell_server.session.audit import Audit
-from skillcell_server.session.guarding import under_guard, wait_for_held_writes
-from skillcell_server.session.replies import redacted_error, redacted_reply
+from skillcell_server.session.guarding import require_no_lost_write, under_guard, wait_for_held_writes
+from skillcell_server.session.handoff import AskForHandoff, Handoff, nobody_takes_over
+from skillcell_server.session.replies import redacted, redacted_error, redacted_reply
+from skillcell_server.session.walls import minding_walls, require_no_wall, uses_page, wall_in_tab
 
 _ERROR_PAGE_SECONDS = 3
 
@@ -42,8 +44,10 @@ class Session(ABC, Generic[_State, _Call]):
         self.state = state
         self.redact = state.redactor.text
         self.on_close = AsyncExitStack()
+        self.ask_for_handoff: AskForHandoff = nobody_takes_over
         self._profile = profile
         self._turn = asyncio.Lock()
+        self._wall: SkillcellError | None = None  # The latest, unless something has been read since.
 
     async def perform(self, command: Command, files: Files) -> Reply:
         """Scope, site, request guard, gate, handler and redaction, all under the audit."""
@@ -53,8 +57,14 @@ class Session(ABC, Generic[_State, _Call]):
             require_scope(row.name, row.scope, options.scopes, read_only=options.read_only)
             if playback := self.guarded.network.playback:
                 playback.note_given(command.args)
-            async with self._turn, self._prepared(row, command, files) as call:
-                reply = await self._carry_out(row, call, command.tab_id, position)
+            try:
+                async with self._turn, self._prepared(row, command, files) as call:
+                    reply = await self._carry_out(row, call, command.tab_id, position)
+            except SkillcellError as error:
+                self._wall = error if error.reason is Reason.BOT_WALL else self._wall
+                raise
+            if uses_page(row) or row.without_browser or isinstance(row.does, HandsOff):
+                self._wall = None
             if self._profile:
                 url, read = call.notes.fetched or (call.notes.opened, state.url)
                 self._profile.check_page(
@@ -63,9 +73,12 @@ class Session(ABC, Generic[_State, _Call]):
             self.audit.note_status(call.notes.status)
             return reply
 
-    @abstractmethod
     async def finish(self) -> None:
         """At a run's end: waits for held writes, and raises a refusal even if the script ignored it."""
+        await self.state.guard.finish()
+        wall, self._wall = self._wall, None
+        if wall:
+            raise wall
 
     async def recording(self) -> bytes:
         return await self.guarded.recording(self.redact)
@@ -106,7 +119,10 @@ class BrowserSession(Session[PageState, Call]):
 
     async def finish(self) -> None:
         await wait_for_held_writes(self.state)
-        await self.state.guard.finish()
+        await super().finish()
+        if (tab := self.state.tabs.active) and (wall := await wall_in_tab(self.state, tab, quick=True)):
+            raise redacted(wall, self.state)
+        await self._after_round_trips()
         await self.guarded.memory.check()
 
     async def close(self) -> None:
@@ -119,9 +135,8 @@ class BrowserSession(Session[PageState, Call]):
         step = await self.steps.begin(row, call, tab_id)
         call.notes.opened = _require_site(does, call)
         await self.state.overrides.apply(call.tab)
-        gate_then_handler = partial(self._through_gate, row, does, call, position)
         loads = call.tab.loads
-        text = await under_guard(call, does, position, gate_then_handler)
+        text = await self._under_guards(row, does, call, position)
         if call.tab.loads > loads and not call.notes.fetched:
             call.notes.status = call.tab.status
         # The entered frame may have moved to another site while it was being read.
@@ -132,8 +147,31 @@ class BrowserSession(Session[PageState, Call]):
         await self.steps.report(step, call, reply)
         return reply
 
+    async def _under_guards(self, row: Row, does: Does, call: Call, position: int) -> str:
+        if isinstance(does, HandsOff):
+            return await does.handler(call, partial(self._hand_over, call.tab))
+        await self._after_round_trips()
+        async with minding_walls(row, does, call):
+            text = await under_guard(
+                call, does, position, partial(self._through_gate, row, does, call, position)
+            )
+        if await self._after_round_trips(call.notes.opened) and isinstance(does, Acts):
+            require_no_lost_write(self.state)
+        return text
+
+    async def _hand_over(self, tab: Tab, message: str) -> None:
+        await Handoff(self.state, tab).carry_out(message, self.ask_for_handoff)
+        await wait_for_held_writes(self.state)
+
+    async def _after_round_trips(self, asked_for: str | None = None) -> bool:
+        """True if a tab has been to its sign-in and back."""
+        if not self._profile:
+            return False
+        return await self._profile.round_trips(asked_for, self.state.deadline)
+
     async def _through_gate(self, row: Row, does: Does, call: Call, position: int) -> str:
         state = self.state
+        assert not isinstance(does, HandsOff)
         if isinstance(does, Composes):
             return await does.handler(call, partial(self._perform_within, call, position))
         if isinstance(does, Acts) and await state.secrets.unselect(call.tab.page):
@@ -163,6 +201,9 @@ class BrowserSession(Session[PageState, Call]):
         text = await under_guard(call, does, position, partial(self._through_gate, row, does, call, position))
         if refusal := self.guarded.take_refusal():
             raise refusal
+        await self._after_round_trips(call.args.get("URL"))
+        if "--any-status" not in outer.args:
+            await require_no_wall(self.state, call.tab)
         if self._profile:
             self._profile.check_page(call.tab.page.url, asked_for=call.args.get("URL"), is_read=True)
         return text

@@ -234,6 +234,10 @@ class Browser:
         """Work within an iframe from now on, or with "main" in the page again."""
         return self.command("frame", *words)
 
+    def handoff(self, message: str | None = None) -> str:
+        """Wait while a person finishes a step, such as a captcha, in the live view."""
+        return self.command("handoff", message)
+
     # Reading
 
     def url(self) -> str:

@@ -271,6 +271,8 @@ export class Browser {
   closeTab = (tab?: number) => this.command("closetab", tab);
   /** Work within an iframe from now on, or with "main" in the page again. */
   frame = (...words: Word[]) => this.command("frame", ...words);
+  /** Wait while a person finishes a step, such as a captcha, in the live view. */
+  handoff = (message?: string) => this.command("handoff", message);
 
   // Reading
 

@@ -1,4 +1,4 @@
-"""Finds the live view of a sign-in request, at this replica or at the one that holds it."""
+"""Finds the live view of a sign-in or a handoff, at this replica or at the one that holds it."""
 
 import math
 from collections.abc import AsyncGenerator, Callable, Sequence
@@ -31,7 +31,7 @@ _FARTHEST_PIXEL = 100_000
 
 class LiveViewLink(Protocol):
     def frames(self) -> AsyncGenerator[ViewFrame, None]:
-        """The current picture, then each newer one, until the sign-in is over."""
+        """The current picture, then each newer one, until the request is over."""
 
     async def send(self, event: ViewInput) -> None: ...
 
@@ -62,7 +62,7 @@ class LiveViews:
         self._view_of = view_of
 
     async def watch(self, operator: Operator, approval_id: str) -> AsyncGenerator[ViewFrame, None]:
-        request = await self._sign_in(operator, approval_id)
+        request = await self._pending(operator, approval_id)
         if self._peers.is_here(request.replica):
             async with aclosing(self._view(request).frames()) as frames:
                 async for frame in frames:
@@ -81,7 +81,7 @@ class LiveViews:
                 "The input for the live view is empty, too long or out of range",
                 "See ViewInput in console.proto",
             )
-        request = await self._sign_in(operator, approval_id)
+        request = await self._pending(operator, approval_id)
         if self._peers.is_here(request.replica):
             view = self._view(request)
             for event in inputs:
@@ -91,10 +91,10 @@ class LiveViews:
             wanted = DriveViewRequest(approval_id=approval_id, inputs=inputs)
             await ConsoleServiceStub(channel).DriveView(wanted, metadata=operator.metadata)
 
-    async def _sign_in(self, operator: Operator, approval_id: str) -> Request:
+    async def _pending(self, operator: Operator, approval_id: str) -> Request:
         require_unlimited_operator(operator.caller)
         request = await self._approvals.find(operator.caller, approval_id)
-        if request is None or (request.kind, request.state) != ("sign_in", "pending"):
+        if request is None or request.kind not in ("sign_in", "handoff") or request.state != "pending":
             raise _no_view(approval_id)
         return request
 

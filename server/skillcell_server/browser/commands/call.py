@@ -30,6 +30,7 @@ from skillcell_server.browser.page.request_log import RequestLog
 from skillcell_server.browser.page.secret_guard import SecretGuard
 from skillcell_server.browser.page.started_downloads import StartedDownloads
 from skillcell_server.browser.page.tabs import Tab, Tabs
+from skillcell_server.browser.page.wall_watch import WallWatch
 from skillcell_server.secrets.marking import JsonText
 from skillcell_server.secrets.redaction import Redactor
 from skillcell_server.secrets.secret import Secret
@@ -55,6 +56,9 @@ class PageState(SessionState):
         self.request_log = RequestLog(context, guarded.sites, options.max_reply_bytes)
         self.logins = HttpLogins()
         self.pending = PendingRequests(context)
+        self.walls = WallWatch(context)
+        self.shows_typing = False
+        """A page may show what a person has typed, and it has not been masked yet."""
         self.extracted: tuple[dict[str, Any], str] | None = None
         """The latest result of `extract` or `details`, and its page's URL."""
         self.stale_because = ""
@@ -72,7 +76,7 @@ class PageState(SessionState):
     async def failure_screenshot(self) -> bytes | None:
         """A PNG of the active tab, unless it is blank or cannot be drawn."""
         with suppress(PlaywrightError):
-            if (tab := self.tabs.active) and tab.page.url != "about:blank":
+            if (tab := self.tabs.active) and tab.page.url != "about:blank" and not self.shows_typing:
                 async with self.secrets.hidden(tab.page):
                     return await tab.page.screenshot(caret="initial", timeout=_FAILURE_SCREENSHOT_MS)
         return None

@@ -56,7 +56,18 @@ class Composes:
     handler: Callable[[Call, Perform], Awaitable[str]]
 
 
-Does = Reads | Configures | Navigates | Acts | Composes
+HandOver = Callable[[str], Awaitable[None]]
+"""Shows a person the message and the page, and returns when they are done."""
+
+
+@dataclass(frozen=True)
+class HandsOff:
+    """A person acts in its place, so nothing that the page sends is put down to the command."""
+
+    handler: Callable[[Call, HandOver], Awaitable[str]]
+
+
+Does = Reads | Configures | Navigates | Acts | Composes | HandsOff
 
 
 class Trait(Flag):

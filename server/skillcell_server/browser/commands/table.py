@@ -14,6 +14,7 @@ from skillcell_server.browser.commands import (
     downloads,
     expecting,
     fetching,
+    handing_off,
     lists,
     logs,
     navigation,
@@ -26,6 +27,7 @@ from skillcell_server.browser.commands.row import (
     Acts,
     Composes,
     Configures,
+    HandsOff,
     Navigates,
     Reads,
     Row,
@@ -170,6 +172,9 @@ TABLE = (
         _CONTENT | Trait.ALL_TABS, without_browser=expecting.expect_reply),
     Row(_READ, "dialog-dismiss", Configures(configuring.dismiss_dialogs),
         "Dismisses dialogs from now on, asking nobody"),
+    Row(_READ, "handoff [MESSAGE...]", HandsOff(handing_off.handoff),
+        "Waits while a person finishes a step, such as a captcha, in the live view: `Resumed at URL`. See "
+        "[Handoff](handoff.md)"),
 
     Row(_WRITE, "click SELECTOR [--button NAME]", Acts(pointer.click),
         "`Clicked S → now at URL`. On an option, it selects it. The button is `left`, `right` or `middle`",
@@ -230,7 +235,7 @@ _INSTEAD = {
     "skill": "one skill cannot run another; copy the code that it needs into its own folder",
     "cookie-import": "ask your user to run `skillcell profile import FILE`, and put `login:` in SKILL.md",
     "cookie-import-browser": "ask your user to run `skillcell login URL`, and put `login:` in SKILL.md",
-    "handoff": "put `login:` in SKILL.md, and the user is asked to sign in when needed",
+    "resume": "`handoff` returns by itself, once the person says that they are done",
 }
 
 

@@ -20,6 +20,9 @@ class Clipboard:
         # timers.js comes along, since each script of its own costs every session a round trip.
         await context.add_init_script(script("copy") + script("timers"))
 
+    def empty(self) -> None:
+        self._copied = "{}"
+
     def texts(self) -> dict[str, str]:
         """Text by media type."""
         if self._copied is None:

@@ -17,6 +17,7 @@ from skillcell.errors import CHECK_BEFORE_REPEATING, Reason, SkillcellError
 from skillcell_server.browser.engine.connections import Connections
 from skillcell_server.browser.engine.cookie_stores import CookieStore
 from skillcell_server.browser.engine.session_network import SessionNetwork
+from skillcell_server.browser.network.client_certificates import AFTER_A_HANG_UP, certificate_wanted
 from skillcell_server.browser.network.connection_errors import unreachable
 from skillcell_server.browser.network.interception import OnAnswer, Outgoing
 from skillcell_server.browser.recording.recorder import Recorder
@@ -28,6 +29,7 @@ from skillcell_server.policy.sites import shown_url, web_target
 from skillcell_server.policy.write import read_write
 
 _MAX_REDIRECTS = 20
+_HANG_UPS = (aiohttp.ClientOSError, aiohttp.ClientConnectionResetError, aiohttp.ServerDisconnectedError)
 _LARGE_REQUEST_BYTES = 10_000  # Below this, handing it to a thread costs more than reading it.
 _LAST_ANSWER_SECONDS = 8  # Within the time that a revoke waits.
 
@@ -128,6 +130,10 @@ class Fetcher:
             if unsent := self._connections.failure_before_sending(url, error):
                 raise unsent from None
             cause = error.message if isinstance(error, aiohttp.ClientResponseError) else str(error)
+            if wanted := certificate_wanted(cause, shown_url(str(url))):
+                raise wanted from None
+            if url.scheme == "https" and type(error) in _HANG_UPS:
+                cause += AFTER_A_HANG_UP
             failure = unreachable(shown_url(str(url)), cause or "it stopped answering")
             if request.method != "GET" and not isinstance(error, aiohttp.ClientConnectorError):
                 failure = SkillcellError(failure.reason, failure.message, CHECK_BEFORE_REPEATING)

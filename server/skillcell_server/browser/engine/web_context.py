@@ -11,6 +11,7 @@ from skillcell_server.browser.engine.options import NetworkRules
 from skillcell_server.browser.engine.session_network import SessionNetwork
 from skillcell_server.browser.network.egress import Egress
 from skillcell_server.browser.recording.recorder import Recorder
+from skillcell_server.policy.bot_walls import wall_in
 
 _USER_AGENT = f"Mozilla/5.0 (compatible; skillcell/{__version__})"
 
@@ -27,6 +28,10 @@ class WebContext:
         self._recorder = Recorder(jar.cookies, network.reports.warn) if network.rules.record else None
         self._fetcher = Fetcher(jar, network, self._recorder, identity)
 
+    @property
+    def recorder(self) -> Recorder | None:
+        return self._recorder
+
     def take_refusal(self) -> SkillcellError | None:
         """Why a page or a download was just stopped, once."""
         refusal, self.network.reports.refusal = self.network.reports.refusal, None
@@ -40,7 +45,11 @@ class WebContext:
     async def send(self, request: FetchRequest, max_bytes: int, judge: JudgeWrite) -> Fetched:
         if self._released:
             raise SkillcellError(Reason.CANCELLED, "The run has ended")
-        return await self._fetcher.send(request, max_bytes, judge)
+        fetched = await self._fetcher.send(request, max_bytes, judge)
+        headers = {name.lower(): value for name, value in fetched.headers}
+        if wall := wall_in(fetched.status, headers, fetched.body):
+            raise wall.error(fetched.url, in_page=False)
+        return fetched
 
     async def recording(self, redact: Callable[[str], str]) -> bytes:
         """A HAR file of all so far, without cookies or credentials. `redact` removes the run's secrets."""

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from urllib.parse import urljoin
 
 from playwright.async_api import Error as PlaywrightError
 
@@ -70,7 +71,7 @@ class RequestGuard:
         self._judging: set[asyncio.Task[None]] = set()
         self._deliveries = Deliveries(self.journal, warn)
         self._refused: SkillcellError | None = None
-        self._closed = False
+        self._closed = self._is_lifted = False
         self._pages = None if tabs is None else TabPages(tabs)
         guarded.network.guard = self
 
@@ -91,6 +92,15 @@ class RequestGuard:
             raise
         finally:
             self._command = outer
+
+    @contextmanager
+    def lifted(self) -> Iterator[None]:
+        """For what a person does. Of their writes, only the method and the site are kept."""
+        self._is_lifted = True
+        try:
+            yield
+        finally:
+            self._is_lifted = False
 
     async def wait_for_answers(self) -> bool:
         """Waits for the person, and then for the site. Raises a refusal. True if a held write went."""
@@ -136,6 +146,10 @@ class RequestGuard:
     async def judge_write(self, outgoing: Outgoing, request: PausedRequest, send: Send) -> None:
         assert self._pages
         write = outgoing.write
+        if self._is_lifted:
+            if await send(None):
+                self._on_write(JournalEntry(None, request.method, urljoin(write.url, "/"), fate=Fate.PERSON))
+            return
         facts = self._facts_now(by_command=self._is_own(request), is_beacon=request.kind in _BEACONS)
         page_url = self._pages.of(request)
         # A page that is unloading shares its tab with the next, but still names its own origin.

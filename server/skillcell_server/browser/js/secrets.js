@@ -179,3 +179,19 @@ questions.showSecrets = () => {
   dotted = null;
   return wasHiding;
 };
+
+// The fields into which a person types during a handoff. They get their dots only when it ends.
+const personsFields = new Set();
+
+questions.personTypes = () => {
+  const field = focusedElement();
+  if (isTextInput(field) || matches(field, "textarea") || field.isContentEditable === true) personsFields.add(field);
+};
+questions.personsValues = () => [...personsFields].map((field) => field.value ?? field.textContent);
+questions.personLeaves = () => {
+  // A page may spread a pasted code over a row of boxes.
+  const isBox = (field) => field.maxLength === 1;
+  const boxes = [...personsFields].some(isBox) ? findAll(document, "input").filter(isBox) : [];
+  [...personsFields, ...boxes].forEach(keepSecret);
+  personsFields.clear();
+};

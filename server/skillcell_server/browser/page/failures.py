@@ -7,6 +7,7 @@ from playwright.async_api import Page
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.network.client_certificates import certificate_wanted
 
 _MAX_CAUSE_LENGTH = 300
 _BAD_SELECTOR = re.compile(
@@ -89,6 +90,8 @@ def explain(command: str, error: PlaywrightError, message: str) -> SkillcellErro
         )
     if cause.startswith("Unknown key"):
         return SkillcellError(Reason.BAD_USAGE, cause, "keys are named like Enter, ArrowDown, a or Shift+Tab")
+    if wanted := certificate_wanted(cause):
+        return wanted
     if "Download is starting" in cause:
         return failed("That URL is a download and not a page", "fetch it with `download URL`")
     if cause.startswith("net::ERR_") and not cause.startswith("net::ERR_ABORTED"):

@@ -2,8 +2,8 @@
 
 import asyncio
 import base64
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from playwright.async_api import BrowserContext, Page, Request, Response
@@ -49,6 +49,14 @@ class RequestLog:
         if self._wanted is not None:
             self._context.remove_listener("response", self._arrived)
         self._wanted = None
+
+    @contextmanager
+    def unwatched(self) -> Iterator[None]:
+        wanted, self._wanted = self._wanted, None
+        try:
+            yield
+        finally:
+            self._wanted = wanted
 
     async def captured(self, redactor: Redactor) -> list[dict[str, Any]]:
         if self._reading:

@@ -23,6 +23,7 @@ from skillcell_server.secrets.credentials import Credentials
 MAX_BODY_BYTES = 32 * 2**20
 MAX_TOTAL_BYTES = 64 * 2**20  # As base64, this still fits the limit on files that a run is given.
 MAX_REQUESTS = 10_000
+_MOST_SET_ASIDE = 1000
 _READ_SECONDS = 10
 
 
@@ -31,8 +32,12 @@ class _PendingEntry:
     started: datetime = field(default_factory=lambda: datetime.now(UTC))
     exchange: Exchange | None = None
     events: bytearray | None = None  # Of a stream, as they come.
+    is_page: bool = False  # Of the tab that a person has.
+    as_get: bool = False
 
     def so_far(self) -> Exchange | None:
+        if self.exchange and self.as_get:
+            return replace(self.exchange, method="GET", sent_type="", sent=None)
         if self.exchange is None or self.events is None:
             return self.exchange
         return replace(self.exchange, body=bytes(self.events))
@@ -50,6 +55,8 @@ class Recorder:
         self._credentials = Credentials()
         self._unread: dict[str, Exchange] = {}  # Heads of navigations, any of which may turn into a download.
         self._bytes = 0
+        self._aside: list[_PendingEntry] = []
+        self._persons_tab: Page | None = None
         self._streams = EventStreams(self._has_room)
 
     async def start(self, first_tab: Page) -> None:
@@ -81,6 +88,32 @@ class Recorder:
         if self._has_room(exchange.url, len(exchange.body)):
             self._entries.append(_PendingEntry(exchange=exchange))
 
+    def set_aside(self, tab: Page) -> None:
+        """A person has this tab. What is sent from now on is left out, unless `keep_last_page` takes it."""
+        self._persons_tab = tab
+
+    def drop_set_aside(self) -> None:
+        """The person types, and a page may send each key."""
+        self._aside = []
+
+    def keep_last_page(self, ending_url: str) -> None:
+        """The page that the person came to, without the form that led there, and a redirect to it."""
+        shown = [
+            (index, answer.url)
+            for index, entry in enumerate(self._aside)
+            if entry.is_page and (answer := entry.exchange) and answer.status not in (*REDIRECTS, 204, 205)
+        ]
+        ending, kept = Exchange("GET", ending_url, 204, "No Content", (), b""), []
+        if shown:
+            index, url = shown[-1]
+            ending = replace(ending, status=303, status_text="See Other", headers=(("location", url),))
+            kept = self._aside[index:]
+            kept[0].as_get = True
+        self._entries += [*kept, _PendingEntry(exchange=ending)]
+
+    def end_setting_aside(self) -> None:
+        self._aside, self._persons_tab = [], None
+
     async def har(self, redact: Callable[[str], str]) -> bytes:
         if self._reads:
             await asyncio.wait(self._reads, timeout=_READ_SECONDS)
@@ -110,7 +143,12 @@ class Recorder:
             self._read(self._note_cookies())
         if request.url.startswith("http") and self._has_room(request.url, 0):
             self._open[request] = entry = _PendingEntry()
-            self._entries.append(entry)
+            if tab := self._persons_tab:
+                with suppress(Error):  # A pop-up's first request has no frame.
+                    entry.is_page = request.is_navigation_request() and request.frame is tab.main_frame
+                self._aside = [*self._aside[-_MOST_SET_ASIDE:], entry]
+            else:
+                self._entries.append(entry)
         self.note_sent(request.headers)
 
     def _answered(self, response: Response) -> None:
@@ -143,7 +181,7 @@ class Recorder:
 
     def keep_download(self, download: Download, redirects: list[tuple[str, str]]) -> asyncio.Task[None]:
         """A file that a page saves has no body among the network's events, and often no request."""
-        return self._read(self._read_download(download, redirects))
+        return self._read(asyncio.sleep(0) if self._persons_tab else self._read_download(download, redirects))
 
     def _read(self, reading: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(reading)

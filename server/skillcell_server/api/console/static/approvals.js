@@ -25,6 +25,10 @@ export function question(asked) {
       return asked.digest
         ? t("{skill} needs you to sign in", values)
         : t("Sign in for the profile {name}", values);
+    case "handoff":
+      return asked.name
+        ? t("{skill} needs your help, and says {name}", values)
+        : t("{skill} needs you to finish a step", values);
     case "profile":
       return t("{skill} wants to use your profile {name}", values);
     case "write":
@@ -49,6 +53,7 @@ export function answerButton(selector, label, id, answer, afterwards) {
     else if (answer === "block") notify(t("Blocked. Nothing was sent."));
     else if (approval.state === "lapsed") notify(t("Granted for next time. Nothing was done now."));
     else if (approval.kind === "sign_in") notify(t("Checking the sign-in…"));
+    else if (approval.kind === "handoff") notify(t("Handed back."));
     else if (grant?.browse_id) notify(t("Approved until the browse closes."));
     else notify(grant ? t("Approved, and granted from now on.") : t("Approved."));
     document.querySelector("main").focus({ preventScroll: true });
@@ -75,6 +80,7 @@ function answers(asked) {
   const deny = (label) => answerButton("button.danger", label, asked.id, "deny");
   switch (asked.kind) {
     case "sign_in":
+    case "handoff":
       return [
         h("a.button.primary", { href: `#request/${asked.id}` }, t("Open the live view")),
         deny(t("Give up")),
@@ -135,6 +141,7 @@ function waitingCard(asked) {
     action: t("Action"),
     write: t("Held request"),
     sign_in: t("Sign-in"),
+    handoff: t("Handoff"),
     profile: t("Profile"),
     proposal: t("Proposal"),
   };

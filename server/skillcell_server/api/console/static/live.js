@@ -1,4 +1,4 @@
-// The browser in which a person signs in: its pictures come in, and the mouse and keyboard go out.
+// The browser of a sign-in or a handoff: its pictures come in, and the mouse and keyboard go out.
 
 import { get, newestLines } from "./api.js";
 import { answerButton, question, showTimeLeft } from "./approvals.js";
@@ -75,7 +75,11 @@ function remoteBrowser(id) {
   return { element, watch, close: () => closing.abort() };
 }
 
-function ending({ state, answered_by }) {
+function ending({ kind, state, answered_by }) {
+  if (kind === "handoff")
+    return state === "approved"
+      ? empty(t("Thank you"), t("The command that asked goes on. You can close this tab."))
+      : empty(t("This handoff has stopped"), t("The command that asked says why."));
   if (state === "denied") return empty(t("You gave up on this sign-in"), t("Nothing was saved."));
   if (state !== "approved")
     return empty(t("This sign-in has stopped"), t("The command that asked says why."));
@@ -93,7 +97,7 @@ export function liveView(id) {
 
   async function update({ waiting, now }) {
     const asked = waiting.find((other) => other.id === id);
-    if (asked && asked.kind !== "sign_in") return location.replace("#approvals");
+    if (asked && !["sign_in", "handoff"].includes(asked.kind)) return location.replace("#approvals");
     if (asked) {
       if (!browser) start(asked);
       showTimeLeft(left, asked, now);
@@ -111,6 +115,7 @@ export function liveView(id) {
   }
 
   function start(asked) {
+    const isHandoff = asked.kind === "handoff";
     browser = remoteBrowser(id);
     fill(
       body,
@@ -118,12 +123,14 @@ export function liveView(id) {
         "div.heading-row",
         heading(
           question(asked),
-          t("Click the page and type. Esc gives the keyboard back. The skill sees none of this."),
+          isHandoff
+            ? t("What you do here reaches the site with no question. The skill goes on from where you leave it.")
+            : t("Click the page and type. Esc gives the keyboard back. The skill sees none of this."),
         ),
         h(
           "div.buttons",
           left,
-          answerButton("button.primary", t("I have signed in"), id, "approve"),
+          answerButton("button.primary", isHandoff ? t("Done, go on") : t("I have signed in"), id, "approve"),
           answerButton("button.danger", t("Give up"), id, "deny"),
         ),
       ),

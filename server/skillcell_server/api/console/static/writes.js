@@ -17,6 +17,7 @@ const FATES = {
   "gate": t("covered by a yes to the action"),
   "approved": t("approved"),
   "granted": t("granted"),
+  "person": t("by a person, in a handoff"),
   "beacon": t("a beacon"),
   "third-party": t("to a third party"),
   "blocked": t("blocked"),

@@ -1,0 +1,37 @@
+"""When a session may be handed to a person."""
+
+from urllib.parse import urljoin
+
+from skillcell.errors import Reason, SkillcellError
+from skillcell_server.policy.url_credentials import split_credentials
+
+LONGEST_MESSAGE = 300
+
+
+def checked_message(given: str) -> str:
+    message = " ".join(given.split())
+    if len(message) > LONGEST_MESSAGE:
+        raise SkillcellError(
+            Reason.BAD_USAGE,
+            f"The message of `handoff` has at most {LONGEST_MESSAGE} characters",
+            "say in one sentence what the person should do",
+        )
+    return message
+
+
+def require_may_hand_off(page_url: str, *, after_script: bool) -> None:
+    if after_script:
+        raise SkillcellError(
+            Reason.COMMAND_NOT_ALLOWED,
+            "`handoff` is refused after a script, which could read what the person types, or act for them",
+            "hand off before the first `js`, `eval` or `load-html`",
+        )
+    if not page_url.startswith("http"):
+        raise SkillcellError(
+            Reason.BAD_USAGE, "`handoff` has no page to show the person", "open one first, with `goto`"
+        )
+
+
+def ending_url(page_url: str) -> str:
+    """Under this address, which is never requested, a recording says where a handoff from that page ended."""
+    return urljoin(split_credentials(page_url)[0], "/.skillcell/handoff")
