@@ -123,6 +123,11 @@ def test_a_run_with_no_browser_names_its_last_answer(cli, make_site):
     assert facts(done.err)["page"] == f"{site.url('/api')} (HTTP 404)"
     assert b'"status": 404' in zipfile.ZipFile(cli.cwd / "t.zip").read("trace.trace")
 
+    script = f'from _lib.browse_client import over_http\nover_http().goto("{site.url()}")\nsys.exit(1)'
+    cli("run", write_skill(cli, script, front="browser: false"), "--trace", "t.zip")
+    sent_by = f'"file": "script.py", "line": {FIRST_LINE}'
+    assert sent_by.encode() in zipfile.ZipFile(cli.cwd / "t.zip").read("trace.trace")
+
 
 def test_only_the_newest_screenshots_are_kept_and_no_other_file_goes(tmp_path):
     settings = {"home": str(tmp_path / "home")}

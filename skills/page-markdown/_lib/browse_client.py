@@ -100,10 +100,13 @@ def _each(flag: str, values: Sequence[str]) -> list[Word]:
 
 def _origin() -> str:
     """The skill's own line that sends a command, for a failure's report and for traces."""
+    skill = __file__.rpartition("_lib/")[0]
     frame: Any = sys._getframe()
-    while frame and not {"_lib", "_vendor"}.isdisjoint(frame.f_code.co_filename.split("/")):
-        frame = frame.f_back
-    return f"{frame.f_code.co_filename}:{frame.f_lineno}" if frame else ""
+    while frame := frame.f_back:
+        file = frame.f_code.co_filename
+        if file.startswith(skill) and not file.startswith((f"{skill}_lib/", f"{skill}_vendor/")):
+            return f"{file}:{frame.f_lineno}"
+    return ""
 
 
 class _Link:

@@ -277,7 +277,10 @@ async def _find_frame(call: Call) -> Frame:
         raise failed(f"{selector} is not a frame", "select the <iframe> itself")
     name, part = call.args.get("--name"), call.args["--url"]
     seconds = call.state.options.element_seconds
-    for _ in range(round(seconds * 10) + 1):
+    for left in range(round(seconds * 10), -1, -1):
+        if not left:  # A page that is stalled has yet to tell of its frames.
+            with suppress(PlaywrightError):
+                await call.tab.page.title()
         for one in call.tab.page.frames:
             url = call.state.redactor.text(one.url)  # Or parts could spell out a secret in it.
             if one.parent_frame and (one.name == name if name is not None else part in url):
