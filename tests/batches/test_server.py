@@ -101,21 +101,21 @@ def test_only_a_shared_session_passes_from_one_input_to_the_next(
 
 def test_a_bad_input_stops_no_other_and_results_keep_their_order(client):
     script = """
-        time.sleep({"0": 0.3, "3": 100}.get(ARGS["n"], 0))
+        time.sleep(0.3 if ARGS["n"] == "0" else 0)
         sys.exit(3) if ARGS["n"] == "2" else print(ARGS["n"])
     """
     ref = skill(script, front=f"{PLAIN}\nargs: [{{name: n, type: integer}}]")
-    inputs = [{"n": 0}, {"n": "x"}, {"n": 2}, "n=1", {"n": 3}, {"n": "\ud800"}, ["n=5"], {"n": 6}]
-    results = list(client.run_each(ref, inputs, jobs=2, timeout=1.5))
+    inputs = [{"n": 0}, {"n": "x"}, {"n": 2}, "n=1", {"n": "\ud800"}, ["n=5"], {"n": 6}]
+    results = list(client.run_each(ref, inputs, jobs=2))
     assert [result.args for result in results] == inputs
     assert [result.json() for result in results if result.ok] == [0, 5, 6]
-    assert reasons(results)[1:6] == [
-        "BAD_ARGUMENT",
-        "SCRIPT_FAILED",
-        "BAD_ARGUMENT",
-        "TIMED_OUT",
-        "BAD_ARGUMENT",
-    ]
+    assert reasons(results)[1:5] == ["BAD_ARGUMENT", "SCRIPT_FAILED", "BAD_ARGUMENT", "BAD_ARGUMENT"]
+
+
+@pytest.mark.slow
+def test_each_input_has_its_own_timeout(client):
+    results = client.run_each(skill("time.sleep(100)", front=PLAIN), numbered(2), timeout=0.2)
+    assert reasons(results) == ["TIMED_OUT"] * 2
 
 
 def test_what_no_input_could_pass_fails_the_call(client):
@@ -154,10 +154,10 @@ def test_a_failing_source_costs_no_result_and_a_dirty_cell_is_replaced(client):
 @pytest.mark.slow
 def test_jobs_share_the_sites_rate_and_waiting_is_not_timed(make_service, make_site):
     site = make_site({"/": (page := refusing(0))})
-    ref = skill(f'[do("fetch", "{site.url()}") for _ in range(3)]; print(0)', front=PLAIN)
-    with Client.from_environment(make_service(batch_rate=2).environ) as client:
-        assert reasons(client.run_each(ref, numbered(2), jobs=2, timeout=1.5)) == [None, None]
-    assert page.moments[-1] - page.moments[0] > 2
+    ref = skill(f'[do("fetch", "{site.url()}") for _ in range(4)]; print(0)', front=PLAIN)
+    with Client.from_environment(make_service(batch_rate=1).environ) as client:
+        assert reasons(client.run_each(ref, numbered(2), jobs=2, timeout=5)) == [None, None]
+    assert page.moments[-1] - page.moments[0] > 5
 
 
 @pytest.mark.slow
