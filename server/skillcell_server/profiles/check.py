@@ -10,7 +10,7 @@ from playwright.async_api import TimeoutError as PageTimeout
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine import Engine, GuardedContext, NetworkRules
-from skillcell_server.browser.network.client_certificates import certificate_wanted
+from skillcell_server.browser.network.client_certificates import certificate_wanted, with_possible_cause
 from skillcell_server.browser.network.connection_errors import unreachable
 from skillcell_server.policy.bot_walls import wall_by_headers
 from skillcell_server.policy.sign_in import is_on_the_way, same_page
@@ -120,6 +120,7 @@ async def _signed_out(guarded: GuardedContext, test: SignInTest) -> str:
             raise SkillcellError(Reason.BROWSER_UNAVAILABLE, "The browser died", "try again") from None
         cause = error.message.partition("\n")[0].removeprefix("Page.goto: ").partition(" at http")[0]
         named = f"The `login` page {shown_url(test.url)}"
+        cause = with_possible_cause(cause, is_tls=test.url.startswith("https:"))
         raise certificate_wanted(cause, named) or unreachable(named, cause) from None
     has_marker = False
     for _ in range(_MOST_TRIPS):

@@ -8,6 +8,7 @@ from skillcell.errors import Reason, SkillcellError
 _WANTED = re.compile(
     r"ERR_BAD_SSL_CLIENT_AUTH_CERT|ERR_SSL_CLIENT_AUTH_|ALERT_(CERTIFICATE_REQUIRED|BAD_CERTIFICATE)\b"
 )
+_HUNG_UP = re.compile(r"ERR_(SOCKET_NOT_CONNECTED|CONNECTION_(RESET|CLOSED|ABORTED)|EMPTY_RESPONSE)")
 # Under TLS 1.3 such a site hangs up after the handshake, and its alert is often lost.
 AFTER_A_HANG_UP = " (a site that asks for a client certificate does that, and skillcell cannot present one)"
 
@@ -21,3 +22,8 @@ def certificate_wanted(cause: str, site: str = "The site") -> SkillcellError | N
         f"{site} asks for a client certificate, and skillcell cannot present one",
         "ask the site's owner for an address that takes another sign-in, such as a password or a token",
     )
+
+
+def with_possible_cause(cause: str, *, is_tls: bool) -> str:
+    """`cause` is the browser's."""
+    return cause + AFTER_A_HANG_UP if is_tls and _HUNG_UP.search(cause) else cause

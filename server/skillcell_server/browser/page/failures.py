@@ -7,7 +7,7 @@ from playwright.async_api import Page
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.network.client_certificates import certificate_wanted
+from skillcell_server.browser.network.client_certificates import certificate_wanted, with_possible_cause
 
 _MAX_CAUSE_LENGTH = 300
 _BAD_SELECTOR = re.compile(
@@ -95,6 +95,7 @@ def explain(command: str, error: PlaywrightError, message: str) -> SkillcellErro
     if "Download is starting" in cause:
         return failed("That URL is a download and not a page", "fetch it with `download URL`")
     if cause.startswith("net::ERR_") and not cause.startswith("net::ERR_ABORTED"):
+        cause = with_possible_cause(cause, is_tls=" at https:" in cause)
         return SkillcellError(Reason.SITE_UNREACHABLE, cause, "check the URL, and that the site is up")
     if "crashed" in cause:
         return failed("The tab crashed", "the page may have run out of memory; `goto` opens a new tab")
