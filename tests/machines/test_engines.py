@@ -72,6 +72,13 @@ def test_the_engine_brings_up_loopback_for_a_runtime_that_may_not(default, chose
     assert (container["NetworkDisabled"], container["HostConfig"]["NetworkMode"]) == (disabled, "none")
 
 
+def test_a_cell_gets_none_of_the_proxy_variables_that_podman_would_copy():
+    assert {"https_proxy=", "HTTPS_PROXY=", "http_proxy="} <= set(
+        docker_container(LIMITS, PODMAN, None)["Env"]
+    )
+    assert docker_container(LIMITS, DOCKER, None)["Env"] == []
+
+
 def test_the_engine_is_found_by_its_context_and_a_dead_one_is_named(make_site, config):
     def use_context(name, host):
         """Writes the files that Docker's command line does."""
@@ -116,6 +123,7 @@ def test_podmans_slow_storage_is_named():
 def pull_and_build(make_site):
     site = make_site(
         {
+            "/v1.41/info": "{}",
             "/v1.41/images/create": "{}",
             f"/v1.41/images/{bases.PUBLISHED_BASE}/json": json.dumps({"Id": "sha256:0"}),
             "/v1.41/build": Response(json.dumps({"stream": "built"})),

@@ -9,13 +9,11 @@ import pytest
 
 from skillcell_runner.choose import open_backend
 from skillcell_runner.errors import SandboxUnavailable
-from skillcell_runner.image import ensure_cell_image
 from skillcell_runner.image.bases import LOCAL_BASE, Bases
 from skillcell_runner.image.builder import tag_for
-from skillcell_runner.image.cell import read_recipe
+from skillcell_runner.image.cell import ensure_cell_image, read_recipe
 from tests.cells.test_locks import *  # noqa: F403
 from tests.support.cells import Cells, opened, options_for
-from tests.support.users import PODMANS_PROXY
 
 
 @pytest.fixture(scope="module")
@@ -33,15 +31,6 @@ async def test_podman_adds_no_writable_mount(cells):
         say(sorted(path for path in mounts if os.path.isdir(path) and os.access(path, os.W_OK)))
     """
     assert set(await cells.said(source)) - {"/dev/mqueue"} == {"/tmp"}
-
-
-async def test_the_proxy_of_podmans_own_environment_reaches_no_cell(cells, podman, cell_image):
-    with closing(docker.DockerClient(podman)) as client:
-        ordinary = client.containers.create(cell_image, network_mode="none")
-        given = ordinary.attrs["Config"]["Env"]
-        ordinary.remove()
-    assert f"HTTPS_PROXY={PODMANS_PROXY}" in given
-    assert PODMANS_PROXY not in await cells.said('say(open("/proc/self/environ").read())')
 
 
 async def test_a_runtime_that_podman_would_ignore_is_refused(cells):

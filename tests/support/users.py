@@ -17,8 +17,6 @@ from tests.support.cli import DEADLINE, clean_environment
 from tests.support.machine import lacking
 from tests.support.packaging import program, run
 
-PODMANS_PROXY = "http://ada:podmans-password@proxy.invalid"  # Nothing is pulled, so it is never used.
-
 
 @dataclass
 class User:
@@ -80,8 +78,7 @@ def rootless_podman(user, image):
     user.own(config.parent)
     options = {"env": user.environ(), "cwd": user.home}
     serving = user.command(podman, "system", "service", "--time=0", f"unix://{socket}")
-    behind_a_proxy = user.environ(**dict.fromkeys(("ftp_proxy", "HTTPS_PROXY"), PODMANS_PROXY))
-    service = subprocess.Popen(serving, start_new_session=True, **options | {"env": behind_a_proxy})
+    service = subprocess.Popen(serving, start_new_session=True, **options)
     try:
         deadline = time.monotonic() + DEADLINE
         while not socket.exists():

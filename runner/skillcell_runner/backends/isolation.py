@@ -37,7 +37,7 @@ def docker_container(limits: CellLimits, engine: Mapping[str, Any], oci_runtime:
         # With network mode "none" alone, a start takes twice as long. But this leaves loopback for the
         # runtime to bring up, and gVisor only copies the interfaces that are up already.
         "NetworkDisabled": (oci_runtime or engine.get("DefaultRuntime")) in _PLAIN_RUNTIMES,
-        # Podman would copy these from its own environment, with the proxy's password.
+        # Podman may copy these from its own environment, with the proxy's password.
         "Env": [f"{name}=" for name in _PROXY_VARIABLES] if is_podman(engine) else [],
         "HostConfig": host,
     }

@@ -15,6 +15,7 @@ from pathlib import Path
 from docker import DockerClient
 from docker.errors import DockerException
 
+from skillcell_runner.backends.podman import is_podman
 from skillcell_runner.errors import SandboxUnavailable
 from skillcell_runner.image import credentials
 from skillcell_runner.image.bases import Bases
@@ -66,7 +67,8 @@ def build(
     inherited = proxy_variables(environ) | {
         name: environ[name] for name in ["PIP_INDEX_URL"] if name in environ
     }
-    if authorities := bases.authorities_to_add(environ):
+    # Podman 4.3 refuses a pattern that matches nothing. Docker gets no empty file, to share compose's cache.
+    if (authorities := bases.authorities_to_add(environ)) or is_podman(client.api.info()):
         context = {**context, "extra-ca.pem": authorities}
     recent: collections.deque[str] = collections.deque(maxlen=12)
     step = ""
