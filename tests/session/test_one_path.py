@@ -22,6 +22,7 @@ PAGE = """<title>Page</title><button id=b>Next</button><input id=f autofocus><in
   window.seen = [];
   for (const kind of ["mousedown", "click", "dblclick", "keydown", "input", "change", "dragstart"])
     addEventListener(kind, () => seen.push(kind), true);
+  b.onfocus = () => seen.push("focus");
 </script>"""
 TOUCHED = "!window.seen || seen.length + localStorage.length + document.cookie.length > 0"
 FILES = {"a.js": b"seen.push('eval')", "a.html": b"<script>window.seen = null</script>"}
@@ -35,6 +36,7 @@ ACTING = {
     "uncheck": ["#on"],
     "fill": ["#f", "text"],
     "select": ["#s", "Two"],
+    "focus": ["#b"],
     "type": ["text"],
     "press": ["a"],
     "upload": ["#u", "a.js"],

@@ -314,6 +314,12 @@ class Browser:
         """`state` is visible, hidden, enabled, disabled, checked, editable or focused."""
         return self.command("is", state, target) == "true"
 
+    def read(self, name: str, *words: Word) -> Any:
+        return self._json("read", name, *words)
+
+    def expect(self, check: str, *words: Word) -> str:
+        return self.command("expect", check, *words)
+
     def accessibility(self) -> str:
         return self.command("accessibility")
 
@@ -365,6 +371,9 @@ class Browser:
 
     def hover(self, target: str) -> str:
         return self.command("hover", target)
+
+    def focus(self, target: str) -> str:
+        return self.command("focus", target)
 
     def type(self, text: str) -> str:
         return self.command("type", text)

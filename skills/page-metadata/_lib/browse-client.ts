@@ -305,6 +305,8 @@ export class Browser {
   css = (target: string, name: string) => this.command("css", target, name);
   /** `state` is visible, hidden, enabled, disabled, checked, editable or focused. */
   isState = async (state: string, target: string) => (await this.command("is", state, target)) === "true";
+  read = (name: string, ...words: Word[]) => this.json("read", name, ...words);
+  expect = (check: string, ...words: Word[]) => this.command("expect", check, ...words);
   accessibility = () => this.command("accessibility");
   snapshot = (...flags: Word[]) => this.command("snapshot", ...flags);
   inspect = (...words: Word[]) => this.command("inspect", ...words);
@@ -327,6 +329,7 @@ export class Browser {
   select = (target: string, value: string | string[]) =>
     this.command("select", target, ...(Array.isArray(value) ? ["--all", ...value] : [value]));
   hover = (target: string) => this.command("hover", target);
+  focus = (target: string) => this.command("focus", target);
   type = (text: string) => this.command("type", text);
   press = (key: string) => this.command("press", key);
   dialogAccept = (text?: string) => this.command("dialog-accept", text);

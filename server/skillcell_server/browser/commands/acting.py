@@ -82,6 +82,18 @@ async def _press(call: ActionCall, key: Keystroke, typed: str) -> None:
     await call.actor.on_focus(key, act, check)
 
 
+async def focus(call: ActionCall) -> str:
+    async def act(target: Target) -> None:
+        if "--rewind" in call.args:
+            # Playwright moves the caret in this way before it types.
+            await target.element.press_sequentially("", timeout=call.actor.timeout_ms)
+        else:
+            await target.element.focus(timeout=call.actor.timeout_ms)
+
+    await call.actor.on_element(call.args["SELECTOR"], act)
+    return f"Focused {call.args['SELECTOR']}"
+
+
 async def press(call: ActionCall) -> str:
     key = Keystroke.parse(call.args["KEY"])
     await _press(call, key, key.character or "")

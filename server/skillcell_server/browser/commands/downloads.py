@@ -8,7 +8,7 @@ from contextlib import suppress
 from urllib.parse import unquote, urljoin, urlsplit
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.browser.commands.call import Call
+from skillcell_server.browser.commands.call import Call, as_json
 from skillcell_server.browser.commands.capture import data_url, kilobytes
 from skillcell_server.browser.commands.http_call import HttpCall
 from skillcell_server.browser.engine.downloads import DOWNLOAD_SECONDS, MAX_DOWNLOAD_BYTES
@@ -101,9 +101,16 @@ async def _hand_over(call: HttpCall, url: str, content_type: str, body: bytes) -
 async def save_download(call: Call) -> str:
     state = call.state
     state.deadline.restart(DOWNLOAD_SECONDS)
-    name, body = await state.downloads.take(_START_SECONDS)
+    if "--poll" in call.args and not len(state.downloads):
+        return as_json(None)
+    started, body = await state.downloads.take(_START_SECONDS)
+    name, body = started.suggested_filename, await state.redactor.data_off_loop(body)
+    if "--poll" in call.args:
+        path = await call.save(call.args.get("PATH") or "download", body)
+        tab_id = next((tab.id for tab in state.tabs if tab.page is started.page), None)
+        return as_json({"path": path, "name": name, "url": started.url, "tabId": tab_id}, own_keys=True)
     content_type = mimetypes.guess_type(name)[0] or "application/octet-stream"
-    return await _save(call, name, content_type, await state.redactor.data_off_loop(body))
+    return await _save(call, name, content_type, body)
 
 
 async def _save(call: HttpCall, name: str, content_type: str, body: bytes) -> str:

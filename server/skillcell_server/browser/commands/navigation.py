@@ -15,6 +15,7 @@ from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.commands.call import Call
+from skillcell_server.browser.commands.frame_search import enter_frame_with
 from skillcell_server.browser.commands.secret_fields import granted_secret
 from skillcell_server.browser.engine.page_scripts import ask
 from skillcell_server.browser.page.action_waiter import NAVIGATION_SECONDS
@@ -241,8 +242,12 @@ async def close_tab(call: Call) -> str:
 
 
 async def frame(call: Call) -> str:
-    if len(call.args.positions) != 1:
-        raise call.args.misuse("give one of a selector, `main`, --name and --url")
+    if call.args.positions.keys() - {"--timeout"} == {"--with"}:
+        return await enter_frame_with(call)
+    if len(call.args.positions) != 1 or "--timeout" in call.args:
+        raise call.args.misuse(
+            "give one of a selector, `main`, --name, --url and --with; --timeout goes with --with"
+        )
     if call.args.get("SELECTOR") == "main":
         call.tab.enter(None)
         return "Switched to main frame"

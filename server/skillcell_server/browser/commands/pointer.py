@@ -1,6 +1,8 @@
 """Commands that use the mouse. Each goes through the `Actor`, and so through the gate."""
 
+import re
 from contextlib import suppress
+from typing import Any
 
 from playwright.async_api import Error as PlaywrightError
 
@@ -11,6 +13,8 @@ from skillcell_server.browser.engine.page_scripts import ask
 from skillcell_server.browser.page.failures import failed
 from skillcell_server.browser.page.target import Target
 
+_MODIFIERS = ("Shift", "Control", "Alt", "Meta", "ControlOrMeta")
+_POINT = re.compile(r"(\d{1,6}(?:\.\d{1,20})?),(\d{1,6}(?:\.\d{1,20})?)")
 _MAX_APPROACHES = 5
 _PICK_UP_PIXELS = (3, 8, 14)
 """A library starts a drag only once the pointer has gone some way."""
@@ -20,6 +24,14 @@ async def click(call: ActionCall) -> str:
     selector, button = call.args["SELECTOR"], call.args.get("--button")
     if button not in (None, "left", "right", "middle"):
         raise call.args.misuse("--button is left, right or middle")
+    count, point = call.args.number("--count", 1, 1, 10), _POINT.fullmatch(call.args["--at"])
+    held: list[Any] = call.args.all("--hold")
+    if not set(held).issubset(_MODIFIERS):
+        raise call.args.misuse(f"--hold is one of {', '.join(_MODIFIERS)}")
+    if "--at" in call.args and not point:
+        raise call.args.misuse("--at takes pixels, as in 40,25")
+    if button == "middle" and (held or count > 1):
+        raise call.args.misuse("the middle button goes with neither --count nor --hold")
 
     async def act(target: Target) -> None:
         if target.options:
@@ -31,12 +43,16 @@ async def click(call: ActionCall) -> str:
             await target.element.click(
                 position=target.point,
                 button="right" if button == "right" else "left",
+                click_count=count,
+                modifiers=held or None,
                 timeout=call.actor.timeout_ms,
             )
 
     is_left = button in (None, "left")
-    target = await call.actor.on_element(selector, act, pointerOnly=not is_left)
-    call.notes.clicked_link = target.is_link and is_left
+    is_plain = is_left and count == 1 and not held
+    at = point and {"x": float(point[1]), "y": float(point[2])}
+    target = await call.actor.on_element(selector, act, pointerOnly=not is_plain, at=at)
+    call.notes.clicked_link = target.is_link and is_plain
     done = f"Clicked {selector}" if is_left else f"Clicked {selector} with the {button} button"
     if target.options:
         await require_chosen(call, selector, target)

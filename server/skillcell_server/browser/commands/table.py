@@ -8,6 +8,7 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.commands import (
     acting,
     admin,
+    asserting,
     capture,
     choosing,
     configuring,
@@ -76,8 +77,10 @@ TABLE = (
         "Makes a tab or a pop-up the active one"),
     Row(_READ, "closetab [ID]", Navigates(navigation.close_tab),
         "Closes a tab, by default the active one"),
-    Row(_READ, "frame [SELECTOR] [--name NAME] [--url PART]", Navigates(navigation.frame),
-        "Sends the commands that follow to an iframe of the run's sites. `frame main` returns"),
+    Row(_READ, "frame [SELECTOR] [--name NAME] [--url PART] [--with SELECTOR...] [--timeout MS]",
+        Navigates(navigation.frame),
+        "Sends the commands that follow to an iframe of the run's sites. `frame main` returns. `--with` "
+        "waits for the one frame that has a match; with `--timeout 0` and no match, it is the main frame"),
 
     Row(_READ, "text [SELECTOR]", Reads(reading.text),
         "The visible text: a line for each block, and a tab between table cells", _CONTENT),
@@ -115,6 +118,9 @@ TABLE = (
     Row(_READ, "is STATE SELECTOR", Reads(reading.is_in_state),
         "`true` or `false`, for `visible`, `hidden`, `enabled`, `disabled`, `checked`, `editable` or "
         "`focused`", Trait.LOOKS_ONLY),
+    Row(_READ, "read PROPERTY [SELECTOR] [--name NAME] [--all]", Reads(asserting.read),
+        "As JSON: an element's `text-content`, `inner-text`, `value` or `attribute`, the `count` of matches, "
+        "or the page's `title`. `--all` lists the text of every match", _CONTENT),
     Row(_READ, "inspect [SELECTOR] [--all] [--history]", Reads(reading.inspect),
         "An element's size, box, matched rules and computed styles", _LOOK),
     Row(_READ, "perf", Reads(reading.perf),
@@ -150,12 +156,17 @@ TABLE = (
         "is [judged](guard.md#fetch) in every session",
         Trait.ENVELOPE | Trait.QUOTES_PAGE | Trait.ALL_TABS | Trait.NO_ERROR_PAGE,
         typed=("--header", "--body"), without_browser=fetching.fetch),
-    Row(_READ, "save-download [PATH]", Reads(downloads.save_download),
+    Row(_READ, "save-download [PATH] [--poll]", Reads(downloads.save_download),
         "Saves the next download that the page started, as after a `click` on Export. It waits 15 s for "
-        "one to begin, and replies as `download` does"),
+        "one to begin, and replies as `download` does. `--poll` does not wait, and replies `null` or "
+        "`{path, name, url, tabId}`", has_no_flags=lambda words: "--poll" not in words),
     Row(_READ, "scrape KIND [--selector SELECTOR] [--dir PATH] [--limit N]", Reads(downloads.scrape),
         "Downloads the page's `images`, `videos` or `media`: 50 unless told, 200 at most",
         Trait.QUOTES_PAGE),
+    Row(_READ, "expect CHECK [SELECTOR] [--value JSON] [--name NAME] [--not] [--ignore-case] [--inner-text] "
+        "[--timeout MS]", Reads(asserting.expect),
+        "Waits until one of Playwright's assertions holds, 5 s unless told, or fails; see [expect](#expect)",
+        _LOOK, typed=("--value",)),
     Row(_READ, "expect-page PATTERN [--status N] [--moved] [--signed-in] [--shows SELECTOR] "
         "[--gone SELECTOR] [--says WORDS] [--despite TEXT...] [--timeout MS]", Reads(expecting.expect_page),
         "Waits until the tab shows that page, or fails; see [checks](skillify.md#checks). Replies with "
@@ -176,8 +187,9 @@ TABLE = (
         "Waits while a person finishes a step, such as a captcha, in the live view: `Resumed at URL`. See "
         "[Handoff](handoff.md)"),
 
-    Row(_WRITE, "click SELECTOR [--button NAME]", Acts(pointer.click),
-        "`Clicked S → now at URL`. On an option, it selects it. The button is `left`, `right` or `middle`",
+    Row(_WRITE, "click SELECTOR [--button NAME] [--count N] [--hold KEY...] [--at X,Y]", Acts(pointer.click),
+        "`Clicked S → now at URL`. On an option, it selects it. The button is `left`, `right` or `middle`. "
+        "`--hold` is `Shift`, `Control`, `Alt` or `Meta`, and `--at` counts from the top left corner",
         has_no_flags=lambda words: len(words) == 1),
     Row(_WRITE, "dblclick SELECTOR", Acts(pointer.double_click),
         "`Double-clicked S → now at URL`"),
@@ -195,6 +207,9 @@ TABLE = (
         has_no_flags=lambda words: "--all" not in words or len(words) < 3),
     Row(_WRITE, "hover SELECTOR", Acts(pointer.hover),
         "Moves the pointer onto an element"),
+    Row(_WRITE, "focus SELECTOR [--rewind]", Acts(acting.focus),
+        "Gives an element the focus, for `press` or `type`. With `--rewind`, a field that lacked it gets the "
+        "caret at its start"),
     Row(_WRITE, "type TEXT...", Acts(acting.type_text),
         "Types key by key where the focus is. A newline is Enter, and a tab is Tab", typed=("TEXT",)),
     Row(_WRITE, "press KEY", Acts(acting.press),

@@ -29,6 +29,7 @@ _MODULES = (
     "traits",
     "outcome",
     "nearest",
+    "comparing",
     "outline",
 )
 

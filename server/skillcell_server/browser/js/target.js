@@ -71,11 +71,28 @@ function bringIntoReach(element) {
   return reached;
 }
 
-function aimPointer(element, { action, afterScroll }) {
+// The same for a point that the caller chose, which counts from the element's padding box.
+function reachAt(element, point) {
+  const [box, style] = [boxOf(element), getComputedStyle(element)];
+  const x = box.left + parseInt(style.borderLeftWidth) + point.x;
+  const hit = elementAt(x, box.top + parseInt(style.borderTopWidth) + point.y);
+  return hit && pathOf(hit).includes(element) ? { hit, point } : null;
+}
+
+function bringPointIntoReach(element, point) {
+  for (const block of ["nearest", "start", "center", "end"]) {
+    const reached = reachAt(element, point);
+    if (reached) return reached;
+    Element.prototype.scrollIntoView.call(element, { block, inline: block, behavior: "instant" });
+  }
+  return reachAt(element, point);
+}
+
+function aimPointer(element, { action, afterScroll, at }) {
   if (!isVisible(element)) return { element, obstacle: "nothing visible matches" };
   if (afterScroll && scrolled && wasReused(element)) return { element, reused: true };
   scrolled = null;
-  const reached = reach(element) ?? bringIntoReach(element);
+  const reached = at ? bringPointIntoReach(element, at) : (reach(element) ?? bringIntoReach(element));
   if (!reached) return { element, obstacle: "another element covers" };
   if (matches(reached.hit, FRAME)) return { element: reached.hit };
   if (action === "hover") return { element, ...reached };
@@ -162,6 +179,7 @@ const AIMS = {
   check: aimCheck,
   drop: aimDrop,
   select: aimSelect,
+  focus: (element) => ({ element }),
   fill: (element) => aimField(controlFor(element)),
   // Anything but a file input is clicked, to open its file chooser.
   upload: (element, how) =>

@@ -42,10 +42,13 @@ class SecretGuard:
         self._guarded.add(value)
         self._values = self._guarded.spellings()
 
-    async def selector_parts(self, frame: Frame, selector: str) -> list[str]:
-        """A caller's selector as parts of ours, which match the same whatever the secrets are."""
+    async def selector_parts(self, frame: Frame, selector: str, always_masked: bool = False) -> list[str]:
+        """A caller's selector as parts of ours, which match the same whatever the secrets are.
+
+        With `always_masked` it matches only in a document that has been told the secrets.
+        """
         parts = [nested(selector)]
-        if not self._values or _READS_NO_VALUE.fullmatch(selector):
+        if not self._values or (_READS_NO_VALUE.fullmatch(selector) and not always_masked):
             return parts
         if frame.page not in self._followed:
             self._followed.add(frame.page)
@@ -57,6 +60,10 @@ class SecretGuard:
                 'select by id, name, label or a whole [value="…"]',
             )
         return [finder("masked", probed), *parts, finder("unmasked")]
+
+    def hide(self, text: str) -> str:
+        """Without the secrets, but with the passwords that the caller typed and so knows."""
+        return self._guarded.text(text)
 
     async def is_in(self, element: Locator) -> bool:
         return bool(self._values and await ask(element, "holdsSecret", self._values))

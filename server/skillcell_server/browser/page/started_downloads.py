@@ -24,8 +24,8 @@ class StartedDownloads:
     def __len__(self) -> int:
         return self._waiting.qsize()
 
-    async def take(self, seconds: float) -> tuple[str, bytes]:
-        """The next one's suggested name and content. It has `seconds` to begin."""
+    async def take(self, seconds: float) -> tuple[Download, bytes]:
+        """The next one and its content. It has `seconds` to begin."""
         try:
             download, finishing = await asyncio.wait_for(self._waiting.get(), seconds)
         except TimeoutError:
@@ -33,7 +33,7 @@ class StartedDownloads:
             raise failed(message, "`click` what starts it first") from None
         try:
             await asyncio.shield(finishing)
-            return download.suggested_filename, await _content_of(download)
+            return download, await _content_of(download)
         finally:
             await discard(download)
 

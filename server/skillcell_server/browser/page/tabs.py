@@ -90,13 +90,15 @@ class Tab:
             if self.entered is frame:
                 self.entered = before
 
-    async def locate(self, selector: str) -> Locator:
+    async def locate(self, selector: str, *, always_masked: bool = False) -> Locator:
         frame = self.frame
         if not REF.fullmatch(selector):
-            parts = await self.secrets.selector_parts(frame, selector)
+            parts = await self.secrets.selector_parts(frame, selector, always_masked)
             return find(frame, "document").locator(" >> ".join(parts))
         ref = self.refs.get(selector)
         if ref and ref.frame is frame and await ref.is_live():
+            if always_masked:  # A ref dies with its document, so telling this one is enough.
+                await self.secrets.selector_parts(frame, "*", always_masked)
             return ref.locator
         raise failed(
             f"Ref {selector} not found.",

@@ -1,0 +1,86 @@
+// Stands in for Playwright in a cell. Each call becomes browser commands, which the server judges.
+
+import { writeFileSync } from "node:fs";
+import { format } from "node:util";
+import { outputPath } from "../_lib/browse-client";
+import { assertionsOn } from "./assertions";
+import { places, shown } from "./facade";
+import { giveUp, inTurn, session, TimeoutError, unsupported } from "./link";
+import { Context, type ContextOptions } from "./pages";
+
+let context: Context | undefined;
+let testOptions: ContextOptions = {};
+const tests = new Map<string, (fixtures: object) => unknown>();
+
+const browser = {
+  kind: "Browser",
+  newContext: async (options: ContextOptions = {}) =>
+    context ? unsupported("a second browser context") : (context = new Context(options)),
+  newPage: async (options?: ContextOptions) => (await browser.newContext(options)).newPage(),
+  close: async () => context?.close(),
+};
+
+const playwright = {
+  chromium: shown({ kind: "BrowserType", launch: async () => browser }),
+  selectors: shown({ kind: "Selectors", setTestIdAttribute: (name: string) => void (session.testIdAttribute = name) }),
+  errors: { TimeoutError },
+  expect: shown({ kind: "Expect", run: (subject: unknown) => assertionsOn(subject) }),
+  test: shown({
+    kind: "Test",
+    run: (title: string, ...rest: any[]) => void tests.set(title, rest.at(-1)),
+    use: (options: ContextOptions) => void (testOptions = { ...testOptions, ...options }),
+    step: async (_: string, body: () => unknown) => body(),
+    setTimeout() {}, // The run has a timeout of its own.
+  }),
+};
+
+function addModules(): void {
+  const modules = { playwright, "playwright-core": playwright, "playwright/test": playwright.test };
+  Bun.plugin({
+    name: "playwright",
+    setup(build) {
+      for (const [name, main] of Object.entries({ ...modules, "@playwright/test": playwright.test }))
+        build.module(name, () => ({ loader: "object", exports: { ...playwright, default: main } }));
+    },
+  });
+}
+
+/** What the source prints becomes part of the output, since stdout must be one document. */
+function reportAtExit(): void {
+  let printed = "";
+  console.log = console.info = console.debug = (...values) => void (printed += `${format(...values)}\n`);
+  process.stdout.write = (text: string | Uint8Array) => Boolean((printed += Buffer.from(text).toString()));
+  process.on("exit", (code) => {
+    if (code || process.exitCode) return writeFileSync(2, printed);
+    if (session.output.url === null) {
+      process.exitCode = 1;
+      return console.error("The script ended, and had not used a page");
+    }
+    const { url, assertions, downloads, caught } = session.output;
+    const lines = printed ? printed.replace(/\n$/, "").split("\n") : [];
+    writeFileSync(1, `${JSON.stringify({ url, assertions, printed: lines, downloads, caught }, null, 2)}\n`);
+  });
+}
+
+function fail(error: any): never {
+  console.error(places.has(error) ? places.get(error) + error.message : error);
+  process.exit(1);
+}
+
+async function runTest(title: string): Promise<void> {
+  const body = tests.get(title) ?? giveUp(`The source has no test ${JSON.stringify(title)}`);
+  const own = await browser.newContext(testOptions);
+  const fixtures: Record<string, unknown> = { browser, context: own, page: await own.newPage() };
+  await body(new Proxy({}, { get: (_, name: string) => shown(fixtures[name] ?? unsupported(`the fixture ${name}`)) }));
+  await inTurn(() => Bun.sleep(1)); // A call that the test did not await may yet fail.
+  process.exit();
+}
+
+export async function runSource(source: string, test: string | null): Promise<void> {
+  addModules();
+  reportAtExit();
+  for (const event of ["uncaughtException", "unhandledRejection"]) process.removeAllListeners(event).on(event, fail);
+  process.chdir(outputPath("."));
+  await import(`${import.meta.dir}/../${source}`).catch(fail);
+  if (test !== null) await runTest(test).catch(fail);
+}

@@ -1,0 +1,75 @@
+"""Expressions whose value, or kind of failure, must be Playwright's. Each is written so that a few
+replacements make JavaScript of it: options stand between double guillemets,
+and patterns between single guillemets."""
+
+import re
+
+CASES = r"""
+page.title()
+page.get_by_role("button", «name="add"»).count()
+page.get_by_role("button", «name="add", exact=True»).count()
+page.get_by_role("button", «name=‹^t.in$›i»).count()
+page.get_by_role("button", «name=‹'s "5\/6" >> a\\b›»).text_content()
+page.get_by_text(‹'s "5\/6" >> a\\b›).count()
+page.get_by_role("heading", «level=1»).inner_text()
+page.get_by_role("checkbox", «checked=True»).get_attribute("id")
+page.get_by_text("Plum").all_text_contents()
+page.get_by_text("Plum", «exact=True»).all_inner_texts()
+page.get_by_text("Quince").all_inner_texts()
+page.get_by_alt_text("our LOGO").or_(page.get_by_title("tip")).count()
+page.get_by_role("button").and_(page.locator("li *")).last.get_attribute("id")
+page.get_by_role("listitem").filter(«has_text="pears", has_not_text=‹dried›»).get_by_role("button").click()
+page.locator("li", «has=page.locator("#dried")»).locator("xpath=..").locator("li").nth(2).inner_html()
+page.locator("div").filter(«has_text=‹^Plum$›»).first.click()
+page.locator("b, h1").filter(«visible=False»).text_content()
+page.get_by_role("button", «name="Twin"»).click()
+page.get_by_role("button", «name="Twin"»).is_visible()
+page.get_by_text("Quince").click(«timeout=200»)
+page.locator("#off").click(«timeout=200»)
+page.locator("#gone").wait_for(«state="hidden"»)
+page.locator("#figs").click(«button="right"»)
+page.get_by_placeholder("search").fill("kiwi")
+page.get_by_label("your name").press_sequentially("Al")
+page.get_by_placeholder("search").press("x")
+page.locator("#query").input_value()
+page.locator("#query").clear()
+expect(page.locator("#query")).to_be_empty()
+page.get_by_label("PIN").fill("Shop")
+expect(page.get_by_label("PIN")).to_have_value("Shop")
+expect(page.locator("h1")).not_to_contain_text("Shop", «timeout=200»)
+expect(page.locator("h1")).to_have_text("shop", «ignore_case=True»)
+expect(page.locator("h1")).to_have_text("Sho", «timeout=200»)
+expect(page.locator("li")).to_contain_text(["Pears", ‹^Figs›])
+expect(page.locator("li")).to_contain_text("Pears")
+expect(page.locator("li")).not_to_be_visible()
+expect(page.locator("li")).to_have_count(2, «timeout=200»)
+expect(page.locator("#no")).to_be_hidden()
+expect(page.locator("#no")).not_to_have_text("a", «timeout=200»)
+expect(page.locator("#gift")).to_be_checked(«timeout=200»)
+expect(page.locator("#help")).to_have_attribute("target", ‹blank›)
+expect(page.locator("ul")).to_match_aria_snapshot("- list:\n  - listitem: Kiwi", «timeout=200»)
+expect(page).to_have_title("Fruit shop")
+expect(page).to_have_url(‹help›, «timeout=200»)
+page.frame_locator("iframe").get_by_role("button").click()
+page.frame_locator().get_by_role("button", «name="Add"»).first.click()
+page.frame_locator().locator("[name=deep]").content_frame.get_by_label("Coupon").fill("A")
+expect(page.frame_locator().locator("#no")).to_be_hidden()
+expect(page.frame_locator().locator("#coupon")).to_be_hidden(«timeout=200»)
+page.locator("#ask").click()
+page.locator("#more").click()
+page.wait_for_url("**/{help,faq}")
+""".strip().splitlines()
+
+
+def in_python(case):
+    case = re.sub(r"‹(.*?)›(i?)", lambda m: f"re.compile({m[1]!r}{', re.I' * bool(m[2])})", case)
+    return re.sub("[«»]", "", case)
+
+
+def in_javascript(case):
+    case = (
+        re.sub(r"(?<![\[\w])(\w+)=(?=[^.])", r"\1: ", case).replace("True", "true").replace("False", "false")
+    )
+    case = re.sub(r"\.(first|last|content_frame)\b", r".\1()", case).replace(".not_", ".not.")
+    case = re.sub(r"_([a-z]?)", lambda m: m[1].upper(), case).replace("Url", "URL").replace("Html", "HTML")
+    return case.translate(str.maketrans("«»‹›", "{}//"))
