@@ -63,7 +63,7 @@ export function repairChanges({ diff, proof }) {
     h(
       "pre.code",
       { tabindex: 0 },
-      diff.split("\n").map((line) => h(`span${tone(line)}`, `${line}\n`)),
+      diff.trimEnd().split("\n").map((line) => h(`span${tone(line)}`, `${line}\n`)),
     ),
     proof.map((line) => h("p.aside", line)),
   );
