@@ -122,7 +122,7 @@ class LabelAnIssue(Task):
     steps = [
         ("goto", "/maria/tracker/issues/32"),
         ("click", Ref(r'\[\w+\].*"?Labels', find="Labels")),
-        ("click", Ref(r".*urgent")),
+        ("click", link("urgent")),
         ("click", Ref(r"\[heading\]", find="#32")),
     ]
     params = {"number": 32, "label": "urgent"}
