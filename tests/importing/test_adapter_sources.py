@@ -83,3 +83,24 @@ def test_helpers_come_only_from_within_the_project(tmp_path, specifier, cause):
 def test_a_mention_never_grants_an_address_a_public_suffix_or_this_machine():
     named = ["10.0.0.1", "localhost:8080", "other.localhost", "co.uk", "www.w3.org", "m.shop.test", "b.test"]
     assert divide(["shop.test"], named[:-1], named) == (["shop.test"], ["b.test"])
+
+
+def test_a_neighbour_on_a_hosting_service_is_another_site():
+    others = ["you.github.io", "github.io"]
+    assert divide(["me.github.io"], [], others) == (["me.github.io"], others)
+
+
+def test_a_file_in_no_project_takes_nothing_from_around_it(tmp_path):
+    for name, text in {"a.js": "import './keys.json'", "keys.json": "{}", "LICENSE": "Another's"}.items():
+        (tmp_path / name).write_text(text)
+    alone, folder = (SourceProject.around(path, tmp_path) for path in (tmp_path / "a.js", tmp_path))
+    assert not alone.licences
+    with pytest.raises(UnusableFile, match="in no repository or package"):
+        helpers_of(alone.read("a.js"))
+    assert [file.path for file in helpers_of(folder.read("a.js"))] == ["keys.json"]
+
+
+def test_a_folder_s_script_that_gives_no_skill_is_named(tmp_path):
+    source = bb_adapter("return 1", domain="a.test")
+    files = {"a.js": source, "b.js": source.replace("@meta", "meta")}
+    assert imported(write_project(tmp_path, files)).passed_over == ["b.js"]

@@ -27,6 +27,8 @@ def report(context: Context, conversion: Conversion) -> None:
         raise SkillcellError(Reason.BAD_SKILL, refusals[0], "See docs/import.md for what can be imported")
     for refusal in refusals:
         context.console.warn(refusal)
+    for path in conversion.passed_over:
+        context.console.warn(one_line(f"{path} is left out: it defines nothing that can be imported"))
     if not skills:
         raise SkillcellError(Reason.BAD_SKILL, f"None of the {len(refusals)} scripts can be imported")
     helpers = sorted({file.path for skill in skills for file in skill.draft.helpers})

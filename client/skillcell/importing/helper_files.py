@@ -31,6 +31,8 @@ def helpers_of(source: SourceFile) -> list[SourceFile]:
 
 def _resolve(file: SourceFile, specifier: str) -> str | None:
     path = posixpath.normpath(posixpath.join(posixpath.dirname(file.path), specifier))
+    if file.project.is_one_file:
+        raise UnusableFile("is in no repository or package (to take helpers from its folder, import that)")
     if path.split("/")[0] == "..":
         raise UnusableFile("is outside the source's project")
     # TypeScript names a helper by the file that it will be compiled to.

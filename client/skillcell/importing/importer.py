@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.importing.assembly import assemble, skill_name
 from skillcell.importing.draft import ImportDraft, ImportRefusal, RunInCell
+from skillcell.importing.helper_files import helpers_of
 from skillcell.importing.kinds import KINDS
 from skillcell.importing.project import SourceFile, SourceProject, UnusableFile
 from skillcell.skills.folder import FolderLimits, SkillFolder
@@ -24,6 +26,7 @@ class Conversion:
     project: SourceProject
     skills: list[ImportedSkill] = field(default_factory=list)
     refusals: list[ImportRefusal] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)  # scripts that are of no kind, and no helpers
 
 
 def convert(
@@ -42,6 +45,7 @@ def convert(
     path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
     result = Conversion(SourceProject.around(path, user_home))
     unclaimed = _sources(path, result)
+    scripts = list(unclaimed)
     drafts: list[tuple[ImportDraft, str]] = []
     for kind in KINDS:
         sources = [unclaimed.pop(key) for key, source in list(unclaimed.items()) if kind.recognises(source)]
@@ -66,7 +70,17 @@ def convert(
             taken[chosen] = draft.source.path
         except SkillcellError as error:
             result.refusals.append(ImportRefusal(draft.source, error.message, draft.name))
+    result.passed_over = _passed_over(scripts, result)
     return result
+
+
+def _passed_over(scripts: Sequence[str], result: Conversion) -> list[str]:
+    used = {file.path for skill in result.skills for file in (skill.draft.source, *skill.draft.helpers)}
+    for source in {refusal.source.path: refusal.source for refusal in result.refusals}.values():
+        used.add(source.path)
+        with suppress(UnusableFile):
+            used.update(helper.path for helper in helpers_of(source))
+    return [path for path in scripts if path not in used]
 
 
 def _sources(path: Path, result: Conversion) -> dict[str, SourceFile]:

@@ -33,19 +33,19 @@ class SourceFile:
 
 
 class SourceProject:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, *, is_one_file: bool = False) -> None:
+        self.root, self.is_one_file = root, is_one_file
 
     @classmethod
     def around(cls, path: Path, user_home: Path) -> "SourceProject":
-        """The nearest repository or package, or else the folder itself. A home folder is never one."""
+        """The nearest repository or package below the home folder, or else only what the user named."""
         start = path if path.is_dir() else path.parent
         for folder in (start, *start.parents):
             if user_home.resolve().is_relative_to(folder) or folder.stat().st_mode & stat.S_ISVTX:
                 break
             if any(os.path.lexists(folder / mark) for mark in (".git", "package.json")):
                 return cls(folder)
-        return cls(start)
+        return cls(start, is_one_file=not path.is_dir())
 
     def read(self, path: str) -> SourceFile:
         """A link counts only if it stays within the project, and out of its hidden folders."""
@@ -75,7 +75,7 @@ class SourceProject:
     @cached_property
     def licences(self) -> list[SourceFile]:
         found = []
-        for name in sorted(entry.name for entry in self.root.iterdir()):
+        for name in () if self.is_one_file else sorted(entry.name for entry in self.root.iterdir()):
             if _LEGAL_FILE.fullmatch(name) and not name.endswith(SCRIPT_SUFFIXES):
                 try:
                     found.append(self.read(name))

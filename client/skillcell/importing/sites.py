@@ -36,9 +36,9 @@ def divide(
     declared: Sequence[str], opened: Iterable[str], mentioned: Iterable[str]
 ) -> tuple[list[str], list[str]]:
     """Another site that is only mentioned is a resource: it cannot be opened, and gets no profile."""
-    own = {_site(host) for host in declared}
+    own = {_owner(host) for host in declared}
     named = _usable(mentioned, own)
-    hosts = _fewest([*declared, *_usable(opened, own), *(host for host in named if _site(host) in own)])
+    hosts = _fewest([*declared, *_usable(opened, own), *(host for host in named if _owner(host) in own)])
     return hosts, [host for host in _fewest([*hosts, *named]) if host not in hosts]
 
 
@@ -48,7 +48,7 @@ def _usable(texts: Iterable[str], own: set[str | None]) -> list[str]:
         with suppress(ValueError):
             name = split_host(host := normalize_host(text))[0]
             is_foreign = _THIS_MACHINE.fullmatch(name) or _NEVER_ASKED.fullmatch(name)
-            if _site(host) and (_site(host) in own or not is_foreign):
+            if _site(host) and (_owner(host) in own or not is_foreign):
                 hosts.append(host)
     return hosts
 
@@ -58,8 +58,13 @@ def _fewest(hosts: Sequence[str]) -> list[str]:
     return [
         host
         for index, host in enumerate(dict.fromkeys(hosts))
-        if not index or not any(host.endswith(f".{other}") and _site(other) for other in hosts)
+        if not index or not any(host.endswith(f".{other}") and _covers_subdomains(other) for other in hosts)
     ]
+
+
+def _covers_subdomains(host: str) -> bool:
+    """To the server, a name under which strangers register theirs covers only itself."""
+    return _suffixes(only_icann=False).privatesuffix(split_host(host)[0]) is not None
 
 
 def _site(host: str) -> str | None:
@@ -67,6 +72,12 @@ def _site(host: str) -> str | None:
     return site
 
 
+def _owner(host: str) -> str | None:
+    """Unlike `_site`, it tells apart the customers of a service such as github.io."""
+    name = split_host(host)[0]
+    return _suffixes(only_icann=False).privatesuffix(name) or name
+
+
 @cache
-def _suffixes() -> PublicSuffixList:
-    return PublicSuffixList(only_icann=True)
+def _suffixes(*, only_icann: bool = True) -> PublicSuffixList:
+    return PublicSuffixList(only_icann=only_icann)

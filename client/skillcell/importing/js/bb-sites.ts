@@ -16,5 +16,6 @@ export const run = (facts: Facts) =>
       const cause = typeof result.error === "string" ? result.error : JSON.stringify(result.error);
       stop(`${cause}${result.hint ? ` (${result.hint})` : ""}\nIf it needs your sign-in, run it with --profile`);
     }
+    page.checkResult(result);
     return result;
   });

@@ -1,7 +1,6 @@
 // The global `fetch` and `https.get`, by way of skillcell's `fetch`.
 
 import { EventEmitter } from "node:events";
-import https from "node:https";
 import { Readable } from "node:stream";
 import { checkCookieHeader, checkSent, JAR } from "./cookies";
 import { send, stop, unsupported } from "./run";
@@ -10,7 +9,8 @@ const SET_BY_SKILLCELL = ["accept-encoding", "connection", "content-length", "co
 
 export function provideHttp(): void {
   globalThis.fetch = cellFetch as typeof fetch;
-  https.get = cellGet as any;
+  // Not imported here: the first import fixes what `import { get }` gives.
+  process.getBuiltinModule("node:https").get = cellGet as any;
 }
 
 /** `https.get` follows no redirect, so a chain of them is shown as one, to where it ended. */

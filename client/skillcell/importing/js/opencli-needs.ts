@@ -63,8 +63,8 @@ export function needs(code: string) {
   if (/\bhtmlToMarkdown\d*\([^()]*,/.test(code)) problems.push("htmlToMarkdown with rules of its own is not supported");
   const tested = all(code, /(?:typeof |!|if \(|&& )page\d*\??\.(\w+)\b(?!\()/g);
   const optional = [...tested, ...all(code, /\bpage\d*\??\.(\w+)(?:\?\.\(| \? | && )/g)];
-  for (const name of all(code, /\b(?:await|return) page\d*\.(\w+)\(/g)) {
-    const isOfData = name in Array.prototype && name !== "keys";
+  for (const name of all(code, /(?:\bawait|\breturn|=>) page\d*\.(\w+)\(/g)) {
+    const isOfData = (name in Array.prototype || name in String.prototype) && name !== "keys";
     if (!PAGE_CALLS.includes(name) && !optional.includes(name) && !isOfData) problems.push(`page.${name} is not supported`);
   }
   const cookies = code.includes(".getCookies")
@@ -115,7 +115,11 @@ export function pipelineProblems({ pipeline, func }: Command): string[] {
   const filters = all(JSON.stringify(pipeline), /\$\{\{(.*?)\}\}/g)
     .flatMap((expression) => splitFilters(expression).slice(1).map((filter) => filter.split("(")[0]))
     .filter((name) => !(name in FILTERS));
-  return [...steps.map((name) => `the pipeline step ${name}`), ...filters.map((name) => `the filter ${name}`)].map(
+  const misread = pipeline.flatMap((step) => [
+    ...(step?.fetch?.body === undefined ? [] : ["a body in the pipeline step fetch"]),
+    ...(String(step?.filter).includes("${{") ? ["${{ }} in the pipeline step filter"] : []),
+  ]);
+  return [...steps.map((name) => `the pipeline step ${name}`), ...filters.map((name) => `the filter ${name}`), ...misread].map(
     (what) => `${what} is not supported`,
   );
 }

@@ -52,12 +52,24 @@ function valueOf(expression: string, given: Scope): any {
   return value;
 }
 
+/** Within any kind of quotes, the escapes spell the same text. Outside them they are a syntax error. */
+function inCode(text: string, expression: string): string {
+  const isJson = splitFilters(expression).at(-1) === "json" || /^\s*JSON\.stringify\(/.test(expression);
+  return isJson ? text : text.replace(/[^\w.-]/g, (sign) => `\\u${sign.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
 /** A template that is one expression keeps that value's type. */
-function fill(template: any, scope: Scope): any {
+function fill(template: any, scope: Scope, spell = (text: string, _expression: string) => text): any {
   if (typeof template !== "string") return template;
   const only = /^\$\{\{((?:(?!\$\{\{)[^])*)\}\}$/.exec(template.trim());
   if (only) return valueOf(only[1], scope);
-  return template.replace(/\$\{\{(.*?)\}\}/g, (_, expression) => String(valueOf(expression, scope)));
+  return template.replace(/\$\{\{(.*?)\}\}/g, (_, expression) => spell(String(valueOf(expression, scope)), expression));
+}
+
+function amount(step: string, template: unknown, scope: Scope): number {
+  const value = fill(template, scope);
+  if (!(Number(String(value).trim() || NaN) >= 0)) throw new Error(`The ${step} must be a number, 0 or more, and is ${JSON.stringify(value)}`);
+  return Number(value);
 }
 
 const fillEach = (templates: object = {}, scope: Scope) =>
@@ -82,10 +94,14 @@ export const STEPS: Record<string, Step> = {
   type: entering("typeText"),
   fill: entering("fillText"),
   wait: keepingData((given, scope, page) =>
-    page.wait(given.text ? { ...given, text: String(fill(given.text, scope)) } : Number(given.time ?? fill(given, scope))),
+    page.wait(
+      given.text || given.selector
+        ? { timeout: given.timeout, ...fillEach(given.text ? { text: given.text } : { selector: given.selector }, scope) }
+        : amount("wait", given.time ?? given, scope),
+    ),
   ),
   async evaluate(given, scope, page) {
-    const value = await page.evaluate(String(fill(given, scope)));
+    const value = await page.evaluate(String(fill(given, scope, inCode)));
     try {
       return typeof value === "string" && /^\s*[[{]/.test(value) ? JSON.parse(value) : value;
     } catch {
@@ -126,7 +142,7 @@ export const STEPS: Record<string, Step> = {
     const sign = given.order === "desc" ? -1 : 1;
     return Array.isArray(data) ? data.toSorted((a, b) => sign * compare(key(a), key(b))) : data;
   },
-  limit: (given, scope) => (Array.isArray(scope.data) ? scope.data.slice(0, Number(fill(given, scope))) : scope.data),
+  limit: (given, scope) => (Array.isArray(scope.data) ? scope.data.slice(0, amount("limit", given, scope)) : scope.data),
 };
 
 export async function runPipeline(pipeline: object[], args: object, page: unknown): Promise<unknown> {

@@ -13,9 +13,12 @@ function typedArguments(command: Command, given: Record<string, string>) {
   const values: Record<string, unknown> = {};
   for (const { name, type, required, choices, default: otherwise } of command.args) {
     const text = given[name];
-    const isNumber = ["int", "number", "float"].includes(type);
+    const isNumber = ["int", "integer", "number", "float"].includes(type);
     const isSwitch = ["bool", "boolean"].includes(type) || (!type && typeof otherwise === "boolean");
     const value = text === undefined ? otherwise : isNumber ? Number(text) : isSwitch ? text === "true" : text;
+    if (isNumber && Math.abs(value) > Number.MAX_SAFE_INTEGER && text !== undefined) {
+      stop(`The argument ${name} has more digits than the source can keep`);
+    }
     if (required && (value ?? "") === "") stop(`The argument ${name} cannot be empty`);
     if (text !== undefined && choices?.length && !choices.map(String).includes(String(value))) {
       stop(`The argument ${name} must be one of: ${choices.join(", ")}`);
@@ -25,6 +28,12 @@ function typedArguments(command: Command, given: Record<string, string>) {
   // How a command tells a value that was given from a default.
   const origins = Object.keys(values).map((name) => [name, name in given ? "cli" : "default"]);
   return Object.defineProperty(values, "__opencliOptionSources", { value: Object.fromEntries(origins) });
+}
+
+/** A field `error` is data only where the command lists it as a column, beside others. */
+function isError(row: any, columns: string[] = []): boolean {
+  if (!row?.error) return false;
+  return !columns.includes("error") || Object.keys(row).every((key) => ["error", "hint", "message"].includes(key));
 }
 
 export const run = (facts: Facts) =>
@@ -48,11 +57,13 @@ export const run = (facts: Facts) =>
     checkResult(result);
     inPage.checkResult(result);
     if (result == null && command.access !== "write") stop("The command returned nothing");
-    if (result?.error && Object.keys(result).every((key) => ["error", "hint", "message"].includes(key))) {
+    const rows = [result].flat();
+    if (rows.length && rows.every((row) => isError(row, command.columns))) {
       stop(`The command returned an error: ${JSON.stringify(result)}`);
     }
     // OpenCLI's commands that act give a row for each thing that they tried.
-    const rows = command.access === "write" ? [result].flat() : [];
-    if (rows.some((row) => /^(failed|error)$/i.test(row?.status))) stop(`The command failed: ${JSON.stringify(result)}`);
+    if (command.access === "write" && rows.some((row) => /^(failed|error)$/i.test(row?.status))) {
+      stop(`The command failed: ${JSON.stringify(result)}`);
+    }
     return result;
   });

@@ -30,9 +30,18 @@ export function stop(message: string): never {
 
 export const unsupported = (call: string): never => stop(`${call} is not supported in an imported skill`);
 
+let lastRequest: Promise<unknown> | undefined;
+
+/** In its own tool, a request that the source did not await still goes, and may lead to another. */
+async function requestsEnd(): Promise<void> {
+  for (let awaited; await Bun.sleep(1), awaited !== lastRequest; ) await (awaited = lastRequest)?.catch(() => {});
+}
+
 export async function send(name: string, ...words: Word[]): Promise<string> {
   try {
-    return await browse.command(name, ...words);
+    const reply = browse.command(name, ...words);
+    if (name === "fetch") lastRequest = reply;
+    return await reply;
   } catch (error) {
     if (!(error instanceof BrowseError)) throw error;
     // A script's time limit is ours too: its own tool would have waited for the answer.
@@ -57,7 +66,10 @@ export async function finish(work: () => Promise<unknown>): Promise<never> {
   console.log = console.info = console.debug = console.error;
   process.stdout.write = process.stderr.write.bind(process.stderr);
   try {
-    await emit((await work()) ?? null);
+    const result = (await work()) ?? null;
+    await requestsEnd();
+    if (process.exitCode) stop(`The source ended with status ${process.exitCode}: ${JSON.stringify(result)}`);
+    await emit(result);
   } catch (error: any) {
     stop(`${error?.message ?? error}${error?.hint && !(error instanceof BrowseError) ? ` (${error.hint})` : ""}`);
   }
