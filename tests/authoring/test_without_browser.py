@@ -41,14 +41,19 @@ def test_a_search_is_sent_over_http_and_fails_once_the_site_needs_scripts(cli, m
     assert agent.run("books")["items"][-1] == {"title": "Drawn"}
 
 
-def test_on_a_site_with_scripts_every_field_is_checked_and_a_selector_can_be_mended(cli, make_site):
+def test_on_a_site_with_scripts_only_a_person_takes_the_browser_away(cli, make_site):
     shop, code = Catalogue(), Response("", headers={"Content-Type": "text/javascript"})
     site = make_site({"/list": lambda request: shop.page(request) + SCRIPT, "/app.js": code})
     agent = CliAgent(cli)
     agent.open(site.host)
     agent.browse("goto", site.url("/list"))
     agent.browse("extract", "li.product", "name=a", "price=.price")
-    assert save(cli, "pans")
+    assert not save(cli, "pans")
+    code.body = "document.querySelector('ul').append(document.querySelector('li').cloneNode(true))"
+    assert agent.run("pans")["count"] == 3
+
+    code.body, manifest = "", cli.cwd / ".skillcell/skills/pans/SKILL.md"
+    manifest.write_text(manifest.read_text().replace("---\n", "---\nbrowser: false\n", 1))
     assert agent.run("pans")["count"] == 2
     listing = site.pages["/list"]
     for page, code_of_check in ((Response("busy", 503), 4), (redirect("/login"), 3), (listing, 0)):

@@ -41,6 +41,7 @@ def read(tmp_path):
         "sep=;\r\nfull_name;price\r\nJosé;12,5\r\n;\r\nAna;3",
         'Prices, March,,\n,,\nFull Name , PRICE,\n"José", 12.5,\n="Ana",3,\n,,\n',
         "full_name,price\nJosé,12.5\nfull_name,price\nAna,3\n",
+        TABLE.replace("Ana", '\ufeff"full_name",price\nAna'),
     ],
 )
 def test_a_table_is_the_same_however_it_was_saved(read, content):
@@ -76,6 +77,17 @@ def test_a_bad_row_is_an_error_of_its_own_that_names_its_line(read):
     long, short, doubtful, good = read('full_name;price\n"a\nb";1;2\nTotal\nc;1.234\nd;1\n')
     assert long.startswith("Line 2 has more cells") and short.startswith("Line 4 has only 1")
     assert "two ways" in doubtful and good == {"full_name": "d", "price": "1"}
+
+
+def test_a_value_that_is_also_the_only_header_is_not_dropped(read):
+    first, same, last = read("word\ncat\nword\ndog\n", {"word": "string"})
+    assert (first, last) == ({"word": "cat"}, {"word": "dog"}) and same.startswith("Line 3 is the same")
+
+
+@pytest.mark.parametrize("row", ["Lima; Ana;2", "Ana", "Ana;1.234"])
+def test_a_bad_row_is_still_bad_when_the_failed_inputs_are_tried_again(read, row):
+    [bad] = table_inputs(["full_name;price\n", row], DECLARED)
+    assert read(f'{{"count": 1}}\n{bad.shown}\n')[1].startswith("Line 2 is no input")
 
 
 def test_json_lines_keep_their_numbers_and_a_bad_one_stops_no_other(read):

@@ -63,6 +63,17 @@ def refusing(times, answer="served", refusal=TOO_MANY):
     return page
 
 
+def test_a_private_page_stops_no_batch_that_never_signs_in(client, make_site):
+    site = make_site({"/0": redirect("/login"), "/login": "Sign in", "/1": "public"})
+    script = f"""
+        do("fetch", "{site.url()}" + ARGS["n"])
+        do("expect-page", "/" + ARGS["n"])
+        print(1)
+    """
+    with client.run_each(skill(script, front=PLAIN), numbered(2)) as results:
+        assert reasons(results) == ["SIGN_IN_NEEDED", None]
+
+
 @pytest.mark.parametrize(
     ("how", "same_session"),
     [

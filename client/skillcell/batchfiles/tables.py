@@ -46,8 +46,14 @@ def table_inputs(lines: Iterable[str], declared: Mapping[str, str]) -> Iterator[
             number = header.lines_before + reader.line_num + 1
             if (cells := next(reader, None)) is None:
                 return
-            if any(map(str.strip, cells)) and cells != header.cells:  # Joined exports repeat the header.
+            if not any(map(str.strip, cells)):
+                continue
+            # Joined exports repeat the header. One word alone may just as well be a value.
+            if _as_header(cells) != _as_header(header.cells):
                 yield _row(number, names, cells, header.delimiter, declared)
+            elif sum(map(bool, names)) == 1:
+                fault = "is the same as the header. Delete it, or if it is an input, give it as JSON Lines"
+                yield _unread(number, fault, cells)
     except csv.Error as error:
         raise ValueError(
             f"the row at line {number} has a quotation mark out of place, or is too long"
@@ -107,8 +113,17 @@ def _row(
             for name, text in values.items()
         }
     except ValueError as fault:
-        return FileInput(SkillcellError(Reason.BAD_FILE, f"Line {number} {fault}"), as_json(values))
+        return _unread(number, str(fault), cells)
     return FileInput(args, as_json(args))
+
+
+def _unread(number: int, fault: str, cells: list[str]) -> FileInput:
+    """Shown as arguments, the row would run misread when the failed inputs are tried again."""
+    return FileInput(SkillcellError(Reason.BAD_FILE, f"Line {number} {fault}"), as_json(cells))
+
+
+def _as_header(cells: list[str]) -> list[str]:
+    return [cell.removeprefix("\ufeff").strip(' "') for cell in cells]
 
 
 def _text(cell: str) -> str:

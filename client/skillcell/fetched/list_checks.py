@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from skillcell.fetched.faults import PageFault, Unreadable, misuse
@@ -34,23 +35,22 @@ def require_record(page: FetchedPage, item: Item) -> None:
         )
 
 
-def is_empty_list(page: FetchedPage, *, is_search: bool = False) -> bool:
+def is_empty_list(page: FetchedPage, *, searched: Sequence[str] = ()) -> bool:
     """For a page with no rows. A search for nothing may be headed "Not found"."""
     from skillcell.fetched.page_words import NOTHING_FOUND  # Slow, and seldom needed.
 
     view = page.view()
     is_error = any(not NOTHING_FOUND.search(notice.text) for notice in view.notices)
-    is_wrong_page = (view.passwords or view.says_it_is_missing) and not is_search
-    return not (is_error or is_wrong_page or view.loading_problem(()))
+    is_wrong_page = (view.passwords or view.says_it_is_missing) and not searched
+    return not (is_error or is_wrong_page or view.loading_problem(searched))
 
 
 def expect_rows(page: FetchedPage, result: dict[str, Any], wanted: list[str], landmarks: list[str]) -> None:
     if not (items := result["items"]):
         present = [found[0] for found in map(page.find, landmarks) if found]
-        is_search = any(
-            one.tag == "input" and one.word("type") != "password" and one.get("value") for one in present
-        )
-        if not (present and is_empty_list(page, is_search=is_search)):
+        fields = (one for one in present if one.tag == "input" and one.word("type") != "password")
+        searched = [words for one in fields if (words := one.get("value"))]
+        if not (present and is_empty_list(page, searched=searched)):
             view = page.view()
             said = json.dumps(view.summary(type(view)()), ensure_ascii=False)
             problem = "asks for a password" if view.passwords else "does not look like an empty list"

@@ -42,6 +42,7 @@ class FetchedPage:
         self.url, headers = reply["url"], reply["headers"]
         self.where = shown(self.url)
         self.hidden_rows = 0  # Among those last read.
+        self._holder: Element | None = None  # Of those last read.
         if (kind := headers.get("content-type", "").partition(";")[0].strip().lower()) != "text/html":
             raise Unreadable(f"{self.where} is not HTML but {kind[:60] or 'of no type'}")
         html, self.codec = page_text(reply, meta_label)
@@ -66,6 +67,7 @@ class FetchedPage:
         rows = PageLocator(selector, self.document).find()
         rows = in_order_shown(self.styles, list(filter(self.styles.is_shown, rows)) if visible_only else rows)
         self.hidden_rows = sum(self.styles.shown(row) is False for row in rows)
+        self._holder = rows[0].parent if rows else None
         items = read_items(self.document, self.styles, rows, fields)
         if self.document.has_scripts and rows:
             values = [value for item in items for value in item.values() if value]
@@ -88,6 +90,13 @@ class FetchedPage:
                 raise Unreadable(
                     f"{self.where} has no rows and does not say so, and its scripts may draw them"
                 )
+
+    def has_emptied_list_of(self, earlier: "FetchedPage") -> bool:
+        """Whether the element that held the earlier page's rows is here too, with nothing in it."""
+        if not (holder := earlier._holder) or holder.tag in ("html", "body"):
+            return False
+        alike = (one for one in self.document.named(holder.tag) if _place_of(one) == _place_of(holder))
+        return any(not squeeze(one.text()) for one in alike)
 
     def next_url(self, selector: str) -> str | None:
         found = [_control_at(self.document, element) for element in self.find(selector)]
@@ -155,6 +164,10 @@ class FetchedPage:
     def _is_usable(self, control: Element) -> bool:
         is_off = _says_disabled(control) or self.styles.test(control, "pointer-events", "none".__eq__)
         return not is_off and self.styles.is_shown(control)
+
+
+def _place_of(holder: Element) -> list[tuple[str, str, str]]:
+    return [(one.tag, one.word("id"), one.word("class")) for one in list(holder.path())[:2]]
 
 
 def _is_control(element: Element) -> bool:

@@ -51,6 +51,15 @@ _NOT_LOADED = re.compile(
     r"|too many requests|try again later|temporarily unavailable)|^(loading|carregando)( \w+)?(\.{3}|…)$",
     re.IGNORECASE,
 )
+# Headings that a search for nothing does not have, though the site's search field may stand above them.
+_TURNS_AWAY = re.compile(
+    r"((error )?(40[13]|50[0-4])\W*)?(access denied|forbidden|unauthori[sz]ed|(\w+ )?server error|bad gateway"
+    r"|gateway time-?out|(service|site|search) (is )?(\w+ly )?unavailable|maintenance( mode)?"
+    r"|.{0,30}\b(down for|under|scheduled) maintenance"
+    r"|(please |you (must|need to) )?(sign|log)[ -]?[io]n( to .{1,40}| required)?)\W*"
+    r"|error (40[13]|50[0-4])\W*",
+    re.IGNORECASE,
+)
 _SHORT_LINE = 120
 
 
@@ -91,6 +100,9 @@ class PageView:
 
     def loading_problem(self, typed: Collection[str]) -> str:
         """A line by which a page with no rows says that it could not get them."""
+        said = self.heading or self.title
+        if _TURNS_AWAY.fullmatch(said) and said.casefold() not in map(str.casefold, typed):
+            return said
         return _short_match(_NOT_LOADED, [_without(line, typed) for line in self.lines])
 
     def new_notices(self, before: "PageView") -> list[Notice]:

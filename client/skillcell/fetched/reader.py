@@ -217,8 +217,9 @@ class PageReader:
                 raise PageFault(f"The pages form a loop: Next on page {pages} leads back to {shown(url)}")
             self._goto(url)
             self._require_no_sign_in()
-            before, rows, page = rows, read(), self._current(flags)[0]
-            if not rows and not page.next_url(selector) and list_checks.is_empty_list(page):
+            before, last_page, rows, page = rows, page, read(), self._current(flags)[0]
+            is_emptied = not rows and page.has_emptied_list_of(last_page) and list_checks.is_empty_list(page)
+            if is_emptied and not page.next_url(selector):
                 return earlier + before, {"pages": pages, "complete": True}
             if not rows or repr(rows) in contents:
                 raise PageFault(f"Next on page {pages} led to no new rows, so the list may be incomplete")

@@ -107,7 +107,7 @@ class Document:
     @cached_property
     def has_scripts(self) -> bool:
         runs = any(_RUNS.fullmatch(script.word("type").strip()) for script in self.named("script"))
-        return runs or any("onload" in one.attributes or "onerror" in one.attributes for one in self.elements)
+        return runs or any(map(_has_handler, self.elements))
 
     @cached_property
     def has_autofocus(self) -> bool:
@@ -134,6 +134,11 @@ class Document:
                 self._fill(element, node, depth + 1)
             node = node.next
         parent.end = len(self.elements)
+
+
+def _has_handler(element: Element) -> bool:
+    """Many fire by themselves, and the others when a form is filled in or sent."""
+    return any(name.startswith("on") and code.strip() for name, code in element.attributes.items())
 
 
 def meta_label(html: str) -> str:

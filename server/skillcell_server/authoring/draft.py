@@ -42,7 +42,8 @@ class SkillDraft:
     kept: frozenset[int]
     notes: tuple[str, ...]
     origins: tuple[int, ...]  # for each command that the script sends, the browse's step
-    without_browser: "Callable[[HttpReading], SkillDraft] | None" = None
+    # The same with `over_http`, and with or without a browser.
+    over_http: "Callable[[HttpReading, bool], SkillDraft] | None" = None
 
 
 def drafts(
@@ -91,19 +92,19 @@ def drafts(
         origins = tuple(action.number for action in program.actions)
         in_browser = SkillDraft(files, baseline, kept, tuple(dict.fromkeys(notes)), origins)
 
-        def without_browser(reading: HttpReading) -> SkillDraft:
+        def over_http(reading: HttpReading, browser: bool) -> SkillDraft:
             call = reading.call if reads_pages(program) else ""
-            plain = replace(facts, browser=False, over_http=call)
+            plain = replace(facts, browser=browser, over_http=call)
             checking = with_every_field_checked(program) if reading.despite_scripts else program
             return replace(
                 in_browser,
                 files=skill_files(plain, checking, baseline, fixture),
-                notes=(*reading.notes, *in_browser.notes),
+                notes=(reading.note, *in_browser.notes),
             )
 
         if request.browser or not may_do_without_browser(flow, facts, program):
             return in_browser
-        return replace(in_browser, without_browser=without_browser)
+        return replace(in_browser, over_http=over_http)
 
     if not request.keep_detours and short != whole and _takes(request.name, short, params):
         yield draft(short, _hosts(short, traffic, browse))

@@ -68,7 +68,7 @@ class Skillifier:
         browse, steps, har = await self._load(caller, request.browse, save)
         candidates, failures = drafts(request, params, browse, steps, har), []
         while draft := await asyncio.to_thread(next, candidates, None):
-            if plain := await self._proved_without_browser(caller, request.name, draft):
+            if plain := await self._proved_over_http(caller, request.name, draft):
                 draft = plain
             elif failure := replay_failure(draft, await self._replay(caller, request.name, draft), steps):
                 failures.append(failure)
@@ -77,16 +77,18 @@ class Skillifier:
             return draft.files, DraftResult(browse_id=browse.id, steps=listed, notes=draft.notes)
         raise failures[-1]
 
-    async def _proved_without_browser(
-        self, caller: Caller, name: str, draft: SkillDraft
-    ) -> SkillDraft | None:
+    async def _proved_over_http(self, caller: Caller, name: str, draft: SkillDraft) -> SkillDraft | None:
         reading: HttpReading | None = HttpReading()
-        while reading and draft.without_browser:
-            plain = await asyncio.to_thread(draft.without_browser, reading)
-            trial = await self._replay(caller, name, plain)
-            if not trial.failure and trial.output == draft.baseline.output:
-                return plain
-            reading = reading.after(trial.last_words)
+        browser = False
+        while reading and draft.over_http:
+            form = await asyncio.to_thread(draft.over_http, reading, browser)
+            trial = await self._replay(caller, name, form)
+            if trial.failure or trial.output != draft.baseline.output:
+                reading = None if browser else reading.after(trial.last_words)
+            elif reading.unproven and not browser:
+                browser = True
+            else:
+                return form
         return None
 
     async def _replay(self, caller: Caller, name: str, draft: SkillDraft) -> Trial:

@@ -17,7 +17,7 @@ _CHECKS = frozenset({"expect-page", "expect-rows"})
 
 @dataclass(frozen=True)
 class HttpReading:
-    """What the script vouches for when it calls `over_http`. It begins with nothing."""
+    """The options that `over_http` needs. With any of them, only a person may take the browser away."""
 
     despite_scripts: bool = False
     linked_styles: bool = True
@@ -38,21 +38,22 @@ class HttpReading:
         return None
 
     @property
-    def notes(self) -> list[str]:
-        notes = [
-            "Plain HTTP gives the same output on the recording, so the skill has `browser: false` and starts"
-            " no browser. To keep the browser, remove that line or skillify with --browser"
-        ]
-        if self.despite_scripts:
-            notes.append(
-                "The site's scripts changed nothing that was read. If they come to draw the rows or a field,"
-                " the run fails"
+    def unproven(self) -> list[str]:
+        """What may act otherwise tomorrow, or on other data, with no sign of it in the HTML."""
+        return ["scripts"] * self.despite_scripts + ["style sheets on other hosts"] * (not self.linked_styles)
+
+    @property
+    def note(self) -> str:
+        if not self.unproven:
+            return (
+                "Plain HTTP gives the same output on the recording, so the skill has `browser: false` and"
+                " starts no browser. To keep the browser, remove that line or skillify with --browser"
             )
-        if not self.linked_styles:
-            notes.append(
-                "The site's style sheets are not fetched, so text that they come to hide will be read"
-            )
-        return notes
+        return (
+            "Plain HTTP gives the same output on the recording, but the skill keeps the browser: the site has"
+            f" {' and '.join(self.unproven)}, and without one a run could miss that they change the rows."
+            " If you know that they never do, add `browser: false` to SKILL.md for faster runs"
+        )
 
 
 def may_do_without_browser(flow: Flow, facts: Facts, program: Program) -> bool:

@@ -210,9 +210,10 @@ class Batch:
         record, reason = run.record, Reason[run.record.reason] if run.record.reason else None
         self._outages = self._outages + 1 if reason and reason.exit_code is ExitCode.UNAVAILABLE else 0
         nobody_is_there = reason is Reason.APPROVAL_NEEDED and not self._plan.unattended
-        if reason and (
-            nobody_is_there or reason is Reason.SIGN_IN_NEEDED or self._outages >= _MOST_OUTAGES_IN_A_ROW
-        ):
+        # For a skill that never signs in, it is only this input's page that is private.
+        signs_in = (session := run.plan.session) and (session.profile or session.secrets != ())
+        is_signed_out = reason is Reason.SIGN_IN_NEEDED and signs_in
+        if reason and (nobody_is_there or is_signed_out or self._outages >= _MOST_OUTAGES_IN_A_ROW):
             self.stop(SkillcellError(reason, record.message, record.hint))
 
     async def _release_lanes(self) -> None:
