@@ -17,7 +17,7 @@ from tests.support.certificates import self_signed
 from tests.support.company import PASSWORD, Authority, tinyproxy
 from tests.support.engine import engine_options, until
 from tests.support.remote import remote_engine
-from tests.support.service import skill
+from tests.support.service import free_port, skill
 from tests.support.site import Response, redirect
 
 POST = "size => fetch('/save', {method: 'POST', body: 'x'.repeat(size)}).then(answer => answer.text())"
@@ -89,6 +89,25 @@ async def test_without_a_browser_reads_and_writes_go_through_unless_exempt(compa
     plain.release()
 
 
+@pytest.mark.slow
+async def test_a_proxys_own_page_is_an_error_and_a_sites_is_not(company, behind_proxy, lease):
+    """tinyproxy answers for the port that is closed. The site stands in for the other proxies."""
+    site, closed = company.plain, f"http://127.0.0.1:{free_port()}/"
+    site.pages |= {
+        "/squid": Response("No", 403, {"X-Squid-Error": "ERR_ACCESS_DENIED 0"}),
+        "/marked": Response("No", 504, {"Proxy-Status": "gate; error=connection_timeout"}),
+        "/own": Response(f"<img src={closed}>", 403, {"Proxy-Status": "gate; received-status=403"}),
+    }
+    guarded = await lease(on=behind_proxy)
+    assert (await guarded.page.goto(site.url("/own"))).status == 403
+    assert (await guarded.fetch(site.url("/own"), 100)).status == 403
+    assert "a sub-resource was blocked" in guarded.warned[0]
+    assert await guarded.page.evaluate("fetch('/marked', {method: 'POST'}).then(one => one.status)") == 504
+    for url in (closed, site.url("/squid"), site.url("/marked")):
+        for refusal in await refusals(await lease(on=behind_proxy), url):
+            assert f"the proxy at 127.0.0.1:{company.proxy.port}" in refusal.message
+
+
 async def test_an_error_page_that_quotes_the_request_shows_no_password(company, behind_proxy, lease):
     """tinyproxy's own pages quote no header, so the site stands in for a proxy whose pages do."""
     sent = base64.b64encode(f"ada:{PASSWORD}".encode()).decode().rstrip("=")
@@ -106,7 +125,7 @@ async def test_each_fault_of_the_proxy_is_named_without_its_password(company, le
     closed.close()
     both = [company.plain, company.secure]
     for proxy, sites, cause in [
-        (replace(right, credentials=f"ada:{PASSWORD}x".encode()), [company.secure], "refused the user name"),
+        (replace(right, credentials=f"ada:{PASSWORD}x".encode()), both, "refused the user name"),
         (replace(right, credentials=b""), both, "wants a user name and password (407)"),
         (right, [other_port], "refused it (403)"),
         (down, both, "does not answer: Connection refused"),

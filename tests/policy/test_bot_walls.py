@@ -10,6 +10,7 @@ ARTICLE = "<p>" + "A word on captchas and who sells them. " * 80
 PX = '<div id="px-captcha"></div><p>Press &amp; Hold'
 DATADOME = '<script data-cfasync="false" src="https://ct.captcha-delivery.com/c.js"></script>'
 AKAMAI = "<H1>Access Denied</H1>Reference&#32;&#35;{}&#46;5ca3&#46;17"
+BARE = '<meta name=robots content="noindex,nofollow">\n<script src="/_Incapsula_Resource?SW=50">\n</script>'
 
 WALLS = [
     ("Cloudflare", 403, {"cf-mitigated": "challenge"}, ""),
@@ -28,11 +29,24 @@ WALLS = [
     ("Akamai", 403, {}, "<h1>Access Denied</h1>Reference #18.5ca3.17"),
     ("Akamai", 200, {}, "<div id=sec-if-cpt-container role=main></div>"),
     ("Imperva", 200, {}, '<iframe id="main-iframe" src="/_Incapsula_Resource?CWUDNSAI=9"></iframe>'),
+    ("Imperva", 200, {}, f"<head>{BARE}\n<body>\n</body>"),
+    ("Imperva", 200, {}, f"<head>{BARE}\n</head><body></body>"),
+    ("Imperva", 200, {}, "<noscript>\n<title>Pardon Our Interruption</title></noscript>"),
+    ("Akamai", 200, {}, "<script>asking.open('POST', '/_sec/verify?provider=interstitial')</script>"),
+    ("Akamai", 200, {}, '<script src="/_sec/cp_challenge/sec-cpt-int-4-3.js"></script>'),
+    ("Fastly", 200, {}, '<link href="/_fs-ch-1Ab/assets/styles.css" rel=stylesheet>'),
+    ("Sucuri", 200, {}, "<script>var s={},sucuri_cloudproxy_js='';</script>"),
+    ("SiteGround", 202, {"sg-captcha": "challenge"}, ""),
+    ("SiteGround", 202, {}, '<meta http-equiv=refresh content="0;/.well-known/sgcaptcha/?r=%2F">'),
     ("Kasada", 429, {"x-kpsdk-ct": "0a"}, ""),
     ("Vercel", 429, {"x-vercel-mitigated": "challenge"}, ""),
     ("Anubis", 200, {}, '<script id="anubis_challenge" type="application/json">{}</script>'),
 ]
 ORDINARY = [
+    (200, {}, '<h1>Orders</h1><script src="/_sec/cp_challenge/sec-4-4.js"></script><div id=sec-overlay>'),
+    (200, {}, f"<head>{BARE}</head><body><div id=app></div></body>"),
+    (200, {}, '<h1>Shoes</h1><script src="/_fs-ch-1Ab/challenge.js"></script>'),
+    (200, {}, "<title>Pardon our interruption</title>The shop is being repainted"),
     (403, {"server": "cloudflare", "cf-ray": "1"}, "<h1>Forbidden</h1>"),
     (522, {"server": "cloudflare"}, '<div id="cf-error-details"><h1>Connection timed out</h1></div>'),
     (200, {}, '<div id=app></div><script src="/cdn-cgi/challenge-platform/scripts/jsd/main.js"></script>'),

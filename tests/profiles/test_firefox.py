@@ -82,6 +82,12 @@ def test_an_older_firefox_a_lone_container_and_a_broken_session(firefox):
     assert "no expiry date are missing" in warning
 
 
+def test_what_a_site_set_within_another_does_not_replace_its_sign_in(firefox):
+    firefox.keep("shop.example", "sid", "own", attributes="^firstPartyDomain=shop.example")
+    firefox.keep("shop.example", "sid", "framed", attributes="^firstPartyDomain=news.example")
+    assert firefox.imported("shop.example")[0]["sid"]["value"] == "own"
+
+
 def test_bad_input_names_its_cause(firefox, tmp_path):
     for container in "12":
         firefox.keep("two.example", "sid", attributes=f"^userContextId={container}")

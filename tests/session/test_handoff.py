@@ -89,6 +89,36 @@ async def test_the_guard_holds_until_the_person_acts(make_site, guarded_browser)
     assert not site.hits("/late")
 
 
+async def test_a_tab_that_the_person_cannot_see_stays_guarded(make_site, guarded_browser):
+    site = make_site({"/": "<button>Next</button>"})
+
+    async def person(view):
+        await does(view, *click(300, 300))
+        for page, path in ((view.page, "/shown"), (unseen, "/unseen")):
+            await page.evaluate("path => fetch(path, {method: 'POST'}).then(() => {}, () => {})", path)
+
+    browser = await guarded_browser(site, person)
+    await browser("click", "button")
+    unseen = browser.page
+    await browser("newtab", site.url())
+    assert (await browser.error("handoff")).reason is Reason.APPROVAL_NEEDED
+    assert (len(site.hits("/shown")), len(site.hits("/unseen"))) == (1, 0)
+
+
+@pytest.mark.slow
+async def test_no_script_runs_while_the_page_that_was_typed_into_is_open(make_site, guarded_browser):
+    site = make_site({"/": "<input id=word type=password><script>word.focus()</script>"})
+    browser = await guarded_browser(site, lambda view: does(view, ViewInput(text=CODE)))
+    await browser("handoff")
+    await browser("newtab", site.url())
+    assert "a person typed" in (await browser.error("js", "1")).message
+    await browser("tab", "1")
+    reading = "'is ' + [...word.value].join(' ')"
+    assert (await browser.error("js", reading)).reason is Reason.COMMAND_NOT_ALLOWED
+    await browser("reload")
+    assert (await browser("js", reading)).strip() == "is"
+
+
 @pytest.mark.slow
 async def test_a_code_in_boxes_stays_hidden_after_a_no_and_no_command_runs_meanwhile(
     make_site, guarded_browser

@@ -32,6 +32,12 @@ _COPY_TRIES = 20
 
 
 @dataclass(frozen=True)
+class _FirefoxJar:
+    container: str  # Its number, which is empty for ordinary tabs.
+    first_party: str
+
+
+@dataclass(frozen=True)
 class FirefoxCookies:
     cookies: list[Cookie]  # As a cookie extension would export them.
     warnings: list[str]
@@ -50,7 +56,12 @@ def read_firefox(path: Path, sites: Sequence[str]) -> FirefoxCookies:
     everything = [*_lasting_cookies(database), *_session_cookies(database.parent, warnings)]
     taken = []
     for site in wanted:
-        found = [(jar, cookie) for jar, cookie in everything if site_of(cookie["domain"]) == site]
+        # With first-party isolation, what the site set from within other sites has jars of its own.
+        found = [
+            (jar.container, cookie)
+            for jar, cookie in everything
+            if site_of(cookie["domain"]) == site == site_of(jar.first_party or site)
+        ]
         taken += _of_one_container(site, found, warnings)
     return FirefoxCookies(taken, warnings)
 
@@ -102,7 +113,7 @@ def _of_one_container(site: str, found: list[tuple[str, Cookie]], warnings: list
     return [cookie for container, cookie in found if container == chosen]
 
 
-def _lasting_cookies(database: Path) -> Iterator[tuple[str, Cookie]]:
+def _lasting_cookies(database: Path) -> Iterator[tuple[_FirefoxJar, Cookie]]:
     try:
         with (
             tempfile.TemporaryDirectory(prefix="skillcell-") as folder,
@@ -145,7 +156,7 @@ def _copy(database: Path, folder: Path) -> Path:
     )
 
 
-def _session_cookies(folder: Path, warnings: list[str]) -> list[tuple[str, Cookie]]:
+def _session_cookies(folder: Path, warnings: list[str]) -> list[tuple[_FirefoxJar, Cookie]]:
     file = next((folder / name for name in _SESSION_FILES if (folder / name).is_file()), None)
     if file is None:
         warnings.append("Cookies with no expiry date are missing, since Firefox has saved no session")
@@ -159,8 +170,9 @@ def _session_cookies(folder: Path, warnings: list[str]) -> list[tuple[str, Cooki
     return []
 
 
-def _cookie(stored: Mapping[str, Any], attributes: Mapping[str, Any], expires: float) -> tuple[str, Cookie]:
-    """With the number of its container, which is empty for ordinary tabs."""
+def _cookie(
+    stored: Mapping[str, Any], attributes: Mapping[str, Any], expires: float
+) -> tuple[_FirefoxJar, Cookie]:
     cookie = {
         "domain": str(stored["host"]),
         "name": stored.get("name") or "",
@@ -175,4 +187,5 @@ def _cookie(stored: Mapping[str, Any], attributes: Mapping[str, Any], expires: f
     if partition := str(attributes.get("partitionKey") or ""):
         scheme, site, *rest = [*partition.strip("()").split(","), ""]
         cookie["partitionKey"] = {"topLevelSite": f"{scheme}://{site}", "hasCrossSiteAncestor": "f" in rest}
-    return str(attributes.get("userContextId") or ""), cookie
+    container, first_party = (str(attributes.get(one) or "") for one in ("userContextId", "firstPartyDomain"))
+    return _FirefoxJar(container, first_party), cookie

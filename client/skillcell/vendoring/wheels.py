@@ -42,10 +42,21 @@ def unpack_wheels(
         raise SkillcellError(Reason.SITE_UNREACHABLE, message, "Check that the index is up") from None
     if done.returncode:
         said = one_line(" ".join(re.sub("[×╰─▶│├]", "", done.stderr.decode(errors="replace")).split()))
-        hint = "Each package needs a wheel for that platform. UV_DEFAULT_INDEX names another index"
-        raise SkillcellError(Reason.BAD_SKILL, f"Nothing was vendored for {platform}: {said[:2000]}", hint)
+        reason, hint = _cause_in(said)
+        raise SkillcellError(reason, f"Nothing was vendored for {platform}: {said[:2000]}", hint)
     _drop_programs(target)
     return target
+
+
+def _cause_in(said: str) -> tuple[Reason, str]:
+    if "UnknownIssuer" in said:
+        hint = "If you trust its issuer, such as your company, name its PEM file in SKILLCELL_EXTRA_CA"
+        return Reason.SITE_UNREACHABLE, hint
+    if "error sending request" in said or "407 Proxy" in said:
+        hint = "Check the index's address and, behind a proxy, SKILLCELL_UPSTREAM_PROXY and its password"
+        return Reason.SITE_UNREACHABLE, hint
+    hint = "Each package needs a wheel for that platform. UV_DEFAULT_INDEX names another index"
+    return Reason.BAD_SKILL, hint
 
 
 def _drop_programs(target: Path) -> None:

@@ -63,6 +63,7 @@ _BY_HEADER = {
     ("cf-mitigated", "challenge"): BotWall("Cloudflare"),
     ("x-amzn-waf-action", "challenge"): BotWall("AWS WAF"),
     ("x-amzn-waf-action", "captcha"): BotWall("AWS WAF"),
+    ("sg-captcha", "challenge"): BotWall("SiteGround"),
     ("x-vercel-mitigated", "challenge"): BotWall("Vercel"),
     ("x-vercel-mitigated", "deny"): BotWall("Vercel", is_challenge=False),
 }
@@ -76,10 +77,23 @@ _BY_MARKUP = {
     BotWall("DataDome"): _any(_loads("script|iframe", r"\.captcha-delivery\.com/")),
     BotWall("PerimeterX"): _any(_has_id("px-captcha"), _loads("script", r"captcha\.px-(?:cdn|cloud)\.net/")),
     BotWall("Akamai"): _any(
-        _has_id("sec-if-cpt-container|sec-cpt-if"), _loads("script|iframe", "/_sec/cp_challenge/")
+        _has_id("sec-if-cpt-container|sec-cpt-if"),
+        _loads("iframe", "/_sec/cp_challenge/"),
+        _loads("script", "/_sec/cp_challenge/sec-cpt"),  # Its other files are on ordinary pages too.
+        _runs(r"/_sec/verify\?provider=interstitial"),
     ),
     BotWall("AWS WAF"): _any(_runs(r"window\.gokuProps\s?=")),
-    BotWall("Imperva"): _any(_loads("iframe", r"/_Incapsula_Resource\?")),
+    BotWall("Imperva"): _any(
+        _loads("iframe", r"/_Incapsula_Resource\?"),
+        r"<noscript>\s{0,20}" + _titled("Pardon Our Interruption"),
+        # Ordinary pages have this script too, but have something else besides.
+        r"nofollow[\"'/ ]{0,4}>\s*"
+        + _loads("script", r"/_Incapsula_Resource\?")
+        + r"[^<>]{0,500}>\s*</script>\s*(?:</head>\s*)?<body>\s*</body>",
+    ),
+    BotWall("Fastly"): _any(_tag("link", "href", r"/_fs-ch-\w{1,40}/assets/")),
+    BotWall("Sucuri"): _any(_runs(r"sucuri_cloudproxy_js\s?=")),
+    BotWall("SiteGround"): _any(_tag("meta", "content", r"0;\s?/\.well-known/sgcaptcha/")),
     BotWall("Anubis"): _any(_has_id("anubis_challenge")),
 }
 _BY_MARKUP_OF_ERROR = {

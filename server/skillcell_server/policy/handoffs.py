@@ -32,6 +32,14 @@ def require_may_hand_off(page_url: str, *, after_script: bool) -> None:
         )
 
 
+def script_after_typing() -> SkillcellError:
+    return SkillcellError(
+        Reason.COMMAND_NOT_ALLOWED,
+        "A script is refused while a page into which a person typed is open, since it could read that",
+        "first load that tab anew, with `goto` or `reload`, or close it",
+    )
+
+
 def ending_url(page_url: str) -> str:
     """Under this address, which is never requested, a recording says where a handoff from that page ended."""
     return urljoin(split_credentials(page_url)[0], "/.skillcell/handoff")

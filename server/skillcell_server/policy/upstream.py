@@ -1,6 +1,7 @@
-"""Which connections go through the operator's upstream proxy."""
+"""Which connections go through the operator's upstream proxy, and which answers are its own."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from ipaddress import IPv4Network, IPv6Network, ip_network
 
@@ -42,6 +43,22 @@ class UpstreamRule:
         return not any(
             f".{name}".endswith(f".{domain}") and only in (None, port) for domain, only in self._domains
         )
+
+
+def is_proxys_refusal(method: str, status: int, header: Callable[[str], str]) -> bool:
+    """Over plain HTTP, a proxy's own page comes as if from the site. Some proxies mark theirs.
+
+    A write that ends in a 5xx may have reached the site, and a browser that is cut off may send it again.
+    So that page is passed on.
+    """
+    if status < 400 or (status >= 500 and method not in ("GET", "HEAD")):
+        return False
+    return bool(
+        status == 407
+        or re.search(r";\s*error=", header("proxy-status"))  # RFC 9209
+        or header("x-squid-error")
+        or header("server").startswith("tinyproxy")
+    )
 
 
 def _is_loopback(name: str) -> bool:

@@ -9,8 +9,10 @@ from playwright.async_api import Error as PlaywrightError
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.console_pb2 import POINTER_KIND_MOVE, POINTER_KIND_WHEEL, ViewInput
 from skillcell_server.browser.commands.call import PageState
+from skillcell_server.browser.engine.page_scripts import ask
+from skillcell_server.browser.guard.touched import target_id
 from skillcell_server.browser.page.tabs import Tab
-from skillcell_server.policy.handoffs import ending_url
+from skillcell_server.policy.handoffs import ending_url, script_after_typing
 from skillcell_server.profiles.live_view import LiveView
 from skillcell_server.profiles.settling import despite_cancelling
 from skillcell_server.session.typing_watch import TypingWatch, is_typing
@@ -28,11 +30,19 @@ async def nobody_takes_over(_message: str, _url: str, _view: LiveView) -> None:
     )
 
 
+async def require_no_typed_page(state: PageState) -> None:
+    """Before a script. Emptying the fields would not do: the page's memory and its undo list keep them."""
+    for frame in list(state.typed_in):
+        if not (frame.is_detached() or frame.page.is_closed()) and await ask(frame, "personTypedHere"):
+            raise script_after_typing()
+        state.typed_in.remove(frame)
+
+
 class Handoff(LiveView):
     """It runs within a command, so the session takes no other meanwhile.
 
     The guard stays on until the person's first click or key. Or a caller could set off a late write, and
-    hand off just to let it through.
+    hand off just to let it through. For the same reason it stays on for the tabs that are not shown.
     """
 
     def __init__(self, state: PageState, tab: Tab) -> None:
@@ -41,14 +51,16 @@ class Handoff(LiveView):
         self._typing = TypingWatch(tab.sites, state.secrets.add)
         self._input = asyncio.Lock()
         self._has_begun = False
+        self._unseen: list[str] = []
         self._until_done = ExitStack()
 
-    async def carry_out(self, message: str, ask: AskForHandoff) -> None:
+    async def carry_out(self, message: str, ask_person: AskForHandoff) -> None:
         state, page = self._state, self._tab.page
+        self._unseen = [await target_id(tab) for tab in list(state.tabs) if tab.page is not page]
         await state.waiter.begin(self._tab, page.main_frame)
         with state.deadline.paused(), self._unrecorded():
             async with self._shown():
-                await ask(message, state.redactor.text(page.url), self)
+                await ask_person(message, state.redactor.text(page.url), self)
             if self._has_begun and not page.is_closed():
                 await state.waiter.settle()
 
@@ -69,7 +81,7 @@ class Handoff(LiveView):
     def _begin(self) -> None:
         if not self._has_begun:
             self._has_begun = self._state.shows_typing = True
-            self._until_done.enter_context(self._state.guard.lifted())
+            self._until_done.enter_context(self._state.guard.lifted(but_for=self._unseen))
             self._until_done.enter_context(self._state.request_log.unwatched())
 
     @contextmanager
@@ -96,6 +108,7 @@ class Handoff(LiveView):
             telling.cancel()
             self.close()
             self._until_done.close()
+            self._state.typed_in += self._typing.frames
             self._typing.hide_all()
             await despite_cancelling(self._tidy())
 

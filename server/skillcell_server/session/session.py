@@ -12,7 +12,16 @@ from skillcell_server.browser.commands.call import Call, PageState
 from skillcell_server.browser.commands.command import Command, Files, Reply
 from skillcell_server.browser.commands.http_call import HttpCall, SessionState
 from skillcell_server.browser.commands.options import SessionOptions
-from skillcell_server.browser.commands.row import Acts, Composes, Does, HandsOff, Navigates, Row, Trait
+from skillcell_server.browser.commands.row import (
+    Acts,
+    Composes,
+    Does,
+    HandsOff,
+    Navigates,
+    Row,
+    RunsScript,
+    Trait,
+)
 from skillcell_server.browser.commands.steps import Steps
 from skillcell_server.browser.commands.table import look_up
 from skillcell_server.browser.engine import GuardedContext
@@ -25,7 +34,7 @@ from skillcell_server.policy.site_rules import checked_url
 from skillcell_server.profiles.profiles import ProfileUse
 from skillcell_server.session.audit import Audit
 from skillcell_server.session.guarding import require_no_lost_write, under_guard, wait_for_held_writes
-from skillcell_server.session.handoff import AskForHandoff, Handoff, nobody_takes_over
+from skillcell_server.session.handoff import AskForHandoff, Handoff, nobody_takes_over, require_no_typed_page
 from skillcell_server.session.replies import redacted, redacted_error, redacted_reply
 from skillcell_server.session.walls import minding_walls, require_no_wall, uses_page, wall_in_tab
 
@@ -150,6 +159,8 @@ class BrowserSession(Session[PageState, Call]):
     async def _under_guards(self, row: Row, does: Does, call: Call, position: int) -> str:
         if isinstance(does, HandsOff):
             return await does.handler(call, partial(self._hand_over, call.tab))
+        if isinstance(does, RunsScript):
+            await require_no_typed_page(self.state)
         await self._after_round_trips()
         async with minding_walls(row, does, call):
             text = await under_guard(

@@ -32,7 +32,7 @@ class TypingWatch:
         self._run = ""  # The keys since the last click or special key.
         self._characters = ""  # The runs of one character, as when each box of a code is clicked.
         self._values: list[str] = []
-        self._frames: set[Frame] = set()
+        self.frames: set[Frame] = set()
 
     async def before(self, page: Page, event: ViewInput) -> None:
         if event.text:
@@ -44,7 +44,7 @@ class TypingWatch:
         if is_typing(event):
             # The session can read no other frame.
             own = [frame for frame in page.frames if frame.url and not foreign_url(frame, self._sites)]
-            self._frames.update(own)
+            self.frames.update(own)
             await _ask_each(own, "personTypes")
 
     async def after(self, event: ViewInput) -> None:
@@ -80,7 +80,7 @@ class TypingWatch:
         self._hide("".join(value for value in self._values if len(value) == 1))
 
     def _live(self) -> list[Frame]:
-        return [frame for frame in self._frames if not (frame.is_detached() or frame.page.is_closed())]
+        return [frame for frame in self.frames if not (frame.is_detached() or frame.page.is_closed())]
 
 
 async def _ask_each(frames: list[Frame], question: str) -> list[Any]:

@@ -59,6 +59,8 @@ class PageState(SessionState):
         self.walls = WallWatch(context)
         self.shows_typing = False
         """A page may show what a person has typed, and it has not been masked yet."""
+        self.typed_in: list[Frame] = []
+        """The frames that may still have a document into which a person typed."""
         self.extracted: tuple[dict[str, Any], str] | None = None
         """The latest result of `extract` or `details`, and its page's URL."""
         self.stale_because = ""

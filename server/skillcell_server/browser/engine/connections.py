@@ -20,6 +20,7 @@ from skillcell_server.browser.network.connection_errors import (
 )
 from skillcell_server.browser.network.egress import Egress, family_of
 from skillcell_server.policy.addresses import Address
+from skillcell_server.policy.upstream import is_proxys_refusal
 
 _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=12, sock_read=30)
 _MAX_HEADER_BYTES = 64 * 1024
@@ -77,10 +78,10 @@ class Connections:
             return {"headers": headers, "proxy": f"http://{proxy}", "proxy_headers": proxy.headers}
         return {"headers": headers | proxy.headers, "proxy": f"http://{proxy}"}
 
-    def check_answer(self, url: URL, status: int) -> None:
-        """Over plain HTTP, the proxy's demand for a password comes as if from the site."""
-        if status == 407 and url.scheme == "http" and (proxy := self._upstream_for(url)):
-            raise proxy_refused(proxy, _target(url), status)
+    def check_answer(self, url: URL, answer: aiohttp.ClientResponse) -> None:
+        proxy = self._upstream_for(url) if url.scheme == "http" else None
+        if proxy and is_proxys_refusal(answer.method, answer.status, lambda one: answer.headers.get(one, "")):
+            raise proxy_refused(proxy, _target(url), answer.status)
 
     def without_password(self, url: URL, status: int, body: bytes) -> bytes:
         proxy = self._upstream_for(url)

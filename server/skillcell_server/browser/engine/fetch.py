@@ -162,7 +162,7 @@ class Fetcher:
             **self._connections.route(url, sent),
         )
         async with await self._answer(asking, has_left) as response:
-            self._connections.check_answer(url, response.status)
+            self._connections.check_answer(url, response)
             if request.method != "HEAD":
                 _require_within(response.content_length or 0, max_bytes, str(url))
             body = bytearray()

@@ -65,7 +65,7 @@ class NetworkReports:
         if self._stop_awaiting(lambda awaited: web_target(awaited) == (name, port)):
             self.refusal = error
             self._warned.add(warning)  # The browser's spare connections fail too.
-        elif error.reason is Reason.ADDRESS_NOT_ALLOWED:
+        elif error.reason is Reason.ADDRESS_NOT_ALLOWED or "proxy" in error.details:
             self.warn(warning)
 
     def authority_unknown(self, name: str, port: int) -> None:

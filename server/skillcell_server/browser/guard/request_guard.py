@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import re
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -71,7 +71,8 @@ class RequestGuard:
         self._judging: set[asyncio.Task[None]] = set()
         self._deliveries = Deliveries(self.journal, warn)
         self._refused: SkillcellError | None = None
-        self._closed = self._is_lifted = False
+        self._closed = False
+        self._unseen: Collection[str] | None = None  # Unless a person is at work.
         self._pages = None if tabs is None else TabPages(tabs)
         guarded.network.guard = self
 
@@ -94,13 +95,16 @@ class RequestGuard:
             self._command = outer
 
     @contextmanager
-    def lifted(self) -> Iterator[None]:
-        """For what a person does. Of their writes, only the method and the site are kept."""
-        self._is_lifted = True
+    def lifted(self, *, but_for: Collection[str]) -> Iterator[None]:
+        """For what a person does. Of their writes, only the method and the site are kept.
+
+        `but_for` are the tabs that they cannot see. A worker that has no tab stays guarded too.
+        """
+        self._unseen = {*but_for, ""}
         try:
             yield
         finally:
-            self._is_lifted = False
+            self._unseen = None
 
     async def wait_for_answers(self) -> bool:
         """Waits for the person, and then for the site. Raises a refusal. True if a held write went."""
@@ -146,7 +150,7 @@ class RequestGuard:
     async def judge_write(self, outgoing: Outgoing, request: PausedRequest, send: Send) -> None:
         assert self._pages
         write = outgoing.write
-        if self._is_lifted:
+        if self._unseen is not None and request.sender.tab not in self._unseen:
             if await send(None):
                 self._on_write(JournalEntry(None, request.method, urljoin(write.url, "/"), fate=Fate.PERSON))
             return

@@ -182,11 +182,14 @@ questions.showSecrets = () => {
 
 // The fields into which a person types during a handoff. They get their dots only when it ends.
 const personsFields = new Set();
+let personTypedHere = false;
 
 questions.personTypes = () => {
   const field = focusedElement();
   if (isTextInput(field) || matches(field, "textarea") || field.isContentEditable === true) personsFields.add(field);
+  personTypedHere ||= personsFields.size > 0;
 };
+questions.personTypedHere = () => personTypedHere;
 questions.personsValues = () => [...personsFields].map((field) => field.value ?? field.textContent);
 questions.personLeaves = () => {
   // A page may spread a pasted code over a row of boxes.

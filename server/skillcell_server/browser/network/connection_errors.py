@@ -28,6 +28,7 @@ def proxy_failed(proxy: UpstreamProxy, target: str, how: str, hint: str = "") ->
         Reason.SITE_UNREACHABLE,
         f"{target} cannot be reached: the proxy at {proxy} {how}",
         hint or "check the server's SKILLCELL_UPSTREAM_PROXY, and that the proxy is up",
+        {"proxy": str(proxy)},
     )
 
 

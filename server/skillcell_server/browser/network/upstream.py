@@ -14,6 +14,7 @@ from skillcell.company_network import UpstreamProxy
 from skillcell.hosts import join_host
 from skillcell_server.browser.network.connection_errors import proxy_failed, proxy_refused
 from skillcell_server.browser.network.proxy import CHUNK_BYTES, pump, relay, until_one_ends
+from skillcell_server.policy.upstream import is_proxys_refusal
 
 MaySend = Callable[[], Awaitable[bool]]
 
@@ -24,7 +25,6 @@ _END_OF_HEAD = re.compile(rb"\r?\n\r?\n")
 _STATUS = re.compile(rb"HTTP/1\.[01] +([0-9]{3})\b")
 _TLS_HANDSHAKE = b"\x16"
 _ABOUT_THE_CONNECTION = (b"connection:", b"keep-alive:", b"proxy-")
-_SIGN_IN_NEEDED = 407
 
 
 class UpstreamPassage:
@@ -81,7 +81,7 @@ class UpstreamPassage:
         start = _written(asking + self._sign_in) + body[: int(length)]
         await until_one_ends(
             self._send_request(client, upstream, start, int(length) - len(body)),
-            self._return_answer(upstream, client),
+            self._return_answer(parts[1].decode("latin-1"), upstream, client),
         )
 
     async def _send_request(
@@ -98,11 +98,11 @@ class UpstreamPassage:
                 return
             await asyncio.sleep(0)  # Neither call yields while data flows freely.
 
-    async def _return_answer(self, upstream: socket.socket, client: socket.socket) -> None:
+    async def _return_answer(self, method: str, upstream: socket.socket, client: socket.socket) -> None:
         head, rest = await _read_head(upstream)
         while (status := self._status(head)) < 200:  # Hints come before the answer, and need not arrive.
             head, rest = await _read_head(upstream, rest)
-        if status == _SIGN_IN_NEEDED:
+        if is_proxys_refusal(method, status, lambda name: _value(head, name.encode()).decode("latin-1")):
             raise proxy_refused(self._proxy, self._target, status)
         answer = _written(_closing(head))
         if status >= 400:
