@@ -143,11 +143,11 @@ def test_a_flow_that_writes_is_proved_up_to_its_held_request(desk, workshop, mak
 
 
 @pytest.mark.slow
-def test_a_link_that_the_gate_holds_is_never_followed(desk, make_site):
+def test_a_link_that_the_gate_held_is_never_followed_even_under_a_milder_name(desk, make_site):
     site = make_site({"/": "<a id=old href=/drop>Delete all</a>", "/drop": table([0])})
     desk.save("dropper", site, ("goto", site.url()), ("click", "#old"), ("extract", "tbody tr", "name=td"))
     assert len(site.hits("/drop")) == 1
-    site.pages["/"] = "<a id=new href=/drop>Delete all</a>"
+    site.pages["/"] = "<a id=new href=/drop>Start afresh</a>"
     repair = desk.agent.repair("dropper")
     assert repair.state == pb.REPAIR_STATE_MENDED, repair
     assert repair.unproved[0] == "step 2, click #old"

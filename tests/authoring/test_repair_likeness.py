@@ -84,3 +84,96 @@ def test_rows_are_found_whole_and_not_in_another_list():
     rows = search.choose(page("x", "Whisk", "Ladle", "Kettle")).winner.thing
     assert [row.children[0].text for row in rows] == ["Whisk", "Ladle", "Kettle"]
     assert search.choose(page("x")).winner is None
+
+
+def stand_in(before, after):
+    [control] = [node for node in outline(before) if node.tag in ("a", "button")]
+    winner = ElementSearch(control).choose(outline(after)).winner
+    return winner and winner.thing.text
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_same"),
+    [
+        ("Save", "Save now", True),
+        ("Approve", "Don't approve", False),
+        ("Archive", "Undo archive", False),
+        ("Archive", "Archive all", False),
+        ("Save", "Save and publish", False),
+    ],
+)
+def test_an_added_word_may_change_what_a_button_does(old, new, is_same):
+    assert stand_in(f'<button id="a">{old}</button>', f'<button id="b">{new}</button>') == (
+        new if is_same else None
+    )
+
+
+@pytest.mark.parametrize(
+    ("new", "is_same"), [("Watch", True), ("Unfollow", False), ("Stop following", False)]
+)
+def test_a_toggle_is_not_taken_in_its_other_state(new, is_same):
+    link = '<a id="follow" href="/toggle">{}</a>'.format
+    assert stand_in(link("Follow"), link(new)) == (new if is_same else None)
+
+
+def test_a_control_for_another_action_or_record_is_not_taken():
+    def form(label, state="paid", record=51, field='<textarea name="note"/>'):
+        hidden = f'<input type="hidden" name="state" value="{state}"/>'
+        hidden += f'<input type="hidden" name="id" value="{record}"/>'
+        return f'<form action="/t">{hidden}{field}<button>{label}</button></form>'
+
+    assert stand_in(form("Settle"), form("Finish")) == "Finish"
+    assert not stand_in(form("Settle"), form("Finish", state="void"))
+    assert not stand_in(form("Settle"), form("Settle", record=53))
+    assert not stand_in(form("Settle", field=""), form("Finish", field=""))
+
+    link = '<p>Your invoice</p><a href="{}">View</a>'.format
+    assert stand_in(link("/inv/51"), link("/v2/invoices/51")) == "View"
+    assert not stand_in(link("/inv/51"), link("/inv/53"))
+
+
+def table(columns, mark="number", heading="Pans"):
+    heads = "".join(f"<th>{one}</th>" for one in ["Name", *columns])
+    rows = "".join(
+        f"<tr><td>{name}</td>" + "".join(f'<td class="{mark}">{one}</td>' for one in cells) + "</tr>"
+        for name, *cells in zip(["Iron pan", "Copper pot", "Steel wok"], *columns.values(), strict=True)
+    )
+    page = outline(f"<h2>{heading}</h2><table><thead><tr>{heads}</tr></thead><tbody>{rows}</tbody></table>")
+    return [node for node in page if node.tag == "tr"][1:]
+
+
+def last_column(rows):
+    return column_of(rows, [row.children[-1] for row in rows], None, is_list=False)
+
+
+LOW, HIGH, OTHER = ["12.00", "44.00", "19.90"], ["31.50", "80.00", "22.10"], ["2.40", "1.75", "1.10"]
+
+
+def test_columns_that_swap_while_their_values_change_are_told_by_their_headers():
+    before = table({"Buy price": LOW, "Sell price": HIGH})
+    after = table({"Sell price": ["33.00", "85.00", "25.00"], "Buy price": OTHER})
+    search = ColumnSearch(last_column(before), after, is_list=False)
+    assert search.is_misread(last_column(after))
+    assert search.choose().winner.thing.values == ["33.00", "85.00", "25.00"]
+
+
+@pytest.mark.parametrize(
+    ("header", "values", "mark", "is_same"),
+    [
+        ("Weight", OTHER, "number", False),
+        ("Weight", OTHER, "", False),
+        ("Cost", HIGH, "number", True),
+        ("Cost", OTHER, "price", True),
+        ("Unit price", OTHER, "number", True),
+    ],
+)
+def test_a_column_in_anothers_place_is_not_read_for_it(header, values, mark, is_same):
+    after = table({header: values}, mark)
+    search = ColumnSearch(last_column(table({"Price": HIGH}, mark)), after, is_list=False)
+    assert (search.is_misread(last_column(after)), bool(search.choose().winner)) == (not is_same, is_same)
+
+
+@pytest.mark.parametrize(("heading", "is_same"), [("Open orders (3)", True), ("Cancelled orders", False)])
+def test_rows_are_not_followed_into_another_section(heading, is_same):
+    before, after = (table({"Price": HIGH}, heading=one) for one in ("Open orders (5)", heading))
+    assert bool(RowSearch(before).choose(after[0].page).winner) == is_same

@@ -161,6 +161,11 @@ def test_only_a_line_that_the_skill_has_is_shown():
         ("http://a.test/list?q=tea&page=2#top", "http://a.test/list?q=tea&page=2#top"),
         ("http://me:pw@a.test/?password=pw", "http://a.test/?password=[redacted]"),
         ("https://a.test/cb?code=0123456789abcdef==&a=1", "https://a.test/cb?code=[redacted]&a=1"),
+        (
+            "http://a.test/?token=t0k&x_sig=s&monkey=1",
+            "http://a.test/?token=[redacted]&x_sig=[redacted]&monkey=1",
+        ),
+        ("http://a.test/?key=k#authToken=t", "http://a.test/?key=[redacted]#authToken=[redacted]"),
         ("https://a.test/#0123456789abcdefgh", "https://a.test/#[redacted]"),
         ("https://a.test/?a_long_parameter_name=1", "https://a.test/?a_long_parameter_name=1"),
     ],
@@ -174,6 +179,8 @@ SIGN_IN = """<form method=post action=/in><input type=hidden name=csrf value=csr
 <input type=password name=pw></form>"""
 ACCOUNT = """<h1>Account</h1><p>{echo}</p><script>
 document.cookie = "own=script-cookie";
+document.cookie = "signed=s%3Adecoded-cookie; Path=/elsewhere";
+console.error("s:decoded-cookie");
 fetch("/api/first-cookie?key=an-unknown-signature", {{headers: {{Authorization: "Bearer bearer-value"}}}})
   .then(() => console.error("refused " + document.cookie + " bearer-value"))
   .then(() => document.body.id = "ready");
@@ -211,7 +218,7 @@ def test_a_trace_has_each_command_and_request_but_no_credential(traced):
     assert all(value in sent for value in PRIVATE), "the control: each was really used"
     archive = zipfile.ZipFile(io.BytesIO(trace))
     whole = b"".join(map(archive.read, archive.namelist()))
-    for value in (*PRIVATE, "an-unknown-signature"):
+    for value in (*PRIVATE, "an-unknown-signature", "decoded-cookie"):
         assert value.encode() not in whole
         assert base64.b64encode(value.encode()).rstrip(b"=") not in whole
     events = [json.loads(line) for line in archive.read("trace.trace").splitlines()]

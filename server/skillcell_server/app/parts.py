@@ -123,7 +123,9 @@ class Parts:
 
         trials = Trials(self.runs, database)
         self.skillifier = Skillifier(database, self.transcripts, self.library, trials)
-        self.repairer = Repairer(self.planner, trials, self.library, self.uploads, self.installer, settings)
+        self.repairer = Repairer(
+            self.planner, trials, self.library, self.uploads, self.installer, settings, self.gate
+        )
         self.checker = Checker(
             self.planner, trials, self.library, self.uploads, database, settings.max_transfer_bytes
         )

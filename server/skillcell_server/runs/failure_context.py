@@ -39,7 +39,7 @@ def failure_context(
     """The fields of a `FailureContext`, without secrets."""
 
     def shown(text: str) -> str:
-        return storable(str(session.redact(Marked(text, OWN_REFS))))[:_LONGEST_TEXT]
+        return storable(without_tokens(str(session.redact(Marked(text, OWN_REFS)))))[:_LONGEST_TEXT]
 
     def line_of(command: Command | None) -> str:
         return shown(audit_line(command)) if command else ""
@@ -60,7 +60,7 @@ def failure_context(
         "script_code": shown(code),
         "command": line_of(command),
         "last_command": "" if command else line_of(channel.latest),
-        "page_url": shown(without_tokens(session.redact(url))),
+        "page_url": shown(url),
         "page_status": session.state.status if url else 0,
         "nearest": [shown(line) for line in error.details.get("nearest", "").split("\n") if line],
     }

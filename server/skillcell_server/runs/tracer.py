@@ -8,6 +8,7 @@ import asyncio
 import time
 from collections import deque
 from contextlib import suppress
+from urllib.parse import unquote
 
 from playwright.async_api import ConsoleMessage, Request, Response, WebError
 from playwright.async_api import Error as PlaywrightError
@@ -155,6 +156,7 @@ class Tracer:
             piece = value[start : start + MAX_LENGTH].strip('"')
             if len(piece) >= _SHORTEST_CREDENTIAL and len(self._credentials) <= MOST_CREDENTIALS:
                 self._credentials.add(piece)
+                self._credentials.add(unquote(piece))  # A page may show a cookie decoded.
 
     def _learn_given(self, command: Command) -> None:
         """A cookie, header or stored value that the script sets may be written in its source."""

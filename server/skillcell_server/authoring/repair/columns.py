@@ -11,6 +11,7 @@ from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 from statistics import fmean
 
+from skillcell_server.authoring.repair.meaning import is_other_name
 from skillcell_server.authoring.repair.outline import PageNode, overlap, weighed, words
 from skillcell_server.authoring.repair.rows import shape_of
 from skillcell_server.authoring.repair.verdict import Choice, Scored, choose
@@ -146,6 +147,10 @@ def _is_one_of_a_list(column: FieldColumn, columns: Sequence[FieldColumn]) -> bo
     return not (node.label or is_labelled) and sum(one.slot == column.slot for one in columns) > 1
 
 
+def _is_relabelled(old: FieldColumn, new: FieldColumn) -> bool:
+    return all(one.way[-1].is_labelled for one in (old, new)) and is_other_name(old.caption, new.caption)
+
+
 def _ranks(columns: Sequence[FieldColumn]) -> dict[FieldColumn, int]:
     seen, ranks = Counter[Hashable](), {}
     for column in columns:
@@ -179,7 +184,10 @@ class ColumnSearch:
 
     def is_misread(self, current: FieldColumn) -> bool:
         """Whether a selector that still matches has come to read something else, as when columns move."""
-        own = self._score(self._recorded, current).likeness
+        score = self._score(self._recorded, current)
+        own = score.likeness
+        if _is_relabelled(self._recorded, current) and not score.is_known:
+            return True
         if self._likeness_to_others(current) > own + _CLEARLY_BETTER:
             return True
         winner = self.choose().winner
@@ -233,6 +241,8 @@ class ColumnSearch:
         )
         is_sole = self._is_sole_tag and tag == new.way[-1].tag and tag not in _PLAIN_TAGS
         is_named = bool(old.caption and caption == 1) or bool(old.marks and marks == 1) or is_sole
+        if _is_relabelled(old, new):  # A class such as `price` still says what it is, and `number` does not.
+            is_named = marks == 1 and bool(old.marks & (old.caption - new.caption))
         # A holder that has the value and more would change what the skill prints.
         holds_more = 2 * sum(len(a) > 3 and a != b and a in b for a, b in compared) > len(compared)
         is_known = (agreement >= 0.6 and telling >= 0.5) or (is_named and shape >= 0.7 and not holds_more)

@@ -1,10 +1,11 @@
 """Finds a recorded control on another page, by the weighted likeness of its properties. Pure."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from skillcell_server.authoring.repair import meaning
 from skillcell_server.authoring.repair.outline import (
     TEST_IDS,
     Outline,
@@ -90,7 +91,9 @@ class ControlTraits:
     address: str
     options: frozenset[str]
     form: frozenset[str]
-    is_sole: bool  # the only one of its sort in its form
+    form_address: str
+    constants: Mapping[str, str]  # its form's hidden ones
+    is_sole: bool  # the only one of its sort, in a form that has something to fill in
     neighbours: frozenset[str]
 
 
@@ -118,7 +121,10 @@ def _traits(node: PageNode) -> ControlTraits:
         form=frozenset(
             filter(None, [*(one.get("name") for one in controls), form.get("action") if form else ""])
         ),
-        is_sole=[one for one in controls if kind_of(one) == kind and one.shown] == [node],
+        form_address=_address(form.get("action")) if form else "",
+        constants=meaning.hidden_constants(controls),
+        is_sole=[one for one in controls if kind_of(one) == kind and one.shown] == [node]
+        and any(kind_of(one) not in ("press", "hidden") for one in controls),
         neighbours=_neighbours(node),
     )
 
@@ -175,8 +181,29 @@ def _likeness(old: ControlTraits, new: ControlTraits) -> float:
     )
 
 
+def _holds_for_all_names(
+    test: Callable[[meaning.Name, meaning.Name], bool], old: ControlTraits, new: ControlTraits
+) -> bool:
+    return bool(old.names) and all(
+        any(test(one, other) for other in new.names) and one not in new.names for one in old.names
+    )
+
+
+def _contradicts(old: ControlTraits, new: ControlTraits) -> bool:
+    """It says that it does something else, however alike the rest is. A toggle keeps its id and address."""
+    if kind_of(old.node) not in ("press", "tick", "other"):
+        return False
+    return (
+        meaning.is_for_another_record(old.address or old.form_address, new.address or new.form_address)
+        or any(new.constants.get(name, value) != value for name, value in old.constants.items())
+        or _holds_for_all_names(meaning.are_opposites, old, new)
+    )
+
+
 def _is_known(old: ControlTraits, new: ControlTraits) -> bool:
     before, now = old.node, new.node
+    if _contradicts(old, new):
+        return False
     purposes = [(old.field, new.field), (old.address, new.address), (old.test_id, new.test_id)]
     if any(one and one == other for one, other in purposes):
         return True
@@ -186,6 +213,8 @@ def _is_known(old: ControlTraits, new: ControlTraits) -> bool:
         return True
     if not (old.names or new.names) and before.marks and before.marks == now.marks:
         return True  # Nothing but its classes names it, as with many an editor.
+    if kind_of(before) == "press" and _holds_for_all_names(meaning.does_more_or_less, old, new):
+        return False
     is_reworded = any(
         (one <= other or other <= one) and overlap(one, other) >= 0.5
         for one in old.names

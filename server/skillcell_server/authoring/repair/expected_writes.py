@@ -78,6 +78,8 @@ class ExpectedWrites:
             node for step in self._recorded.steps[:last] if step.page for node in step.page.matches[0][:1]
         ]
         kinds = dict.fromkeys(acted_on, "") | {node.get("name"): kind_of(node) for node in controls}
+        # The value of a `<button>` says what it does. That of an `<input>` is its label.
+        valued = {node.get("name") for node in controls if node.tag == "button"}
         for name, kind in kinds.items():
             before, now = (
                 [one.value for one in seen.write.fields if one.name == name] for seen in (recorded, held)
@@ -86,7 +88,12 @@ class ExpectedWrites:
                 found.append(
                     f"it lacks the field {name}" if before else f"it has the field {name}, which is new"
                 )
-            elif name and kind in ("select", "tick") and self._same_arguments and before != now:
+            elif (
+                name
+                and (kind in ("select", "tick") or name in valued)
+                and self._same_arguments
+                and before != now
+            ):
                 found.append(f"its field {name} has another value")
         return found
 

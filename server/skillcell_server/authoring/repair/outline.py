@@ -30,13 +30,17 @@ class PageNode:
     takes_text: bool
     shown: bool
     box: Sequence[int]
-    heading: str = ""  # the latest before it
+    heading_node: "PageNode | None" = field(default=None, repr=False)  # the latest before it
     end: int = 0  # the place of its last descendant
     nth: int = 1  # among its siblings of that tag
     children: list["PageNode"] = field(default_factory=list, repr=False)
 
     def get(self, name: str) -> str:
         return self.attributes.get(name, "")
+
+    @property
+    def heading(self) -> str:
+        return self.heading_node.text if self.heading_node else ""
 
     def holds(self, other: "PageNode") -> bool:
         return self.place <= other.place <= self.end
@@ -103,6 +107,18 @@ class PageNode:
                 return text if len(text) <= _LONGEST_CAPTION else ""
         return ""
 
+    @cached_property
+    def is_labelled(self) -> bool:
+        """Whether its caption is marked as one. Any other may be a neighbour's value."""
+        way = [self, *self.ancestors()]
+        beside = (one for holder in way[:3] if holder.parent for one in holder.parent.children)
+        return bool(
+            self.label
+            or self.caption.endswith(":")
+            or any(_header_of(one) for one in way[:6] if one.tag in ("td", "th"))
+            or any(one.tag in ("th", "dt", "label") and one.text == self.caption for one in beside)
+        )
+
     def described(self) -> str:
         def brief(node: PageNode) -> str:
             mark = (
@@ -122,7 +138,7 @@ Outline = Sequence[PageNode]
 def read_outline(elements: Sequence[Mapping[str, Any]], clean: Callable[[str], str]) -> Outline:
     """`elements` are the answer of outline.js, and `clean` is applied to every text in them."""
     page: list[PageNode] = []
-    heading = ""
+    heading: PageNode | None = None
     seen: dict[tuple[int, str], int] = {}
     for place, one in enumerate(elements):
         parent = page[one["parent"]] if one["parent"] >= 0 else None
@@ -136,7 +152,7 @@ def read_outline(elements: Sequence[Mapping[str, Any]], clean: Callable[[str], s
             one["takes_text"], one["shown"], one["box"], heading, place,
         )  # fmt: skip
         node.nth = seen[one["parent"], node.tag] = seen.get((one["parent"], node.tag), 0) + 1
-        heading = text if node.tag in _HEADINGS and node.shown and text else heading
+        heading = node if node.tag in _HEADINGS and node.shown and text else heading
         page.append(node)
         if parent:
             parent.children.append(node)

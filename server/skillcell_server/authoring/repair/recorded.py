@@ -18,6 +18,7 @@ from skillcell_server.authoring.repair.uses import Purpose, SelectorUse, uses_in
 from skillcell_server.browser.commands.call import PageState
 from skillcell_server.browser.commands.command import Command, Files, Reply
 from skillcell_server.browser.commands.table import audit_line
+from skillcell_server.browser.gate.gatekeeper import HeldAction
 from skillcell_server.browser.outcomes.seen_writes import SeenWrite, seen_write
 from skillcell_server.browser.page.tabs import Tab
 from skillcell_server.policy.fates import Fate
@@ -71,6 +72,20 @@ class RecordedRun:
     sign_ins: list[SeenWrite] = field(default_factory=list)
     by_key: Mapping[StepKey, list[RecordedStep]] = field(default_factory=lambda: defaultdict(list))
     elements: int = 0
+    gated: set[int] = field(default_factory=set)  # the steps that the gate holds on the recorded pages
+    _gated_live: set[tuple[int, str]] = field(default_factory=set)
+
+    async def note_gated(self, _action: HeldAction) -> None:
+        self.gated.add(len(self.steps) + 1)
+
+    def was_gated(self, number: int, command: Command) -> bool:
+        """For that step of a live run. The next run has a mended selector there, so the place is kept."""
+        uses = uses_in(command)
+        alike = self.by_key[key_of(command, uses)] if uses else []
+        same_place = [one for one in alike or self.steps if one.number == number]
+        if any(one.number in self.gated and one.key[0] == command.name for one in same_place or alike):
+            self._gated_live.add((number, command.name))
+        return (number, command.name) in self._gated_live
 
     def add(self, step: RecordedStep) -> None:
         self.steps.append(step)

@@ -78,6 +78,9 @@ class _RehearsalSession(BrowserSession):
             await self._keep_storage_out_of_profile()
         if not (self._stopped.is_set() or is_check(command)):
             self._rehearsal.steps += 1
+            # "Delete all" still deletes after it has been given a milder name.
+            was_gated = self._rehearsal.recorded.was_gated(self._rehearsal.steps, command)
+            self.state.gatekeeper.confirm_each = self.state.options.confirm_each or was_gated
         return await self._rehearsal.conduct(self, command, partial(self._until_stopped, files=files))
 
     async def finish(self) -> None:

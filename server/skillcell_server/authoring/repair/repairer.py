@@ -33,6 +33,7 @@ from skillcell_server.browser.recording.compact import compact_har
 from skillcell_server.browser.recording.recording import REDACTED
 from skillcell_server.library.library import Library, Skill
 from skillcell_server.policy.caller import Caller
+from skillcell_server.policy.gate import GateRules
 from skillcell_server.policy.scopes import Scope
 from skillcell_server.policy.sites import Sites
 from skillcell_server.profiles.profiles import ProfileUse
@@ -82,6 +83,7 @@ class Repairer:
         uploads: Uploads,
         installer: Installer,
         settings: Settings,
+        gate: GateRules,
     ) -> None:
         self._planner = planner
         self._trials = trials
@@ -89,6 +91,7 @@ class Repairer:
         self._uploads = uploads
         self._installer = installer
         self._settings = settings
+        self._gate = gate
 
     async def repair(self, caller: Caller, request: RepairSkillRequest) -> RepairSkillResponse:
         skill = await self._planner.resolve(caller, request.run.skill)
@@ -131,7 +134,7 @@ class Repairer:
         skill, result = case.skill, case.result
         recorded_args = case.baseline.args if BASELINE in skill.folder.files else case.live_args
         recorded = RecordedRun(_translation(recorded_args, case.live_args))
-        replay = await self._replay(case, skill, recorded_args, _watching(recorded))
+        replay = await self._replay(case, skill, recorded_args, _watching(recorded, self._gate))
         expected = await asyncio.to_thread(
             ExpectedWrites,
             recorded,
@@ -307,11 +310,13 @@ def _translation(recorded: Mapping[str, str], live: Mapping[str, str]) -> Callab
     return lambda text: pattern.sub(lambda found: changed[found[0]], text)
 
 
-def _watching(recorded: RecordedRun) -> Adapt:
+def _watching(recorded: RecordedRun, gate: GateRules) -> Adapt:
     def session(
         guarded: GuardedContext, options: SessionOptions, audit: Audit, profile: ProfileUse | None
     ) -> BrowserSession:
-        watched = WatchedReplay(guarded, options, audit, profile)
+        watched = WatchedReplay(
+            guarded, replace(options, gate=gate, approve=recorded.note_gated), audit, profile
+        )
         watched.recorded = recorded
         return watched
 

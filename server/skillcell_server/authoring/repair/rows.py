@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 from statistics import fmean
 
+from skillcell_server.authoring.repair.meaning import is_other_name
 from skillcell_server.authoring.repair.outline import Outline, PageNode, overlap, weighed, words
 from skillcell_server.authoring.repair.verdict import Choice, Scored, choose
 
@@ -126,7 +127,8 @@ class RowSearch:
         # Rows that are gone are no evidence against it: a list's data changes.
         likeness = max(weighed([*looks, (4, kept)]), 0.85 * weighed(looks))
         has_its_place = heading == 1 or setting >= 0.7 or (bool(captions[0]) and overlap(*captions) >= 0.7)
-        return Scored(new, likeness, kept >= 0.6 or (build >= 0.65 and has_its_place and not self.left_out))
+        is_known = kept >= 0.6 or (build >= 0.65 and has_its_place and not self.left_out)
+        return Scored(new, likeness, is_known and not _is_in_another_section(before, now))
 
     def _evenness(self, rows: Sequence[PageNode]) -> float:
         return fmean(self._built_alike(rows[0], row) for row in sampled(rows))
@@ -148,6 +150,16 @@ class RowSearch:
                 _counted(shape_of(one.own_text) for one in inside if one.own_text),
             )
         return self._builds[row]
+
+
+def _is_in_another_section(before: PageNode, now: PageNode) -> bool:
+    """Yesterday's "Open orders" may all be under "Cancelled orders" today."""
+    old, new = before.heading_node, now.heading_node
+    if not (old and new and old.tag == new.tag):
+        return False
+    if any(one.holds(heading) for row, heading in ((before, old), (now, new)) for one in row.siblings):
+        return False  # It is the title of a row.
+    return is_other_name(words(old.text), words(new.text))
 
 
 def _counted(things: Iterable[str]) -> frozenset[str]:

@@ -36,7 +36,7 @@ class Gatekeeper:
     ) -> None:
         self._rules = rules
         self._approve = approve
-        self._confirm_each = confirm_each
+        self.confirm_each = confirm_each
         self._deadline = deadline
         self._redactor = redactor
         self.approved: list[str] = []
@@ -44,7 +44,7 @@ class Gatekeeper:
 
     def causes(self, effect: Effect | None, *known: Cause) -> tuple[str, ...]:
         """`known` are causes that need no look at the page."""
-        return causes_to_hold(self._rules, effect, known, confirm_each=self._confirm_each)
+        return causes_to_hold(self._rules, effect, known, confirm_each=self.confirm_each)
 
     def prompt_causes(self, message: str) -> tuple[str, ...]:
         return tuple(self._rules.setting.in_prompt(message)) if self._rules else ()

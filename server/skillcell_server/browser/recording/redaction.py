@@ -32,6 +32,10 @@ _TAG_VALUE = re.compile(r"""(\s(?:content|value)\s*=\s*)(?:"[^"]*"|'[^']*'|[^\s>
 _FORM_PART = re.compile(r'(; name="([^"]*)"\r\n\r\n)(.*?)(?=\r\n--|\Z)', re.DOTALL)
 _URL = re.compile(r"""\b(?:http|ws)s?://[^\s"'<>`]+""")
 _LONG_VALUE = re.compile(r"(?<==)[^&#]{16,}|(?<=[?#&])[^=&#]{16,}+(?!=)")
+# Not for recordings, where such a value may be what tells two pages apart.
+_TOKEN_PARAMETER = re.compile(
+    r"(?i)([?#&;](?:[\w.-]{0,40}(?:token|signature|ticket|jwt)|(?:[\w.-]{0,40}[-_.])?(?:key|auth|sig|sid|session|code))=)[^&#;]+"
+)
 
 
 def without_tokens(text: str) -> str:
@@ -40,7 +44,7 @@ def without_tokens(text: str) -> str:
     def clean(found: re.Match[str]) -> str:
         url = HarRedactor(str, ()).url(found[0]).replace(quote_plus(REDACTED), REDACTED)
         path = re.split(r"[?#;]", url, maxsplit=1)[0]
-        return path + _LONG_VALUE.sub(REDACTED, url[len(path) :])
+        return path + _LONG_VALUE.sub(REDACTED, _TOKEN_PARAMETER.sub(rf"\1{REDACTED}", url[len(path) :]))
 
     return _URL.sub(clean, text)
 
