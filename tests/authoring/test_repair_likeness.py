@@ -6,8 +6,13 @@ import pytest
 
 from skillcell_server.authoring.repair.columns import ColumnSearch, column_of
 from skillcell_server.authoring.repair.elements import ElementSearch, record_of
+from skillcell_server.authoring.repair.expected_writes import ExpectedWrites
 from skillcell_server.authoring.repair.outline import read_outline
+from skillcell_server.authoring.repair.recorded import RecordedPage, RecordedRun, RecordedStep, StepWrite
 from skillcell_server.authoring.repair.rows import RowSearch
+from skillcell_server.browser.outcomes.seen_writes import SeenWrite
+from skillcell_server.browser.recording.recording import FORM
+from skillcell_server.policy.sites import Sites
 
 
 def outline(body):
@@ -177,3 +182,15 @@ def test_a_column_in_anothers_place_is_not_read_for_it(header, values, mark, is_
 def test_rows_are_not_followed_into_another_section(heading, is_same):
     before, after = (table({"Price": HIGH}, heading=one) for one in ("Open orders (5)", heading))
     assert bool(RowSearch(before).choose(after[0].page).winner) == is_same
+
+
+def test_a_held_request_must_carry_the_recorded_buttons_value():
+    def sent(job):
+        return SeenWrite("POST", "http://a.test/jobs", FORM, f"job={job}")
+
+    page = outline('<form><button name="job" value="backup">Run</button></form>')
+    recorded = RecordedRun(str, sent=[StepWrite(1, sent("backup"))])
+    recorded.add(RecordedStep(1, "", ("click",), (), RecordedPage("", page[0], [page[-1:]])))
+    expected = ExpectedWrites(recorded, b"", Sites.of(["a.test"]), (), replayed=True, same_arguments=True)
+    assert expected.differences(sent("backup"), ()) == []
+    assert expected.differences(sent("wipe"), ()) == ["its field job has another value"]
