@@ -30,6 +30,12 @@ JAVASCRIPT = """import { errors, expect, test } from "@playwright/test";
 test("a", async ({ page }) => {
   await page.goto("ORIGIN/");
 """
+STALLS = """require("playwright").chromium.launch().then(async (browser) => {
+  const page = await browser.newPage();
+  await page.goto("ORIGIN/");
+  await new Promise((resolve) => page.once("dialog", resolve));
+  await browser.close();
+});"""
 
 
 def python(*lines):
@@ -115,7 +121,7 @@ def test_results_and_failures_are_playwrights(run, shop):
             'page.locator("#old").click()',
             'with page.expect_download() as info: page.locator("#export").click()',
             'print(info.value.suggested_filename, info.value.path().read_text(), end="")',
-            "print(page.screenshot()[1:4].decode())",
+            "print(page.screenshot(path='/tmp/shots/a.png')[1:4].decode())",
         ),
         javascript(
             'page.once("dialog", (dialog) => dialog.accept("fig"));',
@@ -127,7 +133,7 @@ def test_results_and_failures_are_playwrights(run, shop):
             '  page.locator("#export").click()]);',
             "console.log(got.suggestedFilename(), (await Bun.file(await got.path()).text()).trim());",
             "expect(page.url()).toContain('127');",
-            "console.log((await page.screenshot()).toString('utf8', 1, 4));",
+            "console.log((await page.screenshot({ path: '/tmp/shots/a.png' })).toString('utf8', 1, 4));",
         ),
     ],
     ids=["python", "javascript"],
@@ -135,6 +141,7 @@ def test_results_and_failures_are_playwrights(run, shop):
 def test_dialogs_uploads_and_the_awaited_download(run, shop, source):
     ran = run(*source, inputs=[File(path="me.png", content=b"me")])
     assert ran.json["printed"] == ["report (1).csv a,b", "PNG"]
+    assert sorted(path for _, path in ran.files) == ["report (1).csv", "tmp/shots/a.png"]
     assert [note.split()[-1] for note in take_notes(shop) if note.startswith(("answer", "change"))] == [
         *("fig", "answer", "l", "false")
     ]
@@ -149,6 +156,7 @@ def test_dialogs_uploads_and_the_awaited_download(run, shop, source):
             1,
             "line 4: Exp",
         ),
+        (("a.js", STALLS), 1, "got no further"),
         (python("try: [page][0].evaluate('1')", "except BaseException: pass"), 1, "page.evaluate"),
         (javascript("try { await [page][0].evaluate('1') } catch {}"), 1, "page.evaluate"),
         (python('try: page.locator("#keep").click()', "except BaseException: pass"), 3, "POST"),

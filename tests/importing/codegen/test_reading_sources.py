@@ -90,6 +90,7 @@ def test_what_cannot_work_is_refused_by_name(imported, language, line, named):
             ["a.test", "b.test"],
         ),
         ("ts", "// page.evaluate()\nconsole.log(4 / 2, 'page.route()', page.url().trim() / 1);", ["a.test"]),
+        ("ts", "await expect(page).not.toHaveURL('https://b.test/');", ["a.test"]),
         ("ts", "await page.goto(`https://me:pw@b.test/${1}`);", ["a.test", "b.test"]),
     ],
 )

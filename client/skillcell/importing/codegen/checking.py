@@ -1,7 +1,7 @@
 """Following a source's chains through the table: what it needs, or the first call that cannot work."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -37,7 +37,7 @@ def needs_of(source: ReadSource) -> ScriptNeeds:
         kind = _follow(chain, kinds.get(chain.root, _usual_kind(chain.root)))
         if chain.binds:
             kinds[chain.binds] = kind
-    links = [(plain_name(link.name), link) for chain in source.chains for link in chain.links]
+    links = [link for chain in source.chains for link in _named_links(chain)]
     calls = [(name, link) for name, link in links if link.call]
     if not source.tests and all(name != "launch" for name, _ in calls):
         raise CannotWork("it has no test, and launches no browser")
@@ -55,6 +55,14 @@ def needs_of(source: ReadSource) -> ScriptNeeds:
         downloads=bool(names & {"expectdownload", "download"}),
         may_leave_hosts=bool(names & {"contentframe", "framelocator", "expectpopup", "popup", "expectpage"}),
     )
+
+
+def _named_links(chain: CallChain) -> Iterator[tuple[str, ChainLink]]:
+    """JavaScript's `not.toHaveURL` gets the name of Python's `not_to_have_url`."""
+    prefix = ""
+    for link in chain.links:
+        yield prefix + plain_name(link.name), link
+        prefix = "not" if link.name == "not" else ""
 
 
 def _first(link: ChainLink) -> str | None:

@@ -30,7 +30,7 @@ export async function nextTab(timeout: number, opener?: number): Promise<number>
 }
 
 export async function nextDownload(timeout: number, tab: number) {
-  const arrival = `${mkdtempSync("/tmp/download-")}/download`;
+  const arrival = `${mkdtempSync("/tmp/.download-")}/download`;
   const take = async () => JSON.parse(await send(["save-download", arrival, "--poll"]));
   await inTurn(async () => {
     while (await take());

@@ -1,6 +1,6 @@
 // Stands in for Playwright in a cell. Each call becomes browser commands, which the server judges.
 
-import { writeFileSync } from "node:fs";
+import { cpSync, readdirSync, writeFileSync } from "node:fs";
 import { format } from "node:util";
 import { outputPath } from "../_lib/browse-client";
 import { assertionsOn } from "./assertions";
@@ -9,6 +9,7 @@ import { giveUp, inTurn, session, TimeoutError, unsupported } from "./link";
 import { Context, type ContextOptions } from "./pages";
 
 let context: Context | undefined;
+let isBrowserClosed = false;
 let testOptions: ContextOptions = {};
 const tests = new Map<string, (fixtures: object) => unknown>();
 
@@ -17,7 +18,10 @@ const browser = {
   newContext: async (options: ContextOptions = {}) =>
     context ? unsupported("a second browser context") : (context = new Context(options)),
   newPage: async (options?: ContextOptions) => (await browser.newContext(options)).newPage(),
-  close: async () => context?.close(),
+  async close() {
+    await context?.close();
+    isBrowserClosed = true;
+  },
 };
 
 const playwright = {
@@ -45,17 +49,31 @@ function addModules(): void {
   });
 }
 
+/** Only $SKILLCELL_OUT outlives the cell, and /tmp is the one other place where a script can save. */
+function keepSavedFiles(): void {
+  for (const name of readdirSync("/tmp")) {
+    if (name.startsWith(".") || `/tmp/${name}` === process.env.SKILLCELL_OUT) continue;
+    cpSync(`/tmp/${name}`, outputPath(`tmp/${name}`), { recursive: true });
+  }
+}
+
 /** What the source prints becomes part of the output, since stdout must be one document. */
 function reportAtExit(): void {
   let printed = "";
   console.log = console.info = console.debug = (...values) => void (printed += `${format(...values)}\n`);
   process.stdout.write = (text: string | Uint8Array) => Boolean((printed += Buffer.from(text).toString()));
+  // An open browser would keep Playwright's process waiting. Ours would end, as if the script were done.
+  process.on("beforeExit", () => {
+    if (isBrowserClosed || session.output.url === null) return;
+    giveUp("The script got no further: it waits for something that never comes, or lacks browser.close()");
+  });
   process.on("exit", (code) => {
     if (code || process.exitCode) return writeFileSync(2, printed);
     if (session.output.url === null) {
       process.exitCode = 1;
       return console.error("The script ended, and had not used a page");
     }
+    keepSavedFiles();
     const { url, assertions, downloads, caught } = session.output;
     const lines = printed ? printed.replace(/\n$/, "").split("\n") : [];
     writeFileSync(1, `${JSON.stringify({ url, assertions, printed: lines, downloads, caught }, null, 2)}\n`);

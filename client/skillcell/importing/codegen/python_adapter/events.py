@@ -52,7 +52,7 @@ def watch_tabs(link: CommandLink, opener: int | None) -> Callable[[], int | None
 
 
 def watch_downloads(link: CommandLink, tab: int) -> Callable[[], "SavedDownload | None"]:
-    arrival = Path(tempfile.mkdtemp(), "download")
+    arrival = Path(tempfile.mkdtemp(prefix="."), "download")
 
     def take() -> Any:
         return json.loads(link.send("save-download", arrival, "--poll"))

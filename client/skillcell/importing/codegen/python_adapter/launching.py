@@ -4,6 +4,7 @@ import inspect
 import io
 import os
 import runpy
+import shutil
 import sys
 import traceback
 from collections.abc import Callable
@@ -128,6 +129,14 @@ def _run_test(module: dict[str, Any], name: str, playwright: Any) -> None:
     _call_with(module[name], page=context.new_page, **fixtures)
 
 
+def _keep_saved_files(out: Path) -> None:
+    """Only $SKILLCELL_OUT outlives the cell, and /tmp is the one other place where a script can save."""
+    for saved in Path("/tmp").glob("[!.]*"):
+        if saved != out:
+            (out / "tmp").mkdir(exist_ok=True)
+            (shutil.copytree if saved.is_dir() else shutil.copy)(saved, out / "tmp" / saved.name)
+
+
 def run_source(
     command: Callable[..., str], failure: type[Exception], source: str, test: str | None
 ) -> object:
@@ -137,7 +146,7 @@ def run_source(
     _add_module("playwright", sync_api=sync_api, async_api=_add_api(browser, "async"))
     _add_module("pytest", fixture=lambda function=None, **_: function or (lambda later: later))
     path = Path(__file__).parents[1] / source
-    os.chdir(os.environ["SKILLCELL_OUT"])
+    os.chdir(out := Path(os.environ["SKILLCELL_OUT"]))
     with redirect_stdout(printed := io.StringIO()):
         try:
             module = runpy.run_path(
@@ -157,6 +166,7 @@ def run_source(
     if not (browser.context and link.last_tab):
         give_up("The script ended, and had not used a page")
     browser.close()
+    _keep_saved_files(out)
     return {
         "url": browser.context.final_url,
         "assertions": link.assertions,
