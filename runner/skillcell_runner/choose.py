@@ -4,7 +4,7 @@ import asyncio
 import os
 import shutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -19,7 +19,8 @@ class SandboxOptions:
     limits: CellLimits
     oci_runtime: str | None = None  # On Kubernetes, a RuntimeClass.
     image: str | None = None  # Used as it is, and never built.
-    build_environment: Callable[[], Mapping[str, str]] = os.environ.copy  # Proxies and authorities.
+    # Proxies and authorities. A proxy's address may hold a password.
+    build_environment: Callable[[], Mapping[str, str]] = field(default=os.environ.copy, repr=False)
     bun: str | None = None  # For bubblewrap.
     # For Kubernetes.
     namespace: str = "skillcell-cells"

@@ -138,6 +138,7 @@ def test_revoking_a_token_ends_its_runs(service):
     assert accepted(service, issued.token) == "The token was revoked"
 
 
+@pytest.mark.slow
 def test_revocation_and_rotation_survive_a_restart(make_service):
     service = make_service()
     revoked, kept = service.issue(), service.issue()

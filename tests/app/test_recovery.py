@@ -21,6 +21,8 @@ from tests.support.browsing import Browsing
 from tests.support.machine import lacking, need_docker
 from tests.support.service import WAITER, eventually, refusal, skill, under_way
 
+pytestmark = pytest.mark.slow
+
 HELLO = skill("do('url'); print('{}')")
 
 
@@ -185,7 +187,6 @@ def test_a_full_disk_refuses_new_runs_and_loses_no_result(small_disk, make_servi
     assert service.get_run(running.id).run.outcome == run_pb2.OUTCOME_SUCCEEDED
 
 
-@pytest.mark.slow
 def test_on_a_full_disk_health_fails_and_a_revoke_holds_even_past_a_crash(
     small_disk, make_service, make_site
 ):

@@ -26,6 +26,8 @@ from tests.support.certificates import self_signed
 from tests.support.cli import Cli
 from tests.support.service import WAITER, Ran, eventually, free_port, refusal, skill
 
+pytestmark = pytest.mark.slow
+
 HELLO = skill("print('{}')")
 SLEEPER = skill("print('up', file=sys.stderr); time.sleep(150)")
 
@@ -221,7 +223,6 @@ def test_one_command_moves_a_home_into_postgresql(make_service, postgres, tmp_pa
     assert new.run("kept", token).json == 7
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("retire_keys", [False, True])
 def test_when_a_revoke_returns_it_holds_on_every_replica(pair, retire_keys):
     one, two = pair

@@ -97,6 +97,7 @@ def test_a_no_ends_the_run_even_if_the_skill_would_go_on(service, desk, shop):
     assert "already denied" in refusal(lambda: desk.answer(request_id, always=True)).message
 
 
+@pytest.mark.slow
 def test_silence_refuses(make_service, shop):
     ran, _ = held(make_service(approval_wait="0.3s"), shop)
     assert ran.finish().ending == (3, "APPROVAL_NEEDED")

@@ -61,6 +61,7 @@ def saved_pans(cli, site, name, *where):
     agent.close()
 
 
+@pytest.mark.slow
 def test_it_tells_the_causes_apart(cli, make_site):
     shop = Catalogue()
     site = make_site({**shop.pages, "/login": "<ul><li class=product>Sign in"})
@@ -91,6 +92,7 @@ def test_it_tells_the_causes_apart(cli, make_site):
     assert verdict(cli, "pans") == (1, "skill_broken", ["items[].price is now null in every row"])
 
 
+@pytest.mark.slow
 def test_update_keeps_only_a_good_recording(cli, make_site):
     shop = Catalogue()
     site = make_site(shop.pages)
@@ -110,6 +112,7 @@ def test_update_keeps_only_a_good_recording(cli, make_site):
     assert cli("run", "pans", "--replay").json()["items"] == [{"name": "Wok", "price": None}]
 
 
+@pytest.mark.slow
 def test_only_an_operator_updates_a_global_skill(cli, make_site, workshop):
     shop = Catalogue()
     saved_pans(cli, make_site(shop.pages), "global-pans")

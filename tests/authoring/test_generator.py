@@ -124,6 +124,7 @@ def test_the_script_reads_like_one_written_by_hand():
 
 @settings(max_examples=80)
 @given(texts, texts, texts, values)
+@pytest.mark.slow
 def test_text_from_a_page_stays_data(name, typed, selector, other):
     def made_with(name, typed, selector):
         target = f"role=link[name={json.dumps(f'zq7 {name}', ensure_ascii=False)}]"

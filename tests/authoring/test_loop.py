@@ -35,6 +35,7 @@ def save(agent, way, workshop):
     return save
 
 
+@pytest.mark.slow
 def test_a_paged_list(agent, save, make_site):
     shop = Catalogue()
     site = make_site(shop.pages, name="pans.localhost")
@@ -100,6 +101,7 @@ def test_a_signed_in_table(agent, save, make_site, cli, workshop):
     assert (check.code, check.out.splitlines()[0]) == (3, f"{skill}: signed out")
 
 
+@pytest.mark.slow
 def test_a_form_that_needs_approval(agent, save, make_site, cli):
     bank = Bank()
     site = make_site(bank.pages, name="bank.localhost")

@@ -32,6 +32,7 @@ def desk(workshop):
         yield desk
 
 
+@pytest.mark.slow
 def test_moved_columns_are_mended_once_a_person_agrees(desk, cli, make_site):
     site = make_site({"/": table([0, 1, 2])})
     desk.save(

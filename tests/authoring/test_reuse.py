@@ -24,6 +24,7 @@ def models(*names):
     return json.dumps({"data": [{"id": name} for name in names]})
 
 
+@pytest.mark.slow
 def test_it_reports_browses_that_a_skill_could_have_spared(cli, make_site, workshop):
     cli = cli.using(SKILLCELL_TOKEN=workshop.issue(subject="reuser").token)
     known, unknown = (make_site({"/": "Hello"}, name=f"{name}.localhost") for name in ("known", "unknown"))

@@ -2,11 +2,14 @@
 
 import json
 
+import pytest
+
 from tests.authoring.agents import CliAgent
 from tests.authoring.sites import PASSWORD, SESSION, Billing, Books, Catalogue
 from tests.support.site import Response
 
 
+@pytest.mark.slow
 def test_it_takes_only_the_callers_own_browse_and_the_operator_any(cli, make_site, workshop):
     refused = cli("skillify", "pans")
     assert (refused.code, "browse open" in refused.err) == (2, True)
@@ -37,6 +40,7 @@ def test_it_takes_only_the_callers_own_browse_and_the_operator_any(cli, make_sit
     assert failed.code == 1
 
 
+@pytest.mark.slow
 def test_a_password_becomes_a_secret(cli, make_site):
     billing = Billing()
     site = make_site(billing.pages)
@@ -65,6 +69,7 @@ def test_a_password_becomes_a_secret(cli, make_site):
     assert cli("check", "bills", "--allow-write").out.startswith("bills: signed out")
 
 
+@pytest.mark.slow
 def test_tabs_frames_files_and_a_row_chosen_by_its_text(cli, make_site):
     rows = (f'<tr><td>{n}<td><a href="/user?n={n}" target="_blank">Open</a>' for n in ("Ana", "Rui"))
     files = make_site(

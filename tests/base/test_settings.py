@@ -55,6 +55,7 @@ def test_a_misspelt_setting_is_pointed_out():
         ({"key_file": "/no/such/key"}, "/no/such/key"),
     ],
 )
+@pytest.mark.slow
 def test_a_server_with_a_bad_setting_does_not_start(make_service, settings, cause):
     service = make_service(start=False, **settings)
     assert cause in service.try_start()["message"]
@@ -74,6 +75,7 @@ def test_a_large_log_is_set_aside(tmp_path):
     assert (log.read_bytes(), (tmp_path / "server.log.1").read_bytes()[-2:]) == (b"next", b"xy")
 
 
+@pytest.mark.slow
 def test_a_home_has_one_server(service):
     second = Service(service.home)
     assert second.try_start()["reason"] == "IN_USE"

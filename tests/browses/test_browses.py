@@ -111,6 +111,7 @@ def test_skills_of_a_host_are_mentioned_once_and_skillify_only_on_request(servic
         assert [tip.details["skills"] for tip in browse.said(common_pb2.EVENT_KIND_TIP)] == ["mine"]
 
 
+@pytest.mark.slow
 def test_browses_are_few_and_expire(make_service, site):
     service = make_service(max_browses=1, browse_idle="4s", suggest_skillify_after=2)
     browse = Browsing(service).open()

@@ -47,6 +47,7 @@ def test_ten_at_once_start_one_server_which_reports_differences_and_stops(cli, h
     assert "No server" in cli("stop").ok().err
 
 
+@pytest.mark.slow
 def test_a_killed_server_is_replaced_and_a_fallback_is_said(cli, home, tmp_path):
     if cheapest_sandbox() != "bubblewrap":
         lacking("bubblewrap")

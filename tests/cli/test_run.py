@@ -27,7 +27,7 @@ def test_the_bundled_skill_replays_and_is_in_the_history(cli):
         None,
     )
     assert re.search(rf"{run['id']} .* succeeded", cli("runs").ok().out)
-    assert re.search(r"200 .* goto https://news", cli("logs", run["id"]).ok().out)
+    assert re.search(r"200 .* fetch https://news", cli("logs", run["id"]).ok().out)
     assert "had already ended" in cli("cancel", run["id"]).ok().err
 
 
@@ -43,7 +43,7 @@ def test_the_bundled_skill_replays_and_is_in_the_history(cli):
 def test_each_ending_has_its_exit_code_and_leaves_stdout_empty(cli, script, flags, code, reason):
     done = cli("run", write_skill(cli, script), *flags)
     assert (done.code, done.out) == (code, "")
-    assert re.search(rf"error: .*\[({reason})\]\n  next: ", done.err, re.DOTALL)
+    assert re.search(rf"error: .*\[({reason})\]\n(  [^\n]*\n)*  next: ", done.err, re.DOTALL)
 
 
 def test_a_pipe_gets_the_exact_output_and_a_terminal_nothing_to_obey(cli):

@@ -40,7 +40,9 @@ async def client(service):
 def test_the_python_examples(service, tmp_path):
     process = cli_for(service, tmp_path).start(command=[sys.executable, "-c", "\n".join(examples("python"))])
     printed = finish(process).ok().out
-    assert re.search(r"(?s)30 stories in.*UNKNOWN_SKILL 2\nabout:blank\n.*'page-tables'.*goto https", printed)
+    assert re.search(
+        r"(?s)30 stories in.*UNKNOWN_SKILL 2\nabout:blank\n.*'page-tables'.*fetch https", printed
+    )
 
 
 def run_in_shell(example, server, token, **more):

@@ -122,6 +122,7 @@ def test_reset_refuses_while_the_home_is_held(tmp_path):
     assert (tmp_path / "server.json").exists()
 
 
+@pytest.mark.slow
 def test_a_killed_servers_home_works_after_reset(cli, make_service):
     service = make_service()
     sockets = [socket_path(service.home), Path(service.facts["debug_socket"])]

@@ -56,6 +56,7 @@ def refused(reason, call, *args, **options):
     assert caught.value.reason is reason, caught.value
 
 
+@pytest.mark.slow
 def test_from_new_to_add_and_through_the_tombstones(user, service, agent):
     user("new", "headings", "--host", "https://Example.com/x").ok()
     assert user("new", "headings", "--host", "example.com").code == 2

@@ -106,6 +106,7 @@ def test_a_script_started_by_hand_finds_the_local_server(user, make_site, name):
     assert json.loads(done.stdout)["title"] == "By hand"
 
 
+@pytest.mark.slow
 def test_where_the_sandbox_differs_the_error_says_what_to_change(service, make_site):
     provider = make_site(name="id.localhost")
     site = make_site(

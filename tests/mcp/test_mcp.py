@@ -20,6 +20,7 @@ def cli(service, tmp_path):
     return cli_for(service, tmp_path).using(SKILLCELL_TOKEN=service.issue().token, TMPDIR=tmp_path)
 
 
+@pytest.mark.slow
 async def test_an_agent_finds_runs_and_proposes_skills(cli):
     write_skill(cli, 'print(json.dumps({"n": ARGS["n"], "pad": "é" * int(ARGS["n"])}))', name="padder")
     write_skill(cli, 'sys.exit("it broke")', name="breaker")
@@ -67,6 +68,7 @@ async def test_an_agent_finds_runs_and_proposes_skills(cli):
         assert (await agent.done("show_skill", name="padder"))["tier"] == "project"
 
 
+@pytest.mark.slow
 async def test_a_browse_is_the_connections_own_and_waits_for_a_person(cli, service, make_site, tmp_path):
     shop = make_site({"/": SHOP, "/pay": "paid"})
     (cli.cwd / "link.txt").symlink_to(service.home / "operator.token")
@@ -104,6 +106,7 @@ async def test_a_browse_is_the_connections_own_and_waits_for_a_person(cli, servi
     await asyncio.to_thread(eventually, lambda: cli("browse", "list", "--json").json() == [])
 
 
+@pytest.mark.slow
 async def test_a_closed_browse_becomes_a_skill_once_a_person_agrees(cli, make_site):
     site = make_site({"/find": lambda request: f"<ul><li><b>{request.query['q']} 1</b></ul>"})
     async with connect(cli) as agent:

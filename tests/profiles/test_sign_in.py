@@ -63,6 +63,7 @@ def operator(service, tmp_path):
     return Cli(service.environ, tmp_path).using(SKILLCELL_TOKEN=service.token("operator"), LC_ALL="C.UTF-8")
 
 
+@pytest.mark.slow
 def test_a_signed_out_run_waits_for_a_person_and_goes_on(service, bank, slot):
     ref = balance(service, bank)
     refused = service.run(ref, slot=slot, unattended=True)
@@ -220,6 +221,7 @@ def display():
         screen.terminate()
 
 
+@pytest.mark.slow
 def test_with_a_display_the_person_gets_a_real_window(display, make_service, bank, slot, monkeypatch):
     monkeypatch.setenv("DISPLAY", display)
     service = make_service(allow_unsandboxed_browser="true")

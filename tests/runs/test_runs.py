@@ -40,6 +40,7 @@ def test_the_bundled_skill_replays_thirty_stories(service):
     assert service.get_run(ran.id).run == info
 
 
+@pytest.mark.slow
 def test_twenty_runs_at_once_each_get_their_own_page_and_cookies(service, make_site):
     arrived = set()
 
@@ -266,6 +267,7 @@ def test_a_bad_request_is_refused_before_it_is_a_run(service, fields, reason):
     assert (failure.code, failure.reason) == (grpc.StatusCode.INVALID_ARGUMENT, reason)
 
 
+@pytest.mark.slow
 def test_limits_are_settings_and_a_full_queue_is_resource_exhausted(make_service):
     service = make_service(
         max_running=1,

@@ -219,6 +219,7 @@ async def test_no_pattern_for_a_url_spells_out_a_secret(make_site, open_browser)
     await browser("frame", "--url", "inner?p=")
 
 
+@pytest.mark.slow
 async def test_a_pdf_is_refused_or_the_same_whatever_the_secret(make_site, open_browser):
     async def printed(value, html, *flags):
         site.pages["/"] = html.format(value)

@@ -72,6 +72,7 @@ def recipe(docker_client, cell_image):
             docker_client.images.remove(tag_for("cell", one))
 
 
+@pytest.mark.slow
 def test_racers_build_a_missing_image_once(docker_client, recipe):
     changed, said = recipe("ENV CHANGED=1"), []
     with ThreadPoolExecutor(3) as threads:
@@ -83,6 +84,7 @@ def test_racers_build_a_missing_image_once(docker_client, recipe):
     assert [line for line in said if line.startswith("building")] == [f"building the image {tag}"]
 
 
+@pytest.mark.slow
 def test_a_failed_build_shows_its_output_and_tags_nothing(docker_client, recipe):
     broken = recipe("RUN echo the mirror is $((400 + 4)) && false")
     with pytest.raises(SandboxUnavailable, match="the mirror is 404"):
@@ -90,6 +92,7 @@ def test_a_failed_build_shows_its_output_and_tags_nothing(docker_client, recipe)
     assert not bases.has_image(docker_client, tag_for("cell", broken))
 
 
+@pytest.mark.slow
 def test_an_image_without_bun_is_rebuilt_only_on_request(docker_client, cell_image, recipe, monkeypatch):
     def bases_with(bun):
         monkeypatch.setattr(

@@ -67,6 +67,7 @@ async def sign_in_by_hand(page, bank):
     ]
 
 
+@pytest.mark.slow
 async def test_login_opens_the_live_view_and_the_profile_shows_no_values(service, bank, open_tab, tmp_path):
     cli = cli_for(service, tmp_path).using(SKILLCELL_TOKEN=service.token("operator"))
     login = cli.start("login", bank.url("/account"), "--slot", "by-console", "--no-window", "--no-open")
@@ -86,6 +87,7 @@ async def test_login_opens_the_live_view_and_the_profile_shows_no_values(service
     assert "s3nha" not in service.log
 
 
+@pytest.mark.slow
 async def test_a_run_asks_again_after_a_yes_too_soon_and_then_goes_on(console, service, bank, open_tab):
     account = bank.url("/account")
     balance = skill(
@@ -134,6 +136,7 @@ def test_only_an_unlimited_operator_in_good_standing_sees_or_drives_a_view(conso
     assert refusal(lambda: console.stub.DriveView(reload, metadata=service.operator())).reason == "NOT_FOUND"
 
 
+@pytest.mark.slow
 async def test_one_replicas_console_serves_anothers_ticket_and_view(
     make_service, postgres, bank, open_tab, tmp_path
 ):

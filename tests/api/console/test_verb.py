@@ -31,6 +31,7 @@ def test_the_printed_link_and_the_opened_one_each_work(cli, console, tmp_path):
         assert console.redeem(ticket).status == 200
 
 
+@pytest.mark.slow
 def test_a_link_can_name_a_forwarded_port(make_service, tmp_path):
     service = make_service(console_link_port=17412)
     cli = cli_for(service, tmp_path).using(SKILLCELL_TOKEN=service.token("operator"))

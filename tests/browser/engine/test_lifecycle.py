@@ -77,6 +77,7 @@ async def test_a_warm_context_is_used_once(engine, lease):
     await until(first.page.is_closed)
 
 
+@pytest.mark.slow
 async def test_a_dead_browser_fails_its_own_runs_and_is_relaunched(make_engine, lease, make_site):
     site, engine = make_site({"/": "hello"}), make_engine()
     engine.start()
@@ -172,6 +173,7 @@ def test_finding_a_browser(tmp_path, monkeypatch):
     assert find_browser(None) == str(download)
 
 
+@pytest.mark.slow
 async def test_a_remote_browser_is_guarded_restarted_and_kept_secret(make_engine, lease, make_site, tmp_path):
     engine_options(tmp_path)  # Skips where there is no Chromium.
     site, other = make_site({"/": "hello"}), make_site(name="other.localhost")

@@ -134,6 +134,7 @@ async def acted(browser, shop):
     return len(shop.hits("/act"))
 
 
+@pytest.mark.slow
 async def test_whatever_would_be_activated_waits_for_a_yes(shop, open_browser):
     browser = await open_browser(shop)
     for case, (page, (*before, last), cause) in HELD.items():

@@ -1,5 +1,7 @@
 """What stands around a control decides, where its own words say too little or too much."""
 
+import pytest
+
 from skillcell.errors import Reason
 from tests.browser.gate.test_gate import ACT, CLICK, DO, acted, form, shop, show  # noqa: F401
 
@@ -44,6 +46,7 @@ FREE = [
 ]
 
 
+@pytest.mark.slow
 async def test_a_plain_control_is_held_for_its_setting(shop, open_browser):  # noqa: F811
     browser = await open_browser(shop)
     for page, cause in HELD:

@@ -7,6 +7,7 @@ import pytest
 from skillcell.errors import Reason
 from skillcell_server.policy.fates import Fate
 from skillcell_server.profiles.after_script import AfterScript
+from skillcell_server.profiles.state import ProfileState
 from skillcell_server.profiles.transfer import capture
 from tests.browser.engine.test_lifecycle import SECRET, free_port, python
 from tests.support.engine import until
@@ -96,7 +97,7 @@ async def test_after_a_script_a_profile_keeps_only_what_set_cookie_did(open_guar
     browser = await open_guarded(site, guard=SCRIPT)
     guarded = browser.session.guarded
     await browser.page.evaluate("localStorage.before = 1")
-    before = await capture(guarded.context, None)
+    before = await capture(guarded.context, ProfileState())
     after_script = AfterScript(guarded.context, before)
     guarded.network.on_set_cookie = after_script.note
     await browser("fetch", site.url("/fetched"))
