@@ -168,7 +168,7 @@ def test_the_old_cli_drives_todays_server(upgraded):
     token = operator("token", "issue", "--role", "agent").ok().out.strip()
     assert cli("run", "mixed-search", "--arg", "query=it", SKILLCELL_TOKEN=token).json() == found("it")
     [run] = cli("runs", "--json", SKILLCELL_TOKEN=token).json()
-    assert "extract" in cli("logs", run["id"], SKILLCELL_TOKEN=token).ok().out
+    assert "/search?q=it" in cli("logs", run["id"], SKILLCELL_TOKEN=token).ok().out
     assert "mixed-search" in cli("list").ok().out
     assert_fails(cli("run", "failing"), 1, "it went wrong")
     assert_fails(cli("run", "press", "--unattended", "--arg", "button=delete"), 3, "APPROVAL_NEEDED")

@@ -132,6 +132,8 @@ async def _carry_to(call: ActionCall, target: Target) -> None:
             await target.frame.page.mouse.move(x - short, y)
             await call.waiter.until_idle(target.frame)
         if is_sure and await ask(target.element, "scrolling", False) == scrolling:
+            # It may have scrolled away and back during the moves, so that the place was not yet entered.
+            await target.frame.page.mouse.move(x, y)
             return
     raise failed("The page kept scrolling during the drag, so nothing was dropped", "try a larger `viewport`")
 
