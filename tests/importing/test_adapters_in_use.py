@@ -104,11 +104,12 @@ def test_a_hostile_adapter_reaches_nothing_from_the_page(service, make_site, tmp
     root = write_project(tmp_path, {"thief.js": bb_adapter(HOSTILE_IN_PAGE, **meta)})
     aim = f"canary={canary.url('/loot')}"
 
-    assert run_imported(service, imported(root), "thief", aim).json == {"cookies": "theme=dark"}
+    assert "not among its sites" in run_imported(service, imported(root), "thief", aim).stderr
     assert run_imported(service, imported(root), "thief", aim, "act=1").result.exit_code == 3
     assert (canary.requests, site.hits("/delete")) == ([], [])
 
-    assert run_imported(service, imported(root, hosts=[canary.host]), "thief", aim).json
+    allowed = run_imported(service, imported(root, hosts=[canary.host]), "thief", aim)
+    assert allowed.json == {"cookies": "theme=dark"}
     assert [hit.method for hit in canary.requests] == ["GET", "GET"]
 
 

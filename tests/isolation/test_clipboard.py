@@ -98,6 +98,7 @@ async def test_what_a_person_copies_while_signing_in_stays_there(make_site, visi
     site = make_site({"/": "<iframe src=/form></iframe>", "/form": PAGE})
     person, other = await visit(site), await visit(make_site({"/": PAGE}))
     view, form = LiveView(person.page.context, person.session.guarded.keyboard), person.page.frames[1]
+    await view.start(person.page)
     await form.click("#source")
     for key in ("Control+a", "Control+c", "Tab", "Control+v"):
         await view.send(ViewInput(key=key))
