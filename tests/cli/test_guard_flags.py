@@ -40,7 +40,7 @@ def test_an_imposed_guard_stops_what_is_not_declared_and_approved(service, cli):
 
 @pytest.mark.slow
 def test_an_imposed_guard_holds_on_a_server_that_started_without_it(cli):
-    name = write_skill(cli, SCRIPT)
+    name = write_skill(cli, f"{SCRIPT}  # The test above has guarded the digest of SCRIPT.")
     issued = cli.as_person("token", "issue", "--role", "agent", "--guard").ok()
     with Site(PAGES) as site:
         run = "run", name, "--arg", f"site={site.url()}", "--unattended"

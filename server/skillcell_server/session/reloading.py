@@ -14,6 +14,7 @@ from skillcell_server.browser.page.frames import frame_of
 from skillcell_server.browser.page.network_changes import NETWORK_CHANGED
 from skillcell_server.policy.sites import shown_url
 
+_NOW_AT = " → now at "
 _MAX_LOADS = 4
 _ERROR_PAGE_SECONDS = 3
 _LOAD_WHOLE_PAGE = ("goto", "newtab", "reload", "back", "forward")
@@ -59,6 +60,9 @@ async def despite_network_changes(call: Call, handle: Callable[[], Awaitable[str
         if lost:
             await _wait_for_error_page(call)
             text = text.replace(page.url, lost.url)
+            # The reply may have been worded before the error page came.
+            if (reply := text.rpartition(_NOW_AT))[1] and call.name not in _LOAD_WHOLE_PAGE:
+                text = reply[0] + _NOW_AT + lost.url
         state.deadline.restart()
         await page.reload(wait_until="domcontentloaded", timeout=NAVIGATION_SECONDS * 1000)
     return text
