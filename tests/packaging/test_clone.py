@@ -28,6 +28,8 @@ def test_one_command_sets_up_a_fresh_clone_and_runs_the_main_job(clone, skillcel
     second = skillcell(*MAIN_JOB)
     assert second.out == first.out
     assert "installing" not in second.err
+    # The main job needs no browser.
+    skillcell("run", "page-tables", "--replay", "--arg", "url=https://example.com/tables").ok()
     assert ", sandboxed)" in skillcell("status", "--json").json()["browser"]
 
 
