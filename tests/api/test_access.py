@@ -77,6 +77,7 @@ def test_every_rpc_needs_a_token(service, metadata):
     }
 
 
+@pytest.mark.slow
 def test_an_agent_is_refused_exactly_the_operators_rpcs(service):
     issued = service.issue()
     reasons = {method.name: reason_of(service, method, service.auth(issued.token)) for method in METHODS}

@@ -127,6 +127,7 @@ def test_a_cancelled_run_withdraws_its_question(service, desk, shop):
     assert (request_id in desk.listed(), request_id in desk.listed(include_lapsed=True)) == (False, True)
 
 
+@pytest.mark.slow
 def test_a_grant_is_for_that_digest_action_and_site(service, desk, shop, make_site):
     def unattended(script=CLICK, site=shop, target="#pay"):
         return service.run(skill(script), args=[f"url={site.url()}", f"target={target}"], unattended=True)

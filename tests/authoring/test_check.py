@@ -125,6 +125,7 @@ def test_only_an_operator_updates_a_global_skill(cli, make_site, workshop):
     assert cli.as_person("check", "page-tables", "--update").code == 2
 
 
+@pytest.mark.slow
 def test_a_skill_that_may_write_goes_live_only_when_allowed(cli, make_site):
     site = make_site({"/": "<p>One</p>"})
     write_skill(cli, f"do('goto', {site.url()!r}); print(json.dumps([do('text'), ARGS['n']]))")
@@ -140,6 +141,7 @@ def test_a_skill_that_may_write_goes_live_only_when_allowed(cli, make_site):
     assert (done.code, verdicts) == (1, ["replay_only", "skill_broken", "unchecked"])
 
 
+@pytest.mark.slow
 def test_a_skill_for_any_site_is_replayed_on_its_recorded_page(cli, make_site):
     site = make_site({"/": "<title>Pans</title><h1>Pans</h1><p>We sell pans.</p>"})
     assert verdict(cli, "page-tables") == (0, "replay_only", [])

@@ -164,6 +164,7 @@ def test_text_stays_data_in_the_manifest(prose, value, field):
 
 
 @given(values.filter(lambda text: text not in ("in", "q", "x")), values)
+@pytest.mark.slow
 def test_an_argument_stays_within_its_part_of_a_url(recorded, other):
     url = f"{SITE}/in/{quote(recorded, safe='')}?q={quote_plus(recorded)}&x"
     [goto, _] = calls(draft(("goto", url), ROWS, params=[f"v={recorded}"]), v=other)

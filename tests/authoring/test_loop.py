@@ -51,6 +51,7 @@ def test_a_paged_list(agent, save, make_site):
     assert len(site.hits("/about")) == 1
 
 
+@pytest.mark.slow
 def test_a_list_drawn_late(agent, save, make_site):
     board = Departures()
     site = make_site(board.pages, name="trains.localhost")
@@ -64,6 +65,7 @@ def test_a_list_drawn_late(agent, save, make_site):
     assert agent.run(skill, station="Oriente") == {"items": expected, "count": 2}
 
 
+@pytest.mark.slow
 def test_a_search_form(agent, save, make_site):
     books = Books()
     site = make_site(books.pages, name="books.localhost")
@@ -80,6 +82,7 @@ def test_a_search_form(agent, save, make_site):
     assert agent.run(skill, query="war & ") == {"items": expected, "count": 2}
 
 
+@pytest.mark.slow
 def test_a_signed_in_table(agent, save, make_site, cli, workshop):
     billing = Billing()
     site = make_site(billing.pages, name="billing.localhost")

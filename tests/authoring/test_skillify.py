@@ -98,6 +98,7 @@ def test_tabs_frames_files_and_a_row_chosen_by_its_text(cli, make_site):
     assert (output["items"], (cli.cwd / "out/first.csv").read_text()) == ([{"text": "Card of Rui"}], "a,b")
 
 
+@pytest.mark.slow
 def test_a_detour_stays_when_the_answer_depends_on_it(cli, make_site):
     site = make_site(
         {
@@ -130,6 +131,7 @@ def test_what_a_replay_cannot_repeat_is_not_saved(cli, make_site):
     assert not (cli.cwd / ".skillcell/skills/dice").exists()
 
 
+@pytest.mark.slow
 def test_a_hostile_name_on_a_page_and_a_page_seen_twice(cli, make_site):
     name = "Go\"]'); import os; os._exit(9) # {x} \\"
     visits = iter(range(100))

@@ -62,6 +62,7 @@ def test_a_server_with_a_bad_setting_does_not_start(make_service, settings, caus
     assert service.process.wait(60) == 2
 
 
+@pytest.mark.slow
 def test_a_skills_folder_that_cannot_be_swept_does_not_stop_the_server(make_service, tmp_path):
     assert make_service(skills_dir=tmp_path / ("too long" * 40)).status().pid
 

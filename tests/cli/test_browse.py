@@ -21,6 +21,7 @@ def cli(cli, service, tmp_path):
         cli("browse", "close", browse["id"]).ok()
 
 
+@pytest.mark.slow
 def test_from_open_to_close(cli, make_site):
     report = Response("a,b", headers={"Content-Disposition": "attachment; filename=notes.txt"})
     site = make_site({"/": PAGE, "/sent": "thanks", "/notes.txt": report})

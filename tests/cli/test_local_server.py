@@ -28,6 +28,7 @@ def is_gone(pid):
         return True
 
 
+@pytest.mark.slow
 def test_ten_at_once_start_one_server_which_reports_differences_and_stops(cli, home):
     assert cli("status", "--no-start").code == 4
     started = [cli.start("status", "--json") for _ in range(10)]

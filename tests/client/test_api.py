@@ -73,6 +73,7 @@ def test_the_shell_examples(service, tmp_path):
     assert (tmp_path / "stubs/skillcell/v1/run_pb2_grpc.py").exists()
 
 
+@pytest.mark.slow
 async def test_tls_needs_the_right_authority(make_service, tmp_path):
     certificate, key = self_signed(tmp_path, "localhost")
     stranger, _ = self_signed(tmp_path, "stranger")

@@ -249,6 +249,7 @@ def tag_soup(chance, name):
 
 @pytest.mark.parametrize("doctype", [DOCTYPE, ""])
 @pytest.mark.parametrize("seed", range(int(os.environ.get("TEST_SOUP_SEEDS", "1"))))
+@pytest.mark.slow
 async def test_random_markup_never_differs_in_silence(both_ways, doctype, seed):
     chance = random.Random(f"{doctype}{seed}")
     soups = {f"s{number}": tag_soup(chance, f"s{number}") for number in range(150)}

@@ -116,6 +116,7 @@ def test_a_remote_reference_is_never_fetched(make_site):
     assert site.hits("/s.json"), "the control: left to itself, the library does fetch"
 
 
+@pytest.mark.slow
 def test_a_schema_that_would_never_end_is_stopped():
     assert "cannot be checked" in refusal(b"1", {"$ref": "#"})
     stdout = json.dumps("a" * 60 + "!").encode()

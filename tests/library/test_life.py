@@ -230,6 +230,7 @@ def test_one_subject_cannot_bury_the_operator_in_proposals(service, operator, tm
         answer(operator, proposal_id, False)
 
 
+@pytest.mark.slow
 def test_list_shows_the_last_check_until_the_skill_changes(user, make_site):
     site = make_site({"/": "<h1>Live</h1>"})
     skill = Shelf(user.cwd / ".skillcell/skills").install(

@@ -248,6 +248,7 @@ PIECES = [
         lambda p: f"---\nhost: a.test\n{''.join(p)}\n---".encode()
     )
 )
+@pytest.mark.slow
 def test_any_bytes_give_a_manifest_or_a_line(data):
     try:
         assert read_manifest("probe", data).hosts

@@ -37,6 +37,7 @@ def test_a_front_page_with_no_stories_fails(service):
     assert "no stories" in ran.stderr
 
 
+@pytest.mark.slow
 def test_the_page_skills_replay(service):
     def replay(name, path):
         return service.run(name, replay=True, args=[f"url=https://example.com/{path}"]).json

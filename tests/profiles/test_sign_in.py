@@ -176,6 +176,7 @@ def test_profiles_are_for_unlimited_operators(service):
         assert refusal(call).reason == reason
 
 
+@pytest.mark.slow
 def test_login_and_the_profile_verbs(service, operator, bank, slot, tmp_path):
     cli = operator.using(SKILLCELL_SLOT=slot)
     login = cli.start("login", bank.url("/account"), "--no-open", "--no-window")

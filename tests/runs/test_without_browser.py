@@ -59,6 +59,7 @@ def test_the_manifest_field():
         read("browser: false\nlogin: https://example.com/me\nlogin_marker: .avatar")
 
 
+@pytest.mark.slow
 def test_it_has_fetch_and_download_under_the_site_and_address_rules(service, make_site):
     other, private = make_site({"/": "x"}, name="other.localhost"), make_site({"/": "x"}, address="127.0.0.2")
     site = make_site({"/": "hello", "/away": redirect(other.url()), "/in": redirect(private.url())})

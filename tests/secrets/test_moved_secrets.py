@@ -57,6 +57,7 @@ async def refused(browser, *command):
     return (await browser.error(*command)).reason is Reason.SECRET_NOT_ALLOWED
 
 
+@pytest.mark.slow
 async def test_a_refilled_or_swapped_field_is_guarded_like_the_first(typed):
     for move in (("click", "#show"), ("press", "Enter")):
         browser = await typed(VALUE, *move)

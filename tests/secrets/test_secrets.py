@@ -19,6 +19,7 @@ print(json.dumps(do("text")))
 """
 
 
+@pytest.mark.slow
 def test_a_skill_signs_in_with_a_secret_that_is_kept_nowhere(service, make_site, tmp_path):
     pages = {
         "/": "<form action=/in><input type=password name=pw></form>",

@@ -23,6 +23,7 @@ async def picture_width(image):
     return await image.evaluate("image => image.naturalWidth")
 
 
+@pytest.mark.slow
 async def test_a_held_action_is_shown_and_approved_by_keyboard(console, service, shop, open_tab):
     page = await open_tab(console.link())
     await expect(page.get_by_role("heading", name="Approvals")).to_be_visible()
@@ -74,6 +75,7 @@ async def test_a_yes_is_ignored_just_after_the_list_moved(console, service, shop
     assert not shop.hits("/paid")
 
 
+@pytest.mark.slow
 async def test_a_lapsed_request_is_granted_then_revoked_in_portuguese(console, service, shop, open_tab):
     nightly = clicker(shop.url(), "nightly-payer")
     assert service.run(nightly, unattended=True).ending == (3, "APPROVAL_NEEDED")
@@ -96,6 +98,7 @@ async def test_a_lapsed_request_is_granted_then_revoked_in_portuguese(console, s
     assert len(shop.hits("/paid")) == 2
 
 
+@pytest.mark.slow
 async def test_a_failed_run_shows_all_it_did_as_text(console, service, make_site, open_tab):
     site = make_site({"/": "<h1>Orders</h1>"})
     script = f"""

@@ -3,6 +3,7 @@ import html
 import json
 from urllib.parse import quote, quote_plus
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -65,6 +66,7 @@ def test_overlapping_values_leave_nothing_and_other_text_is_kept():
     assert Redactor(["abcdef", "defghi", "x"]).text("x abcdefghi ABCDEF") == "x [redacted] ABCDEF"
 
 
+@pytest.mark.slow
 async def test_neither_a_secret_nor_a_typed_password_comes_back(make_site, open_browser):
     site = make_site({"/": LOGIN, "/in": echo}, name="bank.localhost")
     granted = {"pw": Secret(VALUE, Sites.of([site.host]))}

@@ -105,6 +105,7 @@ async def test_losing_the_page_rule_cuts_the_network(make_engine, lease, make_si
     assert site.requests == []
 
 
+@pytest.mark.slow
 async def test_a_grown_browser_is_replaced_without_harm_to_its_runs(make_engine, lease, make_site):
     site, engine = make_site({"/": "hello"}), make_engine(recycle_growth_bytes=-(2**40))
     engine.start()

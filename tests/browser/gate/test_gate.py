@@ -165,6 +165,7 @@ async def test_a_frame_from_another_of_the_runs_sites_is_judged_too(shop, make_s
     await until(lambda: bank.hits("/act"))
 
 
+@pytest.mark.slow
 async def test_a_no_leaves_the_site_untouched(shop, open_browser):
     browser = await open_browser(shop)
     for case in ("button", "newline", "on hover", "confirm"):
@@ -197,6 +198,7 @@ async def test_harmless_actions_ask_nobody(shop, open_browser):
         await until(lambda: shop.hits("/act"))
 
 
+@pytest.mark.slow
 async def test_a_yes_is_for_that_element_as_it_was_and_only_once(shop, open_browser):
     browser = await open_browser(shop)
     for change in (

@@ -56,6 +56,7 @@ async def test_a_plain_control_is_held_for_its_setting(shop, open_browser):  # n
         assert not await acted(browser, shop), page
 
 
+@pytest.mark.slow
 async def test_titles_filters_and_ordinary_forms_ask_nobody(shop, open_browser):  # noqa: F811
     browser = await open_browser(shop)
     browser.person = browser.yes

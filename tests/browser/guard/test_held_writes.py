@@ -51,6 +51,7 @@ async def fate_at(browser, path):
     return (await until(lambda: browser.fates(path), 20))[-1]
 
 
+@pytest.mark.slow
 async def test_an_untouched_page_sends_and_a_touched_one_only_repeats(open_guarded, site):
     browser = await open_guarded(site)
     await until(lambda: site.hits("/poll"))
@@ -66,6 +67,7 @@ async def test_an_untouched_page_sends_and_a_touched_one_only_repeats(open_guard
         await browser.session.finish()
 
 
+@pytest.mark.slow
 async def test_only_a_plain_link_or_a_get_form_leads_to_an_untouched_page(open_guarded, site):
     browser = await open_guarded(site, writes=["POST /form", "block POST /poll"])
     browser.answer = "blocked"

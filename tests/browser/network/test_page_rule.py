@@ -52,6 +52,7 @@ async def test_no_way_out_reaches_another_site(lease, home, other):
         assert guarded.page.url == home.url("/start"), way
 
 
+@pytest.mark.slow
 async def test_each_way_out_works_once_its_host_is_allowed(lease, home, other):
     guarded = await lease(home.host, other.host)
     for way in WAYS_OUT:

@@ -52,6 +52,7 @@ def test_any_selector_and_page_give_at_most_one_line_for_each_element(selector, 
     assert "\n" not in "".join(found)
 
 
+@pytest.mark.slow
 async def test_neither_the_list_nor_its_order_depends_on_a_secret(make_site, open_browser):
     async def listed(value):
         page = f"""<p id=one><b>{value[:5]}</b>{value[5:]}</p><p id=two title={value}>Troubles</p>

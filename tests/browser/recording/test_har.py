@@ -17,6 +17,7 @@ EXPORT = (Path(__file__).parent / "data/devtools.har").read_text(encoding="utf-8
 URL = "https://a.example/"
 
 
+@pytest.mark.slow
 async def test_a_browsers_export_replays(lease):
     guarded = await lease("loja.example", replay=parse_har(EXPORT.encode(), "devtools.har"))
     page = guarded.page

@@ -81,6 +81,7 @@ async def tour(guarded, site, searches):
     return seen
 
 
+@pytest.mark.slow
 async def test_a_replay_repeats_the_recording_with_no_network(lease, site):
     live = await lease(site.host, record=True)
     seen = await tour(live, site, ["one", "two"])
