@@ -14,6 +14,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from tests.support.machine import SYSTEM_MOUNTS
 from tests.support.packaging import program
 from tests.support.service import eventually, free_port
 
@@ -46,7 +47,8 @@ def tinyproxy(folder, *, connect_ports, address="127.0.0.1", hosts=None):
     command = [program("tinyproxy"), "-d", "-c", config]
     if hosts:
         (folder / "hosts").write_text(f"127.0.0.1 {' '.join(hosts)}\n")
-        view = ["--dev-bind", "/", "/", "--ro-bind", folder / "hosts", "/etc/hosts", "--die-with-parent"]
+        view = [*SYSTEM_MOUNTS, "--dev", "/dev", "--bind", folder, folder, "--die-with-parent"]
+        view += ["--ro-bind", folder / "hosts", "/etc/hosts"]
         command = [program("bwrap"), *view, *command]
 
     def listens():

@@ -11,6 +11,10 @@ import pytest
 
 NOBODY = 65534
 
+# Not all of /, where other tests' containers come and go: bwrap fails if a mount vanishes as it starts.
+_SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc", "/nix")
+SYSTEM_MOUNTS = [word for folder in _SYSTEM for word in ("--ro-bind-try", folder, folder)]
+
 
 def lacking(reason):
     """Skip on a developer's machine. CI must have everything, so there the test fails."""
@@ -21,7 +25,7 @@ def lacking(reason):
 
 @functools.cache
 def bubblewrap_works():
-    trial = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"]
+    trial = ["bwrap", "--unshare-all", *SYSTEM_MOUNTS, "true"]
     return (
         bool(shutil.which("bwrap"))
         and subprocess.run(trial, capture_output=True, check=False).returncode == 0

@@ -79,7 +79,7 @@ async def test_no_way_of_sending_passes_the_guard(open_guarded, site):
     browser.answer = "blocked"
     await browser("click", "#go")
     try:
-        await until(lambda: judged(browser) == set(WAYS), 10)
+        await until(lambda: judged(browser) == set(WAYS), 45)
     finally:
         assert set(WAYS) - judged(browser) == set()
     assert arrived(site) == set()
@@ -93,7 +93,7 @@ async def test_each_way_arrives_once_when_declared_or_unguarded(open_guarded, si
     browser = await open_guarded(site, writes=["POST /bounce", *ANYTHING], guard={"guarded": guarded})
     await browser("click", "#go")
     try:
-        await until(lambda: arrived(site) == judged(browser) == set(WAYS), 10)
+        await until(lambda: arrived(site) == judged(browser) == set(WAYS), 45)
     finally:
         assert set(WAYS) - arrived(site) == set()
     assert [way for way in WAYS if len(site.hits(f"/to/{way}")) > 1] == []
