@@ -10,6 +10,7 @@ from playwright.async_api import Locator
 
 from skillcell_server.browser.commands.call import Call, as_json
 from skillcell_server.browser.engine.page_scripts import SCRIPT_TIMEOUT_MS, ask
+from skillcell_server.browser.engine.page_source import whole_source
 from skillcell_server.browser.page.elements import body_of
 from skillcell_server.policy.sites import shown_url
 from skillcell_server.secrets.redaction import Redactor
@@ -48,7 +49,7 @@ async def html(call: Call) -> str:
         return await call.once_there(selector, lambda element, ms: element.inner_html(timeout=ms))
     while True:
         try:
-            return await call.tab.frame.content()
+            return await whole_source(call.tab.frame)
         except PlaywrightError as error:
             if "the page is navigating" not in error.message:
                 raise

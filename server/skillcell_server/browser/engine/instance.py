@@ -30,6 +30,7 @@ from skillcell_server.browser.engine.memory import retained_bytes
 from skillcell_server.browser.engine.options import EngineOptions, NetworkRules
 from skillcell_server.browser.engine.page_memory import PageMemory
 from skillcell_server.browser.engine.page_scripts import register_page_scripts
+from skillcell_server.browser.engine.page_source import close_shortcut, open_shortcut
 from skillcell_server.browser.engine.session_network import SessionNetwork
 from skillcell_server.browser.engine.warm_up import warm_up
 from skillcell_server.browser.network.egress import Egress, address_facing
@@ -232,13 +233,14 @@ class Instance:
             page = await context.new_page()
             session = await context.new_cdp_session(page)
             target = (await session.send("Target.getTargetInfo"))["targetInfo"]
-            await session.detach()
             if not self._in_use:  # Otherwise a run is waiting, or wants the cores.
                 await warm_up(page)
             undo.pop_all()
+        open_shortcut(page, session, target["targetId"])
         return BareContext(context, page, proxy, target["browserContextId"], target["targetId"], keyboard)
 
     async def _destroy(self, bare: BareContext) -> None:
+        close_shortcut(bare.page)
         try:
             if not self.lost.is_set():
                 with suppress(Error):

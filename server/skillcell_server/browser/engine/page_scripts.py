@@ -23,6 +23,7 @@ _MODULES = (
     "secrets",
     *_ACTING_MODULES,
     "reading",
+    "source",
     "extract",
     "scroll",
     "snapshot",

@@ -221,12 +221,6 @@ questions.storage = () => ({
 questions.store = (_, [key, value]) => localStorage.setItem(key, value);
 questions.sessionEntries = () => [origin, origin === "null" ? [] : Object.entries(sessionStorage)];
 
-// The page's markup if it is small, and whether all of it has come.
-questions.smallSource = (_, most) => {
-  const source = document.querySelectorAll("*").length < most / 100 ? document.documentElement.outerHTML : "";
-  return [source.length > most ? "" : source, document.readyState !== "loading"];
-};
-
 // "rests" for a page that waits for a person, or has no way to move on by itself.
 questions.signInStop = () => {
   const asks = findAll(document, "input").some((field) => (isTextInput(field) || isPassword(field)) && isVisible(field));

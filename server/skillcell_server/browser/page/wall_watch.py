@@ -10,7 +10,7 @@ from playwright.async_api import BrowserContext, Frame, Page, Response
 from playwright.async_api import Error as PlaywrightError
 
 from skillcell.errors import SkillcellError
-from skillcell_server.browser.engine.page_scripts import ask
+from skillcell_server.browser.engine.page_source import small_source
 from skillcell_server.browser.page.frames import frame_of
 from skillcell_server.policy.bot_walls import LARGEST_WALL, BotWall, wall_by_headers, wall_in
 from skillcell_server.policy.domains import registrable_domain
@@ -75,8 +75,8 @@ class WallWatch:
             return wall
         if "html" not in document.headers.get("content-type", "html").lower():
             return None
-        with suppress(PlaywrightError):  # The command itself will say what is wrong with the page.
-            source, is_whole = await ask(frame, "smallSource", LARGEST_WALL, _LOOK_SECONDS * 1000)
+        with suppress(PlaywrightError, TimeoutError):  # The command will say what is wrong with the page.
+            source, is_whole = await small_source(frame, LARGEST_WALL, _LOOK_SECONDS)
             if self._documents.get(frame) is not document:
                 return None
             wall = wall_in(document.status, document.headers, source)
