@@ -1,5 +1,6 @@
 """A token that each use replaces survives our check and a run, however they end."""
 
+import asyncio
 import itertools
 import json
 import threading
@@ -14,6 +15,7 @@ from skillcell.v1.approval_pb2_grpc import ApprovalServiceStub
 from skillcell.v1.common_pb2 import EVENT_KIND_APPROVAL_REQUESTED, File
 from skillcell.v1.profile_pb2_grpc import ProfileServiceStub
 from skillcell_server.profiles.cookie_files import read_cookie_file
+from skillcell_server.profiles.settling import OpenRequests
 from skillcell_server.profiles.state import ProfileState
 from skillcell_server.profiles.transfer import load
 from tests.support.service import eventually, skill
@@ -123,6 +125,41 @@ def test_a_timeout_and_a_sign_in_that_is_given_up_keep_the_new_token(app, servic
     ApprovalServiceStub(service.channel).AnswerApproval(no, metadata=service.operator())
     assert ran.finish().ending == (3, "SIGN_IN_NEEDED")
     assert app.is_signed_in()
+
+
+async def test_an_end_waits_for_a_request_that_a_busy_page_has_yet_to_report(make_site, lease):
+    arrived = threading.Event()
+
+    def refresh(_request):
+        arrived.set()
+        time.sleep(1.2)  # Longer than the page is busy.
+        return "new"
+
+    site = make_site({"/": "", "/refresh": refresh})
+    guarded = await lease(site.host)
+    requests = OpenRequests(guarded)
+    await guarded.page.goto(site.url())
+    await guarded.page.evaluate("""void setTimeout(() => {
+      fetch("/refresh").then(async answer => localStorage.token = await answer.text());
+      for (const until = Date.now() + 700; Date.now() < until; );
+    })""")
+    assert await asyncio.to_thread(arrived.wait, 60)
+    await requests.settle()
+    assert await guarded.page.evaluate("localStorage.token") == "new"
+
+
+async def test_a_page_that_is_ending_sends_nothing_and_sees_no_failure(make_site, lease):
+    site = make_site({"/": "<iframe src=/frame></iframe>", "/frame": "", "/refresh": ""})
+    guarded = await lease(site.host)
+    requests = OpenRequests(guarded)
+    await guarded.page.goto(site.url())
+    await requests.settle()
+    for frame in guarded.page.frames:
+        async with guarded.page.expect_request("**/refresh"):
+            await frame.evaluate("void fetch('/refresh').finally(() => localStorage.token = 'gone')")
+    await requests.settle()
+    assert await guarded.page.evaluate("localStorage.token") is None
+    assert not site.hits("/refresh")
 
 
 async def test_a_fetch_whose_body_is_refused_keeps_the_new_cookie(make_site, lease):
