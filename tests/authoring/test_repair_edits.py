@@ -35,6 +35,9 @@ def edited(path, code, command, selector, nth=0, count=1):
         ("a.py", 'do("extract", "li", "u=all:a@href")', ("extract", "li", "u=all:a@href"), "b a", 'do("extract", "li", "u=all:b a@href")'),
         ("a.py", "b.click(f'a:text(\"{who}\")')", ("click", 'a:text("Ada")'), 'b:text("Ada")', "b.click(f'b:text(\"{who}\")')"),
         ("a.py", "b.click(f'a:text(\"{who}\")')", ("click", 'a:text("Ada")'), "#row", None),
+        ("a.py", 'b.click("""#o\\\nld"""); é = 1', ("click", "#old"), '[a="b"]', "b.click('[a=\"b\"]'); é = 1"),
+        ("a.py", "x if y else'[a=' f'\"{who}\"]'", ("click", '[a="Ada"]'), '[b="Ada"]', "x if y else f'[b=\"{who}\"]'"),
+        ("a.py", '# coding: latin-1\nb.click("#old")', ("click", "#old"), "#é", None),
         ("a.py", 'b.click("#" + name)', ("click", "#old"), "#new", None),
         ("a.py", 'b.click("#old") if x else b.click("#old")', ("click", "#old"), "#new", None),
         ("a.py", 'b.click("#old"', ("click", "#old"), "#new", None),
@@ -68,6 +71,18 @@ def test_a_pages_text_stays_within_its_literal(text):
     assert edited("a.ts", typescript, ("click", "#next"), "#z") == typescript.replace("#next", "#z")
     if text.isprintable():
         assert edited("a.ts", typescript, ("click", text), "#old") == 'b.click("#old"); b.click("#next")'
+
+
+@pytest.mark.parametrize("hole", ["who", 'row["id"]', """row["id"] + "'s"!s:>{width}""", "(a\n+ b)"])
+@pytest.mark.parametrize("text", ["", "'''", '"""', "'''\"\"\"", "\\'", "\n\t{}"])
+def test_a_triple_quoted_f_string_keeps_its_meaning(hole, text):
+    def pieces(code):
+        *before, value, after = ast.parse(code, mode="eval").body.values
+        return "".join(one.value for one in before), ast.dump(value), after.value
+
+    code = f'f"""[y="{{{hole}}}"]"""'
+    mended = edited("a.py", code, ("click", '[y="Ada"]'), f'b[x="Ada"]{text}')
+    assert pieces(mended) == ('b[x="', pieces(code)[1], f'"]{text}')
 
 
 def test_a_rehearsal_holds_what_was_declared_or_had_a_yes():

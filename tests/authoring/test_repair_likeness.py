@@ -137,6 +137,29 @@ def test_a_control_for_another_action_or_record_is_not_taken():
     assert not stand_in(link("/inv/51"), link("/inv/53"))
 
 
+ORDER = '<h2>Order</h2><form action="/order"><input name="sku"/>{}</form>'.format
+NEWSLETTER = '<h2>Newsletter</h2><form action="/join"><input name="mail"/>{}</form>'.format
+STORY = '<main class="top"><h2>{}</h2><a href="{}">Read on</a></main>'.format
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "apart"),
+    [
+        (ORDER("<button>Send</button>"), NEWSLETTER("<button>Send</button>"), "another form"),
+        (ORDER("<button>Send</button>"), ORDER("<div><button>Send now</button></div>"), ""),
+        (ORDER('<button name="go">Send</button>'), ORDER('<button name="csv">Export</button>'), "field name"),
+        (ORDER('<button name="go">Send</button>'), ORDER('<button name="j_17">Send</button>'), ""),
+        (STORY("Storm due", "/storm"), STORY("Bridge closed", "/bridge"), ""),
+        (STORY("Storm due", "/storm"), '<aside>Our app is out <a href="/app">Read on</a></aside>', "address"),
+    ],
+)
+def test_a_namesake_is_told_from_the_recorded_control(before, after, apart):
+    old, new = ([one for one in outline(page) if one.tag in ("a", "button")][-1] for page in (before, after))
+    said = ElementSearch(old).what_sets_apart(new)
+    assert apart in said if apart else not said
+    assert not (apart and ElementSearch(old).choose(new.page).winner)
+
+
 def table(columns, mark="number", heading="Pans"):
     heads = "".join(f"<th>{one}</th>" for one in ["Name", *columns])
     rows = "".join(

@@ -166,12 +166,34 @@ def test_only_a_line_that_the_skill_has_is_shown():
             "http://a.test/?token=[redacted]&x_sig=[redacted]&monkey=1",
         ),
         ("http://a.test/?key=k#authToken=t", "http://a.test/?key=[redacted]#authToken=[redacted]"),
+        ("/list?token=t0k&page=2", "/list?token=[redacted]&page=2"),
+        ("http://a.test/?q=o'hara&api_key=k", "http://a.test/?q=o'hara&api_key=[redacted]"),
         ("https://a.test/#0123456789abcdefgh", "https://a.test/#[redacted]"),
         ("https://a.test/?a_long_parameter_name=1", "https://a.test/?a_long_parameter_name=1"),
     ],
 )
 def test_a_url_is_shown_without_its_tokens(url, shown):
     assert without_tokens(f"goto {url} now") == f"goto {shown} now"
+
+
+@pytest.mark.slow
+def test_a_failure_leaves_no_token_and_no_cookie(cli, make_site):
+    def fail(printed, cookie):
+        page = Response(f"<button id=submit>{printed}</button>", headers={"Set-Cookie": f"sid={cookie}"})
+        site = make_site({"/": page})
+        script = (
+            f'{SDK}browse.goto("{site.url("/?token=t0k3n&page=2")}")\nprint(browse.url(), file=sys.stderr)'
+        )
+        done = cli("run", write_skill(cli, f'{script}\nbrowse.wait("#sumbit", 100)', name="leaky"))
+        assert "t0k3n" in str(site.requests[0])
+        return facts(done.err)["nearest"], Path(facts(done.err)["screenshot"]).read_bytes()
+
+    one, other = "abcdefgh1234", "zyxwvuts9876"
+    nearest, picture = fail(one, one)
+    assert nearest == 'button#submit "[redacted]"'
+    logs = cli("logs", "leaky").ok().out
+    assert (logs.count("/?token=[redacted]&page=2"), "t0k3n" in logs, one in logs) == (2, False, False)
+    assert fail(other, other)[1] == picture != fail(one, "none")[1]
 
 
 PRIVATE = ("first-cookie", "rotated-cookie", "script-cookie", "bearer-value", "typed-password", "csrf-value")

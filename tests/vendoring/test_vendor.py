@@ -95,11 +95,28 @@ def test_a_skill_imports_what_was_vendored(service, index, tmp_path):
     before = read_folder(folder).digest
     assert "skillcell vendor" in cli("run", name).err
     assert cli("vendor", folder).ok().out == "core==1.0\npears==1.0\n"
-    assert cli("run", name).json() == 7
+    done = cli("run", name)
+    assert (done.json(), "requirements.txt" in done.err) == (7, False)
     assert read_folder(folder).digest != before
     assert not index.canary.exists()
     exec(index.mark)
     assert index.canary.exists()
+
+
+@pytest.mark.parametrize(
+    ("vendored_file", "named"),
+    [
+        ("notes.txt", "Big.Pears, figs,"),
+        ("_vendor/big_pears-1.0.dist-info/METADATA", "figs,"),
+    ],
+)
+def test_a_run_warns_of_requirements_that_are_not_vendored(service, vendored_file, named):
+    wanted = b'# fruit\nBig.Pears>=1\nselectolax\ntomli; python_version < "3.11"\nfigs  # ripe; sweet\n'
+    files = {"requirements.txt": wanted, vendored_file: b""}
+    files |= {"_vendor/vendored.json": b'{"compiled_for": null}'} if "_vendor" in vendored_file else {}
+    ran = service.run(skill("print(1)", front="browser: false", **files))
+    assert ran.result.exit_code == 0
+    assert any(f"requirements.txt names {named} and a run" in event.message for event in ran.events)
 
 
 def test_import_playwright_names_the_import_command(service):

@@ -2,6 +2,7 @@
 
 import re
 from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
 from typing import Any
 
 from skillcell.units import parse_duration
@@ -37,6 +38,16 @@ def takes_path(parser: ArgumentParser, *flags: str, folder: bool = False, **opti
 
 def add_skill(parser: ArgumentParser) -> None:
     takes_path(parser, "skill", folder=True, metavar="NAME|DIR", help="a skill's name, or its folder's path")
+
+
+def add_inputs(parser: ArgumentParser) -> None:
+    about = "a file for the script, which finds it in $SKILLCELL_IN"
+    takes_path(parser, "--input", action="append", default=[], type=Path, help=about)
+
+
+def add_profile(parser: ArgumentParser) -> None:
+    about = "use the slot's sign-ins; needs `skillcell trust`"
+    parser.add_argument("--profile", action="store_true", help=about)
 
 
 def add_json(parser: ArgumentParser) -> None:

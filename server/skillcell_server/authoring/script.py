@@ -210,7 +210,7 @@ def _expression(word: Word) -> str:
         return codes[0]
     fixed = "".join(parts)
     mark = "'" if fixed.count('"') > fixed.count("'") and "'" not in "".join(codes) else '"'
-    parts = [_escape(part, mark) for part in parts]
+    parts = [escape(part, mark) for part in parts]
     if not codes:
         return f"{mark}{parts[0]}{mark}"
     parts = [part.replace("{", "{{").replace("}", "}}") for part in parts]
@@ -222,7 +222,7 @@ def _variable(param: Param) -> str:
     return f"{FILES}[0].name" if param.name == FILE_NAME else param.variable
 
 
-def _escape(text: str, mark: str) -> str:
+def escape(text: str, mark: str) -> str:
     """What does not print is spelt out, so that a reader of the script sees all that Python does."""
     return "".join(
         f"\\{c}" if c in ("\\", mark) else c if c.isprintable() else c.encode("unicode_escape").decode()

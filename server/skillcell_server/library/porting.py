@@ -27,6 +27,9 @@ _WALLS = {
 
 
 _MISSING_MODULE = re.compile(r"(?:No module named|Cannot find (?:package|module)) ['\"]([^'\"]{1,100})")
+# A line with a marker may be meant for another Python than the cell's.
+_REQUIREMENT = re.compile(r"(?m)^([A-Za-z0-9][\w.-]{0,99}+)(?![^#\n]*;)", re.ASCII)
+_VENDORED = re.compile(r"_vendor/([^/-]+)-[^/]*\.dist-info/")
 _INSTEAD_OF = {
     "playwright playwright-core @playwright": "A cell has no Playwright: `skillcell import FILE` makes a "
     "skill of a Playwright script. Or use the SDK's `browse`",
@@ -56,6 +59,26 @@ def with_porting_hint(error: SkillcellError, skill: Skill, run: Circumstances) -
         hints += [hint for words, hint in _WALLS.items() if re.search(words, run.stderr[-2000:])]
         hints += [_about_imports(skill, run), _about_variables(skill, run)]
     return SkillcellError(error.reason, error.message, ". ".join(filter(None, hints)), error.details)
+
+
+def warnings_about_libraries(skill: Skill) -> list[str]:
+    """A run installs nothing, which an author would otherwise learn only when an import fails."""
+    files = skill.folder.files
+    if skill.folder.language != "python" or "requirements.txt" not in files:
+        return []
+    wanted = _REQUIREMENT.findall(files["requirements.txt"][:100_000].decode("utf-8-sig", errors="replace"))
+    present = {_package(found[1]) for found in map(_VENDORED.match, files) if found} | {"selectolax"}
+    is_by_hand = any(path.startswith("_vendor/") for path in files) and "_vendor/vendored.json" not in files
+    if is_by_hand or not (missing := [name for name in wanted if _package(name) not in present]):
+        return []
+    return [
+        f"requirements.txt names {', '.join(missing[:5])}{' and more' * (len(missing) > 5)}, and a run "
+        "installs nothing. Run `skillcell vendor DIR` on the skill's folder"
+    ]
+
+
+def _package(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def _about_repair(skill: Skill, error: SkillcellError, run: Circumstances) -> str:

@@ -17,6 +17,7 @@ from skillcell_server.base.settings import Settings
 from skillcell_server.browser.engine import NetworkRules
 from skillcell_server.library.guarded_digests import GuardedDigests
 from skillcell_server.library.library import Library, Skill
+from skillcell_server.library.porting import warnings_about_libraries
 from skillcell_server.policy import trust
 from skillcell_server.policy.caller import Caller
 from skillcell_server.runs.uploads import Uploads
@@ -133,7 +134,7 @@ class Planner:
             slot=checked_slot(request.slot),
             locale=request.locale[:100],
             unattended=request.unattended,
-            warnings=warnings,
+            warnings=[*warnings, *warnings_about_libraries(skill)],
             trace=request.trace,
         )
 

@@ -20,6 +20,7 @@ from skillcell_server.base.clock import Clock
 from skillcell_server.base.faults import as_skillcell_error
 from skillcell_server.base.settings import Settings
 from skillcell_server.base.turns import Turns
+from skillcell_server.browser.recording.redaction import without_tokens
 from skillcell_server.library.porting import Circumstances, with_porting_hint
 from skillcell_server.policy.requester import Requester
 from skillcell_server.policy.scopes import Scope
@@ -31,6 +32,7 @@ from skillcell_server.runs.plan import RunPlan
 from skillcell_server.runs.queue import Ticket, overloaded
 from skillcell_server.runs.run_files import RunFiles, without_files
 from skillcell_server.runs.sandbox import CellSupply
+from skillcell_server.runs.session_credentials import SessionCredentials
 from skillcell_server.runs.spool import Spool
 from skillcell_server.runs.tracer import Tracer
 from skillcell_server.runs.uploads import Uploads
@@ -252,12 +254,11 @@ class Run:
             if line := error.details.get("stdout_line"):
                 self.outbox.warn(f"The script printed this on stdout: {redact(line)[:200]}")
             record.reason, record.context = error.reason.name, for_history(self._context) or None
-            record.message, record.hint = (
-                storable(redact(t))[:_LONGEST_FAILURE] for t in (error.message, error.hint)
-            )
+            record.message = storable(without_tokens(redact(error.message)))[:_LONGEST_FAILURE]
+            record.hint = storable(redact(error.hint))[:_LONGEST_FAILURE]
         record.timings["browser_ms"] = self._session.audit.browser_seconds * 1000 if self._session else 0
         record.timings["total_ms"] = (time.time() - record.created_at) * 1000
-        history.finish(record, redact(self.outbox.stderr_tail), screenshot)
+        history.finish(record, without_tokens(redact(self.outbox.stderr_tail)), screenshot)
         try:
             if error or not history.may_lag:  # Whoever hears of a failure looks its commands up next.
                 await history.flush()
@@ -327,12 +328,20 @@ class Run:
         session, screenshot = self._session, None
         if not (session and self._channel and is_about_the_script(error)):
             return None
-        self._context = failure_context(error, self.plan, self._channel, session, self.outbox.stderr_tail)
+        credentials = self._tracer.credentials if self._tracer else SessionCredentials(session)
+        stderr = self.outbox.stderr_tail
+        self._context = failure_context(error, self.plan, self._channel, session, stderr)
+        nearest = self._context.pop("nearest", None)
         if error.details.get("kind") == "write" or not session.audit.commands:
             return None  # The page shows a write's held fields, and the request has its picture sealed.
+        if not await credentials.learn_cookies():  # The page may print them.
+            return None
+        if nearest:
+            self._context["nearest"] = [credentials.text(line) for line in nearest]
         seconds = _OVERDUE_SCREENSHOT_SECONDS if self._ending else _SCREENSHOT_SECONDS
         with suppress(TimeoutError):
-            screenshot = await asyncio.wait_for(session.state.failure_screenshot(), seconds)
+            drawing = session.state.failure_screenshot(credentials.spellings())
+            screenshot = await asyncio.wait_for(drawing, seconds)
         if screenshot and self._may_see_pages(error):
             self.outbox.file(run_pb2.FILE_KIND_SCREENSHOT, "", screenshot)
         return screenshot

@@ -8,7 +8,6 @@ import asyncio
 import time
 from collections import deque
 from contextlib import suppress
-from urllib.parse import unquote
 
 from playwright.async_api import ConsoleMessage, Request, Response, WebError
 from playwright.async_api import Error as PlaywrightError
@@ -21,6 +20,7 @@ from skillcell_server.browser.page.tabs import Background
 from skillcell_server.browser.recording.redaction import CREDENTIAL_HEADER, HarRedactor, without_tokens
 from skillcell_server.runs.failure_context import source_line
 from skillcell_server.runs.plan import RunPlan
+from skillcell_server.runs.session_credentials import MOST_CREDENTIALS, SessionCredentials
 from skillcell_server.runs.trace_file import (
     Trace,
     TracedCommand,
@@ -29,14 +29,11 @@ from skillcell_server.runs.trace_file import (
     TracedRequest,
     write_trace,
 )
-from skillcell_server.secrets.redaction import MAX_LENGTH, Redactor
 from skillcell_server.session.session import AnySession, BrowserSession
 
 MOST_ENTRIES = 2000
-MOST_CREDENTIALS = 2000
 _MOST_PICTURE_BYTES = 16 * 2**20
 _LONGEST_TEXT = 8000
-_SHORTEST_CREDENTIAL = 8  # Anything shorter, such as a language or `true`, is an ordinary word of the page.
 _PICTURE_MS = 3000
 _BROWSER_SECONDS = 5
 # Other replies may hold markup, storage, headers or a script's result.
@@ -51,7 +48,7 @@ class Tracer:
         self._requests: dict[Request, TracedRequest] = {}
         self._messages: deque[TracedMessage] = deque(maxlen=MOST_ENTRIES)
         self._pictures: deque[TracedPicture] = deque()
-        self._credentials = Redactor()
+        self.credentials = SessionCredentials(session)
         self._turn = asyncio.Lock()
         self._background = Background()
         self.is_cut = False
@@ -67,7 +64,7 @@ class Tracer:
     async def perform(self, command: Command, files: Files) -> Reply:
         async with self._turn:
             if not self._commands:  # A profile's cookies, before any answer replaces them.
-                await self._learn_cookies()
+                await self.credentials.learn_cookies()
             self._learn_given(command)
             traced = TracedCommand(audit_line(command), command.origin, time.time())
             self.is_cut |= len(self._commands) == MOST_ENTRIES
@@ -88,8 +85,8 @@ class Tracer:
             return reply
 
     async def file(self, title: str, plan: RunPlan, stderr: str, error: SkillcellError | None) -> bytes:
-        await self._learn_cookies()
-        if len(self._credentials) > MOST_CREDENTIALS:
+        await self.credentials.learn_cookies()
+        if self.credentials.is_full:
             raise SkillcellError(
                 Reason.OUTPUT_TOO_LARGE,
                 f"The session used over {MOST_CREDENTIALS:,} cookie and token values, "
@@ -112,14 +109,14 @@ class Tracer:
             stderr,
             str(error or ""),
         )
-        by_name = HarRedactor(lambda text: self._credentials.text(self._session.redact(text)), ())
+        by_name = HarRedactor(lambda text: self.credentials.text(self._session.redact(text)), ())
         return await asyncio.to_thread(write_trace, trace, lambda text: without_tokens(by_name.body(text)))
 
     async def _after(self, traced: TracedCommand, *, with_picture: bool) -> None:
         state = self._session.state
         traced.ended, traced.url, traced.status = time.time(), state.url, state.status
-        await self._learn_cookies()
-        if with_picture and (picture := await self._picture()):
+        knows_cookies = await self.credentials.learn_cookies()
+        if with_picture and knows_cookies and (picture := await self._picture()):
             if not self._pictures or self._pictures[-1].jpeg != picture.jpeg:
                 self._pictures.append(picture)
             traced.picture = self._pictures[-1]
@@ -142,21 +139,13 @@ class Tracer:
                 and page.url != "about:blank"
                 and not (session.state.guard.is_waiting or self._person_types)
             ):
-                also = self._credentials.spellings()
+                also = self.credentials.spellings()
                 async with asyncio.timeout(_BROWSER_SECONDS), session.state.secrets.hidden(page, also):
                     jpeg = await page.screenshot(
                         type="jpeg", quality=70, scale="css", caret="initial", timeout=_PICTURE_MS
                     )
                 return TracedPicture(jpeg, size["width"], size["height"])
         return None
-
-    def _learn(self, value: str) -> None:
-        """In pieces, since the redactor goes by the start of a long value."""
-        for start in range(0, len(value), MAX_LENGTH):
-            piece = value[start : start + MAX_LENGTH].strip('"')
-            if len(piece) >= _SHORTEST_CREDENTIAL and len(self._credentials) <= MOST_CREDENTIALS:
-                self._credentials.add(piece)
-                self._credentials.add(unquote(piece))  # A page may show a cookie decoded.
 
     def _learn_given(self, command: Command) -> None:
         """A cookie, header or stored value that the script sets may be written in its source."""
@@ -172,28 +161,23 @@ class Tracer:
             case _:
                 return
         for value in given:
-            self._learn(value)
+            self.credentials.learn(value)
 
     def _learn_untyped(self, command: Command) -> None:
         """With no field found, nothing tells whether the text was a password."""
         if command.name in ("fill", "type"):
-            self._credentials.add(" ".join(command.args[command.name == "fill" :]))
-
-    async def _learn_cookies(self) -> None:
-        with suppress(PlaywrightError, TimeoutError):
-            for cookie in await asyncio.wait_for(self._session.guarded.jar.cookies(), _BROWSER_SECONDS):
-                self._learn(cookie["value"])
+            self.credentials.add(" ".join(command.args[command.name == "fill" :]))
 
     async def _learn_set_cookies(self, response: Response) -> None:
         """A cookie may be replaced before the command ends."""
         for header in await response.header_values("set-cookie"):
             for line in header.split("\n"):
-                self._learn(line.partition(";")[0].partition("=")[2].strip())
+                self.credentials.learn(line.partition(";")[0].partition("=")[2].strip())
 
     def _asked(self, request: Request) -> None:
         for name, value in request.headers.items():
             if _is_credential(name, value):
-                self._learn(value.split()[-1])
+                self.credentials.learn(value.split()[-1])
         frame = frame_of(request)
         is_own = not (frame and foreign_url(frame, self._session.guarded.sites))
         if is_own and request.url.startswith("http") and not self._person_types:

@@ -23,6 +23,7 @@ REMOVALS = ["removed controls", "replaced controls"]
     [("django", OldDjangoAdmin, DJANGO), ("wagtail", OldWagtail, WAGTAIL)],
     ids=["django", "wagtail"],
 )
+@pytest.mark.timeout(3600)
 async def test_upgrades(lease, request, name, old_kind, pages):
     """Each target counts once, in the first of its spellings that the upgrade breaks."""
     results, sound, new = [], 0, request.getfixturevalue(name)
@@ -49,6 +50,7 @@ async def test_upgrades(lease, request, name, old_kind, pages):
 @pytest.mark.parametrize(
     ("name", "pages"), [("django", DJANGO), ("wagtail", WAGTAIL)], ids=["django", "wagtail"]
 )
+@pytest.mark.timeout(3600)
 async def test_mutations(lease, request, name, pages):
     """Each target gets one mutation, and half get a second. Half of the lists get new data too."""
     results, chance, application = [], random.Random(SEED), request.getfixturevalue(name)

@@ -12,16 +12,14 @@ Exit codes (the first of 1 to 4 that applies to any skill):
 """
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
-from skillcell.cli.arguments import add_json, add_slot, duration, name_and_value, takes_path
+from skillcell.cli.arguments import add_json, takes_path
 from skillcell.cli.context import Context
 from skillcell.cli.library import own_skills
+from skillcell.cli.live_run import add_live_run_options, live_run
 from skillcell.cli.render import plain, word
 from skillcell.errors import ExitCode, Reason, SkillcellError
 from skillcell.rpc.authoring import check_skill
-from skillcell.rpc.files import read_file, transfer_limit
-from skillcell.rpc.runs import RunCall
 from skillcell.skills.folder import folder_from_files
 from skillcell.skills.lookup import find_callers_skill
 from skillcell.skills.refresh import replace_files
@@ -49,25 +47,7 @@ def configure(parser: ArgumentParser) -> None:
         action="store_true",
         help="with --update, save it even if the output has lost rows or fields",
     )
-    add(
-        "--arg",
-        action="append",
-        default=[],
-        type=name_and_value,
-        metavar="K=V",
-        help="an argument for the live run",
-    )
-    takes_path(
-        parser,
-        "--input",
-        action="append",
-        default=[],
-        type=Path,
-        help="a file for the script, which finds it in $SKILLCELL_IN",
-    )
-    add("--timeout", type=duration, metavar="TIME", help="the time limit for each run (default: 60s)")
-    add("--profile", action="store_true", help="use the slot's sign-ins; needs `skillcell trust`")
-    add_slot(parser)
+    add_live_run_options(parser, default_timeout="60s")
     add_json(parser)
 
 
@@ -117,20 +97,10 @@ def _check(name: str, args: Namespace, context: Context, *, alone: bool) -> Chec
 
 
 def _run_check(name: str, args: Namespace, context: Context) -> Check:
-    skill, limit = context.skill(name), transfer_limit(context.settings)
+    skill = context.skill(name)
     changes_global = args.update and not skill.files and context.may_be_operator
     client = context.operator("update a global skill") if changes_global else context.agent()
-    run = RunCall(
-        skill,
-        {
-            "args": args.arg,
-            "inputs": {path.name: read_file(path, limit) for path in args.input},
-            "timeout": args.timeout or 0,
-            "profile": args.profile,
-            "slot": context.slot(args.slot),
-            "environment": context.environ,
-        },
-    )
+    run = live_run(skill, args, context)
     files, check = check_skill(
         client, run, allow_write=args.allow_write, update=args.update, force=args.force
     )

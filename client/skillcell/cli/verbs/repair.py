@@ -13,24 +13,14 @@ Exit codes:
 """
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
-from skillcell.cli.arguments import (
-    add_json,
-    add_skill,
-    add_slot,
-    add_yes,
-    duration,
-    name_and_value,
-    takes_path,
-)
+from skillcell.cli.arguments import add_json, add_skill, add_yes
 from skillcell.cli.context import Context
 from skillcell.cli.library import describe, finish_proposal
+from skillcell.cli.live_run import add_live_run_options, live_run
 from skillcell.cli.render import plain
 from skillcell.errors import ExitCode, Reason, SkillcellError
 from skillcell.rpc.authoring import repair_skill
-from skillcell.rpc.files import read_file, transfer_limit
-from skillcell.rpc.runs import RunCall
 from skillcell.skills.lookup import find_callers_skill
 from skillcell.terminal import one_line
 from skillcell.v1.approval_pb2 import AnswerApprovalRequest
@@ -45,27 +35,8 @@ skillcell repair delete-draft --arg id=52
 
 
 def configure(parser: ArgumentParser) -> None:
-    add = parser.add_argument
     add_skill(parser)
-    add(
-        "--arg",
-        action="append",
-        default=[],
-        type=name_and_value,
-        metavar="K=V",
-        help="an argument for the live run, in place of the recorded one",
-    )
-    takes_path(
-        parser,
-        "--input",
-        action="append",
-        default=[],
-        type=Path,
-        help="a file for the script, which finds it in $SKILLCELL_IN",
-    )
-    add("--timeout", type=duration, metavar="TIME", help="the time limit for each run (default: 3m)")
-    add("--profile", action="store_true", help="use the slot's sign-ins; needs `skillcell trust`")
-    add_slot(parser)
+    add_live_run_options(parser, default_timeout="3m")
     add_yes(parser)
     add_json(parser)
 
@@ -74,18 +45,7 @@ def main(args: Namespace, context: Context) -> int:
     if args.json and args.yes:
         message = "--json leaves a mended skill as a proposal, so it does not go with --yes"
         raise SkillcellError(Reason.BAD_USAGE, message, "Run `skillcell approve ID` afterwards")
-    limit = transfer_limit(context.settings)
-    run = RunCall(
-        context.skill(args.skill),
-        {
-            "args": args.arg,
-            "inputs": {path.name: read_file(path, limit) for path in args.input},
-            "timeout": args.timeout or 0,
-            "profile": args.profile,
-            "slot": context.slot(args.slot),
-            "environment": context.environ,
-        },
-    )
+    run = live_run(context.skill(args.skill), args, context)
     own = find_callers_skill(args.skill, context.cwd, context.user_home, context.home)
     repair = repair_skill(context.agent(), run, own[0] if own else None)
     if args.json:

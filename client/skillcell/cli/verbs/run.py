@@ -10,7 +10,15 @@ import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from skillcell.cli.arguments import add_skill, add_slot, duration, name_and_value, takes_path
+from skillcell.cli.arguments import (
+    add_inputs,
+    add_profile,
+    add_skill,
+    add_slot,
+    duration,
+    name_and_value,
+    takes_path,
+)
 from skillcell.cli.context import Context
 from skillcell.cli.events import Reporter
 from skillcell.cli.render import counted, plain, span
@@ -55,14 +63,7 @@ def configure(parser: ArgumentParser) -> None:
     takes_path(parser, "--har", type=Path, help="replay this HAR file, with no network")
     takes_path(parser, "--record", type=Path, help="run live, and save the traffic as a HAR file")
     takes_path(parser, "--trace", type=Path, help="save a trace, for `playwright show-trace FILE`")
-    takes_path(
-        parser,
-        "--input",
-        action="append",
-        default=[],
-        type=Path,
-        help="a file for the script, which finds it in $SKILLCELL_IN",
-    )
+    add_inputs(parser)
     takes_path(
         parser,
         "--out",
@@ -70,9 +71,7 @@ def configure(parser: ArgumentParser) -> None:
         type=Path,
         help="where to save the files that the script writes to $SKILLCELL_OUT",
     )
-    parser.add_argument(
-        "--profile", action="store_true", help="use the slot's sign-ins; needs `skillcell trust`"
-    )
+    add_profile(parser)
     parser.add_argument(
         "--guard", action="store_true", help="hold each write that no approved `writes:` declares"
     )

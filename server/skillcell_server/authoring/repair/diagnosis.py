@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -55,10 +55,14 @@ class Diagnosis:
         target = self.recorded[0]
         record, search = record_of(target), ElementSearch(target)
         current = await self.look.matches(self.use.selector)
+        apart = ""
         if not failed:
             # The first row is another record each day. Any other control may have lost its place.
             means_any = (record and kind_of(target) in ("press", "tick")) or _FIRST.search(self.use.selector)
-            if means_any or len(current) != 1 or not await asyncio.to_thread(_is_another, search, current[0]):
+            if means_any or len(current) != 1:
+                return None
+            apart = search.what_sets_apart(current[0])
+            if not (apart or await asyncio.to_thread(_is_another, search, current[0])):
                 return None
         elif record and self._means_first_row(target, record):
             return await self._in_first_row(target, record)
@@ -69,6 +73,8 @@ class Diagnosis:
         choice = await asyncio.to_thread(search.choose, self.look.outline, within)
         if choice.winner and [choice.winner.thing] == current:
             return Remedy(problem="it still finds its element, which cannot be used now") if failed else None
+        if apart and not choice.winner:
+            choice = replace(choice, problem=f"it now finds {current[0].described()}, which {apart}")
 
         async def name(node: PageNode) -> str | None:
             offered = naming.control_selectors(node, await self.look.lasting_selectors(node), anchors)

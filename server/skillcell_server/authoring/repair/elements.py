@@ -31,6 +31,7 @@ _TAG_ROLES = {"button": "button", "select": "combobox", "textarea": "textbox", "
 _PRESSED = ("button", "link", "menuitem", "tab", "option", "treeitem")
 _TICKED = ("checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio")
 _NEIGHBOURS = 6
+_SAME_FORM = 0.4  # Two forms of one site share a token's field, and little else.
 _FAR_PIXELS = 800
 
 
@@ -200,6 +201,24 @@ def _contradicts(old: ControlTraits, new: ControlTraits) -> bool:
     )
 
 
+def _is_in_another_form(old: ControlTraits, new: ControlTraits) -> bool:
+    headings = overlap(words(old.node.heading), words(new.node.heading))
+    return bool(old.form) and overlap(old.form, new.form) < _SAME_FORM and headings < 0.5
+
+
+def _what_sets_apart(old: ControlTraits, new: ControlTraits) -> str:
+    """A name or an address alone may be the day's data, as a headline's is."""
+    before, now = old.node, new.node
+    if before.get("name") and now.get("name") not in ("", before.get("name")):
+        return "has another field name"
+    if _is_in_another_form(old, new):
+        return "is in another form, under another heading"
+    is_elsewhere = max(overlap(before.setting, now.setting), overlap(old.neighbours, new.neighbours)) < 0.5
+    if is_elsewhere and old.address and new.address and overlap(words(old.address), words(new.address)) < 0.5:
+        return "leads to another address, from another part of the page"
+    return ""
+
+
 def _is_known(old: ControlTraits, new: ControlTraits) -> bool:
     before, now = old.node, new.node
     if _contradicts(old, new):
@@ -207,6 +226,8 @@ def _is_known(old: ControlTraits, new: ControlTraits) -> bool:
     purposes = [(old.field, new.field), (old.address, new.address), (old.test_id, new.test_id)]
     if any(one and one == other for one, other in purposes):
         return True
+    if _is_in_another_form(old, new):
+        return False
     if any(one and other for one, other in purposes):  # It says that it is for something else.
         return _name_likeness(old, new) == 1 and overlap(old.neighbours, new.neighbours) >= 0.5
     if _name_likeness(old, new) == 1 or (before.get("id") and before.get("id") == now.get("id")):
@@ -243,6 +264,11 @@ class ElementSearch:
     def score(self, node: PageNode) -> Scored[PageNode]:
         old, new = self._traits(self._recorded), self._traits(node)
         return Scored(node, _likeness(old, new), _is_known(old, new))
+
+    def what_sets_apart(self, node: PageNode) -> str:
+        """Why it is another control, even if it has the recorded one's name. Empty if it may be that one."""
+        old, new = self._traits(self._recorded), self._traits(node)
+        return "" if _is_known(old, new) else _what_sets_apart(old, new)
 
     def likeness_to_others(self, node: PageNode) -> float:
         others = (one for one in self._of_its_kind(self._recorded.page) if not _is_same(one, self._recorded))

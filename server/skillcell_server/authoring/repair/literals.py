@@ -2,13 +2,16 @@
 
 import ast
 import difflib
+import io
 import json
 import re
+import tokenize
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from skillcell_server.authoring.repair.uses import Purpose, SelectorUse
-from skillcell_server.authoring.script import literal
+from skillcell_server.authoring.script import escape, literal
 
 _LARGEST_SOURCE = 1024 * 1024
 _NOT_ITS_OWN = re.compile(r"(^|/)(_lib|_vendor|node_modules|fixtures)/|(^|/)test_[^/]*$|\.test\.\w+$")
@@ -32,9 +35,8 @@ class SourceLiteral:
     parts: tuple[str, ...] = field(compare=False)  # the fixed texts around its holes
     call: str = field(compare=False)  # the function that it is an argument of
     key: str = field(compare=False)  # the key or keyword that it stands under
-    write: Callable[[Sequence[str]], str] = field(
-        compare=False
-    )  # the code for other parts and the same holes
+    write: Callable[[Sequence[str]], str] = field(compare=False)
+    """The code for other parts and the same holes. Empty if there is none."""
 
     def holes_in(self, text: str) -> tuple[str, ...] | None:
         """What its holes must have held for it to give that text."""
@@ -66,7 +68,8 @@ class SelectorSource:
                 return None
             parts.append(text[end : spans[0][0]])
             end = spans[0][1]
-        return (*parts, text[end:])
+        parts.append(text[end:])
+        return tuple(parts) if self.literal.write(parts) else None
 
 
 class SkillCode:
@@ -130,6 +133,7 @@ def _literals_in(path: str, content: bytes) -> list[SourceLiteral]:
 
 def _python_literals(path: str, content: bytes) -> Iterator[SourceLiteral]:
     text = content.decode("utf-8-sig")
+    is_utf8 = tokenize.detect_encoding(io.BytesIO(content).readline)[0].startswith("utf-8")
     starts = [len(content) - len(text.encode())]
     for line in text.encode().splitlines(keepends=True):
         starts.append(starts[-1] + len(line))
@@ -138,16 +142,12 @@ def _python_literals(path: str, content: bytes) -> Iterator[SourceLiteral]:
         node, call, key = waiting.pop()
         match node:
             case ast.Constant(str()) | ast.JoinedStr():
-                parts, holes = [""], []
-                for piece in node.values if isinstance(node, ast.JoinedStr) else [node]:
-                    if isinstance(piece, ast.Constant):
-                        parts[-1] += str(piece.value)
-                    else:
-                        parts.append("")
-                        holes.append(piece)
+                parts, holes = _parts_and_holes(node)
                 start = starts[node.lineno - 1] + node.col_offset
                 end = starts[(node.end_lineno or 0) - 1] + (node.end_col_offset or 0)
-                yield SourceLiteral(path, start, end, tuple(parts), call, key, _python_writer(holes))
+                follows_word = content[start - 1 : start].isalnum()  # as in else'a' f'{b}'
+                write = _python_writer(holes, " " * follows_word, is_utf8=is_utf8)
+                yield SourceLiteral(path, start, end, parts, call, key, write)
             case ast.Call(function, arguments, keywords):
                 name = getattr(function, "attr", "") or getattr(function, "id", "")
                 waiting += [(one, name.replace("_", ""), "") for one in (*arguments, *keywords)]
@@ -166,16 +166,39 @@ def _python_literals(path: str, content: bytes) -> Iterator[SourceLiteral]:
                 waiting += [(child, call, key) for child in ast.iter_child_nodes(node)]
 
 
-def _python_writer(holes: Sequence[ast.expr]) -> Callable[[Sequence[str]], str]:
+def _parts_and_holes(node: ast.expr) -> tuple[tuple[str, ...], list[ast.expr]]:
+    parts, holes = [""], []
+    for piece in node.values if isinstance(node, ast.JoinedStr) else [node]:
+        if isinstance(piece, ast.Constant):
+            parts[-1] += str(piece.value)
+        else:
+            parts.append("")
+            holes.append(piece)
+    return tuple(parts), holes
+
+
+def _python_writer(holes: Sequence[ast.expr], lead: str, *, is_utf8: bool) -> Callable[[Sequence[str]], str]:
     def write(parts: Sequence[str]) -> str:
-        if not holes:
-            return literal(parts[0])
-        pieces = [
-            piece for part, hole in zip(parts, holes, strict=False) for piece in (ast.Constant(part), hole)
-        ]
-        return ast.unparse(ast.JoinedStr([*pieces, ast.Constant(parts[-1])]))
+        with suppress(SyntaxError, ValueError, RecursionError):
+            code = _f_string(parts, holes) if holes else literal(parts[0])
+            read_parts, read_holes = _parts_and_holes(ast.parse(code, mode="eval").body)
+            is_same = (read_parts, [*map(ast.dump, read_holes)]) == (tuple(parts), [*map(ast.dump, holes)])
+            if is_same and (is_utf8 or code.isascii()):
+                return lead + code
+        return ""
 
     return write
+
+
+def _f_string(parts: Sequence[str], holes: Sequence[ast.expr]) -> str:
+    """For a cell's Python 3.11, where a hole can hold neither the string's own quote nor a backslash."""
+    codes, fixed = [ast.unparse(hole) for hole in holes], "".join(parts)
+    marks = ["'", '"'] if fixed.count('"') > fixed.count("'") else ['"', "'"]
+    free = (mark for mark in [*marks, *(one * 3 for one in marks)] if mark not in "".join(codes))
+    if not (mark := next(free, "")) or "\\" in "".join(codes):
+        raise ValueError("No f-string can hold these holes")
+    texts = [escape(part, mark[0]).replace("{", "{{").replace("}", "}}") for part in parts]
+    return f"f{mark}{''.join(text + code for text, code in zip(texts, [*codes, ''], strict=True))}{mark}"
 
 
 def _typescript_tokens(text: str) -> Iterator[re.Match[str]]:

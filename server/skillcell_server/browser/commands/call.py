@@ -1,6 +1,6 @@
 """What a command's handler works with."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -75,11 +75,11 @@ class PageState(SessionState):
     def status(self) -> int:
         return tab.status if (tab := self.tabs.active) else 0
 
-    async def failure_screenshot(self) -> bytes | None:
+    async def failure_screenshot(self, hiding: Sequence[str]) -> bytes | None:
         """A PNG of the active tab, unless it is blank or cannot be drawn."""
         with suppress(PlaywrightError):
             if (tab := self.tabs.active) and tab.page.url != "about:blank" and not self.shows_typing:
-                async with self.secrets.hidden(tab.page):
+                async with self.secrets.hidden(tab.page, hiding):
                     return await tab.page.screenshot(caret="initial", timeout=_FAILURE_SCREENSHOT_MS)
         return None
 

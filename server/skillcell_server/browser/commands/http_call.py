@@ -1,5 +1,6 @@
 """What `fetch` and `download` work with. None of it needs a browser; `call` adds what does."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from skillcell_server.browser.commands.command import Files
@@ -44,7 +45,7 @@ class SessionState:
         self._latest_url, self._latest_status = url, status
         self.options.on_page(self.redactor.text(url))
 
-    async def failure_screenshot(self) -> bytes | None:
+    async def failure_screenshot(self, hiding: Sequence[str]) -> bytes | None:
         return None
 
     def _open_tabs(self) -> Tabs | None:

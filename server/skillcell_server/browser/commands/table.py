@@ -35,6 +35,7 @@ from skillcell_server.browser.commands.row import (
     RunsScript,
     Trait,
 )
+from skillcell_server.browser.recording.redaction import without_tokens
 from skillcell_server.policy.scopes import Scope
 from skillcell_server.policy.url_credentials import hide_password
 
@@ -280,5 +281,5 @@ def audit_line(command: Command) -> str:
     line = " ".join(
         [command.name[:40], *(arg[: _MAX_AUDIT_LENGTH * 4] for arg in shown), *(["…"] if hidden else [])]
     )
-    line = re.sub(r"(?<=://)[^/\s]*@", "", line)
+    line = without_tokens(re.sub(r"(?<=://)[^/\s]*@", "", line))
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line)[:_MAX_AUDIT_LENGTH]

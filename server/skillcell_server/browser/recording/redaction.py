@@ -30,7 +30,8 @@ _NAMES_A_TOKEN = re.compile(
 )
 _TAG_VALUE = re.compile(r"""(\s(?:content|value)\s*=\s*)(?:"[^"]*"|'[^']*'|[^\s>]+)""", re.IGNORECASE)
 _FORM_PART = re.compile(r'(; name="([^"]*)"\r\n\r\n)(.*?)(?=\r\n--|\Z)', re.DOTALL)
-_URL = re.compile(r"""\b(?:http|ws)s?://[^\s"'<>`]+""")
+# Also the query of a relative URL, and the rest of one that has a quote or a space in it.
+_URL = re.compile(r"""(?:\b(?:http|ws)s?://|[?&#][\w.%\[\]-]{1,80}=)[^\s"'<>`]+""")
 _LONG_VALUE = re.compile(r"(?<==)[^&#]{16,}|(?<=[?#&])[^=&#]{16,}+(?!=)")
 # Not for recordings, where such a value may be what tells two pages apart.
 _TOKEN_PARAMETER = re.compile(
@@ -42,9 +43,11 @@ def without_tokens(text: str) -> str:
     """Its URLs lose their passwords, and the values in a query or fragment that could be a credential."""
 
     def clean(found: re.Match[str]) -> str:
-        url = HarRedactor(str, ()).url(found[0]).replace(quote_plus(REDACTED), REDACTED)
+        lead = "?" * found[0].startswith("&")
+        url = HarRedactor(str, ()).url(lead + found[0]).replace(quote_plus(REDACTED), REDACTED)
         path = re.split(r"[?#;]", url, maxsplit=1)[0]
-        return path + _LONG_VALUE.sub(REDACTED, _TOKEN_PARAMETER.sub(rf"\1{REDACTED}", url[len(path) :]))
+        rest = _LONG_VALUE.sub(REDACTED, _TOKEN_PARAMETER.sub(rf"\1{REDACTED}", url[len(path) :]))
+        return path + rest.removeprefix(lead)
 
     return _URL.sub(clean, text)
 
