@@ -22,12 +22,15 @@ from tests.support.site import Response, redirect
 
 
 class Person(LivePerson):
+    def finds(self, bank, field):
+        eventually(lambda: self.points_at(BUTTON) or bank.was_pointed_at(field))
+
     def signs_in(self, bank):
         self.sees("/login")
-        bank.shown("password")
+        self.finds(bank, "password")
         self.does(*(ViewInput(text=letter) for letter in PASSWORD))
         self.clicks(BUTTON)
-        bank.shown("code")
+        self.finds(bank, "code")
         self.does(ViewInput(text=CODE), ViewInput(key="Enter"))
 
 
@@ -94,10 +97,10 @@ def test_a_signed_out_run_waits_for_a_person_and_goes_on(service, bank, slot):
 def test_an_identity_providers_pop_up_works_and_stays_out_of_the_runs_part(service, bank, slot):
     ran = service.begin(balance(service, bank), slot=slot)
     person = asked(service, ran)
-    bank.shown("password")
+    person.finds(bank, "password")
     person.clicks(PROVIDER_BUTTON)
     person.sees("/consent")
-    bank.shown("user")
+    person.finds(bank, "user")
     person.clicks(BUTTON)
     assert ran.finish().json == "Balance: 42"
     assert [site.domain for site in held(service, slot).sites] == [bank.host]

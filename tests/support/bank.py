@@ -3,7 +3,6 @@
 import secrets
 from http.cookies import SimpleCookie
 
-from tests.support.service import eventually
 from tests.support.site import Response, redirect
 
 PASSWORD = "correct hörse 42"
@@ -15,16 +14,17 @@ PROVIDER_BUTTON = (150, 220)
 _PLACED = "style='position: absolute; left: 100px; top: {}px; width: 100px; height: 40px'"
 
 
-_TELL_WHEN_SHOWN = """<script>
+# Our own check loads these pages too, so only a pointer proves that the person's copy takes input.
+_TELL_WHEN_POINTED_AT = """<script>
     const field = document.querySelector("input");
     field.focus();
-    requestAnimationFrame(() => requestAnimationFrame(() => fetch("/shown?field=" + field.name)));
+    addEventListener("pointermove", () => fetch("/pointed?field=" + field.name), {once: true});
 </script>"""
 
 
 def _form(action, field):
     button = f"<button {_PLACED.format(100)}>Go</button>"
-    return f"<form method=post action={action}><input {field}>{button}</form>{_TELL_WHEN_SHOWN}"
+    return f"<form method=post action={action}><input {field}>{button}</form>{_TELL_WHEN_POINTED_AT}"
 
 
 def cookies_of(request):
@@ -67,13 +67,9 @@ class Bank:
         }
         self.shop.pages = {"/": lambda request: f"<p>{cookies_of(request).get('basket', 'empty')}</p>"}
 
-    def shown(self, field):
-        """Wait until a person could type into this field."""
-        eventually(
-            lambda: any(
-                hit.query["field"] == field for hit in self.hits("/shown") + self.provider.hits("/shown")
-            )
-        )
+    def was_pointed_at(self, field):
+        hits = self.hits("/pointed") + self.provider.hits("/pointed")
+        return any(hit.query["field"] == field for hit in hits)
 
     def new_session(self):
         self.sessions.add(session := secrets.token_hex(16))

@@ -39,6 +39,9 @@ class LivePerson:
             if not (unless_over and error.code() is grpc.StatusCode.NOT_FOUND):
                 raise
 
+    def points_at(self, point):
+        self.does(ViewInput(pointer=Pointer(kind=console_pb2.POINTER_KIND_MOVE, x=point[0], y=point[1])))
+
     def clicks(self, point):
         kinds = console_pb2.POINTER_KIND_DOWN, console_pb2.POINTER_KIND_UP
         self.does(*(ViewInput(pointer=Pointer(kind=kind, x=point[0], y=point[1])) for kind in kinds))
