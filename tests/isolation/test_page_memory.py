@@ -7,7 +7,7 @@ import pytest
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.common_pb2 import File
-from skillcell_server.browser.engine import Engine
+from skillcell_server.browser.engine import Engine, page_memory
 from tests.support.browser import Browser
 from tests.support.engine import engine_options
 from tests.support.har import entry, har
@@ -55,6 +55,25 @@ async def test_frames_workers_and_tabs_count_and_a_neighbour_goes_on(tmp_path, l
         await overflow(Browser(await lease(on=engine)), ("goto", modest), ("newtab", modest))
         await neighbour.session.guarded.memory.check()
         assert await neighbour("text") == "fine"
+    finally:
+        await engine.aclose()
+
+
+async def test_a_page_whose_process_was_missed_once_is_looked_for_again(
+    tmp_path, lease, make_site, monkeypatch
+):
+    async def missed(session):
+        await session.detach()
+        return set()
+
+    site, engine = make_site(PAGES), Engine(engine_options(tmp_path, page_memory_bytes=256 * 2**20))
+    try:
+        browser = Browser(await lease(on=engine))
+        with monkeypatch.context() as patch:
+            patch.setattr(page_memory, "frame_processes", missed)
+            await browser("goto", site.url("/page"))
+            await browser.session.guarded.memory.check()
+        await overflow(browser)
     finally:
         await engine.aclose()
 

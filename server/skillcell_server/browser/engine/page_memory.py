@@ -6,6 +6,7 @@ one is costs a trace, so that is done only once some session could be near the l
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Self
@@ -25,6 +26,8 @@ from skillcell_server.browser.recording.durable_bodies import keep_bodies_again
 log = logging.getLogger(__name__)
 
 _BLANK_PAGE_BYTES = 32 * 2**20
+_SEARCH_AGAIN_SECONDS = 3  # A search can miss an owner, as when a page is between two processes.
+_SEARCH_SECONDS = 10  # For one page, so that a stuck one cannot stop all measuring.
 _HINT = "open fewer or lighter pages at once, or have the operator raise SKILLCELL_PAGE_MEMORY_BYTES"
 
 
@@ -62,6 +65,7 @@ class PageMemory:
         self._browser, self._limit, self._renderers = browser, limit, renderers
         self._sessions: list[SessionMemory] = []
         self._ownerless: dict[int, int] = {}  # How large each was when no owner was found.
+        self._searched_at = 0.0
         self._measuring = asyncio.Lock()
         self._poller: asyncio.Task[None] | None = None
 
@@ -103,6 +107,7 @@ class PageMemory:
             if self._enforce(renderers):
                 await self._find_workers()
                 self._enforce(renderers)
+                self._searched_at = time.monotonic()
                 self._ownerless = {pid: use.peak for pid, use in self._unowned(renderers.usage()).items()}
                 renderers.kill({pid for pid, peak in self._ownerless.items() if peak > 2 * self._limit})
 
@@ -126,7 +131,8 @@ class PageMemory:
         of_others = _BLANK_PAGE_BYTES * (len(self._sessions) - 1)
         could_be_over = largest + sum(use.peak for use in unowned.values()) - of_others > self._limit
         is_news = sum(grown) > min(_BLANK_PAGE_BYTES, self._limit // 16)
-        return (could_be_over and is_news) or max(grown, default=0) > self._limit // 2
+        is_due = bool(unowned) and time.monotonic() > self._searched_at + _SEARCH_AGAIN_SECONDS
+        return (could_be_over and (is_news or is_due)) or max(grown, default=0) > self._limit // 2
 
     def _unowned(self, usage: dict[int, Usage]) -> dict[int, Usage]:
         owned = {pid for memory in self._sessions for pid in memory.pids}
@@ -134,10 +140,11 @@ class PageMemory:
 
     async def _find_pages(self, memory: SessionMemory) -> None:
         for page in memory.context.pages:
-            with suppress(Error):  # It has closed.
-                found = await frame_processes(await memory.context.new_cdp_session(page))
-                memory.pids.update(found)
-                await keep_bodies_again(page)
+            with suppress(Error, TimeoutError):  # It has closed, or it hangs.
+                async with asyncio.timeout(_SEARCH_SECONDS):
+                    found = await frame_processes(await memory.context.new_cdp_session(page))
+                    memory.pids.update(found)
+                    await keep_bodies_again(page)
 
     async def _find_workers(self) -> None:
         """A shared worker keeps its process after the tab that started it has closed."""
