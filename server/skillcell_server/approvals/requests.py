@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from sqlalchemy import Connection
@@ -12,12 +13,12 @@ from sqlalchemy import Connection
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.approval_pb2 import WriteDetails
 from skillcell.v1.common_pb2 import EVENT_KIND_APPROVAL_ENDED, Event
-from skillcell_server.approvals.decisions import as_blocking, require_offered
 from skillcell_server.approvals.wording import Wording, requested_event, too_late
 from skillcell_server.approvals.writes import WriteAsker
 from skillcell_server.auth.cipher import Cipher
 from skillcell_server.policy.caller import Caller
 from skillcell_server.policy.consent import Decision, Question, grant_id, is_waived
+from skillcell_server.policy.decisions import require_offered
 from skillcell_server.policy.requester import Requester
 from skillcell_server.store import approvals as stored
 from skillcell_server.store import browses
@@ -189,3 +190,11 @@ def _lapse(connection: Connection, request_id: str) -> str:
 
 def _label(request: Request) -> str:
     return f"held write {request.id}"
+
+
+def as_blocking(request: Request) -> Request:
+    """The request as the grant that blocks its endpoint describes it."""
+    question = Question("write", request.action, request.block_rule, request.url)
+    return replace(
+        request, name=request.block_rule, grant_id=grant_id(question, request.digest, request.owner)
+    )

@@ -1,10 +1,9 @@
 """Which answers fit which request, and what a person is told about one that does not fit."""
 
-from dataclasses import replace
+from typing import Protocol
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell_server.policy.consent import Decision, Question, grant_id
-from skillcell_server.store.approvals import Request
+from skillcell_server.policy.consent import Decision
 
 _DECISIONS = {
     (True, False, False, False): Decision.ONCE,
@@ -13,6 +12,21 @@ _DECISIONS = {
     (False, False, False, True): Decision.BLOCK,
     (False, False, False, False): Decision.NO,
 }
+
+
+class Answerable(Protocol):
+    """A stored request for approval."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def kind(self) -> str: ...
+    @property
+    def grant_id(self) -> str: ...
+    @property
+    def block_rule(self) -> str: ...
+    @property
+    def browse(self) -> str: ...
 
 
 def decision_of(*, approve: bool, always: bool, until_closed: bool, block: bool) -> Decision:
@@ -25,15 +39,7 @@ def decision_of(*, approve: bool, always: bool, until_closed: bool, block: bool)
     )
 
 
-def as_blocking(request: Request) -> Request:
-    """The request as the grant that blocks its endpoint describes it."""
-    question = Question("write", request.action, request.block_rule, request.url)
-    return replace(
-        request, name=request.block_rule, grant_id=grant_id(question, request.digest, request.owner)
-    )
-
-
-def require_offered(request: Request, decision: Decision) -> None:
+def require_offered(request: Answerable, decision: Decision) -> None:
     if decision in (Decision.ONCE, Decision.NO) or (decision is Decision.BLOCK and request.block_rule):
         return
     hint = f"Answer it with `skillcell approve {request.id}` or `skillcell deny {request.id}`"

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from skillcell.errors import SkillcellError
 from skillcell.v1 import console_pb2 as pb
 from skillcell_server.api.console.live import is_sound
-from skillcell_server.api.console.origin import check_origin, is_loopback_authority, link_host
+from skillcell_server.policy.console_origin import check_origin, is_loopback_authority, link_host
 
 STATIC = resources.files("skillcell_server.api.console") / "static"
 

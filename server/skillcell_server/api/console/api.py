@@ -21,7 +21,7 @@ from skillcell_server.api import run_reports
 from skillcell_server.api.console.live import LiveViews, Operator
 from skillcell_server.api.console.tickets import ConsoleTickets
 from skillcell_server.api.services import Services
-from skillcell_server.approvals.decisions import as_blocking
+from skillcell_server.approvals.requests import as_blocking
 from skillcell_server.policy.caller import Caller
 from skillcell_server.policy.consent import Decision
 from skillcell_server.runs.outcome import run_info

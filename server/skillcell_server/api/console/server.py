@@ -12,11 +12,11 @@ from aiohttp.typedefs import Handler
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.api.console.api import OPERATOR, Api, read_json, session_key
 from skillcell_server.api.console.live import LiveViews
-from skillcell_server.api.console.origin import PROTECTIVE_HEADERS, check_host, check_origin, link_host
 from skillcell_server.api.console.tickets import ConsoleTickets
 from skillcell_server.api.services import Services
 from skillcell_server.base.faults import as_skillcell_error
 from skillcell_server.base.settings import split_address
+from skillcell_server.policy.console_origin import PROTECTIVE_HEADERS, check_host, check_origin, link_host
 
 _CONTENT_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HTTP_STATUS = {

@@ -3,8 +3,8 @@
 from skillcell.v1 import approval_pb2 as pb
 from skillcell.v1 import approval_pb2_grpc
 from skillcell_server.api.rpc.access import Context, agents_may_call, current_caller
-from skillcell_server.approvals.decisions import decision_of
 from skillcell_server.approvals.inbox import Inbox
+from skillcell_server.policy.decisions import decision_of
 
 
 class ApprovalHandlers(approval_pb2_grpc.ApprovalServiceServicer):
