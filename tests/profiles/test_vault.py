@@ -1,17 +1,19 @@
 """Stored profiles and their leases, on SQLite and PostgreSQL alike."""
 
 import asyncio
-from contextlib import closing
+from contextlib import closing, contextmanager
+from itertools import pairwise
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import event, select
+from sqlalchemy.exc import OperationalError
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.auth.cipher import Cipher
 from skillcell_server.policy.sites import Sites
 from skillcell_server.profiles import vault as vault_module
 from skillcell_server.profiles.state import ProfileState
-from skillcell_server.profiles.vault import ProfileVault
+from skillcell_server.profiles.vault import ProfileVault, SavePutOff
 from skillcell_server.store.database import Database
 from skillcell_server.store.profiles import profile_sites
 from skillcell_server.store.replicas import Replica
@@ -138,16 +140,68 @@ async def test_a_lease_left_while_the_database_is_down_is_freed_for_the_others(s
     assert (await theirs.enter("s", "new", "skill", SHOP)).holder.id == "new"
 
 
-async def test_a_dead_holder_frees_the_slot_and_cannot_write(start):
+@pytest.mark.parametrize("order", [1, -1])
+async def test_a_session_that_throws_a_spent_token_away_does_not_undo_its_renewal(start, order):
+    def held(token):
+        entries = [{"name": "refresh", "value": token}]
+        origin = {"origin": "https://shop.example.com", "localStorage": entries, "indexedDB": []}
+        return ProfileState.of(jar(f"shop.example.com sid={token}").cookies, [origin])
+
+    vault, _ = start()
+    await vault.add("s", held("t0"))
+    sessions = [("refused", ProfileState()), ("renewed", held("t1"))][::order]
+    for user, _ in sessions:
+        await vault.enter("s", user, "skill", SHOP)
+    for user, after in sessions:
+        await vault.save("s", user, held("t0"), after, overrule=False)
+    assert await everything(vault) == held("t1")
+
+
+@contextmanager
+def refusing_writes(database):
+    def before_write(_connection, _cursor, statement, *_):
+        if statement.startswith(("INSERT", "UPDATE", "DELETE")):
+            raise OperationalError(statement, None, OSError("database or disk is full"))
+
+    event.listen(database.engine, "before_cursor_execute", before_write)
+    try:
+        yield
+    finally:
+        event.remove(database.engine, "before_cursor_execute", before_write)
+
+
+async def test_what_a_full_disk_refuses_is_saved_before_the_next_session_starts(start, database):
+    vault, _ = start()
+    states = [jar("shop.example.com sid=0"), jar("shop.example.com sid=1")]
+    states.append(jar("shop.example.com sid=2", "shop.example.com new=1"))
+    await vault.add("s", states[0])
+    await vault.enter("s", "run", "skill", SHOP)
+    with refusing_writes(database):
+        for before, after in pairwise(states):
+            with pytest.raises(SavePutOff, match=r"wait in memory.*disk is full"):
+                await vault.save("s", "run", before, after, overrule=False)
+        await vault.leave("run")
+        with pytest.raises(SkillcellError, match="disk is full"):
+            await vault.enter("s", "too early", "skill", SHOP)
+    await database.catch_up()
+    opened = await vault.enter("s", "next", "skill", SHOP)
+    assert (opened.state, opened.holder.id) == (states[2], "next")
+
+
+async def test_a_dead_holder_frees_the_slot_and_can_only_renew_what_is_still_stored(start):
     dead, replica = start()
+    await dead.add("s", before := jar("shop.example.com sid=0", "bank.example sid=0"))
     await dead.enter("s", "old", "skill", SHOP)
     replica.leave()
     living, _ = start()
 
     async def is_free():
-        return await living.profiles("s") == []
+        return not (await living.profiles("s"))[0].users
 
     await until(is_free)
+    await living.clear("s", "bank.example", confirm=True, forget_uses=False)
     assert (await living.enter("s", "new", "skill", SHOP)).holder.id == "new"
     with pytest.raises(SkillcellError, match="lease on slot s was lost"):
-        await dead.save("s", "old", ProfileState(), jar("shop.example.com a=1"), overrule=False)
+        after = jar("shop.example.com sid=1", "shop.example.com a=1", "bank.example sid=1")
+        await dead.save("s", "old", before, after, overrule=False)
+    assert await everything(living) == jar("shop.example.com sid=1")

@@ -103,6 +103,14 @@ async def _open_store(parts: Parts, stack: AsyncExitStack) -> None:
         parts.uploads.forget_older_than(0)
     await refresh_home_tokens(parts.settings.home, parts.tokens)
     stack.push_async_callback(parts.history.flush)
+    stack.push_async_callback(_save_profiles, parts)
+
+
+async def _save_profiles(parts: Parts) -> None:
+    try:
+        await parts.profiles.vault.catch_up()
+    except SkillcellError as error:
+        _log.error("Changes to profiles are lost, so their sites may ask for a sign-in. %s", error.message)
 
 
 def _listen(parts: Parts, server: grpc.aio.Server, stack: AsyncExitStack) -> dict[str, int]:

@@ -48,6 +48,7 @@ def start_upkeep(parts: Parts) -> PeriodicJobs:
     jobs.every(1, "history", parts.history.flush)
     jobs.every(1, "put-off writes", parts.database.catch_up)
     jobs.every(1, "unstored revocations", parts.store_revocations)
+    jobs.every(1, "unsaved profiles", parts.profiles.vault.catch_up)
     if parts.settings.metrics_listen:
         jobs.every(0, "loop lag", parts.metrics.sample_loop_lag)
     for part in parts.health.parts:  # Apart, so that a slow one delays no other.

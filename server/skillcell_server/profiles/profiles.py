@@ -26,7 +26,7 @@ from skillcell_server.profiles.settling import OpenRequests, despite_cancelling
 from skillcell_server.profiles.sign_in import SignIns, first
 from skillcell_server.profiles.state import ProfileState
 from skillcell_server.profiles.transfer import capture, load
-from skillcell_server.profiles.vault import ProfileVault, summaries
+from skillcell_server.profiles.vault import ProfileVault, SavePutOff, summaries
 from skillcell_server.store.database import Database
 from skillcell_server.store.replicas import Replica
 
@@ -164,8 +164,10 @@ class ProfileUse:
                 if not self._holds_lease:
                     state = self._state.with_credentials_of(state)
                 await self._vault.save(requester.slot, requester.id, self._state, state, overrule=False)
+        except SavePutOff as error:
+            requester.warn(f"{error.message}. {error.hint}")
         except SkillcellError as error:
-            requester.warn(f"The profile is as it was before. {error.message}")
+            requester.warn(f"The profile's changes were not saved. {error.message}")
         finally:
             await asyncio.gather(*self._notes.values(), return_exceptions=True)
             await self._vault.leave(requester.id)

@@ -119,6 +119,19 @@ class ProfileState:
         ours, old, new = (each.only(both_changed.__contains__)._values() for each in (self, before, after))
         return ProfileState(items | dict(_of_values(_merged(ours, old, new, overrule=overrule)).items))
 
+    def with_dropped_renewed(self, before: "ProfileState", after: "ProfileState") -> "ProfileState":
+        """With each credential that it has dropped or emptied, and that `after` has replaced since `before`.
+
+        Of two sessions that start with one token, the one that the site refuses often throws it away.
+        """
+        values, old = self._values(), before._values()
+        renewed = {
+            key: item
+            for key, item in before.with_credentials_of(after)._values().items()
+            if item != old[key] and (key not in values or values[key].get("value") == "")
+        }
+        return _of_values(values | renewed) if renewed else self
+
     def renewed_by(self, after: "ProfileState") -> "ProfileState":
         """With all that `after` has replaced or added. What it has dropped or emptied stays."""
         kept = {key: item for key, item in after._values().items() if item.get("value") != ""}

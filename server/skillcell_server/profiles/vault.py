@@ -1,11 +1,15 @@
 """Where profiles rest: sealed by site in the database, with a lease on each slot."""
 
+import asyncio
+import logging
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.profile_pb2 import Profile, ProfileSite, ProfileUser
@@ -22,6 +26,12 @@ from skillcell_server.store.replicas import Replica
 MAX_SITE_BYTES = 32 * 2**20
 _MOST_USES = 1000
 
+_log = logging.getLogger(__name__)
+
+
+class SavePutOff(SkillcellError):
+    """The database did not take a change, which waits in memory for `catch_up`."""
+
 
 @dataclass(frozen=True)
 class Opened:
@@ -34,6 +44,9 @@ class ProfileVault:
         self._database, self._cipher, self._replica = database, cipher, replica
         # A row of ours that is not here is dead too, though the database was down when it left.
         self._present: set[str] = set()
+        # Writes that the database has refused, by user. Nobody enters while there are any, so they stay few.
+        self._unsaved: deque[tuple[str, Callable[[Connection], object]]] = deque()
+        self._catching_up = asyncio.Lock()
 
     async def enter(self, slot: str, user_id: str, name: str, sites: Sites, *, lease: bool = True) -> Opened:
         """Count as using the slot until `leave`, which must follow even if this fails."""
@@ -45,29 +58,65 @@ class ProfileVault:
             stored.add_user(db, me)
             return Opened(self._part(db, slot, sites), me if me.holds_lease else holder)
 
+        await self.catch_up()
         self._present.add(user_id)
         return await self._database.call(enter)
 
     async def read(self, slot: str, sites: Sites) -> ProfileState:
+        await self.catch_up()
         return await self._database.call(lambda db: self._part(db, slot, sites))
 
     async def leave(self, user_id: str) -> None:
+        def leave(db: Connection) -> None:
+            stored.remove_users(db, [user_id])
+            self._present.discard(user_id)
+
+        if any(owner == user_id for owner, _ in self._unsaved):
+            self._unsaved.append((user_id, leave))  # Until then, no replica can sign the slot out.
+            return
         self._present.discard(user_id)
         with suppress(SkillcellError):
-            await self._database.tidy(lambda db: stored.remove_users(db, [user_id]))
+            await self._database.tidy(leave)
 
     async def save(
         self, slot: str, user_id: str, before: ProfileState, after: ProfileState, *, overrule: bool
     ) -> None:
-        def save(db: Connection) -> None:
+        def save(db: Connection) -> bool:
             stored.lock_slot(db, slot)
+            if any(user.id == user_id for user in stored.users(db, slot)):
+                self._merge(db, slot, before, after, overrule=overrule, revive=True)
+                return True
             # Another replica took us for dead, so the slot may since have been signed out.
-            if all(user.id != user_id for user in stored.users(db, slot)):
-                raise SkillcellError(Reason.STORE_UNAVAILABLE, f"The lease on slot {slot} was lost")
-            self._merge(db, slot, before, after, overrule=overrule)
+            self._merge(db, slot, before, before.with_credentials_of(after), overrule=False)
+            return False
 
-        if before != after:
-            await self._database.call(save)
+        if before == after:
+            return
+        try:
+            await self.catch_up()
+            was_present = await self._database.call(save)
+        except SkillcellError as error:
+            if not _may_pass(error):
+                raise
+            self._unsaved.append((user_id, save))
+            message = f"Slot {slot}'s changes wait in memory until they can be saved. {error.message}"
+            hint = "Free some disk space or bring the database back. A restart before then loses them"
+            raise SavePutOff(error.reason, message, hint) from error
+        if not was_present:
+            message = f"The lease on slot {slot} was lost, so only replaced tokens are kept"
+            raise SkillcellError(Reason.STORE_UNAVAILABLE, message)
+
+    async def catch_up(self) -> None:
+        """Makes the writes that were put off, in their order. It raises while the database still fails."""
+        async with self._catching_up:
+            while self._unsaved:
+                try:
+                    await self._database.call(self._unsaved[0][1])
+                except SkillcellError as error:
+                    if _may_pass(error):
+                        raise
+                    _log.warning("A profile's changes could not be saved: %s", error.message)
+                self._unsaved.popleft()
 
     async def add(self, slot: str, state: ProfileState) -> None:
         def add(db: Connection) -> None:
@@ -76,6 +125,7 @@ class ProfileVault:
             for domain in state.by_domain():
                 stored.note_use(db, slot, domain, "import", "")
 
+        await self.catch_up()
         await self._database.call(add)
 
     async def note_uses(self, slot: str, domains: Iterable[str], name: str, user_id: str) -> None:
@@ -128,6 +178,7 @@ class ProfileVault:
                     stored.forget_uses(db, slot, chosen)
             return going
 
+        await self.catch_up()
         return await self._database.call(clear)
 
     def _living(self, db: Connection, slot: str) -> list[User]:
@@ -155,7 +206,14 @@ class ProfileVault:
         return ProfileState.from_bytes(self._cipher.open(sealed, _label(slot, domain))).unexpired(time.time())
 
     def _merge(
-        self, db: Connection, slot: str, before: ProfileState, after: ProfileState, *, overrule: bool
+        self,
+        db: Connection,
+        slot: str,
+        before: ProfileState,
+        after: ProfileState,
+        *,
+        overrule: bool,
+        revive: bool = False,
     ) -> None:
         olds, news = before.by_domain(), after.by_domain()
         for domain in olds | news:
@@ -163,6 +221,8 @@ class ProfileVault:
             if old == new:
                 continue
             merged = self._read(db, slot, domain).merged(old, new, overrule=overrule)
+            if revive:
+                merged = merged.with_dropped_renewed(old, new)
             if len(data := merged.to_bytes()) > MAX_SITE_BYTES:
                 raise SkillcellError(
                     Reason.TOO_LARGE,
@@ -183,6 +243,10 @@ class ProfileVault:
                 site.last_used_at.CopyFrom(timestamp(last_use[domain]))
             found.append(site)
         return found
+
+
+def _may_pass(error: SkillcellError) -> bool:
+    return isinstance(error.__cause__, DBAPIError)
 
 
 def summary(domain: str, state: ProfileState) -> ProfileSite:
