@@ -2,11 +2,11 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Protocol
 
 from skillcell_runner.errors import RunnerError, SandboxUnavailable
-from skillcell_runner.framing import Frame, encode, malformed
+from skillcell_runner.framing import PIECE_BYTES, Frame, encode, frame_parts, malformed
 from skillcell_runner.guest.frames import Kind
 from skillcell_runner.stream_limits import FrameDecoder
 
@@ -44,6 +44,7 @@ class Cell:
         self._decoder = FrameDecoder()
         self._idle_read: asyncio.Task[bytes] | None = None  # A waiting guest is silent, so this sees it die.
         self._destruction: asyncio.Task[None] | None = None
+        self._sending = asyncio.Lock()
         self._used = self._ended = False
         self.serves_batch = False  # Set before its first job. All its jobs must then have the same files.
         self.has_files = False
@@ -90,8 +91,23 @@ class Cell:
         return ""
 
     async def send(self, data: bytes) -> None:
+        await self._write([data])
+
+    async def send_frame(self, kind: Kind, number: int, *fields: bytes) -> None:
+        """A large one goes in pieces, and is never copied whole."""
+        parts = frame_parts(kind, number, *fields)
+        if sum(map(len, parts)) <= PIECE_BYTES:
+            await self.send(b"".join(parts))
+            return
+        pieces = (part[at : at + PIECE_BYTES] for part in parts for at in range(0, len(part), PIECE_BYTES))
+        # Shielded, since half a frame would leave the guest reading the next one as the rest.
+        await asyncio.shield(self._write(pieces))
+
+    async def _write(self, pieces: Iterable[bytes]) -> None:
         try:
-            await self._sandbox.write(data)
+            async with self._sending:
+                for piece in pieces:
+                    await self._sandbox.write(piece)
         except OSError:
             self._ended = True  # The reader meets the end of the stream, and finds out why.
 

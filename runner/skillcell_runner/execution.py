@@ -10,14 +10,13 @@ from typing import Literal, Protocol
 
 from skillcell_runner.cell import Cell
 from skillcell_runner.errors import MIB, CellFileError, out_of_memory, too_many_files
-from skillcell_runner.framing import Frame, encode, malformed
+from skillcell_runner.framing import PIECE_BYTES, Frame, encode, malformed
 from skillcell_runner.guest.frames import HEADER, MAX_OUT_FILES, MAX_PATH_BYTES, Kind
 from skillcell_runner.stream_limits import JobQuota, safe_name
 
 CELL_PATH_HINT = (
     "A command's paths are inside the cell, not on your machine. Write under $SKILLCELL_OUT or /tmp."
 )
-_PIECE_BYTES = MIB // 2
 _LARGE_FILES_BYTES = 2 * MIB
 
 
@@ -119,7 +118,7 @@ async def _send_job(cell: Cell, job: Job) -> None:
             unsent += HEADER.pack(Kind.PLACE, 0, len(head) + len(files[name])) + head
             async for piece in _pieces(files[name]):
                 unsent += piece
-                if len(unsent) >= _PIECE_BYTES:
+                if len(unsent) >= PIECE_BYTES:
                     await cell.send(bytes(unsent))
                     unsent.clear()
     if cell.serves_batch and not cell.has_files:
@@ -138,8 +137,8 @@ async def _send_job(cell: Cell, job: Job) -> None:
 
 async def _pieces(content: bytes | StreamedFile) -> AsyncIterator[bytes]:
     if isinstance(content, bytes):
-        for start in range(0, len(content), _PIECE_BYTES):
-            yield content[start : start + _PIECE_BYTES]
+        for start in range(0, len(content), PIECE_BYTES):
+            yield content[start : start + PIECE_BYTES]
     else:
         async for piece in content:
             yield piece
@@ -208,7 +207,7 @@ class _Execution:
             case Kind.FILE_DONE | Kind.FILE_ERROR:
                 self._files.take_answer(frame)
             case Kind.OUT_FILE:
-                self._take_out_file(*frame.split(2))
+                self._take_out_file(*await frame.name_and_content())
                 await self._make_room(0)
             case Kind.OUT_TOO_LARGE:
                 raise too_many_files(self._job.max_transfer_bytes, MAX_OUT_FILES)
@@ -229,7 +228,7 @@ class _Execution:
         reply = await self._host.request(request, self._files)
         self._serving.pop(number, None)
         head = (str(reply.status).encode(), " ".join(reply.content_type.split()).encode())
-        await self._cell.send(encode(Kind.REPLY, number, *head, reply.body))
+        await self._cell.send_frame(Kind.REPLY, number, *head, reply.body)
 
     def _take_out_file(self, raw_name: bytes, content: bytes) -> None:
         name = safe_name(raw_name)
@@ -267,7 +266,7 @@ class _Files:
     async def _ask(self, kind: Kind, path: str, *fields: bytes) -> Frame:
         number = next(self._numbers)
         answer = self._asked[number] = asyncio.Future[Frame]()
-        await self._cell.send(encode(kind, number, *fields))
+        await self._cell.send_frame(kind, number, *fields)
         frame = await answer
         if frame.kind == Kind.FILE_ERROR:
             message = f"Cannot {kind.name.lower()} {path!r} in the cell: {frame.text}."

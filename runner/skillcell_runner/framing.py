@@ -1,5 +1,7 @@
 """Writing frames and reading their payloads, with no I/O. `stream_limits` cuts a cell's bytes into frames."""
 
+import asyncio
+import io
 import json
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +12,7 @@ from skillcell_runner.guest.frames import (
     Kind,
 )
 
+PIECE_BYTES = 512 * 1024  # A copy of this much holds up no other run.
 BROKEN_STREAM_HINT = "The skill may have tampered with its cell. Read its code before you run it again."
 
 
@@ -39,10 +42,26 @@ class Frame:
             raise malformed(f"its {self.kind.name} frame lacks a field")
         return parts
 
+    async def name_and_content(self) -> tuple[bytes, bytes]:
+        """`split(2)` for a payload that may be large. It lets other tasks run."""
+        end = self.payload.find(b"\0", 0, PIECE_BYTES)
+        if end < 0:
+            raise malformed(f"its {self.kind.name} frame lacks a field")
+        content = io.BytesIO()
+        for start in range(end + 1, len(self.payload), PIECE_BYTES):
+            if content.tell():
+                await asyncio.sleep(0)
+            content.write(memoryview(self.payload)[start : start + PIECE_BYTES])
+        return self.payload[:end], content.getvalue()
+
 
 def encode(kind: Kind, number: int, *fields: bytes) -> bytes:
+    return b"".join(frame_parts(kind, number, *fields))
+
+
+def frame_parts(kind: Kind, number: int, *fields: bytes) -> list[bytes]:
     parts = [part for field in fields for part in (b"\0", field)][1:]
-    return b"".join((HEADER.pack(kind, number, sum(map(len, parts))), *parts))
+    return [HEADER.pack(kind, number, sum(map(len, parts))), *parts]
 
 
 def malformed(what: str) -> CellMisbehaved:

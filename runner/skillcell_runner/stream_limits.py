@@ -1,5 +1,6 @@
 """The limits on what leaves a cell. All of it is hostile, even what claims to come from the guest."""
 
+import io
 import re
 
 from skillcell_runner import errors
@@ -19,6 +20,8 @@ class FrameDecoder:
 
     def __init__(self) -> None:
         self._buffer = bytearray()
+        self._header: tuple[int, int, int] | None = None  # Of the frame that is arriving.
+        self._payload = io.BytesIO()  # It gives up its bytes without a copy.
         self._limits = {
             **dict.fromkeys(TEXT_KINDS, TEXT_BYTES),
             **dict.fromkeys((Kind.STDOUT, Kind.STDERR), frames.CHUNK_BYTES),
@@ -35,25 +38,29 @@ class FrameDecoder:
     @property
     def arriving_out_bytes(self) -> int:
         """The size of the OUT_FILE frame that has begun to arrive, or 0."""
-        if len(self._buffer) < HEADER.size:
-            return 0
-        kind, _, length = HEADER.unpack_from(self._buffer)
-        return int(length) if kind == Kind.OUT_FILE else 0
+        return self._header[2] if self._header and self._header[0] == Kind.OUT_FILE else 0
 
     def pop(self) -> Frame | None:
-        if len(self._buffer) < HEADER.size:
+        if self._header is None:
+            if len(self._buffer) < HEADER.size:
+                return None
+            self._header = self._take_header()
+        kind, number, length = self._header
+        taken = self._payload.write(memoryview(self._buffer)[: length - self._payload.tell()])
+        del self._buffer[:taken]
+        if self._payload.tell() < length:
             return None
+        payload, self._payload, self._header = self._payload.getvalue(), io.BytesIO(), None
+        return Frame(Kind(kind), number, payload)
+
+    def _take_header(self) -> tuple[int, int, int]:
         kind, number, length = HEADER.unpack_from(self._buffer)
         if kind not in self._limits:
             raise malformed(f"it sent a frame of unknown kind {kind}")
         if length > self._limits[kind]:
             raise malformed(f"it announced a {Kind(kind).name} frame of {length:,} bytes")
-        end = HEADER.size + length
-        if len(self._buffer) < end:
-            return None
-        payload = bytes(memoryview(self._buffer)[HEADER.size : end])
-        del self._buffer[:end]
-        return Frame(Kind(kind), number, payload)
+        del self._buffer[: HEADER.size]
+        return kind, number, length
 
 
 class JobQuota:

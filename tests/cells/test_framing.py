@@ -92,6 +92,26 @@ def test_frames_survive_being_cut_anywhere(payloads, step):
     assert found == payloads
 
 
+async def test_a_large_frame_goes_whole_and_alone_though_its_sender_is_cancelled():
+    written, began = [], asyncio.Event()
+
+    class Slow(Recited):
+        async def write(self, data):
+            written.append(data)
+            began.set()
+            await asyncio.sleep(0)
+
+    cell, large = Cell(Slow(b""), 0, print), bytes(range(256)) * 9000
+    sending = asyncio.create_task(cell.send_frame(Kind.WRITE, 1, b"path", large))
+    await began.wait()
+    sending.cancel()
+    await cell.send_frame(Kind.REPLY, 2, b"small")
+    assert b"".join(written) == encode(Kind.WRITE, 1, b"path", large) + encode(Kind.REPLY, 2, b"small")
+    assert max(map(len, written)) < len(large) / 2
+    finished = await hear(out_file(b"large", large) + EXIT, max_transfer_bytes=len(large))
+    assert finished.out_files == {"large": large}
+
+
 @pytest.mark.parametrize(
     ("output", "error", "words"),
     [

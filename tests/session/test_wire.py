@@ -6,7 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillcell.errors import SkillcellError
-from skillcell_server.browser.commands.command import BEGIN_UNTRUSTED, END_UNTRUSTED, Command, Reply, envelope
+from skillcell_server.browser.commands.command import (
+    BEGIN_UNTRUSTED,
+    END_UNTRUSTED,
+    Command,
+    Reply,
+    envelope_parts,
+)
 from skillcell_server.browser.commands.table import TABLE, audit_line, look_up
 from skillcell_server.browser.reference import refreshed
 from skillcell_server.session.wire import answer
@@ -83,7 +89,7 @@ async def test_file_reads_from_the_cell():
     )
 )
 def test_page_text_cannot_close_the_envelope(pieces):
-    wrapped = envelope("".join(pieces))
+    wrapped = "".join(envelope_parts("".join(pieces)))
     assert (wrapped.count(BEGIN_UNTRUSTED), wrapped.count(END_UNTRUSTED)) == (1, 1)
 
 

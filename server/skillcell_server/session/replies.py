@@ -3,6 +3,7 @@
 from playwright.async_api import Error as PlaywrightError
 
 from skillcell.errors import SkillcellError
+from skillcell_server.base.long_text import encodable, utf8_size
 from skillcell_server.browser.commands.call import PageState
 from skillcell_server.browser.commands.command import Reply
 from skillcell_server.browser.commands.http_call import SessionState
@@ -13,9 +14,7 @@ from skillcell_server.session.failures import explained
 
 
 async def redacted_reply(row: Row, text: str, state: SessionState) -> Reply:
-    size, limit = len(text), state.options.max_reply_bytes
-    if not text.isascii():
-        size = len(text.encode(errors="replace"))
+    size, limit = await utf8_size(text), state.options.max_reply_bytes
     if size > limit:
         raise failed(
             f"The reply of `{row.name}` is {size:,} bytes, over the limit of {limit:,}",
@@ -27,7 +26,7 @@ async def redacted_reply(row: Row, text: str, state: SessionState) -> Reply:
         text = await state.redactor.text_off_loop(text)
     return Reply(
         # A page can hold half of a surrogate pair, which nothing downstream could encode.
-        str(text) if text.isascii() else text.encode(errors="replace").decode(),
+        await encodable(text),
         untrusted=Trait.ENVELOPE in row.traits,
         quotes_page=Trait.QUOTES_PAGE in row.traits,
         content_type="application/json" if Trait.JSON in row.traits else Reply.content_type,

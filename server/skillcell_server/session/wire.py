@@ -1,5 +1,6 @@
 """The HTTP face that a skill's script sees: `/command`, `/batch` and `/file`."""
 
+import asyncio
 import json
 import mimetypes
 import time
@@ -10,6 +11,7 @@ from urllib.parse import parse_qs
 
 from skillcell.errors import ExitCode, Reason, SkillcellError
 from skillcell_runner.errors import CellFileError
+from skillcell_server.base.long_text import utf8
 from skillcell_server.browser.commands.command import Command, Files, Reply
 
 MAX_BATCH_COMMANDS = 50
@@ -39,9 +41,10 @@ async def answer(method: str, target: str, body: bytes, perform: Perform, files:
     try:
         if (method, path) == ("POST", "/command"):
             reply = await perform(_command(_document(body)))
-            return WireReply(200, reply.content_type, reply.wire_text().encode(errors="replace"))
+            return WireReply(200, reply.content_type, await utf8(*reply.wire_parts()))
         if (method, path) == ("POST", "/batch"):
-            return _json_reply(200, await _batch(_document(body), perform))
+            results = json.JSONEncoder(ensure_ascii=False).iterencode(await _batch(_document(body), perform))
+            return WireReply(200, "application/json", await utf8(*await asyncio.to_thread(list, results)))
         if (method, path) == ("GET", "/file"):
             return await _file(query, files)
         raise SkillcellError(
@@ -116,7 +119,7 @@ async def _batch(document: Any, perform: Perform) -> dict[str, Any]:
             name = command.name
             if stop:
                 raise SkillcellError(stop.reason, f"Not run: {stop.message}", stop.hint)
-            status, text = 200, (await perform(command)).wire_text()
+            status, text = 200, "".join((await perform(command)).wire_parts())
         except SkillcellError as error:
             status, text = http_status(error), json.dumps(_error_body(error), ensure_ascii=False)
             if error.reason in _ENDS_BATCH:

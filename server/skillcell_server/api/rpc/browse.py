@@ -13,8 +13,9 @@ from skillcell_server.api.peers import Peers
 from skillcell_server.api.rpc.access import Context, agents_may_call, current_caller, passed_on
 from skillcell_server.base.convert import timestamp
 from skillcell_server.base.faults import as_skillcell_error
+from skillcell_server.base.long_text import utf8
 from skillcell_server.base.settings import Settings
-from skillcell_server.browser.commands.command import Command, Reply, envelope
+from skillcell_server.browser.commands.command import Command, Reply, envelope_parts
 from skillcell_server.browses.browses import Browses
 from skillcell_server.browses.caller_files import CallerFiles
 from skillcell_server.policy.caller import Caller
@@ -89,7 +90,7 @@ class BrowseHandlers(BrowseServiceServicer):
                 if isinstance(item, Event):
                     backlog.add([pb.BrowseResponse(event=item)], item.ByteSize())
                 else:
-                    _add_reply(backlog, item, files.made, browse_id, bare=request.bare)
+                    await _add_reply(backlog, item, files.made, browse_id, bare=request.bare)
         files.made.clear()
 
     @agents_may_call
@@ -123,11 +124,11 @@ class BrowseHandlers(BrowseServiceServicer):
         return pb.ListBrowsesResponse(browses=map(_info, records))
 
 
-def _add_reply(
+async def _add_reply(
     backlog: Backlog[pb.BrowseResponse], reply: Reply, files: dict[str, bytes], browse_id: str, *, bare: bool
 ) -> None:
     untrusted = reply.untrusted or reply.quotes_page
-    text = (envelope(reply.text) if untrusted and not bare else reply.text).encode(errors="replace")
+    text = await utf8(*(envelope_parts(reply.text) if untrusted and not bare else [reply.text]))
     made = [(FILE_KIND_OUT, name, data) for name, data in files.items()]
     if len(text) > LARGEST_INLINE_OUTPUT:
         made, text = [*made, (FILE_KIND_OUTPUT, "", text)], b""

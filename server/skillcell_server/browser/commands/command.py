@@ -25,8 +25,8 @@ class Reply:
     """The page chose some of the text. True of more replies than get the envelope."""
     content_type: str = "text/plain; charset=utf-8"
 
-    def wire_text(self) -> str:
-        return envelope(self.text) if self.untrusted else self.text
+    def wire_parts(self) -> tuple[str, ...]:
+        return envelope_parts(self.text) if self.untrusted else (self.text,)
 
 
 class Files(Protocol):
@@ -38,7 +38,7 @@ class Files(Protocol):
         """Returns the absolute path."""
 
 
-def envelope(payload: str) -> str:
+def envelope_parts(payload: str) -> tuple[str, ...]:
     """Mark text as a page's. A marker inside it gets a zero-width space, and so closes nothing."""
     inert = payload.replace("UNTRUSTED WEB CONTENT", "UNTRUSTED WEB C\u200bONTENT")
-    return f"{BEGIN_UNTRUSTED}\n{inert}\n{END_UNTRUSTED}"
+    return f"{BEGIN_UNTRUSTED}\n", inert, f"\n{END_UNTRUSTED}"  # Joined, a long text would be copied.

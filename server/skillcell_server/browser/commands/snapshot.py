@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from playwright.async_api import Frame, Locator
 
 from skillcell_server.browser.commands.call import Call
 from skillcell_server.browser.commands.capture import page_image
+from skillcell_server.browser.engine.driver import aria_tree
 from skillcell_server.browser.engine.page_scripts import SCRIPT_TIMEOUT_MS, ask, branch_out, finder
 from skillcell_server.browser.page.click_listeners import reveal_click_listeners
 from skillcell_server.browser.page.elements import Ref, body_of
@@ -22,6 +23,7 @@ from skillcell_server.secrets.redaction import Redactor
 
 _HEAT_COLOURS = ("green", "yellow", "red", "blue", "orange", "gray")
 _MAX_MARKS = 500
+_NODES_AT_A_TIME = 500
 _OWN_WORDS = re.compile(r"(?m)^[-+ ]*@(e\d+ \[[a-z]+\]|c\d+)")
 
 
@@ -56,14 +58,13 @@ async def snapshot(call: Call) -> str:
             node.depth <= max_depth and "-i" not in args and bool("-c" not in args or node.name or node.text)
         )
 
-    shown = [entry for entry in tree.entries if is_wanted(entry.node)]
-    refs = {f"@e{number}": entry.target for number, entry in enumerate(shown, 1)}
+    shown, refs = await asyncio.to_thread(_numbered, tree, is_wanted)
     clickable = await _cursor_interactive(tree, refs) if "-i" in args or "-C" in args else []
     for frame, _ in tree.roots[1:]:
         require_own(frame, tab.sites)  # It may have moved to another site while it was being read.
     tab.refs, tab.frame_holders = refs, tree.holders
 
-    text = await asyncio.to_thread(_render, call, [entry.node for entry in shown], clickable, tree.passwords)
+    text = await asyncio.to_thread(_render, call, shown, clickable, tree.passwords)
     previous, tab.last_snapshot = tab.last_snapshot, text
     if "-D" in args:
         text = await asyncio.to_thread(_difference, previous, text)
@@ -74,13 +75,16 @@ async def snapshot(call: Call) -> str:
 
 async def _read(call: Call, tree: PageTree, frame: Frame, root: Locator, depth: int = 0) -> None:
     # The mode that has refs of its own also reads foreign frames, and waits for frames that never load.
-    aria = await root.aria_snapshot_json(boxes=True, timeout=SCRIPT_TIMEOUT_MS)
+    aria = await aria_tree(root, SCRIPT_TIMEOUT_MS)
     passwords = await ask(frame, "passwords")
     nodes = await asyncio.to_thread(flatten, aria, passwords, depth)
+    del aria  # Each collection of garbage would walk it.
     tree.roots.append((frame, root))
     tree.passwords += passwords
     targets, texts = await _targets(frame, root, nodes)
-    for node, target in zip(nodes, targets, strict=True):
+    for position, (node, target) in enumerate(zip(nodes, targets, strict=True), 1):
+        if position % _NODES_AT_A_TIME == 0:
+            await asyncio.sleep(0)
         if not (node.role == "iframe" and "--frames" in call.args):
             # -i leaves out the child nodes that say what a nameless control is.
             is_bare = "-i" in call.args and node.is_control and not (node.name or node.text)
@@ -96,6 +100,11 @@ async def _read(call: Call, tree: PageTree, frame: Frame, root: Locator, depth: 
             tree.entries.append(TreeEntry(node, target))
             tree.holders[inner] = target
             await _read(call, tree, inner, body_of(inner), node.depth + 1)
+
+
+def _numbered(tree: PageTree, is_wanted: Callable[[Node], bool]) -> tuple[list[Node], dict[str, Ref]]:
+    shown = [entry for entry in tree.entries if is_wanted(entry.node)]
+    return [entry.node for entry in shown], {f"@e{n}": entry.target for n, entry in enumerate(shown, 1)}
 
 
 def _render(call: Call, nodes: Sequence[Node], clickable: Sequence[str], passwords: Sequence[str]) -> str:

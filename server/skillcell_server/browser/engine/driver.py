@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from importlib import import_module, metadata
 from typing import Any
 
-from playwright.async_api import Playwright, async_playwright
+from playwright.async_api import Locator, Playwright, async_playwright
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine.confinement import scrubbed_environment
@@ -47,6 +47,11 @@ async def start_driver() -> Playwright:
 def on_driver_exit(playwright: Playwright, callback: Callable[[], None]) -> None:
     """No public event tells of a driver that was killed."""
     playwright._impl_obj._connection.on("close", callback)
+
+
+async def aria_tree(root: Locator, timeout_ms: float) -> Any:
+    """`aria_snapshot_json`, without the copy of each node that its wrapper makes on the event loop."""
+    return await root._impl_obj.aria_snapshot_json(timeout=timeout_ms, depth=None, mode=None, boxes=True)
 
 
 def driver_command() -> tuple[str, str]:
