@@ -31,6 +31,15 @@ async def show(make_site, open_browser):
     return show
 
 
+async def test_fill_replaces_the_text_whatever_the_page_does_as_the_field_gets_the_focus(show):
+    once = "onfocus = null; Promise.resolve().then(() => {})"
+    for reaction in ("0", "setSelectionRange(1, 1)", "other.focus()", "value = 'formatted'"):
+        browser = await show(f'<input id=other><input id=f value=old onfocus="this.{once.format(reaction)}">')
+        for text in ("first", "second"):
+            assert await browser("fill", "#f", text) == "Filled #f"
+            assert await browser("js", VALUES) == text, reaction
+
+
 async def test_fill_fails_when_the_field_holds_something_else(show):
     for page, text, said in [
         ("<input id=f type=date>", "25/12/2026", "YYYY-MM-DD"),

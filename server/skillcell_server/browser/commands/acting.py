@@ -52,13 +52,19 @@ async def fill(call: ActionCall) -> str:
             # The field cannot hold a line break, and Chromium would take a lone one for Enter.
             value = re.sub(r"[\r\n]+", " ", text.rstrip("\r\n"))
         _note_password(call, target, value)
-        if problem := await ask(target.element, "prepareFill", value):
+        prepared = await ask(target.element, "prepareFill", value)
+        if problem := prepared.get("problem"):
             raise cannot_fill(selector, problem)
+        if prepared.get("focused"):
+            prepared = await ask(target.element, "prepareFill", value, call.actor.timeout_ms)
         if target.field and target.field.is_editor:
             # An editor keeps a selection of its own, and learns of ours only with the next frame.
             await target.element.select_text(timeout=call.actor.timeout_ms)
             await call.waiter.until_idle(target.frame)
-        await target.element.fill(value, timeout=call.actor.timeout_ms)
+        if prepared.get("selected"):  # Playwright's `fill` would take three round trips to get this far.
+            await call.keyboard.insert(target.frame.page, value)
+        else:
+            await target.element.fill(value, timeout=call.actor.timeout_ms)
         if target.field and target.field.holds_secret:
             await ask(target.element, "forgetSecret")
 

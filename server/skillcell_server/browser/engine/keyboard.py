@@ -59,6 +59,10 @@ class Keyboard:
         await self._release(page)
         await page.keyboard.type(character)
 
+    async def insert(self, page: Page, text: str) -> None:
+        """In place of what is selected, with no key pressed."""
+        await page.keyboard.insert_text(text)
+
     async def _release(self, page: Page) -> None:
         """A chord that failed leaves its modifiers down, which would turn a plain V into a paste."""
         for modifier in self._maybe_down.get(page, ()):

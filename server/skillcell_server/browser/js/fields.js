@@ -3,6 +3,7 @@
 const CHECKABLE =
   "input[type=checkbox i], input[type=radio i], [role$=checkbox i], [role$=radio i], [role=switch i]";
 const PICKED_TYPES = ["date", "time", "datetime-local", "month", "week", "color", "range"];
+const PLAIN_TYPES = ["text", "search", "url", "tel", "email", "password"];
 const NARROW_BOX_PIXELS = 80;
 
 function checkboxFor(element) {
@@ -56,16 +57,27 @@ function watch(field, alone) {
 questions.watchField = (field, alone) => watch(field, alone);
 questions.watchCheckbox = (element) => watch(checkboxFor(element), true);
 
-// Typed text goes to whatever has the focus, so it must be this field. Returns what is wrong, if anything.
+const takesPlainText = (field) =>
+  window === top &&
+  (field instanceof HTMLTextAreaElement || (field instanceof HTMLInputElement && PLAIN_TYPES.includes(field.type)));
+
+// Typed text goes to whatever has the focus, so it must be this field. A plain field is "selected", and
+// ready for the text, unless it has only now been "focused" and the page has yet to react to that.
 questions.prepareFill = (field, text) => {
   if (field instanceof HTMLInputElement && PICKED_TYPES.includes(field.type) && text) {
     const trial = field.cloneNode();
     trial.value = text.trim();
-    if (!trial.value || (field.type === "color" && !/^#[0-9a-f]{6}$/i.test(text.trim()))) return field.type;
+    if (!trial.value || (field.type === "color" && !/^#[0-9a-f]{6}$/i.test(text.trim())))
+      return { problem: field.type };
   }
+  const hadFocus = focusedElement() === field;
   field.focus();
   watch(field, true);
-  return pathOf(field).includes(focusedElement()) ? null : "focus";
+  if (!pathOf(field).includes(focusedElement())) return { problem: "focus" };
+  if (!text || !takesPlainText(field) || aimField(field).obstacle) return {};
+  if (!hadFocus) return { focused: true };
+  field.select();
+  return { selected: true };
 };
 
 questions.readBack = () =>
