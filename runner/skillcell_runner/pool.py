@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 GROWTH = 8  # Under load the pool holds up to this many times its size.
 DEMAND_MEMORY_SECONDS = 30.0
 REFILL_DELAY_SECONDS = 0.5  # A refill that is not urgent waits this long after a take, to leave it the CPU.
+PATIENCE_WITH_A_SPARE = 4  # And this many times as long, if the next taker would not have to wait.
 DESTROY_DELAY_SECONDS = 0.03  # Destroying and refilling take every core, so the result is sent first.
 CHECK_SECONDS = 2.0
 FIRST_BACKOFF_SECONDS = 0.25
@@ -94,7 +95,8 @@ class WarmPool(Generic[T]):
         while not self._closed:
             self._drop_dead()
             target = self._target()
-            delay = self._last_take + REFILL_DELAY_SECONDS - time.monotonic()
+            patience = PATIENCE_WITH_A_SPARE if self._ready else 1
+            delay = self._last_take + REFILL_DELAY_SECONDS * patience - time.monotonic()
             if len(self._ready) > target:
                 self._in_background(self._destroy_quietly(self._ready.popleft()))
             elif len(self._ready) == target:

@@ -213,6 +213,7 @@ class Instance:
         return not (self.lost.is_set() or bare.crashed or bare.page.is_closed())
 
     async def _make(self, *, replay: bool = False, websockets: bool = True) -> BareContext:
+        served = self.served
         async with AsyncExitStack() as undo:
             proxy = Proxy(self._proxy_address)
             self._proxies.add(proxy)
@@ -233,7 +234,8 @@ class Instance:
             page = await context.new_page()
             session = await context.new_cdp_session(page)
             target = (await session.send("Target.getTargetInfo"))["targetInfo"]
-            if not self._in_use:  # Otherwise a run is waiting, or wants the cores.
+            # Otherwise a run is waiting or wants the cores, or this is only the gap between two.
+            if not self._in_use and self.served == served:
                 await warm_up(page)
             undo.pop_all()
         open_shortcut(page, session, target["targetId"])
