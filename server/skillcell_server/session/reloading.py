@@ -1,6 +1,7 @@
 """Loads a page again if a change of network broke its load, unless that could send a write twice."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
@@ -14,7 +15,7 @@ from skillcell_server.browser.page.frames import frame_of
 from skillcell_server.browser.page.network_changes import NETWORK_CHANGED
 from skillcell_server.policy.sites import shown_url
 
-_NOW_AT = " → now at "
+_WHERE_IT_ENDED = re.compile(r"( → now at |^Back → |^Forward → |^Reloaded )\S+(?=( \(\d+\))?\Z)")
 _MAX_LOADS = 4
 _ERROR_PAGE_SECONDS = 3
 _LOAD_WHOLE_PAGE = ("goto", "newtab", "reload", "back", "forward")
@@ -59,13 +60,15 @@ async def despite_network_changes(call: Call, handle: Callable[[], Awaitable[str
             break
         if lost:
             await _wait_for_error_page(call)
-            text = text.replace(page.url, lost.url)
-            # The reply may have been worded before the error page came.
-            if (reply := text.rpartition(_NOW_AT))[1] and call.name not in _LOAD_WHOLE_PAGE:
-                text = reply[0] + _NOW_AT + lost.url
+            text = _ending_at(lost.url, text)
         state.deadline.restart()
         await page.reload(wait_until="domcontentloaded", timeout=NAVIGATION_SECONDS * 1000)
     return text
+
+
+def _ending_at(url: str, reply: str) -> str:
+    """The reply names the error page, or the page before it."""
+    return _WHERE_IT_ENDED.sub(lambda found: found[1] + url, reply)
 
 
 async def _wait_for_error_page(call: Call) -> None:
