@@ -7,15 +7,17 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 
-import docker
+import psutil
 
 from benchmarks import skills
-from benchmarks.figures import compare, interleave, ratio, row
+from benchmarks.figures import compare, interleave, ms, ratio, row
 from benchmarks.floor import SANDBOXED, Floor, running_floor
 from benchmarks.latency import loader, warm
 from benchmarks.server import Server, busy_seconds, running_server, settle
 from benchmarks.site import USUAL_PAGE_BYTES
 from skillcell_runner.backend import CellLimits
+from skillcell_runner.backends.docker import connect
+from skillcell_runner.backends.isolation import docker_container
 from skillcell_runner.choose import SandboxOptions
 from skillcell_runner.image import ensure_cell_image
 from skillcell_server.runs.sandbox import CellSupply
@@ -77,21 +79,32 @@ def lists(site: str, rounds: int, count: int) -> None:
 
 def cells(rounds: int) -> None:
     supply = CellSupply(SandboxOptions("docker", f"benchmark-{os.getpid()}", CellLimits()), warm_cells=0)
-    with asyncio.Runner() as runner, closing(docker.from_env()) as engine:
-        image = ensure_cell_image(engine, print)
+    engine, facts = connect()
+    with asyncio.Runner() as runner, closing(engine):
+        locked = docker_container(CellLimits(), facts, None)
+        config = {"Image": ensure_cell_image(engine, print), "Entrypoint": ["true"], **locked}
 
         async def cell() -> None:
             await (await backend.start()).destroy()
 
-        def bare_container() -> None:
-            container = engine.containers.create(
-                image, entrypoint=["true"], network_mode="none", read_only=True
-            )
+        async def cpu_inside() -> float:
+            """Python's and the guest's part, which the engine's would hide."""
+            started = await backend.start()
             try:
-                container.start()
-                container.wait()
+                guest = psutil.Process(engine.api.inspect_container(started.id)["State"]["Pid"])
+                return sum(sum(one.cpu_times()[:2]) for one in (guest, *guest.children()))
             finally:
-                container.remove(force=True)
+                await started.destroy()
+
+        def bare_container() -> None:
+            """With a cell's settings, so that the engine does the same work for both."""
+            container = engine.api.create_container_from_config(config)["Id"]
+            try:
+                engine.api.start(container)
+                if engine.api.wait(container)["StatusCode"]:
+                    raise SystemExit("the baseline's container failed")
+            finally:
+                engine.api.remove_container(container, force=True, v=True)
 
         try:
             backend, _ = runner.run(supply.open())
@@ -99,9 +112,11 @@ def cells(rounds: int) -> None:
                 rounds,
                 {"cell": partial(_cpu, lambda: runner.run(cell())), "true": partial(_cpu, bare_container)},
             )
+            inside = [runner.run(cpu_inside()) for _ in range(_CELLS_A_TURN)]
         finally:
             runner.run(supply.aclose())
     compare("A cell's CPU", taken["cell"], taken["true"], 2.0)
+    row("Of that, the processes in the cell", ms(inside))
 
 
 def _cpu(work: Callable[[], None]) -> float:
