@@ -23,12 +23,19 @@ ROWS = [{"full_name": "José", "price": "12.5"}, {"full_name": "Ana", "price": "
 def read(tmp_path):
     def read(content, declared=DECLARED):
         (path := tmp_path / "inputs").write_bytes(content.encode() if isinstance(content, str) else content)
-        with open_inputs(path, declared) as (count, inputs):
+        with open_inputs(path, declared, read.warned.append) as (count, inputs):
             found = [one.args if isinstance(one.args, dict) else one.args.message for one in inputs]
         assert count == len(found)
         return found
 
+    read.warned = []
     return read
+
+
+def test_text_above_the_header_is_not_skipped_in_silence(read):
+    assert read("sep=,\n,\n" + TABLE) == ROWS and not read.warned
+    assert read("Maria,7\n\n" + TABLE) == ROWS
+    assert read.warned == ["Line 3 is taken as the header, so nothing above it is run, such as 'Maria,7'"]
 
 
 @pytest.mark.parametrize(
@@ -131,7 +138,7 @@ def test_a_long_file_is_not_held_in_memory(tmp_path):
     (path := tmp_path / "inputs").write_text("full_name\n" + ("x" * 2000 + "\n") * 2000)
     tracemalloc.start()
     try:
-        with open_inputs(path, DECLARED) as (count, inputs):
+        with open_inputs(path, DECLARED, pytest.fail) as (count, inputs):
             assert sum(1 for _ in inputs) == count == 2000
         assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 4
     finally:

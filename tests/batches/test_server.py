@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import json
 import threading
 import time
 
@@ -10,8 +11,15 @@ import pytest
 from skillcell.aio import AsyncClient
 from skillcell.client import Client
 from skillcell.errors import Reason, SkillcellError
-from skillcell.v1 import approval_pb2, approval_pb2_grpc, token_pb2, token_pb2_grpc
-from skillcell.v1.common_pb2 import EVENT_KIND_APPROVAL_REQUESTED
+from skillcell.v1 import (
+    approval_pb2,
+    approval_pb2_grpc,
+    profile_pb2,
+    profile_pb2_grpc,
+    token_pb2,
+    token_pb2_grpc,
+)
+from skillcell.v1.common_pb2 import EVENT_KIND_APPROVAL_REQUESTED, File
 from tests.support.service import eventually, skill
 from tests.support.site import Response, redirect
 
@@ -108,6 +116,36 @@ def test_only_a_shared_session_passes_from_one_input_to_the_next(
         ] + "\n"
     own, other = (service.get_run(result.run_id).commands for result in results)
     assert len(own) == len(other) > 2
+
+
+def test_each_input_gets_the_profile_as_the_last_one_left_it(service, client, make_site):
+    tokens = ["t0"]
+
+    def private(request):
+        if request.headers["Cookie"] != f"s={tokens[-1]}":
+            return redirect("/login")
+        tokens.append(f"t{len(tokens)}")
+        return Response("private", headers={"Set-Cookie": f"s={tokens[-1]}; Path=/"})
+
+    site = make_site({"/me": private, "/login": "form"})
+    state = {"cookies": [{"name": "s", "value": "t0", "domain": site.host}], "origins": []}
+    request = profile_pb2.ImportProfileRequest(file=File(content=json.dumps(state).encode()), slot="batch")
+    profile_pb2_grpc.ProfileServiceStub(service.channel).ImportProfile(request, metadata=service.operator())
+    ref = skill(f'print(do("fetch", "{site.url("/me")}"))', front=f"{PLAIN}\nlogin: {site.url('/me')}")
+    service.trust(ref)
+    assert [one.json()["body"] for one in client.run_each(ref, numbered(3), slot="batch")] == ["private"] * 3
+
+
+def test_a_failure_in_the_cell_has_its_cause_in_the_inputs_result(client, make_site):
+    site = make_site({"/": "<p>Text<script>draw()</script>"})
+    script = f"""
+        from _lib.browse_client import over_http
+        page = over_http()
+        page.goto("{site.url()}")
+        page.extract("p", {{"words": ""}})
+    """
+    [result] = client.run_each(skill(script, front=PLAIN), numbered(1))
+    assert "This needs a browser" in result.error.message
 
 
 def test_a_bad_input_stops_no_other_and_results_keep_their_order(client):

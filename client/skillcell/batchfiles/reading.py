@@ -2,7 +2,7 @@
 
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -20,7 +20,9 @@ _HINT = "Give JSON Lines with an object of arguments on each line, or CSV with t
 
 
 @contextmanager
-def open_inputs(path: Path, declared: Mapping[str, str]) -> Iterator[tuple[int, Iterator[FileInput]]]:
+def open_inputs(
+    path: Path, declared: Mapping[str, str], warn: Callable[[str], None]
+) -> Iterator[tuple[int, Iterator[FileInput]]]:
     """Yields how many inputs there are, and the inputs. `-` is stdin."""
     with tempfile.TemporaryFile() as copy:
         try:
@@ -28,7 +30,7 @@ def open_inputs(path: Path, declared: Mapping[str, str]) -> Iterator[tuple[int, 
                 open(sys.stdin.fileno(), "rb", closefd=False) if str(path) == "-" else path.open("rb") as file
             ):
                 _copy(file, copy)
-            count = sum(1 for _ in _inputs(copy, path, declared))
+            count = sum(1 for _ in _inputs(copy, path, declared, warn))
         except (OSError, ValueError) as fault:
             cause = fault.strerror if isinstance(fault, OSError) else fault
             name = "stdin" if str(path) == "-" else path
@@ -45,7 +47,9 @@ def _copy(file: IO[bytes], copy: IO[bytes]) -> None:
         copy.write(piece)
 
 
-def _inputs(file: IO[bytes], path: Path, declared: Mapping[str, str]) -> Iterator[FileInput]:
+def _inputs(
+    file: IO[bytes], path: Path, declared: Mapping[str, str], warn: Callable[[str], None] | None = None
+) -> Iterator[FileInput]:
     first = next((text for line in decode_lines(file, _LONGEST_LINE) if (text := line.strip())), "")
     if not first:
         return iter(())
@@ -53,4 +57,4 @@ def _inputs(file: IO[bytes], path: Path, declared: Mapping[str, str]) -> Iterato
         raise ValueError("it is one JSON document, not JSON Lines. `jq -c '.[]'` converts a list")
     lines = decode_lines(file, _LONGEST_LINE)
     is_json = first.startswith("{") or path.suffix.lower() in (".jsonl", ".ndjson")
-    return json_inputs(lines) if is_json else table_inputs(lines, declared)
+    return json_inputs(lines) if is_json else table_inputs(lines, declared, warn)

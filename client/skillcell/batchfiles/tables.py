@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -15,6 +15,7 @@ _DELIMITERS = ",;\t|"
 _ONE_COLUMN = "\x1f"  # A file with one column shows no delimiter, and its values may hold any of them.
 _LINES_BEFORE_HEADER = 30
 _AS_TEXT = re.compile(r'="(.*)"', re.DOTALL)  # How exports keep a spreadsheet from dropping leading zeros.
+_SEPARATOR = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 _NUMBERS = ("integer", "number")
 _GROUPED = re.compile(
     r"[-+]?[1-9][0-9]{0,2}(?P<mark>[.,' \xa0\u202f])[0-9]{3}((?P=mark)[0-9]{3})*"
@@ -30,11 +31,21 @@ class _Header:
     cells: list[str]
 
 
-def table_inputs(lines: Iterable[str], declared: Mapping[str, str]) -> Iterator[FileInput]:
+def table_inputs(
+    lines: Iterable[str], declared: Mapping[str, str], warn: Callable[[str], None] | None = None
+) -> Iterator[FileInput]:
     """`declared` has the type of each of the skill's arguments. Raises ValueError if this is no table."""
     rest = iter(lines)
     first = list(islice(rest, _LINES_BEFORE_HEADER))
     header = _find_header(first, declared)
+    above = [
+        line for line in first[: header.lines_before] if _has_text(line) and not _SEPARATOR.fullmatch(line)
+    ]
+    if above and warn:
+        warn(
+            f"Line {header.lines_before + 1} is taken as the header, so nothing above it is run, "
+            f"such as {above[0].strip()[:60]!r}"
+        )
     names = [_argument_name(cell, declared) for cell in header.cells]
     if twice := [name for name, count in Counter(names).items() if name and count > 1]:
         raise ValueError(f"two columns are named {twice[0][:60]!r}")
@@ -64,10 +75,10 @@ def _find_header(first: list[str], declared: Mapping[str, str]) -> _Header:
     """The first line that names an argument. A title or Excel's `sep=` line may stand above it."""
     delimiters = _DELIMITERS
     for at, line in enumerate(first):
-        if stated := re.fullmatch(r'"?sep=([^"\r\n])"?[,;\t]*\s*', line, re.IGNORECASE):
+        if stated := _SEPARATOR.fullmatch(line):
             delimiters = stated[1]
             continue
-        if not line.strip(f'{delimiters}" \r\n'):
+        if not _has_text(line, delimiters):
             continue
         try:
             readings = [_Header(at, mark, next(_reader(first[at:], delimiter=mark))) for mark in delimiters]
@@ -78,6 +89,10 @@ def _find_header(first: list[str], declared: Mapping[str, str]) -> _Header:
             return best if len(best.cells) > 1 else _Header(at, _ONE_COLUMN, best.cells)
     wanted = f"the skill's arguments ({', '.join(declared)})" if declared else "the arguments"
     raise ValueError(f"it has no header row that names {wanted}")
+
+
+def _has_text(line: str, delimiters: str = _DELIMITERS) -> bool:
+    return bool(line.strip(f'{delimiters}" \r\n'))
 
 
 def _named(header: _Header, declared: Mapping[str, str]) -> int:

@@ -37,7 +37,8 @@ def run_each(
             shown.append(one.shown)
             yield one.args
 
-    with open_inputs(args.each, {one.name: one.type for one in summary.args}) as (count, inputs):
+    declared = {one.name: one.type for one in summary.args}
+    with open_inputs(args.each, declared, context.console.warn) as (count, inputs):
         if skip > count:
             raise SkillcellError(Reason.BAD_USAGE, f"--skip {skip}: there are only {count:,} inputs")
         reporter = BatchReporter(context, skip, count, quiet=args.quiet, verbose=args.verbose)

@@ -3,7 +3,9 @@
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
+from skillcell.errors import Reason, SkillcellError
 from skillcell_runner.backend import Cell
+from skillcell_server.runs.channel import Channel
 from skillcell_server.runs.lane import Lane
 from skillcell_server.runs.plan import RunPlan
 from skillcell_server.runs.run import Run, RunParts
@@ -66,6 +68,14 @@ class BatchRun(Run):
         self._session_is_sound = True
         if self._pace:
             self._pace.require_all_served()
+
+    def _script_failure(self, status: int, channel: Channel) -> SkillcellError:
+        """An input's line is read apart from stderr, which alone has a cause that arose in the cell."""
+        error = super()._script_failure(status, channel)
+        said = [line for line in self.outbox.stderr_tail.splitlines() if line[:1].strip()]  # No stack frame.
+        if error.reason is not Reason.SCRIPT_FAILED or status < 0 or not said:
+            return error
+        return SkillcellError(error.reason, f"{error.message}: {said[-1]}", error.hint, error.details)
 
     async def _leave_session(self) -> None:
         """After a timeout or a refusal, a command or a write may be left half done."""
