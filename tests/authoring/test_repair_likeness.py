@@ -132,6 +132,10 @@ def test_a_control_for_another_action_or_record_is_not_taken():
     assert not stand_in(form("Settle"), form("Settle", record=53))
     assert not stand_in(form("Settle", field=""), form("Finish", field=""))
 
+    plain = '<form action="/t"><textarea name="note"/><button>{}</button></form>'.format
+    assert stand_in(plain("Log in"), plain("Sign in")) == "Sign in"
+    assert not stand_in(plain("Change my password"), plain("Export"))
+
     link = '<p>Your invoice</p><a href="{}">View</a>'.format
     assert stand_in(link("/inv/51"), link("/v2/invoices/51")) == "View"
     assert not stand_in(link("/inv/51"), link("/inv/53"))

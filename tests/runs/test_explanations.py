@@ -181,10 +181,10 @@ def test_a_failure_leaves_no_token_and_no_cookie(cli, make_site):
     def fail(printed, cookie):
         page = Response(f"<button id=submit>{printed}</button>", headers={"Set-Cookie": f"sid={cookie}"})
         site = make_site({"/": page})
-        script = (
-            f'{SDK}browse.goto("{site.url("/?token=t0k3n&page=2")}")\nprint(browse.url(), file=sys.stderr)'
-        )
-        done = cli("run", write_skill(cli, f'{script}\nbrowse.wait("#sumbit", 100)', name="leaky"))
+        script = f"""{SDK}browse.goto("{site.url("/?token=t0k3n&page=2")}")
+print(browse.url(), browse.text(), file=sys.stderr)
+browse.wait("#sumbit", 100)"""
+        done = cli("run", write_skill(cli, script, name="leaky"))
         assert "t0k3n" in str(site.requests[0])
         return facts(done.err)["nearest"], Path(facts(done.err)["screenshot"]).read_bytes()
 

@@ -82,6 +82,7 @@ class Run:
         self._channel: Channel | None = None
         self._tracer: Tracer | None = None
         self._context: dict[str, Any] = {}
+        self._credentials: SessionCredentials | None = None  # known only after a failure
         self._ending: SkillcellError | None = None
         self._work: asyncio.Task[str] | None = None
 
@@ -127,7 +128,7 @@ class Run:
 
     async def free_memory(self) -> None:
         self.is_over.set()
-        self._work = self._tracer = self._channel = None
+        self._work = self._tracer = self._channel = self._credentials = None
         self._files.close()
         self.plan = without_files(self.plan)
         async with self._turns:
@@ -258,7 +259,10 @@ class Run:
             record.hint = storable(redact(error.hint))[:_LONGEST_FAILURE]
         record.timings["browser_ms"] = self._session.audit.browser_seconds * 1000 if self._session else 0
         record.timings["total_ms"] = (time.time() - record.created_at) * 1000
-        history.finish(record, without_tokens(redact(self.outbox.stderr_tail)), screenshot)
+        stderr = redact(self.outbox.stderr_tail)
+        if self._credentials:
+            stderr = await self._credentials.text_off_loop(stderr)
+        history.finish(record, without_tokens(stderr), screenshot)
         try:
             if error or not history.may_lag:  # Whoever hears of a failure looks its commands up next.
                 await history.flush()
@@ -332,10 +336,11 @@ class Run:
         stderr = self.outbox.stderr_tail
         self._context = failure_context(error, self.plan, self._channel, session, stderr)
         nearest = self._context.pop("nearest", None)
-        if error.details.get("kind") == "write" or not session.audit.commands:
-            return None  # The page shows a write's held fields, and the request has its picture sealed.
-        if not await credentials.learn_cookies():  # The page may print them.
+        self._credentials = credentials
+        if not (session.audit.commands and await credentials.learn_current()):  # The page may print them.
             return None
+        if error.details.get("kind") == "write":
+            return None  # The page shows a write's held fields, and the request has its picture sealed.
         if nearest:
             self._context["nearest"] = [credentials.text(line) for line in nearest]
         seconds = _OVERDUE_SCREENSHOT_SECONDS if self._ending else _SCREENSHOT_SECONDS

@@ -5,8 +5,9 @@ from urllib.parse import unquote
 
 from playwright.async_api import Error as PlaywrightError
 
+from skillcell_server.browser.recording.redaction import CREDENTIAL_HEADER
 from skillcell_server.secrets.redaction import MAX_LENGTH, Redactor
-from skillcell_server.session.session import AnySession
+from skillcell_server.session.session import AnySession, BrowserSession
 
 MOST_CREDENTIALS = 2000
 _SHORTEST = 8  # Anything shorter, such as a language or `true`, is an ordinary word of the page.
@@ -30,8 +31,15 @@ class SessionCredentials(Redactor):
                 self.add(piece)
                 self.add(unquote(piece))  # A page may show a cookie decoded.
 
-    async def learn_cookies(self) -> bool:
-        """False if some are not known, so that no picture is safe."""
+    def learn_header(self, name: str, value: str) -> None:
+        if CREDENTIAL_HEADER.search(name) and value.strip():
+            self.learn(value.split()[-1])  # without `Bearer`
+
+    async def learn_current(self) -> bool:
+        """The cookies and added headers of now. False if some are not known, so that no picture is safe."""
+        if isinstance(self._session, BrowserSession):
+            for name, value in self._session.state.overrides.headers.items():
+                self.learn_header(name, value)
         try:
             cookies = await asyncio.wait_for(self._session.guarded.jar.cookies(), _BROWSER_SECONDS)
         except (PlaywrightError, TimeoutError):

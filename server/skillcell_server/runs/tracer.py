@@ -17,7 +17,7 @@ from skillcell_server.browser.commands.command import Command, Files, Reply
 from skillcell_server.browser.commands.table import audit_line
 from skillcell_server.browser.page.frames import foreign_url, frame_of
 from skillcell_server.browser.page.tabs import Background
-from skillcell_server.browser.recording.redaction import CREDENTIAL_HEADER, HarRedactor, without_tokens
+from skillcell_server.browser.recording.redaction import HarRedactor, without_tokens
 from skillcell_server.runs.failure_context import source_line
 from skillcell_server.runs.plan import RunPlan
 from skillcell_server.runs.session_credentials import MOST_CREDENTIALS, SessionCredentials
@@ -64,7 +64,7 @@ class Tracer:
     async def perform(self, command: Command, files: Files) -> Reply:
         async with self._turn:
             if not self._commands:  # A profile's cookies, before any answer replaces them.
-                await self.credentials.learn_cookies()
+                await self.credentials.learn_current()
             self._learn_given(command)
             traced = TracedCommand(audit_line(command), command.origin, time.time())
             self.is_cut |= len(self._commands) == MOST_ENTRIES
@@ -85,7 +85,7 @@ class Tracer:
             return reply
 
     async def file(self, title: str, plan: RunPlan, stderr: str, error: SkillcellError | None) -> bytes:
-        await self.credentials.learn_cookies()
+        await self.credentials.learn_current()
         if self.credentials.is_full:
             raise SkillcellError(
                 Reason.OUTPUT_TOO_LARGE,
@@ -115,7 +115,7 @@ class Tracer:
     async def _after(self, traced: TracedCommand, *, with_picture: bool) -> None:
         state = self._session.state
         traced.ended, traced.url, traced.status = time.time(), state.url, state.status
-        knows_cookies = await self.credentials.learn_cookies()
+        knows_cookies = await self.credentials.learn_current()
         if with_picture and knows_cookies and (picture := await self._picture()):
             if not self._pictures or self._pictures[-1].jpeg != picture.jpeg:
                 self._pictures.append(picture)
@@ -151,17 +151,15 @@ class Tracer:
         """A cookie, header or stored value that the script sets may be written in its source."""
         match command.name:
             case "cookie":
-                given = [arg.partition("=")[2] for arg in command.args]
+                for arg in command.args:
+                    self.credentials.learn(arg.partition("=")[2])
             case "storage":
-                given = list(command.args[2:])
+                for arg in command.args[2:]:
+                    self.credentials.learn(arg)
             case "header" | "fetch":
-                headers = [" ".join(command.args)] if command.name == "header" else command.args
-                parts = (header.partition(":") for header in headers)
-                given = [value.split()[-1] for name, _, value in parts if _is_credential(name, value)]
-            case _:
-                return
-        for value in given:
-            self.credentials.learn(value)
+                for header in [" ".join(command.args)] if command.name == "header" else command.args:
+                    name, _, value = header.partition(":")
+                    self.credentials.learn_header(name, value)
 
     def _learn_untyped(self, command: Command) -> None:
         """With no field found, nothing tells whether the text was a password."""
@@ -176,8 +174,7 @@ class Tracer:
 
     def _asked(self, request: Request) -> None:
         for name, value in request.headers.items():
-            if _is_credential(name, value):
-                self.credentials.learn(value.split()[-1])
+            self.credentials.learn_header(name, value)
         frame = frame_of(request)
         is_own = not (frame and foreign_url(frame, self._session.guarded.sites))
         if is_own and request.url.startswith("http") and not self._person_types:
@@ -207,10 +204,6 @@ class Tracer:
     def _threw(self, thrown: WebError) -> None:
         if self._session.guarded.sites.covers(thrown.location["url"]) and not self._person_types:
             self._messages.append(TracedMessage(time.time(), _whole_or_nothing(thrown.error.message)))
-
-
-def _is_credential(header: str, value: str) -> bool:
-    return bool(CREDENTIAL_HEADER.search(header) and value.strip())
 
 
 def _whole_or_nothing(text: str) -> str:

@@ -45,6 +45,7 @@ class Bench:
     def __init__(self, guarded, application):
         self._browser, self._app = Browser(guarded, element_seconds=0.1), application
         self._page, self._session = self._browser.page, self._browser.session
+        self._page.set_default_navigation_timeout(180_000)
 
     async def open(self, path):
         if path != self._app.login_path and self._page.url.endswith(("about:blank", self._app.login_path)):
@@ -55,7 +56,9 @@ class Bench:
                 await self._page.fill(field, text)
             async with self._page.expect_navigation():
                 await self._page.keyboard.press("Enter")
-        await self._page.goto(self._app.url(path), wait_until="networkidle")
+        await self._page.goto(self._app.url(path))  # On a busy machine, the network is idle before `load`.
+        await self._page.wait_for_load_state("networkidle")
+        await self._page.evaluate("new Promise((done) => requestIdleCallback(() => done()))")
         await self._page.evaluate(PAGES_JS)
 
     async def call(self, name, argument=None):

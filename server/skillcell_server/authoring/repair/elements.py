@@ -241,9 +241,15 @@ def _is_known(old: ControlTraits, new: ControlTraits) -> bool:
         for one in old.names
         for other in new.names
     )
-    return is_reworded or (
-        old.is_sole and new.is_sole and bool(old.form) and overlap(old.form, new.form) >= 0.7
-    )
+    return is_reworded or _is_its_forms_only_one(old, new)
+
+
+def _is_its_forms_only_one(old: ControlTraits, new: ControlTraits) -> bool:
+    if not (old.is_sole and new.is_sole and old.form and overlap(old.form, new.form) >= 0.7):
+        return False
+    # A button with a wholly new name may do something new, unless the form itself says what it does.
+    says_the_same = bool(old.constants) and old.constants == new.constants
+    return kind_of(old.node) != "press" or says_the_same or _name_likeness(old, new) >= 0.5
 
 
 def _is_same(one: PageNode, other: PageNode) -> bool:
