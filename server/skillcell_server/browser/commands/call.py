@@ -75,7 +75,7 @@ class PageState(SessionState):
     def status(self) -> int:
         return tab.status if (tab := self.tabs.active) else 0
 
-    async def failure_screenshot(self, hiding: Sequence[str]) -> bytes | None:
+    async def failure_screenshot(self, hiding: Sequence[str] = ()) -> bytes | None:
         """A PNG of the active tab, unless it is blank or cannot be drawn."""
         with suppress(PlaywrightError):
             if (tab := self.tabs.active) and tab.page.url != "about:blank" and not self.shows_typing:

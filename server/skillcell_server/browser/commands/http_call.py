@@ -45,7 +45,7 @@ class SessionState:
         self._latest_url, self._latest_status = url, status
         self.options.on_page(self.redactor.text(url))
 
-    async def failure_screenshot(self, hiding: Sequence[str]) -> bytes | None:
+    async def failure_screenshot(self, hiding: Sequence[str] = ()) -> bytes | None:
         return None
 
     def _open_tabs(self) -> Tabs | None:
