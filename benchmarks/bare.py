@@ -98,7 +98,7 @@ def cells(rounds: int) -> None:
 
         def bare_container() -> None:
             """With a cell's settings, so that the engine does the same work for both."""
-            container = engine.api.create_container_from_config(config)["Id"]
+            container = engine.api.create_container_from_config(config)["Id"]  # type: ignore[no-untyped-call]
             try:
                 engine.api.start(container)
                 if engine.api.wait(container)["StatusCode"]:

@@ -62,7 +62,7 @@ class Diagnosis:
             if means_any or len(current) != 1:
                 return None
             apart = search.what_sets_apart(current[0])
-            if not (apart or await asyncio.to_thread(_is_another, search, current[0])):
+            if not apart and not await asyncio.to_thread(_is_another, search, current[0]):
                 return None
         elif record and self._means_first_row(target, record):
             return await self._in_first_row(target, record)
