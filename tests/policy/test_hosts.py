@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.hosts import normalize_host
-from skillcell_server.policy.addresses import AddressRule, is_public, plain_address
+from skillcell_server.policy.addresses import AddressRule, is_own_listener, is_public, plain_address
 from skillcell_server.policy.domains import registrable_domain
 from skillcell_server.policy.sites import Sites
 
@@ -176,3 +176,22 @@ def test_a_mistyped_list_is_refused():
     with pytest.raises(SkillcellError, match=r"10\.0\.0\.0/33") as caught:
         AddressRule(["10.0.0.0/33"])
     assert caught.value.reason is Reason.BAD_SETTING
+
+
+@pytest.mark.parametrize(
+    ("address", "port", "ours"),
+    [
+        ("10.0.0.9", 9222, True),  # a remote browser
+        ("10.0.0.9", 80, False),
+        ("127.0.0.1", 7700, True),
+        ("10.0.0.1", 7700, True),
+        ("10.0.0.9", 7700, False),  # the same port of another machine
+        ("10.0.0.1", 1080, True),  # a listener on every address
+        ("10.0.0.9", 1080, False),
+        ("127.0.0.1", 80, False),
+    ],
+)
+def test_our_own_listeners_are_known_on_each_of_our_addresses(address, port, ours):
+    endpoints = {(plain_address("10.0.0.9"), 9222), (plain_address("0.0.0.0"), 1080)}
+    here = {plain_address("127.0.0.1"), plain_address("10.0.0.1")}
+    assert is_own_listener(plain_address(address), port, endpoints, {7700}, here.__contains__) is ours

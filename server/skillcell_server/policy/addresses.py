@@ -1,6 +1,6 @@
 """Which IP addresses the browser may connect to."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
 from skillcell.errors import Reason, SkillcellError
@@ -39,6 +39,22 @@ def is_public(address: Address) -> bool:
 
 def is_loopback_name(name: str) -> bool:
     return name == "localhost" or name.endswith(".localhost")
+
+
+def is_own_listener(
+    address: Address,
+    port: int,
+    endpoints: Collection[tuple[Address, int]],
+    ports: Collection[int],
+    is_this_machine: Callable[[Address], bool],
+) -> bool:
+    """No setting opens these to a page. `ports` count on every address of this machine."""
+    if (address, port) in endpoints:
+        return True
+    on_every_address = port in ports or any(
+        one.is_unspecified and number == port for one, number in endpoints
+    )
+    return on_every_address and is_this_machine(address)
 
 
 class AddressRule:

@@ -138,11 +138,10 @@ def wall_in(status: int, headers: Mapping[str, str], body: str | bytes) -> BotWa
     if "html" not in headers.get("content-type", "html").lower():
         return None
     text = _QUOTED.sub("", text)
-    wall = _first_match(_BY_MARKUP, text) or (_first_match(_BY_MARKUP_OF_ERROR, text) if is_error else None)
     # A page with an article or a form of its own only embeds a captcha.
-    if not wall or len(_UNSEEN.sub(" ", text).split()) > _MOST_WORDS[is_error]:
+    if len(_UNSEEN.sub(" ", text).split()) > _MOST_WORDS[is_error] or (not is_error and _FIELD.search(text)):
         return None
-    return wall if is_error or not _FIELD.search(text) else None
+    return _first_match(_BY_MARKUP, text) or (_first_match(_BY_MARKUP_OF_ERROR, text) if is_error else None)
 
 
 def _first_match(signs: Mapping[BotWall, re.Pattern[str]], text: str) -> BotWall | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from skillcell.errors import Reason, SkillcellError
 from skillcell.skills.manifest import Manifest
 from skillcell.skills.writes import WEBSOCKET
+from skillcell.v1.common_pb2 import TIER_BUNDLED
 from skillcell_server.policy.caller import Caller, outside_token
 from skillcell_server.policy.sites import Sites
 from skillcell_server.policy.write_rules import GuardRules
@@ -35,6 +36,11 @@ class Rights:
     whole_environment: bool
     warnings: tuple[str, ...]
     guard: GuardRules
+
+
+def needs_no_approval(tier: int, *, held_by_server: bool) -> bool:
+    """A caller can give any tier to the files that it sends, so only the server's own copy counts."""
+    return held_by_server and tier == TIER_BUNDLED
 
 
 def privileges(manifest: Manifest, *, profile: bool = False) -> list[str]:

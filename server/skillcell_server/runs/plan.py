@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from skillcell.errors import Reason, SkillcellError
 from skillcell.skills.arguments import CheckedArguments, check_arguments
 from skillcell.skills.folder import TESTS, safe_relative_path
-from skillcell.v1.common_pb2 import TIER_BUNDLED, File, SkillRef
+from skillcell.v1.common_pb2 import File, SkillRef
 from skillcell.v1.run_pb2 import RunRequest
 from skillcell_server.base.convert import checked_slot
 from skillcell_server.base.settings import Settings
@@ -74,7 +74,7 @@ class Planner:
         return skill
 
     async def is_approved(self, skill: Skill) -> bool:
-        if skill.held_by_server and skill.tier == TIER_BUNDLED:
+        if trust.needs_no_approval(skill.tier, held_by_server=skill.held_by_server):
             return True
         return await self._database.call(lambda db: approvals.is_approved(db, skill.folder.digest))
 

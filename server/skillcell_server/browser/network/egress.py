@@ -21,7 +21,13 @@ from skillcell_server.browser.network.connection_errors import (
     proxy_failed,
     unreachable,
 )
-from skillcell_server.policy.addresses import Address, AddressRule, is_loopback_name, plain_address
+from skillcell_server.policy.addresses import (
+    Address,
+    AddressRule,
+    is_loopback_name,
+    is_own_listener,
+    plain_address,
+)
 from skillcell_server.policy.domains import is_address
 from skillcell_server.policy.upstream import UpstreamRule
 
@@ -129,16 +135,9 @@ class Egress:
         return list(dict.fromkeys(plain_address(str(entry[4][0])) for entry in found))
 
     def _refuse_our_own(self, name: str, port: int, addresses: list[Address]) -> None:
-        if any(self._is_ours(address, port) for address in addresses):
+        ports = self._own_ports()
+        if any(is_own_listener(one, port, self.own_endpoints, ports, _is_this_machine) for one in addresses):
             raise own_listener(name, port)
-
-    def _is_ours(self, address: Address, port: int) -> bool:
-        if (address, port) in self.own_endpoints:
-            return True
-        on_every_address = port in self._own_ports() or any(
-            listener.is_unspecified and number == port for listener, number in self.own_endpoints
-        )
-        return on_every_address and _is_this_machine(address)
 
 
 async def _connect_to(addresses: list[Address], port: int) -> socket.socket:
