@@ -148,3 +148,14 @@ def test_a_long_file_is_not_held_in_memory(tmp_path):
 def test_a_document_becomes_one_line_with_its_numbers_and_strings_as_they_were():
     line = result_line("{}", '{\r\n  "a": 1.10,\n\t"b": "  x\\n\u2028 "\n}\n', None, "")
     assert "\n" not in line and "1.10" in line and json.loads(line)["output"]["b"] == "  x\n\u2028 "
+
+
+@pytest.mark.parametrize("title", ["Price", "Count;2026", "price,,\n\nFull name:,all"])
+def test_a_title_that_names_an_argument_is_not_the_header(read, title):
+    assert read(f"{title}\n{TABLE}") == ROWS
+    assert "is taken as the header" in read.warned[0]
+
+
+def test_a_value_beyond_the_last_named_column_is_not_dropped(read):
+    whole, split = read(",full_name,\n0,Ana,\n1,Smith, John\n")
+    assert whole == {"full_name": "Ana"} and "Line 3 has more cells" in split

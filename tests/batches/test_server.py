@@ -118,7 +118,16 @@ def test_only_a_shared_session_passes_from_one_input_to_the_next(
     assert len(own) == len(other) > 2
 
 
-def test_each_input_gets_the_profile_as_the_last_one_left_it(service, client, make_site):
+@pytest.mark.parametrize(
+    ("front", "options"),
+    [
+        (PLAIN, {}),
+        (PLAIN, {"jobs": 3}),
+        pytest.param(PLAIN, {"jobs": 3, "same_session": True}, marks=pytest.mark.slow),
+        pytest.param("", {"jobs": 3}, marks=pytest.mark.slow),
+    ],
+)
+def test_each_input_gets_the_profile_as_the_last_one_left_it(service, client, make_site, front, options):
     tokens = ["t0"]
 
     def private(request):
@@ -131,9 +140,13 @@ def test_each_input_gets_the_profile_as_the_last_one_left_it(service, client, ma
     state = {"cookies": [{"name": "s", "value": "t0", "domain": site.host}], "origins": []}
     request = profile_pb2.ImportProfileRequest(file=File(content=json.dumps(state).encode()), slot="batch")
     profile_pb2_grpc.ProfileServiceStub(service.channel).ImportProfile(request, metadata=service.operator())
-    ref = skill(f'print(do("fetch", "{site.url("/me")}"))', front=f"{PLAIN}\nlogin: {site.url('/me')}")
+    ref = skill(f'print(do("fetch", "{site.url("/me")}"))', front=f"{front}\nlogin: {site.url('/me')}")
     service.trust(ref)
-    assert [one.json()["body"] for one in client.run_each(ref, numbered(3), slot="batch")] == ["private"] * 3
+    events, signed_in = [], {"slot": "batch", "unattended": True}
+    results = client.run_each(ref, numbered(3), on_event=events.append, **signed_in, **options)
+    assert [one.json()["body"] for one in results] == ["private"] * 3
+    assert any("one input at a time" in event.message for event in events) == ("jobs" in options)
+    assert client.run(ref, **signed_in).json()["body"] == "private" and not site.hits("/login")
 
 
 def test_a_failure_in_the_cell_has_its_cause_in_the_inputs_result(client, make_site):

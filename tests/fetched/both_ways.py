@@ -14,9 +14,9 @@ class BothWays:
     def __init__(self, site, browser):
         self.site, self.browser = site, browser
 
-    def page(self, body, content_type="text/html; charset=utf-8", path=None):
+    def page(self, body, content_type="text/html; charset=utf-8", path=None, headers=None):
         path = path or f"/list/{len(self.site.pages)}/page"
-        self.site.pages[path] = Response(body, headers={"Content-Type": content_type})
+        self.site.pages[path] = Response(body, headers={"Content-Type": content_type, **(headers or {})})
         return self.site.url(path)
 
     async def in_browser(self, *commands):

@@ -1,6 +1,8 @@
 """`extract` on fetched HTML gives what it gives in Chromium, or refuses."""
 # ruff: noqa: E501 - A line break would change the markup.
 
+import base64
+import hashlib
 import html
 import os
 import random
@@ -12,6 +14,7 @@ from skillcell.fetched.faults import Unreadable
 from skillcell.fetched.page import FetchedPage
 from skillcell.fetched.rows import parse_fields, read_items
 from tests.fetched.both_ways import REFUSED
+from tests.support.site import redirect
 
 DOCTYPE = "<!doctype html>"
 CELLS = [
@@ -226,6 +229,97 @@ async def test_what_it_cannot_be_sure_of_is_refused(both_ways):
         url = both_ways.page(f"{body}<script src=/app.js></script>")
         said = await both_ways.fetched(("goto", url), extract("li", [""]), despite_scripts=True)
         assert (REFUSED not in said) == works, body
+
+
+async def test_faults_in_a_style_sheet_count_as_they_do_in_the_browser(both_ways):
+    both_ways.page("b { display: none }", "text/css", "/late.css")
+    sheets = [
+        "& { display: none }",
+        "i { color: red }; & { display: none }",
+        "i { color: red }} & { display: none }",
+        "@media screen { i { color: red }; & { display: none } }",
+        "i { color: red } @import '/late.css';",
+        "&, i:hover::after, [a=':b'] { display: none }",
+        "& { visibility: none }",
+        "& { visibility: hidden color: red }",
+        "& { float: center; display: inline-box; padding-left: -4px }",
+        "& { -webkit-margin-start: 4px }",
+        "& { position: absolute; inset-inline-start: -9999px }",
+        "& { position: absolute; clip-path: inset(50% 50%) }",
+    ]
+    rows = "".join(
+        f"<style>{sheet.replace('&', f'#r{n}')}</style><li>12<b id=r{n}>99</b></li>"
+        for n, sheet in enumerate(sheets)
+    )
+    themes = "<style title=day></style><style title=night>b { display: none }</style>"
+    result = await both_ways.agree(("goto", both_ways.page(DOCTYPE + themes + rows)), extract("li", [""]))
+    assert {item["f0"] for item in result["items"]} == {"12", "1299", "12 99"}
+
+
+async def test_styles_that_the_pages_policy_blocks_hide_nothing(both_ways):
+    def digest(text):
+        return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+
+    both_ways.page(linked := ".a { display: none }", "text/css", "/a.css")
+    body = f"""{DOCTYPE}<link rel=stylesheet href=/a.css integrity="{digest(linked)}"><style>.b{{display:none}}</style>
+        <style nonce=N0nce>.c{{display:none}}</style>
+        <li>-<i class=a>a</i><i class=b>b</i><i class=c>c</i><i style=display:none>d</i>"""
+    for policy, text in (
+        ("script-src 'none'", "-"),
+        ("default-src 'self'", "-bcd"),
+        ("default-src 'none'; style-src 'unsafe-inline'", "-a"),
+        ("style-src * 'unsafe-inline' 'nonce-N0nce'", "-bd"),
+        (f"style-src {both_ways.site.origin} '{digest('.b{display:none}')}'", "-cd"),
+        ("style-src-attr 'none', style-src https: 'unsafe-inline'", "-ad"),
+    ):
+        url = both_ways.page(body, headers={"Content-Security-Policy": policy})
+        assert (await both_ways.agree(("goto", url), extract("li", [""])))["items"] == [{"f0": text}], policy
+
+
+async def test_styles_that_a_browser_may_drop_are_refused(both_ways):
+    both_ways.page("b { display: none }", "text/css", "/a.css")
+    for head in (
+        "<style>b, .absent:nonsense { display: none }</style>",
+        "<style>b, .1st { display: none }</style>",
+        "<style>b { margin-left: 5 }</style>",
+        "<style>b { position: absolute; right: 9999px }</style>",
+        "<link rel=stylesheet href=/a.css integrity=sha256-AAAA>",
+        "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'\"><link rel=stylesheet href=/a.css>",
+        "<meta http-equiv=refresh content='0 url=/'>",
+    ):
+        url = both_ways.page(f"{DOCTYPE}{head}<li>12<b>99</b></li>")
+        assert REFUSED in await both_ways.fetched(("goto", url), extract("li", [""])), head
+
+
+async def test_a_form_that_a_browser_would_not_send_so_is_not_sent(both_ways):
+    found = both_ways.page("<li>found", path="/find")
+    search = ("fill", "[name=q]", "k"), ("press", "Enter"), extract("li", [""])
+    for rest in (
+        "><input name=r required><button>Go</button></div>",
+        "><input name=r></div>",
+        "pattern=[0-9]+></div>",
+        "minlength=3></div>",
+        "><input type=checkbox name=c required></div>",
+        "><button disabled>Go</button></div>",
+        "><input type=image name=go></div>",
+        "><input type=hidden name=_charset_></div>",
+        "></div><input type=hidden name=lang value=pt>",
+    ):
+        url = both_ways.page(f"{DOCTYPE}<div><form action={found}><input name=q {rest}</form>")
+        assert REFUSED in await both_ways.fetched(("goto", url), *search), rest
+    assert not both_ways.site.hits("/find")
+    plain = f"{DOCTYPE}<form action={found}><input name=q required minlength=1></form><input name=other>"
+    await both_ways.agree(("goto", both_ways.page(plain)), *search)
+    assert [hit.query for hit in both_ways.site.hits("/find")] == [{"q": "k"}] * 2
+
+
+async def test_the_site_is_asked_for_an_address_as_it_was_written(both_ways):
+    address = "/file%40a%7E%3a?sig=a%2Fb%2Bc%3D&x=%40%2C&y=a|b[0]&z=%e9&w=100%"
+    both_ways.page("<li>file", path=address.partition("?")[0])
+    both_ways.site.pages["/moved"] = redirect(f"/a/..{address}#top")
+    for start in (address, "/moved"):
+        await both_ways.agree(("goto", both_ways.site.url(start)), extract("li", [""]))
+    assert [hit.target for hit in both_ways.site.requests if "file" in hit.path] == [address] * 4
 
 
 def tag_soup(chance, name):

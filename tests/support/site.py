@@ -15,6 +15,7 @@ class Request:
     headers: Message
     body: bytes
     client_port: int = 0
+    target: str = ""  # The path and query as they were sent.
 
     @property
     def form(self):
@@ -91,7 +92,7 @@ class _Handler(BaseHTTPRequestHandler):
         site, url = self.server.site, urlsplit(self.path)
         body = self.rfile.read(int(self.headers.get("Content-Length") or 0))
         request = Request(self.command, url.path, dict(parse_qsl(url.query)), self.headers, body)
-        request.client_port = self.client_address[1]
+        request.client_port, request.target = self.client_address[1], self.path
         site.requests.append(request)
         page = site.pages.get(url.path, Response("not found", 404))
         page = page(request) if callable(page) else page

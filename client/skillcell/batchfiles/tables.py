@@ -72,10 +72,10 @@ def table_inputs(
 
 
 def _find_header(first: list[str], declared: Mapping[str, str]) -> _Header:
-    """The first line that names an argument. A title or Excel's `sep=` line may stand above it."""
-    delimiters = _DELIMITERS
+    """The first line of those that name the most arguments. A title above it may name one too."""
+    delimiters, found = _DELIMITERS, list[_Header]()
     for at, line in enumerate(first):
-        if stated := _SEPARATOR.fullmatch(line):
+        if not found and (stated := _SEPARATOR.fullmatch(line)):
             delimiters = stated[1]
             continue
         if not _has_text(line, delimiters):
@@ -86,7 +86,9 @@ def _find_header(first: list[str], declared: Mapping[str, str]) -> _Header:
             continue
         best = max(readings, key=lambda header: (_named(header, declared), len(header.cells)))
         if _named(best, declared) or not declared:
-            return best if len(best.cells) > 1 else _Header(at, _ONE_COLUMN, best.cells)
+            found.append(best if len(best.cells) > 1 else _Header(at, _ONE_COLUMN, best.cells))
+    if found:
+        return max(found, key=lambda header: _named(header, declared))
     wanted = f"the skill's arguments ({', '.join(declared)})" if declared else "the arguments"
     raise ValueError(f"it has no header row that names {wanted}")
 
@@ -96,7 +98,7 @@ def _has_text(line: str, delimiters: str = _DELIMITERS) -> bool:
 
 
 def _named(header: _Header, declared: Mapping[str, str]) -> int:
-    return sum(_argument_name(cell, declared) in declared for cell in header.cells)
+    return len({_argument_name(cell, declared) for cell in header.cells} & declared.keys())
 
 
 def _argument_name(cell: str, declared: Mapping[str, str]) -> str:
@@ -115,9 +117,11 @@ def _row(
 ) -> FileInput:
     values = {name: _text(cell) for name, cell in zip(names, cells, strict=False) if name and cell.strip()}
     try:
-        if any(cell.strip() for cell in cells[len(names) :]):
+        # A spreadsheet pads the header to its widest row. An unnamed first column is only an index.
+        last_named = max((at for at, name in enumerate(names) if name), default=0)
+        if any(cell.strip() for cell in cells[last_named + 1 :]):
             raise ValueError(
-                f"has more cells than the header. Put quotes around a value that holds {delimiter!r}"
+                f"has more cells than the header names. Put quotes around a value that holds {delimiter!r}"
             )
         if any(names[len(cells) :]):
             raise ValueError(f"has only {len(cells)} of the header's {len(names)} cells")

@@ -11,6 +11,8 @@ from skillcell.fetched.urls import resolve
 
 _TEXT_TYPES = ("", "text", "search")
 _BUTTON_TYPES = ("submit", "button", "reset", "image")
+_NOT_TYPED_IN = ("hidden", "checkbox", "radio", "file", "range", "color", *_BUTTON_TYPES)
+_CONTROLS = ("input", "select", "textarea", "button")
 
 
 def is_submit(element: Element) -> bool:
@@ -65,6 +67,7 @@ class FormEntries:
             & {name for name, value in form.attributes.items() if value.lower() not in ("utf-8", "_self", "")}
         ):
             raise Unreadable("only a plain GET form can be sent", "send its request with `fetch`")
+        self._require_sent_plainly(form, control, button)
         pairs = [pair for field in inside for pair in self._entries(field, button)]
         if self._page.codec != "utf-8" and not all(f"{name}{value}".isascii() for name, value in pairs):
             raise Unreadable("the form is not on a UTF-8 page")
@@ -72,6 +75,43 @@ class FormEntries:
         url = resolve(action, self._page.document.base) if action else self._page.url
         query = "&".join(f"{_escaped(name)}={_escaped(value)}" for name, value in pairs)
         return f"{url.partition('#')[0].partition('?')[0]}?{query}"
+
+    def _require_sent_plainly(self, form: Element, control: Element, button: Element | None) -> None:
+        document = self._page.document
+        fields = [one for one in document.within(form) if one.tag in _CONTROLS]
+        if document.may_have_strayed_controls and any(
+            one.tag in _CONTROLS and one.get("name") and all(up.tag != "form" for up in one.path())
+            for one in document.elements[form.end :]
+        ):
+            raise Unreadable("a field after the form may belong to it, since the form's tags are misnested")
+        if any(
+            "dirname" in one.attributes
+            or one.word("name") == "_charset_"
+            or (one.word("type") == "image" and control is not button)
+            for one in fields
+        ):
+            raise Unreadable("a browser would add fields of its own to the form")
+        typed = [one for one in fields if one.tag == "input" and one.word("type") not in _NOT_TYPED_IN]
+        if controls.is_disabled(button) if button else len(typed) > 1:
+            raise Unreadable("the form has no button that would send it")
+        if "novalidate" not in form.attributes and (bad := next(filter(self._may_be_invalid, fields), None)):
+            raise Unreadable(f"a browser might find {bad.describe()} invalid, and not send the form")
+
+    def _may_be_invalid(self, field: Element) -> bool:
+        kind, least = field.word("type"), field.word("minlength")
+        if field.tag == "button" or kind in ("hidden", *_BUTTON_TYPES) or controls.is_disabled(field):
+            return False
+        if kind in ("checkbox", "radio"):
+            group = (
+                one for one in self._page.document.named("input") if one.get("name") == field.get("name")
+            )
+            return "required" in field.attributes and not any(
+                map(controls.is_checked, group if kind == "radio" else [field])
+            )
+        if not (value := "".join(value for _, value in self._entries(field, None))):
+            return "required" in field.attributes
+        is_short = field in self.values and least.isdecimal() and len(value) < int(least)
+        return is_short or "pattern" in field.attributes
 
     def _set(self, field: Element, value: str) -> None:
         if controls.is_disabled(field):
@@ -81,11 +121,7 @@ class FormEntries:
 
     def _entries(self, field: Element, button: Element | None) -> Iterator[tuple[str, str]]:
         name, kind = field.get("name"), field.word("type")
-        if (
-            not name
-            or field.tag not in ("input", "select", "textarea", "button")
-            or controls.is_disabled(field)
-        ):
+        if not name or field.tag not in _CONTROLS or controls.is_disabled(field):
             return
         if field in self.values:
             yield name, self.values[field]

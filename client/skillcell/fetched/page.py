@@ -47,11 +47,13 @@ class FetchedPage:
             raise Unreadable(f"{self.where} is not HTML but {kind[:60] or 'of no type'}")
         html, self.codec = page_text(reply, meta_label)
         self.document = Document(html, self.url)
-        self.styles = Styles(self.document, load)
+        self.styles = Styles(self.document, load, headers.get("content-security-policy", ""))
         metas = (
             one.word("content") for one in self.document.named("meta") if one.word("http-equiv") == "refresh"
         )
-        if any(re.match(r"\s*\d(\.\d*)?\s*[;,]", delay) for delay in (headers.get("refresh", ""), *metas)):
+        if any(
+            re.match(r"\s*\d(\.\d*)?\s*[;,\s]\s*\S", delay) for delay in (headers.get("refresh", ""), *metas)
+        ):
             raise Unreadable(f"{self.where} goes on to another page by itself")
         if self.document.has_scripts and not despite_scripts:
             raise Unreadable(

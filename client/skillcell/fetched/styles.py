@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 from skillcell.fetched.colours import same_colour
 from skillcell.fetched.faults import Unreadable
 from skillcell.fetched.sheets import Declaration, LoadSheet, Sheets
+from skillcell.fetched.style_values import UNKNOWN, value_for
 from skillcell.fetched.tree import Document, Element
 
 Maybe = bool | None
-UNKNOWN = "?"
 _Answer = TypeVar("_Answer")
 
 _DISPLAYS = {
@@ -28,9 +28,6 @@ _DISPLAYS = {
     "contents": "slot",
 }
 _DISPLAY_OF = {tag: display for display, tags in _DISPLAYS.items() for tag in tags.split()}
-_DISPLAY_WORDS = re.compile(
-    r"((inline|block|flex|grid|table|flow|list-item|ruby|-webkit-(inline-)?(box|flex))[a-z -]*|none|contents)"
-)
 _REPLACED = ("br", "wbr", "img", "input", "select", "textarea", "object", "embed", "iframe", "video", "audio")
 _PADDED = ("td", "th", "option", "button", "fieldset", "legend", "dialog")
 _SPACED = {
@@ -45,8 +42,8 @@ _INITIAL = {
 }
 _INHERITED = ("visibility", "font-size", "color", "pointer-events", "line-height")
 _VARIABLE = re.compile(r"var\(\s*(--[^\s,()]+)\s*(?:,((?:[^()]|\((?:[^()]|\([^()]*\))*\))*))?\)")
-_WORD = re.compile(r"(?:[^\s()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))+")
 _LENGTH = re.compile(r"([+-]?\d*\.?\d+)([a-z%]*)")
+_CLIPPED_AWAY = r"inset\((50%|100%)( \1){0,3}\)"
 _SIZES = ("width", "height", "max-width", "max-height", "line-height", "scale")
 # The attributes that `_default` and the questions look at.
 _STYLING = frozenset({
@@ -94,8 +91,8 @@ def _once_for_all_alike(
 
 
 class Styles:
-    def __init__(self, document: Document, load: LoadSheet | None) -> None:
-        self._document, self._load = document, load
+    def __init__(self, document: Document, load: LoadSheet | None, policy: str = "") -> None:
+        self._document, self._load, self._policy = document, load, policy
         self._declared: dict[Element, dict[str, list[Declaration]]] = {}
         self._values: dict[tuple[Element, str], frozenset[str]] = {}
         self._alike = {document.root: document.root}
@@ -104,7 +101,7 @@ class Styles:
 
     @cached_property
     def _sheets(self) -> Sheets:
-        return Sheets(self._document, self._load)
+        return Sheets(self._document, self._load, self._policy)
 
     def first_alike(self, element: Element) -> Element:
         """The first element that is styled as this one is, within others that are too."""
@@ -147,6 +144,7 @@ class Styles:
             is_svg_part
             or parent.tag in ("object", "option", "select")
             or (is_folded(parent) and element.tag != "summary")
+            or (parent.tag and self.test(parent, "content-visibility", "hidden".__eq__) is not False)
         ):
             outer = both(outer, None)
         return outer is not False and both(outer, negated(self.has_no_box(element)))
@@ -229,9 +227,12 @@ class Styles:
             return is_faint
         is_clipped = either(
             self.test(element, "clip", lambda value: bool(re.fullmatch(r"rect\((0(px)?[, ]*){4}\)", value))),
-            self.test(element, "clip-path", ("inset(50%)", "inset(100%)").__contains__),
+            self.test(element, "clip-path", lambda value: bool(re.fullmatch(_CLIPPED_AWAY, value))),
         )
-        is_away = either(*(self.test(element, side, _is_off_page) for side in ("left", "top")))
+        is_away = either(
+            *(self.test(element, side, _is_off_page) for side in ("left", "top")),
+            *(self.test(element, side, _is_pushed_far) for side in ("right", "bottom")),
+        )
         return either(is_faint, both(is_placed, either(is_clipped, is_away)))
 
     @_once_for_all_alike
@@ -255,7 +256,9 @@ class Styles:
         found: set[str] = set()
         for declaration in declared:
             for text in self._substituted(element, declaration.value):
-                value = text if name.startswith("--") else _part(name, declaration.written_name, text.lower())
+                value = (
+                    text if name.startswith("--") else value_for(name, declaration.written_name, text.lower())
+                )
                 if value is None:  # A browser drops what it cannot read.
                     break
                 found |= self._resolved(element, name, value)
@@ -359,31 +362,6 @@ def _default(element: Element, name: str) -> str:
 
 
 @cache
-def _part(name: str, written: str, value: str) -> str | None:
-    """What a declaration, which may be a shorthand, gives this property. None if it is not valid."""
-    if value in (UNKNOWN, "inherit", "initial", "unset", "revert", "revert-layer"):
-        return value
-    words = _WORD.findall(value) or [""]
-    if written in ("margin", "padding", "inset"):
-        top, right, _, left = (words * 4)[:4] if len(words) != 3 else (*words, words[1])
-        return str({"top": top, "right": right, "left": left}[name.rpartition("-")[2]])
-    if written.endswith("-inline"):
-        return str(words[0 if name.endswith("left") else -1])
-    if written == "font":
-        return "0" if re.match(r"([a-z]+ )*0[a-z%]*[/ ]", value) else "16px"
-    if written == "background":
-        others = r"(url|[\w-]*gradient)\(.*|[\d./-].*|none|(no-)?repeat.*|\w+-box"
-        others += "|top|left|right|bottom|center|cover|contain|fixed|scroll"
-        return next(
-            (word for word in reversed(words) if not re.fullmatch(others, word.rstrip(","))), "transparent"
-        )
-    if name == "display":
-        value = {"inline flow": "inline", "inline flex": "inline-flex"}.get(value, value)
-        return value if _DISPLAY_WORDS.fullmatch(value) else None
-    return value
-
-
-@cache
 def _is_zero(value: str) -> Maybe:
     if found := _LENGTH.fullmatch(value):
         return float(found[1]) == 0
@@ -413,3 +391,9 @@ def _is_off_page(value: str) -> Maybe:
         return None
     pixels = float(found[1]) * (16 if found[2].endswith("em") else 1)
     return True if pixels <= -5000 else False if pixels >= -8 and found[2] != "%" else None
+
+
+def _is_pushed_far(value: str) -> Maybe:
+    """Whether that takes it off the page depends on the size of what holds it."""
+    found = _LENGTH.fullmatch(value)
+    return None if found and float(found[1]) > {"px": 500, "%": 100}.get(found[2], 30) else False

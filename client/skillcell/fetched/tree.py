@@ -17,6 +17,8 @@ _CLASS = re.compile(r"[^ \t\n\f\r]+")
 _NOSCRIPT = re.compile(r"(</?)(noscript)(?=[\s/>])", re.IGNORECASE)
 _MASKED = re.compile(r"noframes skillcell-was-(noscript) ", re.IGNORECASE)
 _RUNS = re.compile(r"|module|(text|application)/(x-)?(java|ecma|j|live)script.*")
+_FORM_AS_WRITTEN = re.compile(r"<form[\s>].*?(?:</form\b|\Z)", re.IGNORECASE | re.DOTALL)
+_CONTROL_TAG = re.compile(r"<(?:input|select|textarea|button)[\s/>]", re.IGNORECASE)
 _DEEPEST = 200
 _STARTS_HTML = frozenset({"foreignObject", "desc", "title"})
 
@@ -108,6 +110,13 @@ class Document:
     def has_scripts(self) -> bool:
         runs = any(_RUNS.fullmatch(script.word("type").strip()) for script in self.named("script"))
         return runs or any(map(_has_handler, self.elements))
+
+    @cached_property
+    def may_have_strayed_controls(self) -> bool:
+        """A control belongs to the form whose tags it is written between, even if the tree has it outside."""
+        written = sum(len(_CONTROL_TAG.findall(form)) for form in _FORM_AS_WRITTEN.findall(self._html))
+        controls = self.named("input", "select", "textarea", "button")
+        return written > sum(any(up.tag == "form" for up in one.path()) for one in controls)
 
     @cached_property
     def has_autofocus(self) -> bool:

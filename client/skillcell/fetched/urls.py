@@ -51,6 +51,15 @@ def resolve(link: str, base: str = "") -> str:
     return f"{own_scheme}://{host}{_tidy(quote(path, _IN_PATH))}{quote(query, _IN_QUERY)}{fragment}"
 
 
+def path_and_query(url: str) -> tuple[str, str]:
+    """What a browser would ask the host of an absolute URL for. Bytes that were not UTF-8 are kept."""
+    parts = _PARTS.fullmatch(re.sub(r"[\t\n\r]", "", url.strip(_BLANK)))
+    assert parts
+    path = "/" + parts[1].replace("\\", "/").partition(":")[2].lstrip("/").partition("/")[2]
+    query = quote((parts[2] or "")[1:], _IN_QUERY, errors="surrogateescape")
+    return _tidy(quote(path, _IN_PATH, errors="surrogateescape")), query
+
+
 def _host(authority: str, scheme: str, link: str) -> str:
     if not (found := _AUTHORITY.fullmatch(authority)):
         raise _odd(link)

@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-from skillcell.errors import ExitCode, Reason, SkillcellError
+from skillcell.errors import CHECK_BEFORE_REPEATING, ExitCode, Reason, SkillcellError
 from skillcell.v1.common_pb2 import EVENT_KIND_WARNING, Event, Failure
 from skillcell.v1.run_pb2 import BatchEnded, RunEachRequest, RunEachResponse, RunRequest
 from skillcell_server.auth.keyring import bad_token
@@ -83,7 +83,7 @@ class Batch:
         if self._dispatching:
             self._dispatching.cancel()
         for run in self._under_way if cancel else ():
-            run.end(cause)
+            run.end(SkillcellError(cause.reason, cause.message, cause.hint or CHECK_BEFORE_REPEATING))
 
     def revoke(self) -> None:
         for lane in self._lanes:

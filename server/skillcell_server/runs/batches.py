@@ -76,12 +76,19 @@ class Batches:
         await files.take(plan, start.run, settings.max_transfer_bytes)
         await files.load(plan)
         self._runs.require_open_to(caller)
-        jobs = self._jobs_for(caller, start.jobs or 1, files.weight)
+        # Jobs would each start with the same token, and a site that replaces it would end the sign-in.
+        has_profile = bool(plan.session and plan.session.profile)
+        jobs = self._jobs_for(caller, 1 if has_profile else start.jobs or 1, files.weight)
         terms = BatchTerms(files, BatchLimits(settings.batch_rate, self._turns), start.same_session)
         batch = Batch(
             _template(start.run), plan, terms, jobs, runs=self._runs, planner=self._planner, parts=self._parts
         )
-        if jobs < start.jobs:
+        if has_profile and start.jobs > 1:
+            batch.warn(
+                "A batch with a profile runs one input at a time, since a site may end a sign-in that two "
+                "sessions use at once. To go faster, give each part of the list its own signed-in --slot"
+            )
+        elif jobs < start.jobs:
             batch.warn(f"The server has room for {jobs} of the {start.jobs} jobs")
         # Its runs have their own watches, for which a revoke waits.
         unwatch = self._revocations.watch(caller.token_id, batch.revoke)

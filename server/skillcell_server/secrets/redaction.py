@@ -6,7 +6,7 @@ import codecs
 import json
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from html.entities import codepoint2name
 from urllib.parse import quote, quote_plus
 
@@ -23,6 +23,8 @@ _PIECE = 128 * 1024
 _LONGEST_SPELLING = 32  # Of one character.
 _PLACEHOLDER = re.compile(re.escape(REDACTED))
 _MIN_BASE64_LENGTH = 6
+# Pages and exports that are not in Unicode.
+_OLDER_CHARSETS = (*(f"cp{number}" for number in (*range(1250, 1259), 874, 932, 936, 949, 950)), "iso8859-2")
 _SHORT_ESCAPES = {"\n": "n", "\t": "t", "\r": "r", "\f": "f", "\b": "b"}
 
 
@@ -96,15 +98,7 @@ class Redactor:
 
     def data(self, data: bytes) -> bytes:
         """All other bytes stay as they are."""
-        if not self:
-            return data
-        # In steps, for the same reason as the search.
-        pieces = (data[at : at + _PIECE] for at in range(0, len(data), _PIECE))
-        text = "".join(codecs.iterdecode(pieces, "utf-8", "surrogateescape"))
-        if (redacted := self.text(text)) is text:
-            return data
-        steps = range(0, len(redacted), _PIECE)
-        return b"".join(redacted[at : at + _PIECE].encode(errors="surrogateescape") for at in steps)
+        return changed_as_text(data, self.text) if self else data
 
     async def text_off_loop(self, text: str) -> str:
         return await asyncio.to_thread(self.text, text) if self._is_slow(text) else self.text(text)
@@ -134,6 +128,24 @@ class Redactor:
         if own_keys or value is None or isinstance(value, bool):
             return value
         return REDACTED if self.finds(str(value)) else value
+
+
+def changed_as_text(data: bytes, change: Callable[[str], str]) -> bytes:
+    """Read as UTF-8 with other bytes escaped and, if it begins like UTF-16, as that too."""
+    if (encoding := json.detect_encoding(data[:4])).startswith("utf-16") and len(data) % 2 == 0:
+        is_big_endian = encoding == "utf-16-be" or data.startswith(codecs.BOM_UTF16_BE)
+        data = _changed(data, change, "utf-16-be" if is_big_endian else "utf-16-le", "surrogatepass")
+    return _changed(data, change, "utf-8", "surrogateescape")
+
+
+def _changed(data: bytes, change: Callable[[str], str], encoding: str, errors: str) -> bytes:
+    """In steps, for the same reason as the search."""
+    pieces = (data[at : at + _PIECE] for at in range(0, len(data), _PIECE))
+    text = "".join(codecs.iterdecode(pieces, encoding, errors))
+    if (changed := change(text)) is text:
+        return data
+    steps = range(0, len(changed), _PIECE)
+    return b"".join(changed[at : at + _PIECE].encode(encoding, errors) for at in steps)
 
 
 def _outside(spans: list[Span], ours: re.Pattern[str], text: str) -> list[Span]:
@@ -182,7 +194,7 @@ def _pattern(value: str) -> re.Pattern[str]:
 
 
 def _spellings(character: str) -> str:
-    """As it is, or escaped for a URL (once or twice), HTML, JSON or YAML."""
+    """As it is, in an older charset, or escaped for a URL (once or twice), HTML, JSON or YAML."""
     if character.isascii() and character.isalnum():
         return character
     code, units = ord(character), character.encode("utf-16-be", "surrogatepass").hex()
@@ -192,6 +204,9 @@ def _spellings(character: str) -> str:
         f"&#0{{0,20}}{code};|&#x0{{0,20}}{code:x};",
         "".join(rf"\\{{1,2}}u{units[at : at + 4]}" for at in range(0, len(units), 4)),
     ]
+    older = {character.encode(charset, "ignore") for charset in _OLDER_CHARSETS if not character.isascii()}
+    for data in sorted((one for one in older if not one.isascii()), key=len, reverse=True):
+        escapes += [re.escape(data.decode(errors="surrogateescape")), re.escape(quote(data, safe=""))]
     if code in codepoint2name or character == "'":
         escapes.append(f"&{codepoint2name.get(code, 'apos')};")
     if character in _SHORT_ESCAPES:

@@ -14,6 +14,7 @@ import aiohttp
 from yarl import URL
 
 from skillcell.errors import CHECK_BEFORE_REPEATING, Reason, SkillcellError
+from skillcell.fetched.urls import path_and_query
 from skillcell_server.browser.engine.connections import Connections
 from skillcell_server.browser.engine.cookie_stores import CookieStore
 from skillcell_server.browser.engine.session_network import SessionNetwork
@@ -113,7 +114,12 @@ class Fetcher:
             raise outside_sites(url, sites)
         try:
             # The host that was checked is the one to call, whatever another parser makes of the text.
-            return URL(url).with_host(target[0]).with_port(target[1]).with_fragment(None)
+            site = URL(url).with_host(target[0]).with_port(target[1])
+            # yarl would undo escapes such as %2F, and a site that signs or routes by them would differ.
+            path, query = path_and_query(url)
+            return URL.build(
+                scheme=site.scheme, authority=site.raw_authority, path=path, query_string=query, encoded=True
+            )
         except ValueError as error:
             raise SkillcellError(Reason.BAD_USAGE, f"Invalid URL {shown_url(url)}: {error}") from None
 

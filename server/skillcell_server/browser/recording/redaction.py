@@ -8,6 +8,7 @@ from urllib.parse import quote_plus, unquote_plus
 
 from skillcell_server.browser.recording.recording import FORM, REDACTED, Exchange
 from skillcell_server.secrets.credentials import CredentialRemover
+from skillcell_server.secrets.redaction import changed_as_text
 
 _TOKEN = r"(access|refresh|id|auth|session|bearer)_?token|client_?secret|api_?key|password"
 _CREDENTIAL_KEY = re.compile(_TOKEN, re.IGNORECASE)
@@ -69,8 +70,9 @@ class HarRedactor:
             url=self.url(exchange.url),
             status_text=self._text(exchange.status_text),
             headers=headers,
-            body=_as_text(exchange.body, self.body),
-            sent=exchange.sent and _as_text(exchange.sent, lambda text: self._sent(exchange.sent_type, text)),
+            body=changed_as_text(exchange.body, self.body),
+            sent=exchange.sent
+            and changed_as_text(exchange.sent, lambda text: self._sent(exchange.sent_type, text)),
         )
 
     def _text(self, text: str) -> str:
@@ -122,8 +124,3 @@ class HarRedactor:
         if isinstance(value, list):
             return [self._json(name, child) for child in value]
         return REDACTED if self._is_private(name, str(value)) else value
-
-
-def _as_text(data: bytes, change: Callable[[str], str]) -> bytes:
-    """Bytes that are not UTF-8 come back as they were."""
-    return change(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
