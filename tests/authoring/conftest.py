@@ -2,6 +2,7 @@ import secrets
 
 import pytest
 
+from tests.authoring.saving import saver
 from tests.support.cli import cli_for
 from tests.support.machine import cheapest_sandbox
 from tests.support.service import Service
@@ -21,3 +22,8 @@ def workshop(tmp_path_factory):
 def cli(workshop, tmp_path):
     """In a slot of its own, so that its latest browse is the test's."""
     return cli_for(workshop, tmp_path).using(SKILLCELL_SLOT=f"slot{secrets.token_hex(4)}")
+
+
+@pytest.fixture
+def save(cli):
+    return saver(cli)

@@ -7,6 +7,7 @@ from html import escape
 import pytest
 
 from tests.authoring.agents import CliAgent
+from tests.authoring.saving import as_json, fails, run
 from tests.authoring.sites import PASSWORD
 from tests.support.site import Response, redirect
 
@@ -15,36 +16,6 @@ pytestmark = pytest.mark.slow
 FORM = (
     '<form method="post" action="/new"><label>Title <input name="title"></label><button>Save</button></form>'
 )
-
-
-def as_json(document, status=200):
-    return Response(json.dumps(document), status=status, headers={"Content-Type": "application/json"})
-
-
-@pytest.fixture
-def save(cli):
-    """Browses, saves the skill as ./made, and gives what skillify printed. A pair is a role and a name."""
-
-    def save(site, steps, *params):
-        agent = CliAgent(cli)
-        agent.open(site.host)
-        for step in steps:
-            agent.browse(*(agent.ref(*word) if isinstance(word, tuple) else word for word in step))
-        saved = cli.as_person("skillify", "made", *(f"--param={one}" for one in params), "--project", "--yes")
-        agent.close()
-        print(saved.err)
-        return saved.ok().err
-
-    return save
-
-
-def run(cli, *args, **given):
-    return cli("run", "made", "--unattended", *args, *(f"--arg={k}={v}" for k, v in given.items()))
-
-
-def fails(done, *said, code=1):
-    assert (done.code, done.out) == (code, ""), done.err
-    assert [words for words in said if words not in done.err] == [], done.err
 
 
 @pytest.mark.parametrize("kind", ["redirect", "back", "200"])

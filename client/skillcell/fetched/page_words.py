@@ -68,6 +68,8 @@ class Notice:
     kind: str  # error, success or notice
     text: str
     selector: str
+    is_alert: bool = False
+    """It is marked as a passing message, and so is not a record's status or a chat's message."""
 
 
 @dataclass(frozen=True)

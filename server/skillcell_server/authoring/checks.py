@@ -2,20 +2,25 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import unquote_plus, urldefrag
 
 from skillcell.errors import Reason, SkillcellError
+from skillcell_server.authoring.answer_checks import AnswerShape, answer_verdict
+from skillcell_server.authoring.choice_checks import field_of
 from skillcell_server.authoring.flow import Flow
 from skillcell_server.authoring.landings import Landings
 from skillcell_server.authoring.manifest_rules import rule_naming
+from skillcell_server.authoring.message_checks import expected_words
 from skillcell_server.authoring.program import Action, Option, Program, SecretName, Text
 from skillcell_server.authoring.read_values import ReadStep, outcome_of
 from skillcell_server.authoring.recorded_writes import RecordedRequests
 from skillcell_server.authoring.row_checks import row_check
-from skillcell_server.authoring.telling_writes import TellingWrites, answer_verdict
+from skillcell_server.authoring.telling_writes import TellingWrites
 from skillcell_server.browser.commands.options import Step
+from skillcell_server.browser.outcomes.answers import OTHERS
+from skillcell_server.browser.outcomes.choices import UNCHECKED, Choice, latest, sent_values
 from skillcell_server.browser.outcomes.page_patterns import match_page, page_segments
 from skillcell_server.browser.outcomes.seen_writes import SeenWrite, json_or_none, reports_failure
 from skillcell_server.browser.recording.recording import REDACTED
@@ -36,6 +41,9 @@ _HAS_NO_CHECK = (
 )
 _PASSWORD_FIELD = re.compile(
     r"pass|senha|secret|token|(?<![a-z])(pwd?|pin|t?otp|key|code)(?![a-z])", re.IGNORECASE
+)
+_SEARCHES = re.compile(
+    r"(?<![a-z])(search|query|filter|find|lookup|q|busca\w*|such\w*)(?![a-z])", re.IGNORECASE
 )
 
 
@@ -65,12 +73,16 @@ class _Checks:
         self._signed_in = signed_in
         self._notes: list[str] = []
         self._arrived: list[tuple[int, Text]] = []
+        self._entered: list[str] = []
+        self._chosen: list[tuple[Choice, Action]] = []  # and not yet seen in a write on an earlier page
+        self._carried: list[Choice] = []
         self._telling = TellingWrites([step for _, step in flow.steps], self._sites, self._rule, self._answer)
 
     def program(self) -> CheckedProgram:
         actions: list[Action] = []
         for action, following in zip(self._program.actions, (*self._program.actions[1:], None), strict=True):
             self._note_typing(action)
+            actions += _wait_for_timers(action, actions[-1:])
             ends_step = not following or following.step is not action.step
             checks = list(self._after(action, following)) if ends_step else []
             if action.command == "fetch" and action.is_output:
@@ -92,6 +104,11 @@ class _Checks:
                     if len(text.text) > 2 and (number, text) not in self._arrived
                 )
             ]
+            self._notes += [
+                f"What step {action.number} chose was not recognised in a write, so the skill cannot check it"
+                for choice, action in self._chosen
+                if choice not in self._carried and choice in latest(one for one, _ in self._chosen)
+            ]
         changes_data = self._changes_data or self._flow.needed_approval
         program = replace(self._program, actions=tuple(actions))
         return CheckedProgram(program, changes_data, tuple(self._landings.varying), tuple(self._notes))
@@ -106,6 +123,12 @@ class _Checks:
         elif action.command == "upload":
             self._typed += [(action.number, name) for name in self._program.file_names(action)]
         self._has_password |= isinstance(word, SecretName)
+        if action.command in ("fill", "type") and isinstance(word, Text):
+            self._entered.append(word.text)
+        if action.step and (choice := outcome_of(action.step).choice):
+            # The step's selector lasts, where the one that the browse gave may have been a ref.
+            self._chosen.append((replace(choice, selector=action.step.args[0]), action))
+            self._entered += [label for _, label in choice.options if choice.kind == "select"]
 
     def _after(self, action: Action, following: Action | None) -> Iterator[Action]:
         step = action.step
@@ -145,6 +168,7 @@ class _Checks:
                 self._typed = [
                     one for one in self._typed if one not in self._arrived and one[1].text not in address
                 ]
+                self._chosen = [one for one in self._chosen if one[0] not in self._carried]
 
     def _signs_in(self, step: Step) -> bool:
         outcome = outcome_of(step)
@@ -195,6 +219,7 @@ class _Checks:
                 fields[named[0].name] = text
             elif len(text.text) > 2 and text not in (*texts, *fields.values()):
                 texts.append(text)
+        fields |= self._chosen_fields(write, fields)
         if self._has_password:
             hidden = (one.name for one in write.write.fields if REDACTED in one.value and "=" not in one.name)
             fields |= {name: None for name in hidden if _PASSWORD_FIELD.search(name) and not _is_nonce(name)}
@@ -203,10 +228,59 @@ class _Checks:
             "redirect": write.redirect and Text(self._landings.pattern(write.redirect, after_write=True)),
             "fields": fields,
             "texts": texts,
-            "answer": answer_verdict(self._answer(step, write), is_query=write.write.operations == {"query"}),
+            "answer": self._expected_answer(step, write, signs_in),
             "sign_in": signs_in,
         }
         return self._check(action, "expect-write", self._rule(write), options)
+
+    def _chosen_fields(self, write: SeenWrite, taken: Collection[str]) -> dict[str, Option]:
+        fields: dict[str, Option] = {}
+        choices, sent = latest(one for one, _ in self._chosen), sent_values(write)
+        for choice, action in self._chosen:
+            if not (choice in choices and choice.words):
+                continue
+            name = field_of(choice, choices, sent, [*taken, *fields], is_form=write.is_navigation)
+            if name and name not in taken:
+                words = [one for one in action.words[1:] if isinstance(one, Text) and one.text != "--all"]
+                if choice.kind == "select" and len(words) != len(choice.words):
+                    continue
+                # An unchecked box says less than a checked one of the same group.
+                if not (name in fields and UNCHECKED in choice.words):
+                    fields[name] = words[0] if choice.kind == "select" else Text(choice.words[0])
+                self._carried.append(choice)
+        return fields
+
+    def _expected_answer(self, step: Step, write: SeenWrite, signs_in: bool) -> dict[str, Option]:
+        is_query = write.write.operations == {"query"}
+        if signs_in or is_query or write.is_navigation or write.redirect or self._is_search(step, write):
+            usual = answer_verdict(self._answer(step, write), is_query=is_query)
+            return {} if write.is_navigation else usual
+        sent = [value for values in sent_values(write).values() for value in values]
+        shape = AnswerShape(self._entered, [*sent, *self._landings.varying, REDACTED])
+        return shape.expected(self._requests.answer(write.method, write.url, step.began_at))
+
+    def _is_search(self, step: Step, write: SeenWrite) -> bool:
+        """What a search by POST brings is data, and may rightly be nothing."""
+        asked = [one.name for one in write.write.fields if one.value and one.value in self._entered]
+        names = " ".join([*write.write.segments[-1:], *step.args[:1], *asked])
+        return write.write.operations == {"query"} or bool(self._flow.output and _SEARCHES.search(names))
+
+    def _expected_words(self, step: Step, writes: Sequence[SeenWrite], *, is_elsewhere: bool) -> str:
+        outcome = outcome_of(step)
+        if not (writes and outcome.news) or any(self._is_search(step, one) for one in writes):
+            return ""
+        answers = [self._expected_answer(step, one, signs_in=False) for one in writes]
+        is_told = is_elsewhere or any(one.status in (201, 204) for one in writes)
+        is_told |= any(
+            key != OTHERS and (value not in (None, "") or key.endswith("id"))
+            for answer in answers
+            for key, value in answer.items()
+        )
+        reads = (one for one in self._flow.output if one.command == "extract" and one.url == outcome.url)
+        items = (item for one in reads for item in json.loads(one.output)["items"])
+        output = [value for item in items for value in item.values() if isinstance(value, str)]
+        data = [*self._landings.varying, *outcome.named_before]
+        return expected_words(outcome.news, self._entered, data, output, is_told=is_told)
 
     def _page_check(self, action: Action, step: Step, writes: Sequence[SeenWrite], signs_in: bool) -> Action:
         outcome, acted = outcome_of(step), step.command not in _OPENS_A_PAGE
@@ -229,7 +303,13 @@ class _Checks:
         if (writes or step.held) and not signs_in:
             is_clear = moved and redirected
             options["shows"] = outcome.notice and Text(outcome.notice)
-            options["says"] = not is_clear and outcome.confirmation and Text(outcome.confirmation)
+            # A message that is marked as a success needs no words. Any other could hold a refusal.
+            is_praised = re.search("success|positive", outcome.notice)
+            says = "" if is_clear and not (outcome.news and outcome.news.alerts) else outcome.confirmation
+            if not (says or is_praised):
+                is_elsewhere = moved and (redirected or not any(one.is_navigation for one in writes))
+                says = self._expected_words(step, writes, is_elsewhere=is_elsewhere)
+            options["says"] = says and Text(says)
             stays = any(one.is_navigation for one in writes) or not moved
             options["gone"] = stays and not is_clear and outcome.gone and self._program.selector(outcome.gone)
         if writes:
@@ -248,6 +328,14 @@ class _Checks:
     ) -> Action:
         given = {name: value for name, value in (options or {}).items() if value}
         return Action(command, (Text(subject),), action.number, options=given)
+
+
+def _wait_for_timers(action: Action, before: Sequence[Action]) -> list[Action]:
+    """Before an `extract` whose rows a long timer brought. A delay may be drawn at random, hence twice it."""
+    delay = outcome_of(action.step).timer_ms if action.step and action.command == "extract" else 0
+    if not delay or any(one.command == "wait" and one.recorded[:1] == ["timers"] for one in before):
+        return []
+    return [Action("wait", (Text("timers"), Text(str(2 * delay))), action.number)]
 
 
 def _is_nonce(name: str) -> bool:

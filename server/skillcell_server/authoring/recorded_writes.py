@@ -38,6 +38,15 @@ class RecordedRequests:
         text = base64.b64decode(text).decode(errors="replace") if content.get("encoding") else text
         return text if json_or_none(text) is not None else ""
 
+    def answer(self, method: str, url: str, since: float) -> object:
+        """Parsed if it is JSON, whatever its type says, and otherwise as text. None if it was not kept."""
+        entry = self._first(method, url, since)
+        content = entry["response"]["content"] if entry else {}
+        if not (text := content.get("text")):
+            return "" if content.get("size") == 0 and "json" not in content.get("mimeType", "") else None
+        text = base64.b64decode(text).decode(errors="replace") if content.get("encoding") else text
+        return text if (document := json_or_none(text)) is None else document
+
     def writes(self, page: str, since: float = 0, until: float = float("inf")) -> Iterator[SeenWrite]:
         for entry in (one for one in self._entries if since <= _time(one) < until):
             request, response = entry["request"], entry["response"]

@@ -25,6 +25,10 @@ _CHECK_FAILED = (
     "The step did not end as it did in the browse. Do the task again in a new browse, with nothing else"
 )
 _ROWS_DIFFER = "The list may still have been loading. `wait` for a sign that it is done, and extract again"
+_OVER_A_SOCKET = (
+    "The rows came over a WebSocket, which a recording does not hold. Write this skill by hand,"
+    " with a `wait` for a sign that the list is complete"
+)
 _VALUE_DIFFERS = "The page's own script makes that value anew on each visit. Extract again without that field"
 
 
@@ -36,7 +40,9 @@ def replay_failure(draft: SkillDraft, trial: Trial, steps: Sequence[Step]) -> Sk
         problem, hint = found
     else:
         return None
-    if lacked and not _LACKED.search(problem):
+    if any(step.outcome and step.outcome.by_socket for step in steps[max(draft.kept, default=1) - 1 :]):
+        hint = _OVER_A_SOCKET
+    elif lacked and not _LACKED.search(problem):
         problem += f". Before that, {'; '.join(lacked[-2:])}"
         hint = hint if hint == _VALUE_DIFFERS else _REQUEST_DIFFERS
     message = f"On its recording the skill does not repeat the browse, so nothing was saved: {problem}"

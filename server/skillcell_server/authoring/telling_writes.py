@@ -1,20 +1,14 @@
 """Which of a step's writes it was for, among those that a page sends by itself. Pure."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 
-from skillcell_server.authoring.program import Option, Text
 from skillcell_server.authoring.read_values import outcome_of
 from skillcell_server.browser.commands.options import Step
 from skillcell_server.browser.outcomes.seen_writes import SeenWrite
 from skillcell_server.policy.sites import Sites
 
 _MOST_WRITES = 5
-_WRAPPINGS = 2
-_VERDICT = re.compile(
-    r"ok|success(ful)?|status|result|code|valid|saved|created|deleted|updated", re.IGNORECASE
-)
 
 
 class TellingWrites:
@@ -71,32 +65,3 @@ def _caused(step: Step) -> list[SeenWrite]:
     writes = [one for one in outcome_of(step).writes if one.touched or step.command == "fetch"]
     forms = [index for index, one in enumerate(writes) if one.is_navigation]
     return writes[: forms[-1] + 1] if forms else writes
-
-
-def answer_verdict(answer: object, *, is_query: bool = False) -> dict[str, Option]:
-    """What a query finds may rightly be nothing, so only its wrapping counts."""
-    return _verdict(answer, 0 if is_query else _WRAPPINGS)
-
-
-def _verdict(answer: object, depth: int) -> dict[str, Option]:
-    """The members of a JSON answer that say how it went, or else one that an error would lack."""
-    if not isinstance(answer, dict):
-        return {}
-    members = {key: value for key, value in answer.items() if key.isidentifier() and value not in (None, "")}
-    verdict: dict[str, Option] = {}
-    for key, value in members.items():
-        if _VERDICT.fullmatch(key) and (
-            value is True or (key in ("code", "status") and value in (0, 200, 201))
-        ):
-            verdict[key] = value
-        elif _VERDICT.fullmatch(key) and str(value).lower() in ("ok", "success", "created", "saved", "done"):
-            verdict[key] = Text(value)
-    others = [key for key in members if key not in ("message", "error", "errors", "__typename")]
-    # GraphQL and its like wrap the result, and send the wrapping with a refusal too.
-    wrapped = [key for key in others if key != "extensions"]
-    if not verdict and len(wrapped) == 1 and depth:
-        if members[key := wrapped[0]] is True:
-            return {key: True}
-        if (key == "data" or depth < _WRAPPINGS) and (inner := _verdict(members[key], depth - 1)):
-            return {f"{key}.{name}": value for name, value in inner.items()}
-    return verdict or dict.fromkeys([key for key in others if key == "id"] or others[:1])

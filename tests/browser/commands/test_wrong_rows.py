@@ -5,7 +5,7 @@ import json
 import pytest
 
 from skillcell.errors import Reason
-from skillcell_server.authoring.telling_writes import answer_verdict
+from skillcell_server.authoring.answer_checks import answer_verdict
 from tests.support.site import Response, redirect
 
 pytestmark = pytest.mark.slow

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 from skillcell_server.browser.commands.call import ActionCall
 from skillcell_server.browser.engine.page_scripts import ask
+from skillcell_server.browser.outcomes.choices import CHECKED, UNCHECKED, Choice
 from skillcell_server.browser.page.failures import failed
 from skillcell_server.browser.page.read_back import read_back
 from skillcell_server.browser.page.target import SelectOption, Target
 
 _MAX_DESCRIBED = 5
+_LONGEST_OPTION = 2000
 
 
 async def choose(call: ActionCall, target: Target) -> None:
@@ -27,10 +29,30 @@ async def require_chosen(call: ActionCall, selector: str, target: Target) -> Non
             )
 
 
+async def _note_choice(call: ActionCall, target: Target, words: Sequence[str]) -> None:
+    """Before the action, which may take the control off the page."""
+    control, redact = await ask(target.element, "choiceControl"), call.redactor.text
+    options = [(one.value, one.label) for one in target.options] or [(control["value"], control["label"])]
+    call.notes.choice = Choice(
+        kind=control["kind"],
+        selector=redact(call.args["SELECTOR"]),
+        words=[redact(word) for word in words],
+        name=redact(control["name"]),
+        hint=redact(f"{control['id']} {control['label']}"),
+        options=[[redact(text)[:_LONGEST_OPTION] for text in option] for option in options],
+        page=redact(target.frame.url.partition("?")[0]),
+    )
+
+
 async def select(call: ActionCall) -> str:
     selector, every = call.args["SELECTOR"], "--all" in call.args
     values = call.args.all("VALUE") if every else [call.args["VALUE"]]
-    target = await call.actor.on_element(selector, lambda one: choose(call, one), values=values, all=every)
+
+    async def act(target: Target) -> None:
+        await _note_choice(call, target, values)
+        await choose(call, target)
+
+    target = await call.actor.on_element(selector, act, values=values, all=every)
     await require_chosen(call, selector, target)
     reply = "Selected " + ", ".join(f'"{value}"' for value in values) + f" in {selector}"
     if not target.rivals:
@@ -57,9 +79,10 @@ async def uncheck(call: ActionCall) -> str:
 
 
 async def _set_checked(call: ActionCall, checked: bool) -> str:
-    selector, state = call.args["SELECTOR"], "checked" if checked else "unchecked"
+    selector, state = call.args["SELECTOR"], CHECKED if checked else UNCHECKED
 
     async def act(target: Target) -> None:
+        await _note_choice(call, target, [state])
         if target.point:
             await ask(target.element, "watchCheckbox")
             await target.element.click(position=target.point, timeout=call.actor.timeout_ms)

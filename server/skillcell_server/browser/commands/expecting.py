@@ -15,14 +15,17 @@ from skillcell.skills.writes import WriteRule, parse_rule
 from skillcell_server.browser.commands.call import Call, as_json
 from skillcell_server.browser.commands.data_failures import data_failure, missing_record
 from skillcell_server.browser.commands.http_call import HttpCall
+from skillcell_server.browser.commands.step_outcomes import current_news
 from skillcell_server.browser.engine.page_scripts import ask
 from skillcell_server.browser.network.journal import JournalEntry
+from skillcell_server.browser.outcomes.answers import answer_difference
+from skillcell_server.browser.outcomes.choices import carries, latest, sent_values
+from skillcell_server.browser.outcomes.news import NEW, NO_ALERT, NOTHING_NEW, PageNews, lacking, unexpected
 from skillcell_server.browser.outcomes.page_patterns import match_page
 from skillcell_server.browser.outcomes.page_view import NOTHING_FOUND, PageView, view_of
 from skillcell_server.browser.outcomes.seen_writes import (
     SeenWrite,
     json_or_none,
-    member,
     reports_failure,
     seen_write,
 )
@@ -86,12 +89,16 @@ async def expect_page(call: Call) -> str:
     action, pattern, problem, view = call.state.action, call.args["PATTERN"], "the page did not answer", None
     if "/" not in pattern:
         raise call.args.misuse("a pattern is a path, such as /orders/*")
+    says, news, said = call.args.get("--says") or "", PageNews(), list[str]()
     async for _ in _for_up_to(call, _PAGE_SECONDS):
         if (view := await _view(call) or view) is None or view.loading:
             continue
-        if not (problem := await _page_problem(call, view)):
+        if _is_about_news(says):
+            news = await current_news(call.state, call.tab, view, action.before, action.began)
+            said = [*(news.alerts or news.messages)] or said  # A message may fade.
+        if not (problem := await _page_problem(call, view, news)):
             return as_json(match_page(pattern, view.url))
-        if _wrong_status(call, view.status) or _complaints(call, view):
+        if _wrong_status(call, view.status) or _complaints(call, view) or unexpected(news, says):
             break
     view = view or PageView()
     signing_in = "--signed-in" in call.args
@@ -101,7 +108,7 @@ async def expect_page(call: Call) -> str:
     raise _unexpected(
         call,
         problem,
-        view.summary(action.before),
+        " | ".join(_complaints(call, view) or said) or view.summary(action.before),
         at_sign_in=signing_in and bool(view.passwords or view.offers_sign_in),
     )
 
@@ -117,7 +124,11 @@ def _no_digits(text: str) -> str:
     return re.sub(r"\d+", "", text)
 
 
-async def _page_problem(call: Call, view: PageView) -> str:
+def _is_about_news(says: str) -> bool:
+    return says.startswith(NEW) or says in (NOTHING_NEW, NO_ALERT)
+
+
+async def _page_problem(call: Call, view: PageView, news: PageNews) -> str:
     args, action, where = call.args, call.state.action, shown_url(view.url)
     pattern = args["PATTERN"]
     if _wrong_status(call, view.status):
@@ -137,7 +148,12 @@ async def _page_problem(call: Call, view: PageView) -> str:
         return f"the page does not show {selector}"
     if (selector := args.get("--gone")) and await is_shown(call, selector):
         return f"the page still shows {selector}"
-    if (words := args.get("--says")) and not view.says(words, action.typed):
+    words = args.get("--says") or ""
+    if unexpected(news, words):
+        return "the page shows a message that a success does not"
+    if words.startswith(NEW) and (wording := lacking(news, view, action.before, words, action.entered)):
+        return f'the page has no new line like "{wording}"'
+    if words and not (_is_about_news(words) or view.says(words, action.typed)):
         return f'the page does not say "{words}"'
     return ""
 
@@ -157,12 +173,11 @@ async def expect_write(call: Call) -> str:
     call.state.action.claimed.add(entry.number)
     name, answer = f"{entry.method} {entry.shown_url}", await _answer(call, entry)
     if problem := _answer_problem(call, entry, answer):
-        is_json = answer and not isinstance(answer, bytes)
-        said = json.dumps(answer, ensure_ascii=False) if is_json else await _what_the_page_says(call)
+        said = _quoted_answer(answer) or await _what_the_page_says(call)
         at_sign_in = "--sign-in" in call.args and 0 < (entry.status or 0) < 500
         raise _unexpected(call, f"{name} {problem}", said, at_sign_in=at_sign_in)
-    if lacking := _lacking(call, seen):
-        raise _unexpected(call, f"{name} was sent without {lacking}", "")
+    if left_out := _lacking(call, seen):
+        raise _unexpected(call, f"{name} was sent without {left_out}", "")
     if entry.command != "fetch":
         await call.state.waiter.settle()  # The page has yet to draw the answer.
     return f"{name} was answered {entry.status}"
@@ -195,8 +210,14 @@ async def _sent(call: Call, rule: WriteRule) -> tuple[JournalEntry, SeenWrite]:
 
 
 def _lacking(call: Call, seen: SeenWrite) -> str:
+    action = call.state.action
+    choices, sent = latest(action.choices), sent_values(seen) if action.choices else {}
     for name, equals, text in (field.partition("=") for field in call.args.all("--field")):
-        if equals and not seen.holds(text, name):
+        is_typed = text in action.typed and not any(one.is_named(name) for one in choices)
+        if (carried := carries(sent, name, text, choices) if equals and not is_typed else None) is not None:
+            if not carried:
+                return f"what was chosen for its field {name}"
+        elif equals and not seen.holds(text, name):
             return f"the text that was typed for its field {name}"
         if not equals and not any(one.name == name and one.value for one in seen.write.fields):
             return f"a value in its field {name}"
@@ -216,14 +237,13 @@ def _answer_problem(call: Call, entry: JournalEntry, answer: object) -> str:
         return f"led to {shown_url(redirect) if redirect else 'no other page'}, not to {pattern}"
     if reports_failure(answer) and "--any-answer" not in call.args:
         return "was turned down"
-    # The browser drops an answer when its page goes, and then the next page tells.
-    for name, equals, value in (
-        one.partition("=") for one in call.args.all("--answer") if answer is not None
-    ):
-        given = member(answer, name)
-        if json.dumps(given, ensure_ascii=False) != value if equals else given is None:
-            return f"was answered without {name}{equals}{value}"
-    return ""
+    if not (expected := call.args.all("--answer")):
+        return ""
+    if answer is None:
+        call.warn(f"The answer to {entry.method} {entry.shown_url} could not be read, so it was not checked")
+        return ""
+    difference = answer_difference(answer, expected, call.state.action.entered)
+    return difference and f"was answered {difference}"
 
 
 async def _answer(call: Call, entry: JournalEntry) -> object:
@@ -244,13 +264,19 @@ async def _answer(call: Call, entry: JournalEntry) -> object:
                 is_it = request.url == entry.write.url and request.method not in ("GET", "OPTIONS")
                 if is_it and (request.post_data_buffer in (None, entry.write.data) or not entry.write.data):
                     response = await request.response()
-                    return _parsed(call.state.redactor.data(await response.body() if response else b""))
+                    return _parsed(call.state.redactor.data(await response.body())) if response else None
     return None
+
+
+def _quoted_answer(answer: object) -> str:
+    if isinstance(answer, bytes):
+        return "" if b"<" in answer else answer[:400].decode(errors="replace")
+    return "" if answer is None else json.dumps(answer, ensure_ascii=False)
 
 
 def _parsed(body: bytes) -> object:
     document = json_or_none(body)
-    return (body or None) if document is None else document
+    return body if document is None else document
 
 
 async def _what_the_page_says(call: Call) -> str:
@@ -298,8 +324,8 @@ async def expect_rows(call: Call) -> str:
     if state.stale_because:
         raise _unexpected(call, f"the rows of {where} may be the earlier ones: {state.stale_because}", said)
     empty = [name for name in items[0] if all(item[name] in (None, "", []) for item in items)]
-    if lacking := [name for name in args.all("--field") if name in empty or name not in items[0]]:
-        raise _unexpected(call, f"no row of {where} has a {lacking[0]}", said)
+    if absent := [name for name in args.all("--field") if name in empty or name not in items[0]]:
+        raise _unexpected(call, f"no row of {where} has a {absent[0]}", said)
     if len(items) == 1 and view.lacks_record(items[0].values()):
         raise _unexpected(call, f"{where} is an error page", said)
     if len(items) == 1 and empty and (problem := missing_record(call, call.tab.frame)):

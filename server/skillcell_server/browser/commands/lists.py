@@ -83,7 +83,10 @@ async def extract(call: Call, perform: Perform) -> str:
     call.state.deadline.restart()
     first = await reader.settled(lambda listing: listing.rows, call.state.options.element_seconds)
     # A plain run does not pay for this wait.
-    late = LateRows(reader, wanted=call.state.action.is_checked or bool(call.state.options.on_step))
+    action, exploring = call.state.action, bool(call.state.options.on_step)
+    late = LateRows(
+        reader, call.state.deadline, wanted=action.is_checked, exploring=exploring, timer_ms=action.timer_ms
+    )
     first = await late.added_to(first)
     call.state.deadline.restart()
     call.state.stale_because = await stale_rows(call, call.tab.frame) if first.rows else ""
@@ -94,12 +97,14 @@ async def extract(call: Call, perform: Perform) -> str:
         whole = await (
             follow_pages(call, perform, reader, late, first, limit)
             if "--next" in args
-            else scroll_through(call, reader, first, limit)
+            else scroll_through(call, reader, late, first, limit)
         )
         rows, paging = whole.rows, {"pages": whole.pages, "complete": whole.complete}
         if not whole.complete:
             call.warn(f"The list goes on: `extract` stopped at the limit of {limit} pages (--max-pages)")
     items = [_item(fields, row.values) for row in rows]
+    late.warn_of_sockets(has_rows=bool(items))
+    call.notes.timer_ms, call.notes.by_socket = late.timer_ms, late.by_socket
     if not items:
         await _explain_no_rows(call, reader, first)
     elif first.hidden and len(first.rows) > first.hidden and not reader.visible_only:

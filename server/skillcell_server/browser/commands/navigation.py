@@ -26,6 +26,7 @@ from skillcell_server.browser.page.failures import (
     wanted_service_worker,
 )
 from skillcell_server.browser.page.frames import require_own
+from skillcell_server.browser.page.late_rows import LONGEST_TIMER_MS, timers_fired
 from skillcell_server.browser.page.patience import has_come
 from skillcell_server.browser.page.tabs import Tab
 from skillcell_server.browser.page.target import frame_inside
@@ -155,6 +156,11 @@ async def wait(call: Call) -> str:
             return reply
     if selector is None or selector.isdigit():
         raise call.args.misuse("name an element or a load state to wait for; a script sleeps by itself")
+    if selector == "timers":
+        longest = call.state.action.timer_ms = call.args.number("MS", _NAVIGATION_MS, 1, LONGEST_TIMER_MS)
+        call.state.deadline.restart(longest / 1000)
+        await timers_fired(call.tab.frame, longest, intervals=True)
+        return f"The page's timers of up to {longest} ms have fired"
     milliseconds = call.args.number("MS", _NAVIGATION_MS, 1, _MAX_WAIT_MS)
     call.state.deadline.restart(milliseconds / 1000)
     shown = (await call.tab.locate(selector)).filter(visible=True).first

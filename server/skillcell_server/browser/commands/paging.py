@@ -207,12 +207,14 @@ async def _require_end(
     )
 
 
-async def scroll_through(call: Call, reader: RowReader, first: ListView, limit: int) -> WholeList:
+async def scroll_through(
+    call: Call, reader: RowReader, late: LateRows, first: ListView, limit: int
+) -> WholeList:
     if first.rows and await ask(call.tab.frame, "scrollRowsToStart"):
         first = await reader.settled(partial(_differs, first), _MORE_ROWS_SECONDS)
     collected, pages = ScrolledRows(first.rows), 1
     if first.rows:
-        async for view in _views(call, reader, first):
+        async for view in _views(call, reader, late, first):
             known = list(collected.rows)
             collected.add(view.rows)
             if len(collected.rows) > len(known):
@@ -232,7 +234,7 @@ def _differs(before: ListView, after: ListView) -> bool:
     return bool(after.rows) and extent(before) != extent(after)
 
 
-async def _views(call: Call, reader: RowReader, listing: ListView) -> AsyncIterator[ListView]:
+async def _views(call: Call, reader: RowReader, late: LateRows, listing: ListView) -> AsyncIterator[ListView]:
     """Scrolls until the pane is at its end and no more rows come."""
     progressed, last_progress = True, time.monotonic()
     while True:
@@ -241,6 +243,8 @@ async def _views(call: Call, reader: RowReader, listing: ListView) -> AsyncItera
         # What follows the list, such as a long footer, is passed quickly.
         seconds = _MORE_ROWS_SECONDS if progressed or not moved else _PASSING_SECONDS
         listing = await reader.settled(partial(_differs, before), seconds, quiet=0.04)
+        if not (moved or _differs(before, listing)):
+            listing = await late.added_to(listing)
         yield listing
         if progressed := _differs(before, listing):
             last_progress = asked

@@ -10,6 +10,7 @@ from skillcell.errors import SkillcellError
 from skillcell_server.browser.commands.call import Call, PageState
 from skillcell_server.browser.commands.options import Step
 from skillcell_server.browser.engine.page_scripts import ask
+from skillcell_server.browser.outcomes.news import PageNews, named_before, news_of
 from skillcell_server.browser.outcomes.outcome import Outcome
 from skillcell_server.browser.outcomes.page_view import PageView, view_of
 from skillcell_server.browser.outcomes.seen_writes import seen_write
@@ -21,6 +22,13 @@ _MOST_WRITES = 50
 _MOST_KEPT_CHARACTERS = 16 * 2**20
 
 
+async def current_news(
+    state: PageState, tab: Tab, view: PageView, before: PageView, since: float
+) -> PageNews:
+    dialogs = [state.redactor.text(text)[:300] for text in state.dialogs.log.alerts_since(since)]
+    return await news_of(tab.frame, view, before, state.action.entered, dialogs)
+
+
 class StepOutcomes:
     def __init__(self, state: PageState) -> None:
         self._state = state
@@ -30,6 +38,8 @@ class StepOutcomes:
         self._mark = 0
         self._filled = ""
         self._kept = 0
+        self._began = 0.0
+        self._has_news = False
 
     async def before(self, call: Call, *, by_ref: bool) -> Outcome:
         """What can only be learned on the page that the step starts from."""
@@ -54,6 +64,7 @@ class StepOutcomes:
         self.note_writes(until=action.mark)
         self._kept += sum(len(write.body) for write in self._open.writes)
         self._open, self._tab, self._before, self._mark = outcome, tab, action.before, action.mark
+        self._began, self._has_news = action.began, False
         outcome.url, outcome.passwords_before = step.url, action.before.passwords
         self._filled = step.args[0] if step.command == "fill" else self._filled
         await self.look()
@@ -95,6 +106,7 @@ class StepOutcomes:
         outcome, before, typed = self._open, self._before, self._state.action.typed
         if view.url != outcome.url:
             outcome.notice = outcome.confirmation = ""
+            self._has_news = False
         outcome.url, outcome.status, outcome.passwords = view.url, view.status, view.passwords
         outcome.offers_sign_in = view.offers_sign_in
         outcome.complaints = view.complaints(before, typed)
@@ -106,6 +118,12 @@ class StepOutcomes:
             outcome.notice = found[0].selector
         if not praise:
             outcome.confirmation = outcome.confirmation or view.confirmation(before, typed)
+        # The first news after the answer stand, since a page goes on changing while an agent thinks.
+        if outcome.writes and not (view.loading or self._has_news):
+            outcome.news = await current_news(self._state, tab, view, before, self._began)
+            outcome.named_before = named_before(outcome.news, before)
+            is_answered = all(one.status is not None for one in outcome.writes if one.went)
+            self._has_news = is_answered and bool(outcome.news.alerts or outcome.news.messages)
         if outcome.writes and self._filled:
             is_shown = await (await tab.locate(self._filled)).filter(visible=True).count()
             outcome.gone = "" if is_shown else self._filled

@@ -20,6 +20,7 @@ from skillcell_server.browser.page.elements import REF
 from skillcell_server.browser.page.frames import foreign_url, lineage
 from skillcell_server.browser.page.stable_locators import stable_selector
 from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.recording.durable_bodies import keep_answers
 from skillcell_server.policy.scopes import Scope
 from skillcell_server.policy.url_credentials import hide_password
 from skillcell_server.secrets.secret import MENTION
@@ -86,9 +87,13 @@ class Steps:
     async def report(self, step: Step | None, call: Call, reply: Reply) -> None:
         if call.name == "fetch":
             self._state.action.reply = reply.text
+        if call.notes.choice:
+            self._state.action.choices.append(call.notes.choice)
         if not (step and step.outcome and self._on_step):
             return
         redact, outcome = self._state.redactor.text, step.outcome
+        outcome.choice = call.notes.choice
+        outcome.timer_ms, outcome.by_socket = call.notes.timer_ms, call.notes.by_socket
         if call.notes.password_field is not None:
             step = replace(step, args=(*step.args[: step.typed[0]], ""), typed=step.typed[:1])
         before = self._cookies
@@ -131,6 +136,13 @@ class Steps:
         action.before = (await view_of(frame, redact) if worth_a_look else None) or PageView(
             redact(frame.url)
         )
+        if (
+            action.is_checked
+            and row.scope is Scope.WRITE
+            and self._state.guarded.network.rules.guard.declared
+        ):
+            # A page may move on as soon as its write is answered, whatever the answer says.
+            await keep_answers(call.tab.page, call.tab.devtools)
         action.line = audit_line(Command(row.name, tuple(call.args.given)))
         action.mark, action.claimed, action.reply = self._state.journal.count, set(), ""
         if row.name != "extract":  # Its first rows come from the action before it.

@@ -55,6 +55,18 @@ function watch(field, alone) {
     watched.push({ field, before: contentOf(field), nearBefore: textNear(field) });
 }
 questions.watchField = (field, alone) => watch(field, alone);
+questions.choiceControl = (element) => {
+  const control = element instanceof HTMLSelectElement ? element : checkboxFor(element);
+  const isRadio = matches(control, "input[type=radio i], [role$=radio i]");
+  const label = labelsOf(control)[0]?.textContent ?? attribute(control, "aria-label") ?? control.textContent;
+  return {
+    kind: control instanceof HTMLSelectElement ? "select" : isRadio ? "radio" : "checkbox",
+    name: (attribute(control, "name") ?? "").slice(0, 300),
+    id: (attribute(control, "id") ?? "").slice(0, 100),
+    label: squeeze(label).slice(0, 100),
+    value: attribute(control, "value") ?? attribute(control, "data-value") ?? "on",
+  };
+};
 questions.watchCheckbox = (element) => watch(checkboxFor(element), true);
 
 const takesPlainText = (field) =>

@@ -14,6 +14,10 @@ const MAY_BE_NOTICE = ["error", "invalid", "danger", "fail", "success", "alert",
   .flatMap((word) => [`[class*=${word} i]`, `[id*=${word} i]`])
   .concat("[role=alert]", "[role=status]", "[aria-invalid=true]", "[class*=message i] > li")
   .join();
+const ALERT = ["alert", "flash", "toast", "snackbar", "notice", "messagelist"]
+  .map((word) => `[class*=${word} i]:not(html, body, main), #${word}`)
+  .concat("[role=alert]", "[role=alertdialog]", ".notification", "ul.messages")
+  .join();
 const NOTICE_BOX = /\b(alert|flash|messages?|messagelist|toast|toastify|notice|notification|snackbar|callout|banner|status|text|help)\b/;
 
 function noticeKind(element) {
@@ -45,8 +49,28 @@ function pageNotices() {
   }
   const holdsAnother = (outer) =>
     found.some((one) => one !== outer && outer.element.contains(one.element) && (one.kind === outer.kind || outer.kind === "notice"));
-  return found.filter((one) => !holdsAnother(one)).slice(0, 30).map(({ kind, text, selector }) => ({ kind, text, selector }));
+  const described = ({ element, kind, text, selector }) => ({ kind, text, selector, isAlert: !!insideOf(element, ALERT) });
+  return found.filter((one) => !holdsAnother(one)).slice(0, 30).map(described);
 }
+
+// For each line: null unless it stands in an item of a list, and otherwise the lines of that item's neighbours
+// and its own other lines. A table's row is always data, and gives none.
+questions.rowNeighbours = (_, lines) =>
+  lines.map((line) => {
+    const holds = (one) => squeeze(one.textContent).includes(squeeze(line)) && isVisible(one);
+    let element = document.body;
+    for (let inner; (inner = [...childNodesOf(element)].find((one) => one instanceof Element && holds(one))); ) element = inner;
+    for (const item of pathOf(element).slice(0, 6)) {
+      if (matches(item, "body, form, :has(textarea, select, input:not([type=checkbox i], [type=hidden i], [type=submit i]))")) break;
+      if (matches(item, "tr, [role=row]") && item.children.length > 1) return [];
+      const isAlike = (one) => one && tagOf(one) === tagOf(item) && attribute(one, "class") === attribute(item, "class");
+      const alike = [item.previousElementSibling, item.nextElementSibling].filter(isAlike);
+      if (!matches(item, "li, article, [role=listitem]") && !(alike.length && attribute(item, "class"))) continue;
+      const near = [item, ...alike].flatMap((one) => visibleLines(one).split("\n", 20)).filter((one) => one !== line);
+      if (near.length) return near;
+    }
+    return null;
+  });
 
 const mainHeading = () => shownMatches("h1").map(wordsShown).findLast(Boolean) ?? "";
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from skillcell_server.browser.outcomes.choices import Choice
+from skillcell_server.browser.outcomes.news import PageNews
 from skillcell_server.browser.outcomes.seen_writes import SeenWrite
 
 
@@ -23,6 +25,11 @@ class Outcome:
     passwords: int = 0
     """How many password fields the page shows."""
     offers_sign_in: bool = False
+    news: PageNews | None = None
+    """What the page came to show after a write."""
+    named_before: list[str] = field(default_factory=list)
+    """The texts of the page before the write that its messages repeat, such as a record's name."""
+    choice: Choice | None = None
 
     # For a step that followed a link of the page before it.
     link_text: str = ""
@@ -38,10 +45,18 @@ class Outcome:
     search_field: str = ""
     list_holder: str = ""
     heading: str = ""
+    timer_ms: int = 0
+    """The delay of a long timer that brought rows."""
+    by_socket: bool = False
 
 
 def read_outcome(stored: dict[str, Any] | None) -> Outcome | None:
     """None for a step that an earlier release stored."""
-    return (
-        replace(Outcome(**stored), writes=[SeenWrite(**one) for one in stored["writes"]]) if stored else None
+    if not stored:
+        return None
+    return replace(
+        Outcome(**stored),
+        writes=[SeenWrite(**one) for one in stored["writes"]],
+        news=PageNews(**stored["news"]) if stored.get("news") else None,
+        choice=Choice(**stored["choice"]) if stored.get("choice") else None,
     )

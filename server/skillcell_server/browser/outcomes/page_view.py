@@ -31,7 +31,8 @@ async def view_of(frame: Frame, redact: Callable[[str], str]) -> PageView | None
         passwords=seen["passwords"],
         offers_sign_in=seen["offersSignIn"],
         notices=tuple(
-            Notice(n["kind"], redact(n["text"])[:300], redact(n["selector"])) for n in seen["notices"]
+            Notice(n["kind"], redact(n["text"])[:300], redact(n["selector"]), n["isAlert"])
+            for n in seen["notices"]
         ),
         lines=tuple(line[:300] for line in redact("\n".join(seen["lines"])).split("\n")),
     )

@@ -19,8 +19,15 @@ class DialogLog(deque[str]):
     def __init__(self) -> None:
         super().__init__(maxlen=_LOG_LENGTH)
         self._background = Background()
+        self._alerts: deque[tuple[float, str]] = deque(maxlen=10)
+
+    def alerts_since(self, moment: float) -> list[str]:
+        """By the monotonic clock."""
+        return [message for shown, message in self._alerts if shown >= moment]
 
     def reply(self, dialog: Dialog, accept: bool, prompt_text: str | None) -> None:
+        if dialog.type == "alert":
+            self._alerts.append((time.monotonic(), dialog.message))
         text = prompt_text if accept and dialog.type == "prompt" else None
         outcome = ("accepted" if accept else "dismissed") + (f' "{text}"' if text else "")
         self.append(f'[{timestamp(time.time())}] [{dialog.type}] "{dialog.message}" → {outcome}')

@@ -1,8 +1,11 @@
-"""Has the browser keep a recorded page's answers, which are otherwise lost when the page moves on."""
+"""Has the browser keep a page's answers, which are otherwise lost when the page moves on."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from playwright.async_api import CDPSession, Error, Page
+
+_ANSWER_BYTES = 2**20
 
 _keeping: dict[Page, tuple[CDPSession, dict[str, int]]] = {}
 
@@ -14,6 +17,13 @@ async def keep_bodies(page: Page, session: CDPSession, total_bytes: int, body_by
         _keeping[page] = (session, sizes)
         page.once("close", _forget)
         await keep_bodies_again(page)
+
+
+async def keep_answers(page: Page, devtools: Callable[[], Awaitable[CDPSession]]) -> None:
+    """The latest few, for a page that is not being recorded."""
+    if page not in _keeping:
+        with suppress(Error):
+            await keep_bodies(page, await devtools(), 16 * _ANSWER_BYTES, _ANSWER_BYTES)
 
 
 async def keep_bodies_again(page: Page) -> None:
