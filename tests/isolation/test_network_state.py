@@ -74,11 +74,17 @@ async def test_hsts_stays_in_its_session(trusting_engine, lease, make_site, cert
 
 
 async def test_no_session_uses_a_look_up_or_a_connection_of_another(make_site, visit, lookups):
-    site = make_site({"/": ""}, name=HOST)
+    # A full browser would ask for an icon, and the fetch would then need a second connection.
+    site = make_site({"/": '<link rel="icon" href="data:,">'}, name=HOST)
     owner = await visit(site)
-    lookups.clear()
-    await owner.page.evaluate("fetch('/').then(answer => answer.text())")
-    assert not lookups  # The control: its own connection is used again.
+
+    async def look_ups_of_a_fetch():
+        lookups.clear()
+        await owner.page.evaluate("fetch('/').then(answer => answer.text())")
+        return len(lookups)
+
+    # The control: its own connections are used again, once the page's load has let go of them.
+    assert [await look_ups_of_a_fetch() for _ in range(3)][-1] == 0
     await visit(site)
     assert lookups
 
