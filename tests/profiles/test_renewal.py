@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from skillcell.client import Client
 from skillcell.errors import SkillcellError
 from skillcell.v1 import profile_pb2, token_pb2, token_pb2_grpc
 from skillcell.v1.approval_pb2 import AnswerApprovalRequest
@@ -110,6 +111,15 @@ def test_a_run_that_ends_in_mid_refresh_keeps_the_new_token(app, service):
         end(ran)
         eventually(is_free)
     assert app.is_signed_in()
+
+
+@pytest.mark.slow
+def test_a_batchs_input_that_ends_in_mid_refresh_keeps_the_new_token_for_the_next(app, service):
+    service.trust(ref := skill(f"do('goto', '{app.site.url()}'); print(1)", host=app.site.host))
+    with Client.from_environment(service.environ) as client:
+        results = client.run_each(ref, [{}] * 3, same_session=True, profile=True, slot=app.slot)
+        assert [result.json() for result in results] == [1] * 3
+    assert app.token == "t3" and app.is_signed_in()
 
 
 @pytest.mark.slow

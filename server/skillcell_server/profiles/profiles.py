@@ -75,6 +75,10 @@ class ProfileUse:
             self._finishing = True
             await despite_cancelling(self._finish())
 
+    async def wait_for_renewals(self) -> None:
+        if self._requests:
+            await self._requests.wait_for_answers()
+
     async def _before_script(self, guarded: GuardedContext) -> None:
         context = guarded.context
         self._after_script = AfterScript(context, await capture(context, self._state, may_close_tabs=False))

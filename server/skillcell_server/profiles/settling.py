@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Awaitable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -35,21 +35,35 @@ class OpenRequests:
 
     async def settle(self) -> None:
         """Let the pages send nothing more, and wait for the answers to what they have sent."""
-        pages = self._context.pages
-        frames = [frame for page in pages for frame in page.frames if frame.url]
-        await _side_by_side(map(self._keep_back, frames))
-        # A page reports a request once the script that made it has ended, and so before it answers us.
-        workers = [worker for page in pages for worker in page.workers]
+        await _side_by_side(map(self._keep_back, self._frames()))
+        await self._hear_of_all()
+        await self._wait_until(self._quiet_at)
+        self._network.is_stopped = True  # For a tab or a frame that has opened meanwhile.
+
+    async def wait_for_answers(self) -> None:
+        """To what has been sent so far. The pages go on, and may be left afterwards."""
+        await self._hear_of_all()
+        sent = list(self._due)
+        await self._wait_until(lambda: max((self._due.get(request, 0) for request in sent), default=0))
+        await asyncio.sleep(self._last_answer + _STORING_SECONDS - time.monotonic())
+
+    def _frames(self) -> list[Frame]:
+        return [frame for page in self._context.pages for frame in page.frames if frame.url]
+
+    async def _hear_of_all(self) -> None:
+        """A page reports a request once the script that made it has ended, and so before it answers us."""
+        workers = [worker for page in self._context.pages for worker in page.workers]
         await _side_by_side(
-            [*(each.evaluate("0") for each in frames), *(each.evaluate("0") for each in workers)]
+            [*(each.evaluate("0") for each in self._frames()), *(each.evaluate("0") for each in workers)]
         )
+
+    async def _wait_until(self, moment: Callable[[], float]) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(_ANSWER_SECONDS):
-                while (left := self._quiet_at() - time.monotonic()) > 0:
+                while (left := moment() - time.monotonic()) > 0:
                     self._changed.clear()
                     with suppress(TimeoutError):
                         await asyncio.wait_for(self._changed.wait(), left)
-        self._network.is_stopped = True  # For a tab or a frame that has opened meanwhile.
 
     async def _keep_back(self, frame: Frame) -> None:
         """Not by Playwright's `route`, which never reports a request that left while it was being set up."""

@@ -80,6 +80,6 @@ class BatchRun(Run):
     async def _leave_session(self) -> None:
         """After a timeout or a refusal, a command or a write may be left half done."""
         if self._session_is_sound and not self._ending:
-            self._lane.keep_session()
+            await self._lane.keep_session()
         else:
             await self._lane.close_session()

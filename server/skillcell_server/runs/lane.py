@@ -68,7 +68,7 @@ class Lane:
         self._owner = owner
         return session
 
-    def keep_session(self) -> None:
+    async def keep_session(self) -> None:
         """Until the next input nobody can be asked, so what its pages would need a yes for is refused."""
         assert self._owner
         self._owner.hand_over(
@@ -80,6 +80,7 @@ class Lane:
                 turned_down=self._spoil,
             )
         )
+        await self._owner.session.wait_for_renewals()
 
     async def close_session(self) -> None:
         owner, self._owner, cutoff = self._owner, None, self._cutoff

@@ -89,6 +89,11 @@ class Session(ABC, Generic[_State, _Call]):
         if wall:
             raise wall
 
+    async def wait_for_renewals(self) -> None:
+        """Leaving a page whose request is still out could drop the token that the site is replacing."""
+        if self._profile:
+            await self._profile.wait_for_renewals()
+
     async def recording(self) -> bytes:
         return await self.guarded.recording(self.redact)
 
