@@ -38,6 +38,7 @@ onkeyup = event => {
 _BEATING = """<p>beating<script>
 const beat = async () => {
   if (await (await fetch("/beat?who=WHO")).text() == "revoked") await fetch("/late?who=WHO");
+  document.querySelector("p").id = "answered";
 };
 setInterval(() => beat().catch(() => {}), 100);
 beat();

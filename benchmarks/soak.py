@@ -102,12 +102,14 @@ def _at_rest(server: Server, tally: Tally) -> dict[str, float]:
     }
 
 
-def _soak(server: Server, site: str, numbers: range, options: argparse.Namespace) -> list[str]:
+def _soak(
+    loop: asyncio.Runner, server: Server, site: str, numbers: range, options: argparse.Namespace
+) -> list[str]:
     """Prints what it saw, and returns the faults."""
     tally, began, warm_up = Tally(), time.monotonic(), min(_WARM_UP_RUNS, len(numbers) // 2)
-    asyncio.run(_load(server, site, numbers[:warm_up], 10**9, options, tally))
+    loop.run(_load(server, site, numbers[:warm_up], 10**9, options, tally))
     before, rest = _at_rest(server, tally), numbers[warm_up:]
-    asyncio.run(_load(server, site, rest, min(_KILL_EVERY, len(rest)), options, tally))
+    loop.run(_load(server, site, rest, min(_KILL_EVERY, len(rest)), options, tally))
     after = _at_rest(server, tally)
     browser, seconds = "a remote" if server.remote_browser else "a local", time.monotonic() - began
     print(f"{len(tally.endings)} runs on {server.sandbox} and {browser} browser in {seconds:.0f} s")
@@ -150,13 +152,13 @@ def main() -> int:
     options, faults, page_memory = _options(), [], f"{PAGE_MEMORY_MIB}MiB"
     settings = {"keep_runs": _KEPT_RUNS, "page_memory_bytes": page_memory}
     numbers = range(options.runs)
-    with running_site() as site:
+    with running_site() as site, asyncio.Runner() as loop:  # gRPC keeps calling the first loop that it met.
         if local := numbers[options.remote :]:
             with running_server(options.sandbox, **settings) as server:
-                faults += _soak(server, site, local, options)
+                faults += _soak(loop, server, site, local, options)
                 try:
                     if not options.no_burst:
-                        faults += asyncio.run(asyncio.wait_for(burst(server, site), _OUTCOME_SECONDS))
+                        faults += loop.run(asyncio.wait_for(burst(server, site), _OUTCOME_SECONDS))
                 except TimeoutError:
                     faults.append("the burst was not refused, or the other token was not served")
                 faults += server.unexpected_faults()
@@ -165,9 +167,13 @@ def main() -> int:
                 endpoint, process = stack.enter_context(running_remote_browser(page_memory))
                 server = stack.enter_context(running_server(options.sandbox, browser=endpoint, **settings))
                 server.remote_browser = process
-                faults += _soak(server, site, numbers[: options.remote], options) + server.unexpected_faults()
+                faults += (
+                    _soak(loop, server, site, numbers[: options.remote], options) + server.unexpected_faults()
+                )
         beats, late = map(int, ask(f"{site}/hits").split())
     print(f"requests from pages whose tokens were to be revoked: {beats} in all, {late} after the revoke")
+    if not beats and options.runs >= options.misbehave_every * len(MISBEHAVIOURS):
+        faults.append("no page was sending when its token was revoked")
     if late:
         faults.append(f"{late} requests were sent after a revoke had returned")
     for fault in faults:

@@ -37,6 +37,10 @@ seen = browse.text("p").strip()
 print(f"saw <{seen}>", file=sys.stderr, flush=True)
 """
 _WAIT = "print('waiting', file=sys.stderr, flush=True)\nsignal.pause()"
+_BEAT = """
+browse.goto(f"{url}/beating?who={who}")
+browse.wait("#answered")
+"""
 _LEAVE = f"""
 with open(os.environ["SKILLCELL_OUT"] + "/left", "wb") as file:
     file.write(who.rjust(16).encode() * {_RESULT_BYTES // 16})
@@ -68,7 +72,7 @@ class Kind:
 GOOD = Kind("good", "emit(who)")
 MISBEHAVIOURS = [
     Kind("deaf", "signal.signal(15, signal.SIG_IGN)\nsignal.pause()", "TIMED_OUT", timeout=5),
-    Kind("revoked", 'browse.goto(f"{url}/beating?who={who}")\n' + _WAIT, "BAD_TOKEN", "is revoked"),
+    Kind("revoked", _BEAT + _WAIT, "BAD_TOKEN", "is revoked"),
     Kind("unread", _LEAVE, caller="never reads"),
     Kind("hanging page", 'browse.goto(url + "/hang")', "TIMED_OUT", timeout=5),
     Kind("large diff", _DIFF),

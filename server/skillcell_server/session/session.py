@@ -239,6 +239,7 @@ class BrowserSession(Session[PageState, Call]):
                 with tab.in_frame_of(word for at, word in enumerate(args.given) if at not in typed):
                     yield Call(row.name, args, files, tab, state)
         except Exception as fault:
+            await self.guarded.notice_loss()
             error = redacted_error(row.name, fault, state)
             await self._after_failure(row, tab, error)
             raise error from None

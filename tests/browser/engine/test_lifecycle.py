@@ -14,7 +14,9 @@ from playwright.async_api import Error
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine import find_browser, launch
 from skillcell_server.browser.engine.launch import require_flags
+from tests.support.browser import Browser
 from tests.support.engine import engine_options, until
+from tests.support.remote import remote_engine
 
 SERVER = """
 import asyncio, pathlib, sys
@@ -93,6 +95,19 @@ async def test_a_dead_browser_fails_its_own_runs_and_is_relaunched(make_engine, 
     after = await lease(on=engine)
     assert (await after.page.goto(site.url())).ok
     assert not after.lost.is_set()
+
+
+@pytest.mark.slow
+async def test_a_command_that_a_remote_browsers_death_ends_names_that_death(lease, make_site, tmp_path):
+    site = make_site()
+    site.pages["/"] = site.hang
+    async with remote_engine(tmp_path) as engine:
+        guarded = await lease(on=engine)
+        process = await browser_process(guarded)
+        loading = asyncio.create_task(Browser(guarded).error("goto", site.url()))
+        await until(lambda: site.requests)
+        process.kill()
+        assert (await loading).reason is Reason.BROWSER_UNAVAILABLE
 
 
 async def test_losing_the_page_rule_cuts_the_network(make_engine, lease, make_site):

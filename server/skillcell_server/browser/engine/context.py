@@ -1,7 +1,8 @@
 """A browser context with its guards, as one run holds it."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from playwright.async_api import BrowserContext, Download, Frame, Page, Request
@@ -17,6 +18,7 @@ from skillcell_server.browser.network.proxy import Proxy
 from skillcell_server.policy.site_errors import outside_sites
 from skillcell_server.policy.sites import web_target
 
+_PROBE_SECONDS = 1
 _NO_WEBSOCKET = (
     "The page's WebSocket was blocked, since a script could send anything over it. "
     "If the page needs it, add `- WS` to `writes:` in SKILL.md"
@@ -49,6 +51,7 @@ class GuardedContext(WebContext):
         network: SessionNetwork,
         browser_headers: Mapping[str, str],
         lost: asyncio.Event,
+        probe: Callable[[], Awaitable[object]],
         on_release: Callable[[], None],
         work_dir: Path,
         memory: SessionMemory,
@@ -60,7 +63,7 @@ class GuardedContext(WebContext):
         # Given a download and the task that sees it to its end; true takes it over.
         self.claim_download: Callable[[Download, asyncio.Task[None]], bool] = lambda *_: False
         self._proxy = bare.proxy
-        self._on_release = on_release
+        self._probe, self._on_release = probe, on_release
         self._work_dir = work_dir
         self._watch(bare.page)
         bare.context.on("page", self._watch)
@@ -71,6 +74,11 @@ class GuardedContext(WebContext):
             await self._recorder.start(self.page)
         if (replay := self.network.rules.replay) and replay.span:
             await self.context.add_init_script(f"({script('replay_clock')})({replay.span[0] * 1000:.0f})")
+
+    async def notice_loss(self) -> None:
+        """Sets `lost` if the browser has died. A call that its death ends may fail before the news comes."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._probe(), _PROBE_SECONDS)
 
     def stop_sending(self) -> None:
         super().stop_sending()

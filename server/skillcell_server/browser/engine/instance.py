@@ -162,7 +162,9 @@ class Instance:
 
         network = SessionNetwork(rules, self._egress, warn, self._interception.is_connected)
         identity = {"user-agent": self._user_agent, "accept-language": self._options.locale}
-        guarded = GuardedContext(bare, network, identity, self.lost, release, self._options.work_dir, memory)
+        guarded = GuardedContext(
+            bare, network, identity, self.lost, self.answers, release, self._options.work_dir, memory
+        )
         if not self.lost.is_set():
             self._interception.watch(bare.context, bare.context_id, bare.tab_id, network)
             bare.proxy.open(network.tunnel)
