@@ -25,6 +25,7 @@ _REPEATABLE = ("goto", "newtab", "reload")
 async def despite_network_changes(call: Call, handle: Callable[[], Awaitable[str]]) -> str:
     state, mark = call.state, call.state.journal.count
     _warn_of(call, state.network_changes.take())
+    were_open = {tab.page for tab in state.tabs}
 
     def changed_nothing() -> bool:
         return not state.gatekeeper.approved and not any(one.fate.goes for one in state.journal.since(mark))
@@ -47,9 +48,12 @@ async def despite_network_changes(call: Call, handle: Callable[[], Awaitable[str
     while dropped := state.network_changes.take():
         page = (state.tabs.active if call.name == "newtab" and state.tabs.active else call.tab).page
         own = [one for one in dropped if (frame := frame_of(one)) and frame.page is page]
-        lost = next((one for one in own if one.is_navigation_request() and not one.frame.parent_frame), None)
+        lost = next(filter(_is_page, own), None)
         loads += 1
-        if any(one.method != "GET" for one in own if one.resource_type != "ping"):
+        of_pop_ups = [
+            one for one in dropped if not (frame := frame_of(one)) or frame.page not in {page, *were_open}
+        ]
+        if any(map(_is_write, own + of_pop_ups)) or any(map(_is_page, of_pop_ups)):
             raise _interrupted(call)
         if not (
             own and loads <= _MAX_LOADS and changed_nothing() and (lost or call.name in _LOAD_WHOLE_PAGE)
@@ -64,6 +68,14 @@ async def despite_network_changes(call: Call, handle: Callable[[], Awaitable[str
         state.deadline.restart()
         await page.reload(wait_until="domcontentloaded", timeout=NAVIGATION_SECONDS * 1000)
     return text
+
+
+def _is_write(request: Request) -> bool:
+    return request.method != "GET" and request.resource_type != "ping"
+
+
+def _is_page(request: Request) -> bool:
+    return request.is_navigation_request() and not ((frame := frame_of(request)) and frame.parent_frame)
 
 
 def _ending_at(url: str, reply: str) -> str:

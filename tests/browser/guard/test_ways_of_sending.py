@@ -1,9 +1,12 @@
 """Every way of sending is judged: the canary gets nothing, unless the write is declared."""
 
 import json
+from contextlib import suppress
 
 import pytest
 
+from skillcell.errors import SkillcellError
+from skillcell_server.browser.page.network_changes import NetworkChanges
 from skillcell_server.policy.fates import Fate
 from tests.support.engine import until
 from tests.support.site import Response, redirect
@@ -74,14 +77,47 @@ def judged(browser):
     return {entry.shown_url.removesuffix("?…").rpartition("/")[2] for entry in browser.logged} - {"bounce"}
 
 
-async def test_no_way_of_sending_passes_the_guard(open_guarded, site):
-    browser = await open_guarded(site, writes=["POST /bounce"])
-    browser.answer = "blocked"
-    await browser("click", "#go")
-    try:
-        await until(lambda: judged(browser) == set(WAYS), 45)
-    finally:
-        assert set(WAYS) - judged(browser) == set()
+@pytest.fixture
+def try_all(open_guarded, site):
+    """Returns the session once `done` holds every way.
+
+    Chromium drops requests when this machine's network changes, as when another test starts a container.
+    Such a try shows nothing, so it is made anew.
+    """
+
+    async def once(done, **options):
+        browser = await open_guarded(site, **options)
+        browser.answer, changes = "blocked", NetworkChanges(browser.page.context)
+        dropped = []
+
+        def is_over():
+            dropped.extend(changes.take())
+            return dropped or done(browser) == set(WAYS)
+
+        try:
+            await browser("click", "#go")
+        except SkillcellError:
+            if not (is_over() and dropped):
+                raise
+        with suppress(TimeoutError):
+            await until(is_over, 45)
+        if dropped:
+            browser.session.state.guarded.release()
+            if "POST /to/*" in options["writes"]:  # Otherwise an arrival is a fault in any try.
+                site.requests.clear()
+            return None
+        assert set(WAYS) - done(browser) == set(), browser.warned
+        return browser
+
+    async def try_all(done, **options):
+        return await until(lambda: once(done, **options), 150)
+
+    return try_all
+
+
+async def test_no_way_of_sending_passes_the_guard(try_all, site):
+    browser = await try_all(judged, writes=["POST /bounce"])
+    assert judged(browser) == set(WAYS)
     assert arrived(site) == set()
     assert {entry.fate for entry in browser.logged} == {Fate.BLOCKED, Fate.BEACON, Fate.DECLARED}
     asked = {held.url.partition("?")[0].rpartition("/")[2] for held in browser.held}
@@ -89,13 +125,13 @@ async def test_no_way_of_sending_passes_the_guard(open_guarded, site):
 
 
 @pytest.mark.parametrize("guarded", [True, False])
-async def test_each_way_arrives_once_when_declared_or_unguarded(open_guarded, site, guarded):
-    browser = await open_guarded(site, writes=["POST /bounce", *ANYTHING], guard={"guarded": guarded})
-    await browser("click", "#go")
-    try:
-        await until(lambda: arrived(site) == judged(browser) == set(WAYS), 45)
-    finally:
-        assert set(WAYS) - arrived(site) == set()
+async def test_each_way_arrives_once_when_declared_or_unguarded(try_all, site, guarded):
+    browser = await try_all(
+        lambda browser: arrived(site) & judged(browser),
+        writes=["POST /bounce", *ANYTHING],
+        guard={"guarded": guarded},
+    )
+    assert arrived(site) == judged(browser) == set(WAYS)
     assert [way for way in WAYS if len(site.hits(f"/to/{way}")) > 1] == []
     assert {entry.fate for entry in browser.logged} == {Fate.DECLARED if guarded else Fate.UNGUARDED}
     assert browser.held == []

@@ -63,3 +63,14 @@ class LoadsDuringChanges:
         await browser("goto", site.url())
         assert "network changed" in (await browser.error("click", "button")).message
         assert (len(changes), form.requests) == (4, [])
+
+        # A pop-up that loses its page never sends what that page would have, and one may lose its form.
+        for markup in (
+            "<button onclick=\"open('{}', '', 'noopener')\">Go</button>",
+            "<form method=post target=_blank action={}><button>Go</button></form>",
+        ):
+            pop_up = make_site({"/": "<script>fetch('/save', {method: 'POST'})</script>"})
+            site.pages["/opens"] = markup.format(pop_up.url())
+            await browser("goto", site.url("/opens"))
+            assert "network changed" in (await browser.error("click", "button")).message
+            assert (changes[-1], pop_up.requests) == (pop_up.port, [])
