@@ -221,3 +221,33 @@ def test_a_held_request_must_carry_the_recorded_buttons_value():
     expected = ExpectedWrites(recorded, b"", Sites.of(["a.test"]), (), replayed=True, same_arguments=True)
     assert expected.differences(sent("backup"), ()) == []
     assert expected.differences(sent("wipe"), ()) == ["its field job has another value"]
+
+
+@pytest.mark.parametrize(
+    ("action", "name", "is_same"),
+    [
+        ("/pages/2/delete", "Yes, remove it", True),
+        ("/pages/2/publish", "Yes, publish it", False),
+        ("/pages/2/delete", "No, keep it", False),
+        ("/pages/2/delete", "Export", False),
+    ],
+)
+def test_a_lone_button_is_known_by_where_its_form_goes_and_by_most_of_its_name(action, name, is_same):
+    form = '<h1>Sure?</h1><form action="{}"><input type="hidden" name="token"/><button>{}</button></form>'
+    found = stand_in(form.format("/pages/2/delete", "Yes, delete it"), form.format(action, name))
+    assert found == (name if is_same else None)
+
+
+@pytest.mark.parametrize("wrapper", ["<div>{}</div>", '<div class="new">{}</div>'])
+def test_a_field_is_found_in_every_row_though_one_has_a_further_wrapper(wrapper):
+    def rows(first, others, *titles):
+        cells = [(others if n else first).format(f'<a href="/{n}">{one}</a>') for n, one in enumerate(titles)]
+        body = "".join(f'<tr><td class="title">{cell}<button>More</button></td></tr>' for cell in cells)
+        page = outline(f"<table><tr><th>Title</th></tr>{body}</table>")
+        return [node for node in page if node.tag == "tr"][1:], [node for node in page if node.tag == "a"]
+
+    before, links = rows("{}", "{}", *["Kettle", "Teapot", "Whisk", "Ladle", "Sieve", "Grater"])
+    titles = ["Apron", "Mitten", "Skillet", "Funnel", "Peeler", "Tongs"]
+    after, _ = rows(wrapper.format("<div>{}</div>"), "<div>{}</div>", *titles)
+    search = ColumnSearch(column_of(before, links, None, is_list=False), after, is_list=False)
+    assert search.choose().winner.thing.values == titles

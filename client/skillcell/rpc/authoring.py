@@ -1,9 +1,9 @@
 """The authoring calls, and the part of each that falls to the caller."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from skillcell.client import Client
 from skillcell.config import load_settings, user_home
@@ -23,6 +23,8 @@ from skillcell.v1.authoring_pb2 import (
 from skillcell.v1.authoring_pb2_grpc import AuthoringServiceStub
 from skillcell.v1.library_pb2 import SkillSummary
 
+_T = TypeVar("_T")
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -39,12 +41,9 @@ def draft_skill(client: Client, request: DraftSkillRequest, limits: FolderLimits
 def check_skill(client: Client, run: RunCall, **flags: bool) -> tuple[dict[str, bytes], Check]:
     """The result, and after an update of the caller's own skill the files to write into it."""
     stub = client.stub(AuthoringServiceStub)
-    try:
-        return _gather(stub.CheckSkill(CheckSkillRequest(run=run.request, **flags)))
-    except SkillcellError as refusal:
-        if not run.add_environment(refusal):
-            raise
-    return _gather(stub.CheckSkill(CheckSkillRequest(run=run.request, **flags)))
+    return _with_environment(
+        run, lambda: _gather(stub.CheckSkill(CheckSkillRequest(run=run.request, **flags)))
+    )
 
 
 def own_folder(skill: str | Path, cwd: Path, environ: Mapping[str, str]) -> Path | None:
@@ -57,14 +56,17 @@ def own_folder(skill: str | Path, cwd: Path, environ: Mapping[str, str]) -> Path
 def repair_skill(client: Client, run: RunCall, folder: Path | None = None) -> RepairSkillResponse:
     """`folder` is where the skill is, if it travels with the call. A mended skill waits as a proposal."""
     stub, place = client.stub(AuthoringServiceStub), str(folder.absolute()) if folder else ""
-    while True:
-        try:
-            repair: RepairSkillResponse = stub.RepairSkill(RepairSkillRequest(run=run.request, folder=place))
-        except SkillcellError as refusal:
-            if not run.add_environment(refusal):  # True at most once.
-                raise
-        else:
-            return repair
+    return _with_environment(run, lambda: stub.RepairSkill(RepairSkillRequest(run=run.request, folder=place)))
+
+
+def _with_environment(run: RunCall, call: Callable[[], _T]) -> _T:
+    """Calls again if the server refuses for want of variables that the caller has."""
+    try:
+        return call()
+    except SkillcellError as refusal:
+        if not run.add_environment(refusal):
+            raise
+    return call()
 
 
 def last_checks(client: Client, skills: Iterable[SkillSummary], limits: FolderLimits) -> list[Check | None]:

@@ -3,6 +3,7 @@
 No action is carried out, so one page serves many steps.
 """
 
+import asyncio
 import json
 from collections import Counter
 from dataclasses import dataclass
@@ -19,6 +20,10 @@ from skillcell_server.browser.page.failures import element_missing
 from tests.support.browser import Browser
 
 PAGES_JS = (Path(__file__).parent / "pages.js").read_text()
+_CHANGES_SOON = """new Promise((tell) => {
+    const size = () => document.querySelectorAll("*").length, before = size();
+    setTimeout(() => tell(size() !== before), 500);
+})"""
 _MARK = "(all, kind) => all.forEach((one) => (one.meant = [...(one.meant ?? []), kind]))"
 _MARK_FIELDS = """(rows, field) => rows.forEach((row) => {
     const one = row.querySelector(field);
@@ -56,10 +61,16 @@ class Bench:
                 await self._page.fill(field, text)
             async with self._page.expect_navigation():
                 await self._page.keyboard.press("Enter")
-        await self._page.goto(self._app.url(path))  # On a busy machine, the network is idle before `load`.
-        await self._page.wait_for_load_state("networkidle")
+        await self._page.goto(self._app.url(path))
+        # Playwright's `networkidle` does not come on every page of Wagtail's.
+        async with asyncio.timeout(60):
+            while await self._page.evaluate(_CHANGES_SOON) or self._is_loading():
+                pass
         await self._page.evaluate("new Promise((done) => requestIdleCallback(() => done()))")
         await self._page.evaluate(PAGES_JS)
+
+    def _is_loading(self):
+        return bool(self._session.state.pending.running(self._page.main_frame))
 
     async def call(self, name, argument=None):
         return await self._page.evaluate(f"(argument) => bench.{name}(argument)", argument)

@@ -19,6 +19,7 @@ from skillcell_server.authoring.repair.verdict import Choice, Scored, choose
 MOST_ROWS = 100
 _TELLING_CHARACTERS = 12
 _PLAIN_TAGS = ("div", "span", "td", "th", "p", "li", "dd")
+_HOLDERS = 3
 _CLEARLY_BETTER = 0.15
 
 
@@ -101,11 +102,37 @@ def _columns(rows: Sequence[PageNode], attribute: str | None, *, is_list: bool) 
             keys: list[Hashable] = [(paths[node.parent], node.tag), loose[node]] if is_list else [paths[node]]
             if is_list or len(rows) > 1:
                 keys += node.classes
-                keys += [(name, node.tag) for name in node.parent.classes] if node.parent else []
+                holders = [one for one in node.way_from(row)[:-1] if one.classes][-_HOLDERS:]
+                holders += [row] * (node.parent is row)
+                keys += [(name, node.tag) for holder in holders for name in holder.classes]
             for key in dict.fromkeys(keys):
                 found[key].append(node)
-    columns = dict.fromkeys(column_of(rows, nodes, attribute, is_list=is_list) for nodes in found.values())
-    return [column for column in columns if column.filled]
+    unwrapped = _by_unwrapped_way(rows[:MOST_ROWS], is_list=is_list)
+    whole_of = {node: whole for whole in map(frozenset, unwrapped) for node in whole}
+    groups = (*found.values(), *unwrapped)
+    columns = dict.fromkeys(column_of(rows, nodes, attribute, is_list=is_list) for nodes in groups)
+
+    def loses_rows(column: FieldColumn) -> bool:
+        taken = {node for cell in column.cells for node in cell}
+        return not all(column.cells) and taken < whole_of.get(column.firsts[0][1], frozenset())
+
+    return [column for column in columns if column.filled and not loses_rows(column)]
+
+
+def _by_unwrapped_way(rows: Sequence[PageNode], *, is_list: bool) -> list[list[PageNode]]:
+    """What has one place in each row, though some rows have more plain wrappers around it than others."""
+    found: dict[Hashable, list[PageNode]] = defaultdict(list)
+    for row in rows:
+        ways: dict[PageNode | None, int] = {row: 0}
+        ranks = Counter[int]()
+        for node in row.subtree[1:]:
+            ways[node] = way = ways[node.parent]
+            if node.tag in ("div", "span") and node.children and not (node.attributes or node.own_text):
+                continue
+            ways[node] = way = hash((way, node.tag, node.classes, node.nth * (node.tag in ("td", "th"))))
+            found[way, 0 if is_list else ranks[way]].append(node)
+            ranks[way] += 1
+    return list(found.values())
 
 
 def _aligned(old: Sequence[PageNode], new: Sequence[PageNode]) -> list[tuple[int, int]]:

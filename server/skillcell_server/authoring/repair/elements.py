@@ -94,7 +94,8 @@ class ControlTraits:
     form: frozenset[str]
     form_address: str
     constants: Mapping[str, str]  # its form's hidden ones
-    is_sole: bool  # the only one of its sort, in a form that has something to fill in
+    is_sole: bool  # the only one of its sort in its form
+    has_fields: bool  # Its form has something to fill in.
     neighbours: frozenset[str]
 
 
@@ -124,8 +125,8 @@ def _traits(node: PageNode) -> ControlTraits:
         ),
         form_address=_address(form.get("action")) if form else "",
         constants=meaning.hidden_constants(controls),
-        is_sole=[one for one in controls if kind_of(one) == kind and one.shown] == [node]
-        and any(kind_of(one) not in ("press", "hidden") for one in controls),
+        is_sole=[one for one in controls if kind_of(one) == kind and one.shown] == [node],
+        has_fields=any(kind_of(one) not in ("press", "hidden") for one in controls),
         neighbours=_neighbours(node),
     )
 
@@ -247,6 +248,9 @@ def _is_known(old: ControlTraits, new: ControlTraits) -> bool:
 def _is_its_forms_only_one(old: ControlTraits, new: ControlTraits) -> bool:
     if not (old.is_sole and new.is_sole and old.form and overlap(old.form, new.form) >= 0.7):
         return False
+    if not (old.has_fields and new.has_fields):  # As on a page that asks "Are you sure?".
+        is_same_request = old.form_address == new.form_address != "" and old.constants == new.constants
+        return is_same_request and _name_likeness(old, new) >= 0.5
     # A button with a wholly new name may do something new, unless the form itself says what it does.
     says_the_same = bool(old.constants) and old.constants == new.constants
     return kind_of(old.node) != "press" or says_the_same or _name_likeness(old, new) >= 0.5
