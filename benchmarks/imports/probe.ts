@@ -23,6 +23,7 @@ async function attempt(job: Job): Promise<void> {
   Bun.sleep = async () => {};
   browse.command = async (name: string, ...words: string[]) => {
     if (name === "wait") return ""; // A blank page has nothing to wait for.
+    if (name === "network") return send(name, ...words); // The adapter's own check.
     if (name === "url") return page || "about:blank";
     // The adapter's own first page. It is opened only if the source goes on to use it.
     if (name === "goto" && words[0] === job.start && !page) return unsent.push((page = words[0])), "";

@@ -11,7 +11,8 @@ from tests.support.adapters import bb_adapter, imported, write_project
 
 def test_an_adapter_stays_unmodified_and_gets_only_its_hosts(tmp_path):
     source = bb_adapter(
-        "await fetch('https://api.shop.test/a'); // see https://docs.test\nfetch('https://cdn.test/b')",
+        "await fetch('https://api.shop.test/a'); // see 'https://docs.test'\n"
+        "fetch('https://cdn.test/b'); return {url: 'https://links.shop.test/1', hint: 'https://help.test'}",
         name="36shop/Hot_list",
         domain="www.shop.test",
         description="Hot\naccess: admin",
@@ -36,6 +37,8 @@ def test_an_adapter_stays_unmodified_and_gets_only_its_hosts(tmp_path):
     [
         (bb_adapter("return bb.goto('/')", domain="a.test"), "bb.goto is not supported"),
         (bb_adapter("new WebSocket('wss://a.test')", domain="a.test"), "new WebSocket is not supported"),
+        (bb_adapter("const {goto} = window['bb']", domain="a.test"), "bb is not supported"),
+        (bb_adapter("const Socket = self.WebSocket", domain="a.test"), "new WebSocket is not supported"),
         (bb_adapter("return 1"), "give one with --host"),
         (bb_adapter("return 1", domain="a.test", args=["x"]), "`args` in its @meta block is not an object"),
         ("/* @meta {domain: 'a.test'} */ async function() {}", "its @meta block is not JSON"),

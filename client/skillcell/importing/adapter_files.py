@@ -15,13 +15,13 @@ def adapter_files(module: str, function: str, facts: Mapping[str, object]) -> di
         f'import {{ {function} }} from "./_adapter/{module}";\n\n'
         f"await {function}({json.dumps(facts, indent=2)});\n"
     )
-    return {SCRIPTS["typescript"]: script.encode(), **_with_imports(module)}
+    return {SCRIPTS["typescript"]: script.encode(), **module_files(module)}
 
 
 @cache
-def _with_imports(module: str) -> dict[str, bytes]:
+def module_files(module: str) -> dict[str, bytes]:
     code = files(__package__).joinpath("js", f"{module}.ts").read_bytes()
     found = {f"_adapter/{module}.ts": code}
     for name in re.findall(rb'(?m)^import .* from "\./([\w-]+)";$', code):
-        found |= _with_imports(name.decode())
+        found |= module_files(name.decode())
     return found

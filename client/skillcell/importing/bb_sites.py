@@ -7,7 +7,11 @@ from typing import Any
 
 from skillcell.hosts import normalize_host
 from skillcell.importing.adapter_files import adapter_files
-from skillcell.importing.draft import ImportDraft, ImportRefusal, RunInCell, place_of
+from skillcell.importing.draft import CannotWork, ImportDraft, ImportRefusal, RunInCell, place_of
+from skillcell.importing.javascript.addresses import addresses_of
+from skillcell.importing.javascript.declarations import JsFile
+from skillcell.importing.javascript.page_code import with_page_code
+from skillcell.importing.javascript.program import JsProgram
 from skillcell.importing.project import SourceFile
 from skillcell.importing.sites import divide, home_page, with_start_argument
 from skillcell.skills.manifest import Argument
@@ -15,10 +19,9 @@ from skillcell.skills.manifest import Argument
 _META_START = re.compile(r"/\*\s*@meta\s*(?=\{)")
 _COMMENT_LINE = re.compile(r"(?m)^[ \t]*(//|/?\*).*")
 _FUNCTION = re.compile(r"(async\s*)?(function\b|\(|\w+\s*=>)")
-_UNSUPPORTED = re.compile(r"""(?<![\w.$])(bb\.\w+(?=\()|new WebSocket|require(?=\(['"][a-z]))""")
+_GLOBALS = ("window", "globalThis", "self")
 _REQUEST = re.compile(r"\b(fetch|XMLHttpRequest)\b")
 _OWN_ADDRESS = re.compile(r"\blocation\.(href|pathname|search)\b(?!\s*=[^=])")
-_ADDRESS = re.compile(r"""["'`]https?://([\w.-]+(?::\d+)?)""")
 
 
 class BbSites:
@@ -33,7 +36,7 @@ class BbSites:
         for source in sources:
             try:
                 yield _draft(source, hosts)
-            except ValueError as error:
+            except (ValueError, CannotWork) as error:
                 yield ImportRefusal(source, str(error))
 
 
@@ -47,13 +50,16 @@ def _draft(source: SourceFile, given_hosts: Sequence[str]) -> ImportDraft:
     code = _COMMENT_LINE.sub("", before + after).strip()
     if not _FUNCTION.match(code):
         raise ValueError("no function follows its @meta block")
-    if call := _UNSUPPORTED.search(code):
-        raise ValueError(f"{call[1]} is not supported")
+    file = with_page_code(source.text)
+    if call := next(_unsupported(file), None):
+        raise ValueError(f"{call} is not supported")
     if domain := meta.get("domain"):
         domain = normalize_host(str(domain))
     elif not given_hosts:
         raise ValueError("its @meta block has no `domain`, so give one with --host")
-    hosts, resources = divide([domain or given_hosts[0], *given_hosts], (), _ADDRESS.findall(code))
+    hosts, resources = divide(
+        [domain or given_hosts[0], *given_hosts], (), addresses_of(JsProgram(file)).asked
+    )
     args = _arguments(meta.get("args") or {})
     facts = {
         "file": place_of(source),
@@ -76,6 +82,26 @@ def _draft(source: SourceFile, given_hosts: Sequence[str]) -> ImportDraft:
         fields={"resources": resources} if resources else {},
         notes=["It runs signed out, unless you run it with --profile."],
     )
+
+
+def _unsupported(file: JsFile) -> Iterator[str]:
+    """Any use of these globals, since a variable or a helper may be given one and call it."""
+    for at, token in enumerate(file.tokens):
+        name, after = token.code, at + 1
+        if name in _GLOBALS and file.code(after) == "[":
+            name, after = file.constant_in(after) or "", file.at(after).closed_at + 1
+        elif name in _GLOBALS and file.code(after) == ".":
+            name, after = file.code(at + 2), at + 3
+        elif not file.is_use(at) or file.variable(name, at):
+            continue
+        if file.code(at - 1) == "typeof":
+            continue
+        if name == "WebSocket":
+            yield "new WebSocket"
+        elif name == "bb":
+            yield f"bb.{file.code(after + 1)}" if file.code(after) == "." else "bb"
+        elif name == token.code == "require" and re.match("[a-z]", file.constant_in(after) or ""):
+            yield name
 
 
 def _arguments(specs: Any) -> list[Argument]:

@@ -14,6 +14,14 @@ SOURCE_FOLDER = "source"
 RunInCell = Callable[[Mapping[str, bytes]], Any]
 
 
+class CannotWork(Exception):
+    """The text completes "cannot be imported: ..."."""
+
+    @classmethod
+    def at(cls, line: int, what: str, why: str = "which skillcell does not support") -> "CannotWork":
+        return cls(f"line {line} uses {what[:120]}, {why}")
+
+
 @dataclass(frozen=True)
 class ImportDraft:
     """One skill. The importer adds SKILL.md, the SDK, the licence, and the source under `source/`."""

@@ -1,14 +1,20 @@
 """jackwener/OpenCLI: modules that register commands. Only running one tells what it registers."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.hosts import normalize_host
 from skillcell.importing.adapter_files import adapter_files
-from skillcell.importing.draft import ImportDraft, ImportRefusal, RunInCell, place_of
+from skillcell.importing.draft import CannotWork, ImportDraft, ImportRefusal, RunInCell, place_of
 from skillcell.importing.helper_files import helpers_of
+from skillcell.importing.javascript.addresses import addresses_of
+from skillcell.importing.javascript.declarations import JsFile
+from skillcell.importing.javascript.page_code import with_page_code
+from skillcell.importing.javascript.page_uses import PageUses, page_uses_of
+from skillcell.importing.javascript.program import JsProgram
 from skillcell.importing.project import SourceFile, UnusableFile
 from skillcell.importing.sites import divide, home_page, is_website, with_start_argument
 from skillcell.sdk import sdk_file
@@ -43,15 +49,13 @@ class DeclaredCommand(BaseModel):
 
 class SourceNeeds(BaseModel):
     problems: list[str] = []
-    optional: list[str] = []  # calls on `page` that the source tests for
+    page_calls: list[str] = []  # all that the adapter has
     cookies: list[str] = []
     fetches: bool = False
     posts: bool = False
     saves: bool = False
     asks_address: bool = False
     variables: list[str] = []
-    mentioned: list[str] = []
-    opened: list[str] = []
 
 
 class Inspection(BaseModel):
@@ -82,14 +86,15 @@ class OpenCli:
                 helpers[source.path] = helpers_of(source)
             except UnusableFile as problem:
                 yield ImportRefusal(source, str(problem))
+        read = lru_cache(_BATCH_FILES)(with_page_code)  # Many commands share a helper.
         for batch, files in _batches([source for source in sources if source.path in helpers], helpers):
             for source, found in zip(batch, _inspect(batch, files, run_in_cell), strict=True):
                 if found.failure:
                     yield ImportRefusal(source, f"it does not load: {found.failure[:300]}")
                 for command in found.commands:
                     try:
-                        yield _draft(source, helpers[source.path], command, found.needs, hosts)
-                    except ValueError as error:
+                        yield _draft(source, helpers[source.path], command, found.needs, hosts, read)
+                    except (ValueError, CannotWork) as error:
                         yield ImportRefusal(source, str(error)[:500], command.name[:100])
 
 
@@ -130,17 +135,27 @@ def _draft(
     command: DeclaredCommand,
     needs: SourceNeeds,
     given_hosts: Sequence[str],
+    read: Callable[[str], JsFile],
 ) -> ImportDraft:
     declared = [normalize_host(text.strip()) for text in (*command.domain.split(","), command.start) if text]
     if local := [host for host in declared if not is_website(host) and host not in given_hosts]:
         raise ValueError(f"{LOCAL_PROGRAM} (domain: {local[0]})")
     if command.strategy == "local" and not declared:
         raise ValueError(f"{LOCAL_PROGRAM} (strategy: local)")
-    if problems := list(dict.fromkeys(needs.problems + command.problems)):
+    program = JsProgram(
+        read(source.text), [read(file.text) for file in helpers if not file.path.endswith(".json")]
+    )
+    uses = page_uses_of(program) if command.browser else PageUses()
+    optional = [name for name in uses.tested if name not in needs.page_calls]
+    lacking = [
+        f"page.{name} is not supported" for name in uses.used if name not in needs.page_calls + optional
+    ]
+    if problems := list(dict.fromkeys(needs.problems + lacking + command.problems)):
         raise ValueError("; ".join(problems[:4]))
     # `fetch` reaches only `host`, whereas a page's own requests reach `resources` too.
-    opened = needs.mentioned if needs.fetches or not command.browser or not declared else needs.opened
-    hosts, resources = divide([*declared, *given_hosts], opened, needs.mentioned)
+    found = addresses_of(program)
+    opened = found.asked if needs.fetches or not command.browser or not declared else found.opened
+    hosts, resources = divide([*declared, *given_hosts], opened, found.asked)
     if not hosts:
         raise ValueError("it names no site, so give one with --host")
 
@@ -162,7 +177,7 @@ def _draft(
         "reachable": hosts + resources,
         "args": [argument.name for argument in command.args],
         "cookies": needs.cookies,
-        "optional": needs.optional,
+        "optional": optional,
     }
     notes = []
     if needs.variables:

@@ -1,4 +1,4 @@
-"""Which of the hosts that a source names become a skill's `host`, and which its `resources`."""
+"""Which of the hosts that a source asks become a skill's `host`, and which its `resources`."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -33,11 +33,11 @@ def is_website(host: str) -> bool:
 
 
 def divide(
-    declared: Sequence[str], opened: Iterable[str], mentioned: Iterable[str]
+    declared: Sequence[str], opened: Iterable[str], asked: Iterable[str]
 ) -> tuple[list[str], list[str]]:
-    """Another site that is only mentioned is a resource: it cannot be opened, and gets no profile."""
+    """Another site that is asked and never opened is a resource: it cannot be opened, and gets no profile."""
     own = {_owner(host) for host in declared}
-    named = _usable(mentioned, own)
+    named = _usable(asked, own)
     hosts = _fewest([*declared, *_usable(opened, own), *(host for host in named if _owner(host) in own)])
     return hosts, [host for host in _fewest([*hosts, *named]) if host not in hosts]
 

@@ -206,6 +206,8 @@ const each = (flag: string, values: string[] = []) => values.flatMap((value) => 
 
 /** The run's browser. A command is never sent twice: it may have paid for something. */
 export class Browser {
+  /** Gives `FILE:LINE`. Code that sends commands for another file, and later than it asked, can replace it. */
+  origin = origin;
   private connection?: Connection;
   private turn: Promise<unknown> = Promise.resolve();
 
@@ -213,12 +215,12 @@ export class Browser {
   async command(name: string, ...words: (Word | { tab: number })[]): Promise<string> {
     const tabId = words.find((word) => typeof word === "object")?.tab;
     const args = words.filter((word) => word !== undefined && typeof word !== "object").map(String);
-    return unwrap(await this.post(name, "/command", { command: name, args, tabId, origin: origin() }));
+    return unwrap(await this.post(name, "/command", { command: name, args, tabId, origin: this.origin() }));
   }
 
   /** Send several commands, each [name, ...args]. Each result has its own `status` and `result`. */
   async batch(commands: string[][]): Promise<BatchResult[]> {
-    const request = { commands: commands.map(([command, ...args]) => ({ command, args, origin: origin() })) };
+    const request = { commands: commands.map(([command, ...args]) => ({ command, args, origin: this.origin() })) };
     const results: BatchResult[] = JSON.parse(await this.post("batch", "/batch", request)).results;
     return results.map((result) => ({ ...result, result: unwrap(result.result) }));
   }

@@ -101,10 +101,11 @@ def _each(flag: str, values: Sequence[str]) -> list[Word]:
 def _origin() -> str:
     """The skill's own line that sends a command, for a failure's report and for traces."""
     skill = __file__.rpartition("_lib/")[0]
+    libraries = (f"{skill}_lib/", f"{skill}_vendor/", f"{skill}_adapter/")
     frame: Any = sys._getframe()
     while frame := frame.f_back:
         file = frame.f_code.co_filename
-        if file.startswith(skill) and not file.startswith((f"{skill}_lib/", f"{skill}_vendor/")):
+        if file.startswith(skill) and not file.startswith(libraries):
             return f"{file}:{frame.f_lineno}"
     return ""
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from skillcell.errors import ExitCode, Reason, SkillcellError
+from skillcell.skills.folder import SCRIPTS
 from skillcell_server.browser.commands.command import Command
 from skillcell_server.browser.commands.table import audit_line
 from skillcell_server.browser.recording.redaction import without_tokens
@@ -20,9 +21,9 @@ _TRACEBACK_CHARACTERS = 16_000
 # Python lists the innermost frame last, and Bun first.
 _PYTHON_FRAME = re.compile(r'^ *File "[^"\n]*?/skill/([^"\n]+)", line (\d+)', re.MULTILINE)
 _BUN_FRAME = re.compile(r"^ *at [^\n]*?/skill/([^:\n]+):(\d+)", re.MULTILINE)
-# How the Python SDK reports a failed command. Its older copies send no origin.
-_SDK_REPORT = re.compile(r"^(\w+\.py), line (\d+): ", re.MULTILINE)
-_LIBRARIES = ("_lib/", "_vendor/")
+# How the Python SDK reports a failed command, and an imported skill any failure. Older SDKs send no origin.
+_SDK_REPORT = re.compile(r"^(\w+\.py|source/[^\n]{1,500}?), line (\d+): ", re.MULTILINE)
+_LIBRARIES = ("_lib/", "_vendor/", "_adapter/")
 
 
 def is_about_the_script(error: SkillcellError) -> bool:
@@ -77,6 +78,8 @@ def source_line(place: str, files: Mapping[str, bytes]) -> tuple[str, str] | Non
     found = re.fullmatch(r"(?:.*?/skill/)?(.+):([1-9][0-9]{0,5})", place)
     if not found or found[1] not in files or found[1].startswith(_LIBRARIES):
         return None
+    if found[1] in SCRIPTS.values() and any(path.startswith("_adapter/") for path in files):
+        return None  # An imported skill's script only starts the adapter.
     number = int(found[2])
     line = files[found[1]].split(b"\n", number)[number - 1 : number]
     return (f"{found[1]}:{number}", line[0][:4000].decode(errors="replace").strip()) if line else None

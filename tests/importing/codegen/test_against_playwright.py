@@ -159,6 +159,9 @@ def test_dialogs_uploads_and_the_awaited_download(run, shop, source):
         (("a.js", STALLS), 1, "got no further"),
         (python("try: [page][0].evaluate('1')", "except BaseException: pass"), 1, "page.evaluate"),
         (javascript("try { await [page][0].evaluate('1') } catch {}"), 1, "page.evaluate"),
+        (python("try: __import__('sub' + 'process').run('a')", "except OSError: pass"), 1, "subprocess"),
+        (javascript("try { await globalThis['fe' + 'tch']('/') } catch {}"), 1, "support fetch"),
+        (javascript("", "JSON.parse('{');"), 1, "line 5: SyntaxError"),
         (python('try: page.locator("#keep").click()', "except BaseException: pass"), 3, "POST"),
         (javascript('await page.locator("#keep").click().catch(() => {});'), 3, "POST"),
     ],
@@ -167,6 +170,26 @@ def test_a_failure_ends_the_run(run, shop, source, ending, said):
     ran = run(*source)
     assert (ran.ending[0], shop.hits("/save")) == (ending, [])
     assert said in ran.stderr + ran.result.run.failure.message
+    if source[1] != STALLS:
+        line = 6 if source[0] == "a.py" else 5 if "line 5" in said else 4
+        assert ran.result.run.failure.context.script_line == f"source/{source[0]}:{line}"
+
+
+def test_every_method_of_the_console_prints_into_the_output(run):
+    calls = (
+        "table([{ a: 1 }])",
+        "group('b')",
+        "dir({ c: 1 })",
+        "groupEnd()",
+        "count()",
+        "dirxml('d')",
+        "write('e')",
+    )
+    others = "time()", "timeEnd()", "trace()", "assert(false)", "warn('w')", "clear()"
+    lines = [f"console.{call};" for call in others + calls]
+    printed = run(*javascript(*lines)).json["printed"]
+    assert printed[-5:] == ["b", "  { c: 1 }", "default: 1", "d", "e"]
+    assert any("│ a │" in line for line in printed)
 
 
 def test_a_user_imports_a_script_and_declares_its_write(service, shop, tmp_path):

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillcell.importing.codegen.chains import CannotWork
 from skillcell.importing.codegen.checking import needs_of
 from skillcell.importing.codegen.js_source import read_js
+from skillcell.importing.draft import CannotWork
 from skillcell.importing.importer import convert
 from skillcell.skills.folder import DEFAULT_LIMITS
 from skillcell.skills.manifest import parse_manifest
@@ -57,6 +57,16 @@ def test_codegens_output_gets_its_host_and_no_write(imported, file):
         ("py", "browser.new_context()", "new_context"),
         ("py", "playwright.firefox.launch()", "playwright.firefox"),
         ("py", "browser.new_context(storage_state='a.json')", "the option storage_state"),
+        ("py", "getattr(page, 'evaluate')('1')", "page.evaluate"),
+        ("py", "a, b = page, 1; a.pdf()", "page.pdf"),
+        ("py", "self.page.pdf()", "page.pdf"),
+        ("py", "def look(it): it.bounding_box()\n    look(it=page.locator('a'))", "locator.bounding_box"),
+        ("py", "__import__('subprocess')", "subprocess"),
+        ("ts", "const { mouse: it } = page;", "page.mouse"),
+        ("ts", "await page['eval' + 'uate']('1');", "page.evaluate"),
+        ("ts", "await save(page); async function save(it: Page) { await it.pdf(); }", "page.pdf"),
+        ("ts", "const a = ({ pdf }) => pdf(), b = (it) => a(it); b(page);", "page.pdf"),
+        ("ts", "const get = fetch;", "fetch"),
         ("ts", "await page.route('**', () => {});", "page.route"),
         ("ts", "const row: Locator = page.locator('a'); await row.evaluate(f);", "locator.evaluate"),
         ("ts", "console.log(`a ${await page.pdf()} b`);", "page.pdf"),
@@ -90,6 +100,7 @@ def test_what_cannot_work_is_refused_by_name(imported, language, line, named):
             ["a.test", "b.test"],
         ),
         ("ts", "// page.evaluate()\nconsole.log(4 / 2, 'page.route()', page.url().trim() / 1);", ["a.test"]),
+        ("ts", "const a = (it) => it.url(), b = (it) => it.trim(); b(a(page));", ["a.test"]),
         ("ts", "await expect(page).not.toHaveURL('https://b.test/');", ["a.test"]),
         ("ts", "await page.goto(`https://me:pw@b.test/${1}`);", ["a.test", "b.test"]),
     ],

@@ -1,15 +1,7 @@
 """What is read from a source in either language: chains such as `page.get_by_text("a").first.click()`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-
-
-class CannotWork(Exception):
-    """The text completes "cannot be imported: ..."."""
-
-    @classmethod
-    def at(cls, line: int, what: str, why: str = "which skillcell does not support") -> "CannotWork":
-        return cls(f"line {line} uses {what[:120]}, {why}")
 
 
 @dataclass(frozen=True)
@@ -17,6 +9,7 @@ class ChainCall:
     first: str | None = None  # the first argument, if it is a plain string
     options: Sequence[str] = ()
     empty_list: bool = False  # the first argument is `[]`
+    arguments: Mapping[int | str, "CallChain"] = field(default_factory=dict)  # by position or keyword
 
 
 @dataclass(frozen=True)
@@ -33,8 +26,15 @@ class CallChain:
     binds: str = ""  # the variable that gets its value
 
 
+@dataclass(frozen=True)
+class SourceFunction:
+    parameters: Sequence[str]
+    chains: Sequence[CallChain]
+
+
 @dataclass
 class ReadSource:
+    functions: dict[str, SourceFunction] = field(default_factory=dict)
     chains: list[CallChain] = field(default_factory=list)  # in the order of the file
     strings: list[str] = field(default_factory=list)
     tests: list[str] = field(default_factory=list)

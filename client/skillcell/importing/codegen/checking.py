@@ -1,17 +1,27 @@
 """Following a source's chains through the table: what it needs, or the first call that cannot work."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from skillcell.hosts import normalize_host
 from skillcell.importing.codegen.api import API, FINDERS, NEEDS_WRITE, plain_name
-from skillcell.importing.codegen.chains import MODULE, PYTEST, CallChain, CannotWork, ChainLink, ReadSource
+from skillcell.importing.codegen.chains import (
+    MODULE,
+    PYTEST,
+    CallChain,
+    ChainLink,
+    ReadSource,
+    SourceFunction,
+)
+from skillcell.importing.draft import CannotWork
 
 # The types of parameters, which no assignment gives away.
 _USUAL_NAMES = {"page": "Page", "context": "Context", "browser": "Browser", "playwright": "Playwright"}
 _USUAL_NAMES |= {"dialog": "Dialog", "download": "Download", "locator": "Locator"}
+_OWN_OBJECT = ("self", "this")
+_MOST_CALLS = 2000
 _PROMISE_METHODS = ("then", "catch", "finally")
 _WEB_URL = re.compile(r"(?i)https?://")
 _WHY = {
@@ -32,11 +42,7 @@ class ScriptNeeds:
 
 def needs_of(source: ReadSource) -> ScriptNeeds:
     """Raises CannotWork. A value whose type is lost here is checked in the cell, when it is used."""
-    kinds = {MODULE: "Module", PYTEST: "Pytest"}
-    for chain in source.chains:
-        kind = _follow(chain, kinds.get(chain.root, _usual_kind(chain.root)))
-        if chain.binds:
-            kinds[chain.binds] = kind
+    _TypeFollower(source.functions).follow(source.chains, {MODULE: "Module", PYTEST: "Pytest"})
     links = [link for chain in source.chains for link in _named_links(chain)]
     calls = [(name, link) for name, link in links if link.call]
     if not source.tests and all(name != "launch" for name, _ in calls):
@@ -75,6 +81,45 @@ def _clears(link: ChainLink) -> bool:
 
 def _usual_kind(variable: str) -> str:
     return _USUAL_NAMES.get(variable.rstrip("0123456789"), "")
+
+
+class _TypeFollower:
+    """Also into the source's own functions, once for each set of types that one is given."""
+
+    def __init__(self, functions: Mapping[str, SourceFunction]) -> None:
+        self._functions = functions
+        self._followed: set[tuple[object, ...]] = set()
+
+    def follow(self, chains: Sequence[CallChain], kinds: dict[str, str]) -> None:
+        waiting = [(chains, kinds)]
+        while waiting and len(self._followed) < _MOST_CALLS:
+            chains, kinds = waiting.pop()
+            for chain in chains:
+                kind = _kind_of(chain, kinds)
+                waiting += self._calls_in(chain, kinds)
+                if chain.binds:
+                    kinds[chain.binds] = kind
+
+    def _calls_in(
+        self, chain: CallChain, kinds: dict[str, str]
+    ) -> Iterator[tuple[Sequence[CallChain], dict[str, str]]]:
+        for link in chain.links[:1]:
+            name = chain.root if link.name == "()" else link.name * (chain.root in _OWN_OBJECT)
+            if not (link.call and (function := self._functions.get(name))):
+                return
+            names: dict[int | str, str] = dict(enumerate(function.parameters))
+            given = {
+                names.get(key, str(key)): _kind_of(one, kinds) for key, one in link.call.arguments.items()
+            }
+            if any(given.values()) and (key := (name, *given.items())) not in self._followed:
+                self._followed.add(key)
+                yield function.chains, kinds | dict.fromkeys(function.parameters, "") | given
+
+
+def _kind_of(chain: CallChain, kinds: Mapping[str, str]) -> str:
+    if chain.root in _OWN_OBJECT and chain.links and not chain.links[0].call:
+        return _follow(CallChain(chain.root, chain.links[1:]), _usual_kind(chain.links[0].name))
+    return _follow(chain, kinds.get(chain.root, _usual_kind(chain.root)))
 
 
 def _follow(chain: CallChain, kind: str) -> str:

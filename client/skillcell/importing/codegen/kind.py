@@ -7,12 +7,12 @@ from functools import cache
 from importlib.resources import files
 from pathlib import PurePosixPath
 
+from skillcell.importing.adapter_files import module_files
 from skillcell.importing.codegen.api import API
-from skillcell.importing.codegen.chains import CannotWork
 from skillcell.importing.codegen.checking import ScriptNeeds, needs_of
 from skillcell.importing.codegen.js_source import API_MODULES, read_js
 from skillcell.importing.codegen.python_source import read_python
-from skillcell.importing.draft import ImportDraft, ImportRefusal, RunInCell, place_of
+from skillcell.importing.draft import CannotWork, ImportDraft, ImportRefusal, RunInCell, place_of
 from skillcell.importing.project import SourceFile
 from skillcell.skills.folder import SCRIPTS, Language
 
@@ -90,4 +90,6 @@ def _adapter(language: Language) -> dict[str, bytes]:
     folder = files(__package__) / ("python_adapter" if language == "python" else "bun_adapter")
     table = {kind: {name: one.options for name, one in members.items()} for kind, members in API.items()}
     found = {f"_adapter/{file.name}": file.read_bytes() for file in folder.iterdir() if file.is_file()}
+    if language == "typescript":
+        found |= module_files("source-process")
     return found | {"_adapter/api.json": json.dumps(table).encode()}

@@ -10,11 +10,12 @@ from skillcell.importing.codegen.chains import (
     MODULE,
     PYTEST,
     CallChain,
-    CannotWork,
     ChainCall,
     ChainLink,
     ReadSource,
+    SourceFunction,
 )
+from skillcell.importing.draft import CannotWork
 
 _API_MODULES = ("playwright.sync_api", "playwright.async_api")
 _LOCAL_MODULES = ("subprocess", "socket", "webbrowser", "getpass", "smtplib", "urllib.request", "http.client")
@@ -39,6 +40,14 @@ def read_python(content: bytes) -> ReadSource:
 
 def _text(node: ast.AST | None) -> str | None:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+
+
+def _spelt_out(node: ast.expr) -> ast.expr:
+    """`getattr(page, "pdf")` as `page.pdf`."""
+    match node:
+        case ast.Call(func=ast.Name(id="getattr"), args=[owner, ast.Constant(value=str(name)), *_]):
+            return ast.copy_location(ast.Attribute(owner, name, ast.Load()), node)
+    return node
 
 
 class _PythonReader(ast.NodeVisitor):
@@ -95,12 +104,30 @@ class _PythonReader(ast.NodeVisitor):
         if module.partition(".")[0] not in sys.stdlib_module_names:
             raise CannotWork.at(line, f"the module {module}", "which is not in Python's standard library")
 
+    def visit_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+        start = len(self.found.chains)
+        self.generic_visit(node)
+        names = [one.arg for one in (*node.args.posonlyargs, *node.args.args) if one.arg != "self"]
+        self.found.functions[node.name] = SourceFunction(names, self.found.chains[start:])
+
+    def visit_AsyncFunctionDef(self, node: ast.AsyncFunctionDef) -> None:
+        self.visit_FunctionDef(node)
+
     def visit_Constant(self, node: ast.Constant) -> None:
         if isinstance(node.value, str):
             self.found.strings.append(node.value)
 
     def visit_Assign(self, node: ast.Assign) -> None:
-        self._read_chain(node.value, node.targets[0])
+        target, value = node.targets[0], node.value
+        if (
+            isinstance(target, ast.Tuple)
+            and isinstance(value, ast.Tuple)
+            and len(target.elts) == len(value.elts)
+        ):
+            for one_target, one_value in zip(target.elts, value.elts, strict=True):
+                self._read_chain(one_value, one_target)
+        else:
+            self._read_chain(value, target)
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> None:
         if node.value:
@@ -117,9 +144,9 @@ class _PythonReader(ast.NodeVisitor):
 
     def _read_chain(self, node: ast.expr, target: ast.expr | None = None) -> None:
         links: list[ChainLink] = []
-        while isinstance(node, ast.Call | ast.Attribute | ast.Await):
+        while isinstance(node := _spelt_out(node), ast.Call | ast.Attribute | ast.Await):
             if isinstance(node, ast.Call):
-                call, line, node = self._read_call(node), node.lineno, node.func
+                call, line, node = self._read_call(node), node.lineno, _spelt_out(node.func)
                 if isinstance(node, ast.Attribute):
                     links.append(ChainLink(node.attr, node.end_lineno or line, call))
                     node = node.value
@@ -135,12 +162,17 @@ class _PythonReader(ast.NodeVisitor):
             self.visit(node)
         elif links and (called := f"{root}.{links[0].name}".removesuffix(".()")) in _LOCAL_CALLS:
             raise CannotWork.at(node.lineno, called, LOCAL_ONLY)
+        if root in ("__import__", "importlib") and links and links[0].call and links[0].call.first:
+            self._require_standard(links[0].call.first, node.lineno)
         self.found.chains.append(CallChain(root, links, target.id if isinstance(target, ast.Name) else ""))
 
     def _read_call(self, node: ast.Call) -> ChainCall:
-        for argument in (*node.args, *(keyword.value for keyword in node.keywords)):
-            self.visit(argument)
+        arguments: dict[int | str, CallChain] = {}
+        given: list[tuple[int | str, ast.expr]] = [*enumerate(node.args)]
+        for key, argument in given + [(keyword.arg or "", keyword.value) for keyword in node.keywords]:
+            self._read_chain(argument)
+            arguments[key] = self.found.chains[-1]
         named = (keyword.value for keyword in node.keywords if keyword.arg == "url")
         first = node.args[0] if node.args else next(named, None)
         options = [keyword.arg for keyword in node.keywords if keyword.arg]
-        return ChainCall(_text(first), options, isinstance(first, ast.List) and not first.elts)
+        return ChainCall(_text(first), options, isinstance(first, ast.List) and not first.elts, arguments)

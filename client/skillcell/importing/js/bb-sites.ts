@@ -7,15 +7,15 @@ export const run = (facts: Facts) =>
   finish(async () => {
     const given = givenArguments(facts);
     const text = await Bun.file(`${import.meta.dir}/../${facts.file}`).text();
-    const code = text.replace(/\/\*\s*@meta[^]*?\*\//, "").trim().replace(/;$/, "");
-    const page = new InPage(facts);
+    // Its lines keep their numbers.
+    const code = text.replace(/\/\*\s*@meta[^]*?\*\//, (meta) => meta.replace(/[^\n]/g, "")).trimEnd().replace(/;$/, "");
+    const page = new InPage(facts, facts.file);
     await page.open(startPage(facts, given)!);
-    const result = await page.call(`${code}\n`, given);
+    const result = await page.checked(() => page.call(`${code}\n`, given));
     if (result == null) stop("The adapter returned nothing");
     if (result.error) {
       const cause = typeof result.error === "string" ? result.error : JSON.stringify(result.error);
       stop(`${cause}${result.hint ? ` (${result.hint})` : ""}\nIf it needs your sign-in, run it with --profile`);
     }
-    page.checkResult(result);
     return result;
   });

@@ -3,12 +3,14 @@
 import { EventEmitter } from "node:events";
 import { Readable } from "node:stream";
 import { checkCookieHeader, checkSent, JAR } from "./cookies";
-import { send, stop, unsupported } from "./run";
+import { forSource, send, stop, unsupported } from "./run";
 
 const SET_BY_SKILLCELL = ["accept-encoding", "connection", "content-length", "cookie", "host"];
 
+const sourceFetch = (input: any, init?: RequestInit) => forSource(() => cellFetch(input, init));
+
 export function provideHttp(): void {
-  globalThis.fetch = cellFetch as typeof fetch;
+  globalThis.fetch = sourceFetch as typeof fetch;
   // Not imported here: the first import fixes what `import { get }` gives.
   process.getBuiltinModule("node:https").get = cellGet as any;
 }
@@ -18,7 +20,7 @@ function cellGet(url: unknown, ...rest: any[]) {
   if (typeof url !== "string" && !(url instanceof URL)) unsupported("https.get without a URL");
   const request = Object.assign(new EventEmitter(), { setTimeout: () => request, destroy: () => request, end: () => request });
   if (typeof rest.at(-1) === "function") request.on("response", rest.pop());
-  cellFetch(url, { headers: rest[0]?.headers }).then(
+  sourceFetch(url, { headers: rest[0]?.headers }).then(
     async (response) => {
       const body = response.redirected ? [] : [Buffer.from(await response.arrayBuffer())];
       const head = response.redirected

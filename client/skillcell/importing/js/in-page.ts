@@ -1,71 +1,77 @@
 // Running a source's JavaScript in the page.
 
-import { type Facts, send, stop } from "./run";
+import { type Blocked, notAllowed, PageUse } from "./blocked";
+import { type Facts, forSource, send, stop, unsupported } from "./run";
 
 // `with` lets the source's own requests be seen, and leaves the page's alone.
 // What it reaches through `window` or `document` is told from the page's by the caller's file name.
 const RUNNER = `(async (source) => {
-  const requests = [], failed = [], elements = [];
+  // What the source starts after one script has returned is reported with the next.
+  const seen = (window[Symbol.for("skillcell")] ??= { requests: [], unsupported: [] });
+  const elements = [];
+  let isRunning = true, dependsOnPage = /\\bimport\\s*\\(/.test(source);
   const note = (input) => {
     try {
-      const url = new URL(input?.url ?? input, document.baseURI);
-      requests.push(url.origin);
-      return () => failed.push(url.href.split("#")[0]);
+      seen.requests.push(new URL(input?.url ?? input, document.baseURI).href);
     } catch {}
   };
-  const fetched = (reply, input) => {
-    const onFailure = note(input);
-    Promise.resolve(reply).catch(() => onFailure?.());
-    return reply;
-  };
-  const watch = (owner, name, seen) => {
-    const real = owner[name];
-    const watched = (owner[name] = new Proxy(real, {
-      apply(...call) {
-        const result = Reflect.apply(...call);
-        if (/^.*\\n.*\\n.*skillcell-source/.test(new Error().stack)) seen(result, call[2][0]);
-        return result;
+  const lineIn = (stack) => Number(/skillcell-source:(\\d+)/.exec(stack)?.[1]) || undefined;
+  const onUse = {
+    __proto__: null,
+    fetch: (_, input) => note(input),
+    EventSource: (_, url) => note(url),
+    WebSocket: () => seen.unsupported.push({ call: "WebSocket", line: lineIn(new Error().stack) }),
+    XMLHttpRequest: (request) => Object.assign(request, {
+      open(...given) {
+        note(given[1]);
+        return Object.getPrototypeOf(this).open.apply(this, given);
       },
-    }));
-    return () => owner[name] === watched && (owner[name] = real);
+    }),
+  };
+  const watched = (real, tell, isAlwaysOwn) => {
+    const trap = (way) => (...call) => {
+      const result = Reflect[way](real, ...(way === "apply" ? [isAlwaysOwn ? window : call[1], call[2]] : call.slice(1)));
+      const isOwn = isAlwaysOwn || (isRunning && /^.*\\n.*\\n.*skillcell-source/.test(new Error().stack));
+      if (isOwn) tell(result, call[way === "apply" ? 2 : 1][0]);
+      return result;
+    };
+    return new Proxy(real, { apply: trap("apply"), construct: trap("construct") });
+  };
+  const watch = (owner, name, tell) => {
+    const real = owner[name], proxy = (owner[name] = watched(real, tell, false));
+    return () => owner[name] === proxy && (owner[name] = real);
   };
   const undoings = [
-    watch(window, "fetch", fetched),
+    ...Object.entries(onUse).map(([name, tell]) => watch(window, name, tell)),
     watch(Document.prototype, "createElement", (made) => /^(script|iframe)$/.test(made.localName) && elements.push(made)),
   ];
-  const scope = {
-    __proto__: null,
-    get fetch() {
-      const real = window.fetch;
-      return (input, init) => fetched(real.call(window, input, init), input);
-    },
-    set fetch(value) { window.fetch = value; },
-    get XMLHttpRequest() {
-      const watched = (request) => Object.assign(request, {
-        open(...given) {
-          this.addEventListener("error", note(given[1]));
-          return Object.getPrototypeOf(this).open.apply(this, given);
-        },
-      });
-      return new Proxy(window.XMLHttpRequest, { construct: (...made) => watched(Reflect.construct(...made)) });
-    },
-    set XMLHttpRequest(value) { window.XMLHttpRequest = value; },
-  };
+  // The language's and the browser's classes are not enumerable. The page's own variables and its document are.
+  const isOfPage = (name) =>
+    name === "document" ? /\\bdocument\\b(?!\\.cookie\\b)/.test(source)
+    : /^(globalThis|Worker|SharedWorker)$/.test(name) ||
+      (Object.getOwnPropertyDescriptor(window, name)?.enumerable !== false &&
+        !/^(arguments|atob|btoa|crypto|fetch|location|navigator|performance|(set|clear)(Timeout|Interval))$/.test(name));
+  const scope = new Proxy({}, {
+    has: (_, name) => ((dependsOnPage ||= isOfPage(name)), name in onUse),
+    get: (_, name) => (name in onUse ? watched(window[name], onUse[name], true) : undefined),
+    set: (_, name, value) => Reflect.set(window, name, value),
+  });
   let outcome;
   try {
     const named = source + "\\n//# sourceURL=skillcell-source";
     outcome = { value: await Function("with (arguments[0]) return eval(arguments[1])").call(window, scope, named) };
   } catch (error) {
-    outcome = { thrown: String(error) };
+    outcome = { thrown: String(error), line: lineIn(error?.stack) };
   }
+  isRunning = false;
   for (const undo of undoings) undo();
   for (const { src } of elements) if (src) note(src);
-  const scripts = [...document.scripts].map((script) => /^https?:..[^/?#]+/.exec(script.src)?.[0]).filter(Boolean);
+  const [requests, [unsupported]] = [[...new Set(seen.requests.splice(0))], seen.unsupported];
   // Some sites give arrays a toJSON of their own.
   const own = Object.getOwnPropertyDescriptor(Array.prototype, "toJSON");
   delete Array.prototype.toJSON;
   try {
-    return JSON.stringify({ ...outcome, failed, requests: [...new Set(requests)], scripts: [...new Set(scripts)] });
+    return JSON.stringify({ ...outcome, requests, unsupported, dependsOnPage });
   } finally {
     if (own) Object.defineProperty(Array.prototype, "toJSON", own);
   }
@@ -85,34 +91,47 @@ function hasNoRows(value: unknown): boolean {
 export class InPage {
   private arrival?: Promise<void>;
   private hasRunScript = false;
-  private wasOpenedAfterScript = false;
-  private blockedScripts: string[] = [];
+  private use = new PageUse(false);
   /** The last page that was opened, if it is an error page and the source has asked the site nothing since. */
   private errorPage?: string;
 
-  constructor(private facts: Facts) {}
+  /** `file` is given if the code that runs in the page is that file, line for line. */
+  constructor(private facts: Facts, private file?: string) {}
 
   /** The value of the last statement, as in a browser's console. */
   async evaluate(source: string): Promise<any> {
     await this.openAnyPage();
     this.hasRunScript = true;
-    const { value, thrown, requests, failed, scripts } = JSON.parse(await send("js", `${RUNNER}(${JSON.stringify(source)})`));
-    if (this.wasOpenedAfterScript) this.blockedScripts = scripts.filter((origin: string) => !this.reaches(origin));
-    if (requests.length) this.errorPage = undefined;
-    const asked = [...requests, ...(failed.length ? await this.redirectsOf(failed) : [])];
-    const blocked = asked.find((origin: string) => origin.startsWith("http") && !this.reaches(origin));
-    if (blocked) {
-      stop(`The source asked ${blocked}, which is not among its sites (import it again with --host to allow that)`);
-    }
-    if (thrown !== undefined) throw new Error(thrown);
-    return value;
+    const ran = JSON.parse(await send("js", `${RUNNER}(${JSON.stringify(source)})`));
+    const placeOf = (line?: number) => (this.file && line ? `${this.file}:${line}` : undefined);
+    this.use.ran(source, ran.requests);
+    this.use.dependsOnPage ||= ran.dependsOnPage;
+    if (ran.requests.length) this.errorPage = undefined;
+    const blocked = ran.requests.filter((url: string) => url.startsWith("http") && !this.reaches(url));
+    if (blocked.length) stop(notAllowed("The source asked", blocked));
+    if (ran.unsupported) unsupported(ran.unsupported.call, placeOf(ran.unsupported.line));
+    if (ran.thrown !== undefined) await forSource(() => Promise.reject(new Error(ran.thrown)), placeOf(ran.line));
+    return ran.value;
   }
 
   call = (code: string, ...values: unknown[]) => this.evaluate(`(${code})(...${JSON.stringify(values)})`);
 
+  /** For a command other than a script, whose effect rests on the page's own code. */
+  dependOnPage(): void {
+    this.use.dependsOnPage = true;
+  }
+
+  /** Before the source goes to another page or tab. */
+  async leave(): Promise<void> {
+    if (!this.hasRunScript) return;
+    await this.checkBlocked(false);
+    await send("network", "--clear");
+    this.use = new PageUse(true);
+  }
+
   async open(url: string, settleMs = 1000, onArrival = async (): Promise<unknown> => {}): Promise<void> {
     this.arrival ??= Promise.resolve();
-    this.wasOpenedAfterScript = this.hasRunScript;
+    await this.leave();
     const status = /\(([45]\d\d)\)$/.exec(await send("goto", url))?.[1];
     this.errorPage = status && `${url}, which answered HTTP ${status}`;
     await onArrival();
@@ -127,12 +146,25 @@ export class InPage {
     await this.arrival;
   }
 
-  /** An error page looks like "nothing found". So does a page that is drawn by scripts from a blocked host. */
-  checkResult(result: unknown): void {
-    if (this.errorPage && hasNoRows(result)) stop(`The source found nothing on ${this.errorPage}`);
-    if (!this.blockedScripts.length || !isEmpty(result)) return;
-    const origins = this.blockedScripts.join(", ");
-    stop(`The source found nothing on a page whose scripts from ${origins} were blocked (import it again with --host to allow them)`);
+  /** The result of all of a source's work. An error page or a blocked host looks like "nothing found", or like less. */
+  async checked<Result>(work: () => Promise<Result>): Promise<Result> {
+    let result: Result;
+    try {
+      result = await work();
+    } catch (error: any) {
+      await this.checkBlocked(true, `${error?.message ?? error}\n`);
+      throw error;
+    }
+    await this.checkBlocked(hasNoRows(result) || Boolean((result as any).error));
+    if (this.errorPage && hasNoRows(result) && !(result as any)?.error) stop(`The source found nothing on ${this.errorPage}`);
+    return result;
+  }
+
+  private async checkBlocked(foundNothing: boolean, before = ""): Promise<void> {
+    if (!this.hasRunScript) return;
+    const { requests, complete }: { requests: Blocked[]; complete: boolean } = JSON.parse(await send("network", "--blocked"));
+    const problem = this.use.problem(requests, foundNothing);
+    if (problem || !complete) stop(before + (problem ?? "The page lost too many requests to tell whether the source needs any"));
   }
 
   /** Until the page is quiet. The first script cuts the page off from other hosts, so this is never the first. */
@@ -149,19 +181,12 @@ export class InPage {
       changes.observe(document, { subtree: true, childList: true, attributes: true });
       setTimeout(end, mostMs);
     })`;
-    await this.call(untilQuiet, Math.min(mostMs, LONGEST_WAIT_MS), quietMs).catch(() => Bun.sleep(mostMs)); // The page navigated meanwhile.
-  }
-
-  /** A page is not told where a request that failed was redirected. The tab's later requests show it. */
-  private async redirectsOf(urls: string[]): Promise<string[]> {
-    const log = [...(await send("network")).matchAll(/^\w+ (\S+) → (\S+)/gm)];
-    const at = log.findLastIndex(([, url, status]) => urls.includes(url) && /^3\d\d$/.test(status));
-    return at < 0 ? [] : log.slice(at + 1).map(([, url]) => URL.parse(url)?.origin ?? "");
+    await send("js", `(${untilQuiet})(${Math.min(mostMs, LONGEST_WAIT_MS)}, ${quietMs})`).catch(() => Bun.sleep(mostMs)); // The page navigated meanwhile.
   }
 
   /** Only so that a blocked request fails the run. The server does the blocking. */
-  private reaches(origin: string): boolean {
-    const { hostname, port, protocol } = new URL(origin);
+  private reaches(url: string): boolean {
+    const { hostname, port, protocol } = new URL(url);
     const ownPort = `:${port || (protocol === "https:" ? 443 : 80)}`;
     const names = this.facts.reachable.map((host) => (host.endsWith(ownPort) ? host.slice(0, -ownPort.length) : host));
     return names.some((name) => hostname === name || `www.${hostname}` === name || hostname.endsWith(`.${name}`));

@@ -15,7 +15,6 @@ function cli(options: Command): Command {
   const browser = options.browser ?? !["public", "local"].includes(strategy);
   const home = strategy === "cookie" && options.domain ? `https://${options.domain}` : undefined;
   const command = { ...options, strategy, browser, args: options.args ?? [], navigateBefore: options.navigateBefore ?? home };
-  Error.stackTraceLimit = 200;
   const frames = [...new Error().stack!.matchAll(/\/(source\/.*?):\d+(:\d+)?\)?$/gm)];
   registered.push({ file: frames.at(-1)?.[1] ?? "", command });
   return command;
@@ -77,7 +76,7 @@ export const MODULES: Record<string, Record<string, unknown>> = {
     registerCommand: cli,
     Strategy: { PUBLIC: "public", LOCAL: "local", COOKIE: "cookie", INTERCEPT: "intercept", UI: "ui" },
   },
-  logger: { log: { info: say, status: say, success: say, warn: say, error: say, verbose: quiet, debug: quiet } },
+  logger: { log: { info: say, status: say, success: say, warn: say, error: say, verbose: quiet, debug: quiet, step: quiet, stepResult: quiet } },
   utils: {
     isRecord: (value: unknown) => value instanceof Object && typeof value === "object" && !Array.isArray(value),
     htmlToMarkdown: (html: string, rules?: unknown) =>

@@ -20,6 +20,8 @@ const WHY: Record<string, string> = {
 };
 
 const all = (code: string, pattern: RegExp) => [...new Set([...code.matchAll(pattern)].map((match) => match[1]))];
+/** The code in a string or a template runs in the page. */
+const withoutTexts = (code: string) => code.replace(/(["'])(?:\\.|(?!\1)[^\\\n])*\1|`(?:[^`\\]|\\[^])*`/g, (_, quote = "`") => quote + quote);
 const escaped = (name: string) => name.replaceAll("$", "\\$");
 
 export async function bundle(file: string): Promise<string> {
@@ -32,26 +34,45 @@ export async function bundle(file: string): Promise<string> {
   return built.outputs[0].text();
 }
 
+const LOADS = String.raw`\(?(?:await import|\w*require|process\.getBuiltinModule)\("([^"]+)"\)\)?`;
+const WHOLE = "*";
+const keysOf = (pattern: string) => all(pattern, /(?:^|,)\s*(\w+)/g);
+
+/** The names that are taken from a module, given each place where the code has all of it. */
+function takenFrom(code: string, whole: string, depth = 0): string[] {
+  const uses = new RegExp(String.raw`(?:(?:\{([^{}]*)\}|(?<![\w$.])([\w$]+)) = )?(?<![\w$."/-])${whole}(?![\w$:"])(?:\.default\b|\.promises\b)*(?:\??\.(\w+)|\["(\w+)"\]|( = ))?`, "g");
+  return [...code.matchAll(uses)].flatMap(([, pattern, alias, dotted, quoted, isAssigned]) =>
+    isAssigned ? []
+    : (dotted ?? quoted) ? [dotted ?? quoted]
+    : pattern ? keysOf(pattern)
+    : alias && depth < 3 ? takenFrom(code, escaped(alias), depth + 1) : [WHOLE],
+  );
+}
+
 /** Each use of another module, as the module and the name used. */
 function moduleUses(code: string): [string, string][] {
   const body = code.replace(/^import\b[^;]*;$/gm, "");
   const named = namedImports(code).filter(({ local }) => new RegExp(`(?<![\\w$.])${escaped(local)}\\b`).test(body));
+  const imported = [...code.matchAll(/^import (?:\* as )?([\w$]+)(?:, \{[^}]*\})? from "([^"]+)"/gm)];
+  const loaded = [...body.matchAll(new RegExp(LOADS, "g"))];
   const wholes = [
-    ...code.matchAll(/^import (?:\* as )?([\w$]+)(?:, \{[^}]*\})? from "([^"]+)"/gm),
-    ...code.matchAll(/([\w$]+) = (?:await import|\w*require)\("([^"]+)"\)/g),
-  ].flatMap(([, local, from]) =>
-    all(body, new RegExp(`(?<![\\w$.])${escaped(local)}\\.(?:default\\.|promises\\.)?(\\w+)`, "g")).map((name) => ({ from, name })),
-  );
-  const picked = [...code.matchAll(/\{([^{}]*)\} = (?:await import|\w*require)\("([^"]+)"\)/g)].flatMap(([, names, from]) =>
-    all(names, /(?:^|,)\s*(\w+)/g).map((name) => ({ from, name })),
-  );
-  return [...named, ...wholes, ...picked].map(({ from, name }) => [from.replace(/^node:/, "").replace(/^fs\/promises$/, "fs"), name]);
+    ...imported.flatMap(([, local, from]) => takenFrom(body, escaped(local)).map((name) => ({ from, name }))),
+    ...loaded.flatMap(([call, from]) => takenFrom(body.replaceAll(call, "LOADED"), "LOADED").map((name) => ({ from, name }))),
+    ...all(body, /(?<!await )\bimport\("([^"]+)"\)/g).map((from) => ({ from, name: WHOLE })),
+  ];
+  return [...named, ...wholes].map(({ from, name }) => [from.replace(/^node:/, "").replace(/^fs\/promises$/, "fs"), name]);
 }
 
 export function needs(code: string) {
   const problems: string[] = [];
+  if (/(?<![\w$.])import\((?!"[^"]*"[,)])/.test(withoutTexts(code))) problems.push("import() of a computed name is not supported");
   for (const [from, name] of moduleUses(code)) {
-    if (from.startsWith(PACKAGE)) {
+    if (name === WHOLE) {
+      // What is taken from it cannot be told. Node's calls are refused as they are made, but a missing name is just undefined.
+      if (from.startsWith(PACKAGE) ? from !== `${PACKAGE}errors` : !HARMLESS_MODULES.test(from) && !(from in HARMLESS_CALLS)) {
+        problems.push(`${from} ${WHY[from] ?? "is not supported as a whole"}`);
+      }
+    } else if (from.startsWith(PACKAGE)) {
       if (!(name in (MODULES[from.slice(PACKAGE.length)] ?? {}))) problems.push(`OpenCLI's ${name} is not supported`);
     } else if (!HARMLESS_MODULES.test(from) && !HARMLESS_CALLS[from]?.test(name)) {
       problems.push(`${from}.${name} ${WHY[from] ?? "is not supported"}`);
@@ -61,50 +82,18 @@ export function needs(code: string) {
     problems.push(`${name} is not supported`);
   }
   if (/\bhtmlToMarkdown\d*\([^()]*,/.test(code)) problems.push("htmlToMarkdown with rules of its own is not supported");
-  const tested = all(code, /(?:typeof |!|if \(|&& )page\d*\??\.(\w+)\b(?!\()/g);
-  const optional = [...tested, ...all(code, /\bpage\d*\??\.(\w+)(?:\?\.\(| \? | && )/g)];
-  for (const name of all(code, /(?:\bawait|\breturn|=>) page\d*\.(\w+)\(/g)) {
-    const isOfData = (name in Array.prototype || name in String.prototype) && name !== "keys";
-    if (!PAGE_CALLS.includes(name) && !optional.includes(name) && !isOfData) problems.push(`page.${name} is not supported`);
-  }
   const cookies = code.includes(".getCookies")
     ? all(code, /(?:\b(?:c|cookie\d*)\.name === |\b(?:names|cookieNames)\d*\.has\(|\bcookieMap\d*\[)"([\w.-]+)"/g)
     : [];
   return {
     problems,
-    optional,
+    page_calls: PAGE_CALLS,
     cookies,
     fetches: /CELL_FETCH|from "(node:)?https"/.test(code),
     asks_address: /\blocation\.(href|pathname)\b|\.getCurrentUrl\b/.test(code),
     saves: /\b(writeFile|appendFile|createWriteStream)(Sync)?\d*\(/.test(code),
     posts: /\bmethod\b["']?\s*[:=](?!\s*["'](GET|HEAD)["'])/i.test(code),
     variables: all(code, /\bprocess\.env\.(\w+)/g).filter((name) => !/^(OPENCLI_|NODE_|VITEST)/.test(name)),
-    ...addresses(code),
-  };
-}
-
-/** The hosts of all strings that begin with a URL, and those among them that the page is sent to. */
-function addresses(code: string) {
-  const strings = new Map<string, string[]>();
-  for (const [, name, text] of code.matchAll(/([\w$]+) = (?:new URL\()?["'`]([^"'`\s]{4,300})/g)) {
-    strings.set(name, [...(strings.get(name) ?? []), text].slice(0, 5));
-  }
-  const spelt = (text: string, depth = 0): string[] => {
-    const [whole, name] = /\$\{([\w$]+)\}/.exec(text) ?? [];
-    const values = depth < 3 && whole ? strings.get(name) : undefined;
-    return values?.flatMap((value) => spelt(text.replace(whole!, () => value), depth + 1)) ?? [text];
-  };
-  const hostsOf = (texts: string[]) => [
-    ...new Set(texts.flatMap((text) => spelt(text)).flatMap((url) => {
-      const host = /^https?:\/\/(?:[\w-]*\$\{[^}]*\}[\w-]*\.)?([\w-]+(?:\.[\w-]+)+(?::\d+)?)(?![\w.-])/.exec(url);
-      return host ? [host[1]] : [];
-    })),
-  ];
-  const prose = /\b(description|help|example|hint): (".*"|'.*'|`.*`)/g;
-  const targets = [...code.matchAll(/(?:\.goto\(|\bnavigate: |\b\w+Url: )(?:["'`]([^"'`\s]+)|([\w$]+))/g)];
-  return {
-    mentioned: hostsOf(all(code.replace(prose, ""), /["'`](https?:\/\/[^"'`\s]+)/g)),
-    opened: hostsOf(targets.map(([, text, name]) => text ?? `\${${name}}`)),
   };
 }
 

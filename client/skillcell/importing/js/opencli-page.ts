@@ -1,10 +1,13 @@
 // The `page` that an OpenCLI command is given.
 
+import { readFileSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { outputPath } from "../_lib/browse-client";
 import { checkSent, readCookies } from "./cookies";
 import { InPage, LONGEST_WAIT_MS } from "./in-page";
-import { type Facts, send, unsupported } from "./run";
+import { pathOf } from "./opencli-modules";
+import { type Facts, forSource, send, unsupported } from "./run";
+import { placeInSource } from "./source-process";
 
 const IS_FUNCTION = /^(async\s*)?(function[\s(]|(\([^)]*\)|[\w$]+)\s*=>)/;
 const UNTIL = `async (test, wanted, mostMs) => {
@@ -76,8 +79,9 @@ export function pageCalls(facts: Facts, inPage: InPage) {
       if (Date.now() >= end) throw new Error(failure);
     }
   };
+  const onPage: typeof send = (...command) => (inPage.dependOnPage(), send(...command));
   const press = async (keys: string[]) =>
-    void (await send("press", keys.map((key) => MODIFIERS[key.toLowerCase()] ?? key).join("+")));
+    void (await onPage("press", keys.map((key) => MODIFIERS[key.toLowerCase()] ?? key).join("+")));
   let intercepted: string | undefined;
   const insertText = (text: string) => call(INSERT, text);
   const onElement = async (command: string, selector: string, choice: Choice = {}, ...words: string[]) => {
@@ -155,9 +159,9 @@ export function pageCalls(facts: Facts, inPage: InPage) {
     getInterceptedRequests: () => inPage.evaluate("window.__opencli_xhr?.splice(0) ?? []"),
     waitForCapture: (seconds = 10) => until("capture", "", seconds, `No network capture within ${seconds}s`),
     setFileInput: async (paths: string[], selector = "input[type=file]") =>
-      void (await send("upload", `css=${selector} >> nth=0`, ...paths.map((path) => resolve(path)))),
+      void (await onPage("upload", `css=${selector} >> nth=0`, ...paths.map((path) => resolve(path)))),
     async screenshot({ path, fullPage }: { path?: string; fullPage?: boolean } = {}) {
-      const image = (await send("screenshot", "--base64", fullPage ? undefined : "--viewport")).split(",")[1];
+      const image = (await onPage("screenshot", "--base64", fullPage ? undefined : "--viewport")).split(",")[1];
       if (path) {
         await Bun.write(outputPath(basename(path)), Buffer.from(image, "base64"));
         console.error(`${path} comes back as ${basename(path)}, under --out`);
@@ -165,17 +169,31 @@ export function pageCalls(facts: Facts, inPage: InPage) {
       return image;
     },
     async selectTab(target: number | string) {
+      await inPage.leave();
       await send("tab", typeof target === "number" ? (await tabs())[target].page : target);
     },
     closeWindow: async () => void (await send("goto", "about:blank")),
   };
 }
 
-/** A call that we lack is absent if the source tests for it. Otherwise it ends the run. */
+/** Whether this line calls `name` and does not test for it first. */
+function isUntestedCall(place: string | undefined, name: string): boolean {
+  const [, file, number] = /^(.*):(\d+)$/.exec(place ?? "") ?? [];
+  const line = file ? (readFileSync(pathOf(file), "utf8").split("\n")[Number(number) - 1] ?? "") : "";
+  const uses = line.split(new RegExp(`\\b${name}\\b["'\`]?\\]?`)).slice(1);
+  return uses.length > 0 && uses.every((rest) => /^\s*[(.]/.test(rest));
+}
+
+/** A call that we lack is absent where the source tests for it. Any other use of it ends the run. */
 export function makePage(facts: Facts, inPage: InPage) {
-  const absent = ["then", "toJSON", ...(facts.optional ?? [])];
-  return new Proxy(pageCalls(facts, inPage), {
-    get: (calls: any, name) =>
-      name in calls || typeof name === "symbol" || absent.includes(name) ? calls[name] : () => unsupported(`page.${name}`),
+  const calls = Object.entries<Function>(pageCalls(facts, inPage)).map(([name, call]) => [
+    name,
+    (...given: unknown[]) => forSource(() => call(...given)),
+  ]);
+  return new Proxy(Object.fromEntries(calls), {
+    get(page, name) {
+      if (name in page || typeof name === "symbol" || ["then", "toJSON"].includes(name)) return page[name];
+      if (!facts.optional?.includes(name) || isUntestedCall(placeInSource(), name)) unsupported(`page.${name}`);
+    },
   }) as ReturnType<typeof pageCalls>;
 }

@@ -7,7 +7,8 @@ import { type Command, fullName, pathOf, provideModules, registered } from "./op
 import { makePage } from "./opencli-page";
 import { runPipeline } from "./opencli-pipeline";
 import { loadVariables, withOwnFiles } from "./own-files";
-import { type Facts, finish, givenArguments, startPage, stop } from "./run";
+import { type Facts, finish, givenArguments, startPage, stop, unsupported } from "./run";
+import { refuseLocalCalls } from "./source-process";
 
 function typedArguments(command: Command, given: Record<string, string>) {
   const values: Record<string, unknown> = {};
@@ -39,6 +40,7 @@ function isError(row: any, columns: string[] = []): boolean {
 export const run = (facts: Facts) =>
   finish(async () => {
     const given = givenArguments(facts);
+    refuseLocalCalls(unsupported);
     provideHttp();
     loadVariables();
     provideModules(facts.files);
@@ -48,14 +50,14 @@ export const run = (facts: Facts) =>
     const args = typedArguments(command, given);
     const inPage = new InPage(facts);
     const page = command.browser ? makePage(facts, inPage) : null;
-    const result = await withOwnFiles(given, async () => {
+    const work = async () => {
       command.validateArgs?.(args);
       const start = startPage(facts, given);
       if (start) await inPage.open(start);
       return command.func ? command.func(...(page ? [page] : []), args, false) : runPipeline(command.pipeline, args, page);
-    });
+    };
+    const result = await inPage.checked(() => withOwnFiles(given, work));
     checkResult(result);
-    inPage.checkResult(result);
     if (result == null && command.access !== "write") stop("The command returned nothing");
     const rows = [result].flat();
     if (rows.length && rows.every((row) => isError(row, command.columns))) {

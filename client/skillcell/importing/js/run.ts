@@ -2,6 +2,7 @@
 
 import { writeSync } from "node:fs";
 import { args, browse, BrowseError, emit, type Word } from "../_lib/browse-client";
+import { cited, divertPrinting, endInFailure, placeInSource } from "./source-process";
 
 /** What the import learned about the source. */
 export type Facts = {
@@ -22,13 +23,28 @@ const exit = process.exit.bind(process);
 // A source may handle these, as it would in its own tool. Any other reason is skillcell's refusal.
 const ORDINARY = ["COMMAND_FAILED", "SITE_UNREACHABLE"];
 
-/** Ends the run. Sources catch errors and go on with less, which would give a partial result and exit 0. */
-export function stop(message: string): never {
-  writeSync(2, `${message}\n`);
-  return exit(1);
+/** The source's line whose call is under way. Our own steps for that call come later, with other stacks. */
+let callPlace: string | undefined;
+const failurePlaces = new WeakMap<object, string | undefined>();
+browse.origin = () => callPlace;
+
+/** For each call that a source makes on us. `place` is given for one that runs in the page. */
+export async function forSource<Result>(work: () => Result, place = placeInSource() ?? callPlace): Promise<Awaited<Result>> {
+  callPlace = place;
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof Object && !failurePlaces.has(error)) failurePlaces.set(error, place);
+    throw error;
+  } finally {
+    if (callPlace === place) callPlace = undefined;
+  }
 }
 
-export const unsupported = (call: string): never => stop(`${call} is not supported in an imported skill`);
+/** Ends the run. Sources catch errors and go on with less, which would give a partial result and exit 0. */
+export const stop = (message: string, place = placeInSource() ?? callPlace): never => endInFailure(cited(place, message));
+
+export const unsupported = (call: string, place?: string): never => stop(`${call} is not supported in an imported skill`, place);
 
 let lastRequest: Promise<unknown> | undefined;
 
@@ -44,6 +60,8 @@ export async function send(name: string, ...words: Word[]): Promise<string> {
     return await reply;
   } catch (error) {
     if (!(error instanceof BrowseError)) throw error;
+    const host = error.reason === "SITE_NOT_ALLOWED" && /^add (\S+) to `host`/.exec(error.hint)?.[1];
+    if (host) stop(`${error.problem} (to allow that, import it again with --host ${host})`);
     // A script's time limit is ours too: its own tool would have waited for the answer.
     if (!ORDINARY.includes(error.reason) || error.message.startsWith("js: Operation timed out")) stop(error.message);
     throw error;
@@ -63,15 +81,15 @@ export function givenArguments(facts: Facts): Record<string, string> {
 
 /** Runs a source, with stdout kept for its result. */
 export async function finish(work: () => Promise<unknown>): Promise<never> {
-  console.log = console.info = console.debug = console.error;
-  process.stdout.write = process.stderr.write.bind(process.stderr);
+  divertPrinting((text) => writeSync(2, text));
   try {
     const result = (await work()) ?? null;
     await requestsEnd();
     if (process.exitCode) stop(`The source ended with status ${process.exitCode}: ${JSON.stringify(result)}`);
     await emit(result);
   } catch (error: any) {
-    stop(`${error?.message ?? error}${error?.hint && !(error instanceof BrowseError) ? ` (${error.hint})` : ""}`);
+    const hint = error?.hint && !(error instanceof BrowseError) ? ` (${error.hint})` : "";
+    stop(`${error?.message ?? error}${hint}`, failurePlaces.get(error) ?? placeInSource(error?.stack ?? ""));
   }
   return exit(0);
 }

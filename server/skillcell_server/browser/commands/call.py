@@ -19,6 +19,7 @@ from skillcell_server.browser.engine.page_scripts import ask
 from skillcell_server.browser.gate.actor import Actor
 from skillcell_server.browser.gate.dialogs import Dialogs
 from skillcell_server.browser.page.action_waiter import ActionWaiter
+from skillcell_server.browser.page.blocked_requests import BlockedRequests
 from skillcell_server.browser.page.deadline import Deadline
 from skillcell_server.browser.page.finder import TargetFinder
 from skillcell_server.browser.page.http_logins import HttpLogins
@@ -54,6 +55,7 @@ class PageState(SessionState):
         self.network_changes = NetworkChanges(context)
         self.overrides = Overrides(guarded.sites)
         self.request_log = RequestLog(context, guarded.sites, options.max_reply_bytes)
+        self.blocked = BlockedRequests(context, guarded.sites, guarded.network.is_out_of_reach)
         self.logins = HttpLogins()
         self.pending = PendingRequests(context)
         self.walls = WallWatch(context)

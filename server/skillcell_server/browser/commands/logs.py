@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import asdict
 
 from playwright.async_api import Request
 
 from skillcell_server.browser.commands.call import Call
 from skillcell_server.browser.commands.capture import kilobytes
+from skillcell_server.browser.page.blocked_requests import MOST_BLOCKED
 from skillcell_server.browser.page.dialog_log import timestamp
 from skillcell_server.browser.page.frames import foreign_url
 from skillcell_server.policy.sites import web_target
@@ -44,7 +46,12 @@ async def network(call: Call) -> str:
         raise args.misuse("only `stop` may follow --capture")
     if "--clear" in args:
         await request_log.clear(call.tab.page)
+        call.state.blocked.clear(call.tab.page)
         return "Network buffer cleared."
+    if "--blocked" in args:
+        blocked = call.state.blocked.of(call.tab.page)
+        listed = [asdict(request) for request in blocked[:MOST_BLOCKED]]
+        return json.dumps({"requests": listed, "complete": len(blocked) <= MOST_BLOCKED})
     if "--capture" in args and "stop" not in args:
         request_log.start_capture(_url_filter(call))
         return "Network capture started" + (f" (filter: {args['--filter']})" if "--filter" in args else "")

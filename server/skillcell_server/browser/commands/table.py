@@ -130,11 +130,12 @@ TABLE = (
         "The tab's latest 200 console messages", _CONTENT),
     Row(_READ, "dialog [--clear]", Reads(logs.dialog),
         "The latest 200 dialogs, and how each was answered", _CONTENT),
-    Row(_READ, "network [--clear] [--capture] [stop] [--filter REGEX] [--bodies] [--export PATH]",
+    Row(_READ, "network [--clear] [--blocked] [--capture] [stop] [--filter REGEX] [--bodies] [--export PATH]",
         Reads(logs.network),
         "The tab's latest 100 requests. `--capture` keeps the bodies that the run's sites answer with, "
         "if the filter (RE2) is found in the URL; `--bodies` lists them and `--export` saves them"
-        " as JSON lines", _LOOK),
+        " as JSON lines. `--blocked` gives, as JSON, the tab's requests for scripts and data that failed "
+        "because [a script](guard.md#scripts) had cut it off from their hosts", _LOOK),
 
     Row(_READ,
         "screenshot [SELECTOR] [PATH] [--viewport] [--selector SELECTOR] [--clip X,Y,W,H] [--base64]",

@@ -104,14 +104,14 @@ class SessionNetwork:
             return
         await self.before_script()
         self.after_script = True
-        if elsewhere := {task: to for task, to in self._tunnels.items() if self._is_out_of_reach(*to)}:
+        if elsewhere := {task: to for task, to in self._tunnels.items() if self.is_out_of_reach(*to)}:
             self.reports.cut_by_script(elsewhere.values())
             for task in elsewhere:
                 task.cancel()
             await asyncio.wait(elsewhere)
 
     async def tunnel(self, name: str, port: int, client: socket.socket, accept: Accept) -> None:
-        if self._is_out_of_reach(name, port):
+        if self.is_out_of_reach(name, port):
             self.reports.blocked_after_script(name, port)
             return
         task = asyncio.create_task(self._connect_through(name, port, client, accept))
@@ -121,7 +121,7 @@ class SessionNetwork:
         finally:
             del self._tunnels[task]
 
-    def _is_out_of_reach(self, name: str, port: int) -> bool:
+    def is_out_of_reach(self, name: str, port: int) -> bool:
         return self.after_script and not self.rules.guard.may_connect_after_script(name, port)
 
     async def _may_send(self) -> bool:

@@ -2,12 +2,13 @@
 
 import table from "./api.json";
 import { session, unsupported } from "./link";
+import { placeInSource } from "./source-process";
 
 const API: Record<string, Record<string, string[]>> = table;
 const NOT_THE_API = ["then", "toJSON", "constructor", "toString", "valueOf"];
 const [proxies, targets] = [new WeakMap<object, any>(), new WeakMap<object, any>()];
 /** Where in the source each failed call stands. */
-export const places = new WeakMap<object, string>();
+export const places = new WeakMap<object, string | undefined>();
 
 const plain = (name: string) => name.replaceAll("_", "").toLowerCase();
 const isOptions = (value: any) => value?.constructor === Object && !targets.has(value);
@@ -15,11 +16,6 @@ const isOptions = (value: any) => value?.constructor === Object && !targets.has(
 function unwrapped(value: any): any {
   if (!isOptions(value)) return targets.get(value) ?? value;
   return Object.fromEntries(Object.entries(value).map(([key, one]) => [key, targets.get(one as object) ?? one]));
-}
-
-function placeInSource(): string {
-  const found = /\/source\/(?:.*\/)?([^/]+?):(\d+)(:\d+)?\)?$/m.exec(new Error().stack ?? "");
-  return found ? `${found[1]}, line ${found[2]}: ` : "";
 }
 
 function call(target: any, name: string, args: unknown[]): unknown {
@@ -47,7 +43,6 @@ export function shown(value: any): any {
     get(_, name) {
       if (typeof name === "symbol" || NOT_THE_API.includes(name)) return ({} as any)[name];
       if (!(name in value && Object.keys(API[value.kind]).some((key) => key.split(":")[0] === plain(name)))) {
-        session.place = placeInSource();
         unsupported(`${value.kind.toLowerCase()}.${name}`);
       }
       return typeof value[name] === "function" ? (...args: unknown[]) => call(value, name, args) : shown(value[name]);

@@ -1,12 +1,12 @@
 // Stands in for Playwright in a cell. Each call becomes browser commands, which the server judges.
 
 import { cpSync, readdirSync, writeFileSync } from "node:fs";
-import { format } from "node:util";
 import { outputPath } from "../_lib/browse-client";
 import { assertionsOn } from "./assertions";
 import { places, shown } from "./facade";
 import { giveUp, inTurn, session, TimeoutError, unsupported } from "./link";
 import { Context, type ContextOptions } from "./pages";
+import { cited, divertPrinting, endInFailure, placeInSource, refuseLocalCalls } from "./source-process";
 
 let context: Context | undefined;
 let isBrowserClosed = false;
@@ -39,7 +39,11 @@ const playwright = {
 };
 
 function addModules(): void {
-  const modules = { playwright, "playwright-core": playwright, "playwright/test": playwright.test };
+  const whole = new Proxy(playwright, {
+    get: (members: any, name) =>
+      name in members || typeof name === "symbol" || ["then", "__esModule"].includes(name) ? members[name] : unsupported(name),
+  });
+  const modules = { playwright: whole, "playwright-core": whole, "playwright/test": playwright.test };
   Bun.plugin({
     name: "playwright",
     setup(build) {
@@ -60,8 +64,7 @@ function keepSavedFiles(): void {
 /** What the source prints becomes part of the output, since stdout must be one document. */
 function reportAtExit(): void {
   let printed = "";
-  console.log = console.info = console.debug = (...values) => void (printed += `${format(...values)}\n`);
-  process.stdout.write = (text: string | Uint8Array) => Boolean((printed += Buffer.from(text).toString()));
+  divertPrinting((text) => void (printed += text));
   // An open browser would keep Playwright's process waiting. Ours would end, as if the script were done.
   process.on("beforeExit", () => {
     if (isBrowserClosed || session.output.url === null) return;
@@ -81,8 +84,8 @@ function reportAtExit(): void {
 }
 
 function fail(error: any): never {
-  console.error(places.has(error) ? places.get(error) + error.message : error);
-  process.exit(1);
+  const place = places.get(error) ?? placeInSource(error?.stack ?? "");
+  return endInFailure(cited(place, places.has(error) ? error.message : String(error)));
 }
 
 async function runTest(title: string): Promise<void> {
@@ -95,6 +98,7 @@ async function runTest(title: string): Promise<void> {
 }
 
 export async function runSource(source: string, test: string | null): Promise<void> {
+  refuseLocalCalls(unsupported);
   addModules();
   reportAtExit();
   for (const event of ["uncaughtException", "unhandledRejection"]) process.removeAllListeners(event).on(event, fail);

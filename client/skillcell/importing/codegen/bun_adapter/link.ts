@@ -1,6 +1,7 @@
 // Sending commands to a page and a frame, and turning their failures into Playwright's.
 
 import { BrowseError, browse, type Word } from "../_lib/browse-client";
+import { cited, endInFailure, placeInSource } from "./source-process";
 
 const LONGEST_WAIT = 300_000;
 // Playwright fails in these ways too, so a script may catch them. Any other, such as a refusal, ends the run.
@@ -15,16 +16,15 @@ export class PageIsClosed extends Error {}
 export const session = {
   testIdAttribute: "data-testid",
   /** The source's file and line of the latest call. */
-  place: "",
+  place: undefined as string | undefined,
   actedOn: [] as number[],
   output: { url: null as string | null, assertions: 0, downloads: [] as string[], caught: [] as string[] },
 };
 
+browse.origin = () => session.place;
+
 /** Ends the run past any `catch`, since the script would go on to a result that Playwright never gives. */
-export function giveUp(message: string): never {
-  console.error(session.place + message);
-  process.exit(1);
-}
+export const giveUp = (message: string): never => endInFailure(cited(placeInSource() ?? session.place, message));
 
 export const unsupported = (what: string): never => giveUp(`skillcell does not support ${what}`);
 

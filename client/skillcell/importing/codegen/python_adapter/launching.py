@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 from .assertions import ScriptAssertions
 from .facade import ApiObject, ApiStyle, call_handler, unwrapped
@@ -25,6 +25,10 @@ from .link import (
 )
 from .pages import ScriptContext, ScriptPage
 
+_LOCAL_EVENTS = frozenset(
+    {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "builtins.input", "webbrowser.open"}
+    | {"urllib.Request", "http.client.connect", "smtplib.connect", "ftplib.connect"}
+)
 _TYPE_NAMES = (
     "Playwright",
     "Browser",
@@ -91,8 +95,20 @@ class ScriptPlaywright:
 
 def _add_module(name: str, **members: object) -> ModuleType:
     module = sys.modules[name] = ModuleType(name)
-    vars(module).update(members)
+
+    def missing(member: str) -> NoReturn:
+        if member.startswith("_"):
+            raise AttributeError(member)
+        unsupported(f"{name}.{member}")
+
+    vars(module).update(members, __getattr__=missing)
     return module
+
+
+def _refuse_local_calls(event: str, _: object) -> None:
+    """In a cell these fail with ordinary errors, which a script might catch. The cell is what stops them."""
+    if event in _LOCAL_EVENTS:
+        unsupported(event)
 
 
 def _add_api(browser: ScriptBrowser, style_name: str) -> ModuleType:
@@ -145,6 +161,7 @@ def run_source(
     sync_api = _add_api(browser, "sync")
     _add_module("playwright", sync_api=sync_api, async_api=_add_api(browser, "async"))
     _add_module("pytest", fixture=lambda function=None, **_: function or (lambda later: later))
+    sys.addaudithook(_refuse_local_calls)
     path = Path(__file__).parents[1] / source
     os.chdir(out := Path(os.environ["SKILLCELL_OUT"]))
     with redirect_stdout(printed := io.StringIO()):

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 from .dialogs import DialogHandlers
 
+_SKILL_FOLDER = __file__.rpartition("_adapter/")[0]
 LONGEST_WAIT = 300_000
 ANY_FRAME = ""  # In place of an iframe's selector, for `frame_locator()`.
 # Playwright fails in these ways too, so a script may catch them. Any other, such as a refusal, ends the run.
@@ -34,7 +35,7 @@ class PageIsClosed(PlaywrightFailure):
 def place_in_source(frames: Iterable[tuple[FrameType, int]]) -> str:
     """`frames` has the innermost first."""
     places = (
-        f"{os.path.basename(frame.f_code.co_filename)}, line {line}: "  # noqa: PTH119
+        f"{frame.f_code.co_filename.removeprefix(_SKILL_FOLDER)}, line {line}: "
         for frame, line in frames
         if frame.f_globals.get("__skillcell_source__")
     )

@@ -1,11 +1,11 @@
 """JavaScript and TypeScript as tokens: enough to tell code from strings, patterns and comments."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Literal
 
-from skillcell.importing.codegen.chains import CannotWork
+from skillcell.importing.draft import CannotWork
 
 _TOKEN = re.compile(
     r"""(?P<gap>\s+|//[^\n]*|\A\#![^\n]*|/\*(?s:.*?)(?:\*/|\Z))
@@ -28,16 +28,59 @@ class JsToken:
     text: str
     line: int
     closed_at: int = 0  # for an opening bracket, the position of its partner
+    in_template: bool = False  # a text between a template's values, or the bracket that opens the template
+    is_optional: bool = False  # `?.`, whose text is `.`
+    code: str = field(init=False)
 
-    @property
-    def code(self) -> str:
-        return self.text if self.kind in ("name", "sign") else ""
+    def __post_init__(self) -> None:
+        self.code = self.text if self.kind in ("name", "sign") else ""
+
+
+_NOTHING = JsToken("other", "", 0)
+
+
+class TokenList:
+    """Positions beyond either end hold nothing."""
+
+    def __init__(self, tokens: list[JsToken]) -> None:
+        self.tokens = tokens
+        self.parents: list[int] = []  # the bracket that each stands in or closes, or -1
+        opened = [-1]
+        for at, token in enumerate(tokens):
+            self.parents.append(opened.pop() if token.code in _CLOSERS else opened[-1])
+            opened += [at] * bool(token.closed_at)
+
+    def at(self, position: int) -> JsToken:
+        return self.tokens[position] if 0 <= position < len(self.tokens) else _NOTHING
+
+    def code(self, position: int) -> str:
+        return self.tokens[position].code if 0 <= position < len(self.tokens) else ""
+
+    def items(self, opener: int) -> Iterator[range]:
+        """What stands between the commas within a pair of brackets."""
+        start = at = opener + 1
+        while at <= (end := self.at(opener).closed_at):
+            if at == end or self.code(at) == ",":
+                if at > start:
+                    yield range(start, at)
+                start = at + 1
+            at = (self.at(at).closed_at or at) + 1
+
+    def constant_in(self, opener: int) -> str | None:
+        """The text of `["a"]` or `["a" + "b"]`."""
+        inner = self.tokens[opener + 1 : self.at(opener).closed_at]
+        is_text = all(one.kind == "string" for one in inner[::2]) and all(s.code == "+" for s in inner[1::2])
+        return "".join(one.text for one in inner[::2]) if inner and is_text else None
 
 
 def tokens_of(text: str) -> list[JsToken]:
+    return paired(_scan(text))
+
+
+def paired(scanned: Iterable[JsToken]) -> list[JsToken]:
     tokens: list[JsToken] = []
     opened: list[JsToken] = []
-    for token in _scan(text):
+    for token in scanned:
         if token.code in _CLOSERS:
             if not opened or opened[-1].text != _CLOSERS[token.text]:
                 raise _invalid(token.line)
@@ -61,8 +104,8 @@ def _scan(text: str) -> Iterator[JsToken]:
                 raise _invalid(line)
             after_value = found[2] == "`"
             if sign == "`" and not after_value:
-                yield JsToken("sign", "[", line)
-            yield JsToken("string", _unescaped(found[1]), line)
+                yield JsToken("sign", "[", line, in_template=True)
+            yield JsToken("string", _unescaped(found[1]), line, in_template=sign == "}" or not after_value)
             if not after_value:
                 in_template.append(True)
             elif sign == "}":
@@ -84,7 +127,7 @@ def _scan(text: str) -> Iterator[JsToken]:
             # `a++ / 2` divides, and so does TypeScript's `a! / 2`.
             after_value = sign in ")]}" or (after_value and found[0] in ("+", "-", "!"))
             in_template += [False] * (sign == "{")
-            yield JsToken("sign", "." if found[0] == "?." else found[0], line)
+            yield JsToken("sign", "." if found[0] == "?." else found[0], line, is_optional=found[0] == "?.")
         line += text.count("\n", position, found.end())
         position = found.end()
 
