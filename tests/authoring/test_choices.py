@@ -72,3 +72,17 @@ def test_a_choice_that_no_write_carries_is_named(make_site, save):
     page = f"{CONTROLS.replace('NAME', 'id')}<form method=post><input type=hidden name=v value=2><button>Save"
     site = make_site({"/": lambda r: redirect("/done") if r.method == "POST" else page, "/done": "Done"})
     assert "What step 2 chose" in save(site, [("goto", site.url()), STEPS[0], ("click", "button")])
+
+
+def test_a_click_on_a_box_that_is_already_checked(cli, make_site, save):
+    box = ["<input type=checkbox name=gift>"]
+
+    def form(request):
+        page = f"<form method=post><label>{box[0]}Gift</label><button>Save</button></form>"
+        return redirect("/done") if request.method == "POST" else page
+
+    site = make_site({"/": form, "/done": "Done"})
+    save(site, [("goto", site.url()), ("click", "text=Gift"), ("click", "button")])
+    assert run(cli).json() == {"done": True}
+    box[0] = "<input type=checkbox name=gift checked>"
+    fails(run(cli), "without what was chosen for its field gift")

@@ -44,9 +44,9 @@ def test_many_wildcards_end():
         ({"fehler": None, "n": 1}, {"fehler": [], "n": 0}, [{"fehler": ["Nein"], "n": 1}]),
         ({"data": {"rc": 0}}, {"data": {"rc": 0}}, [{"data": {"rc": 3}}, {"data": None}]),
         (
-            {"ok": True, "message": "First is in"},
-            {"ok": True, "message": "Fine"},
-            [{"ok": 0, "message": "x"}],
+            {"ok": True, "message": "First went to Ana"},
+            {"ok": True, "message": "B went to Rui Lima"},
+            [{"ok": 0, "message": "B went to Ana"}, {"ok": True, "message": "B was here before"}],
         ),
         (
             {"id": 4, "title": "First", "done": False},
@@ -54,6 +54,11 @@ def test_many_wildcards_end():
             [{"title": ["x"]}],
         ),
         ({"redirect": "/notes/4"}, {"redirect": "/notes/b"}, [{"redirect": ""}, {"meldung": "Nein"}]),
+        (
+            {"updated": 1, "at": "Mon, 3 May 10:00"},
+            {"updated": 2, "at": "Tue, 4 May 9:00"},
+            [{"updated": 0, "at": "x"}],
+        ),
         (True, True, [False, b""]),
         (17, 18, [0, -1]),
     ],

@@ -1,8 +1,9 @@
 """What the answer to a write must hold, going by the one that a success had. Pure."""
 
+import json
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from skillcell_server.authoring.program import Option, Text
 from skillcell_server.browser.outcomes.answers import OTHERS, VARIES, WHOLE, is_nothing
@@ -16,8 +17,9 @@ _VERDICT = re.compile(
 )
 _CODE = re.compile(r"(\w*(code|status|state|result|success)|ret\w*|rc|res|ok|flag)", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"(\w+_)?(id|pk|uu?id|key|slug|number|ref|name|url|path)|\w+(Id|ID|Url|Name)")
-# Not markup, a path, or a run of letters that was made up.
-_PROSE = re.compile(r"(?!.*[</\\])(?!\S*([a-z][A-Z]\S*){3}$)(?!\S*\d\S*$).+")
+_NAME = re.compile(r"(?<=\w )[A-ZÀ-Þ]\w+")
+# Not markup, a path, a time, or a run of letters that was made up.
+_PROSE = re.compile(r"(?!.*([</\\]|\d:\d\d))(?!\S*([a-z][A-Z]\S*){3}$)(?!\S*\d\S*$).+")
 
 
 def answer_verdict(answer: object, *, is_query: bool = False) -> dict[str, Option]:
@@ -71,10 +73,10 @@ class AnswerShape:
             return {} if answer is None or is_long else {WHOLE: self._value(WHOLE, value)}
         if not self._is_envelope(answer):
             return usual
-        members = self._members(answer, _WRAPPINGS)
-        # A verdict that is known stands, and the message beside it may then say anything.
-        if any(value is not None for value in usual.values()):
-            members = {key: None if isinstance(value, Text) else value for key, value in members.items()}
+        # Beside a known verdict the message counts for less, so whatever may be a name in it is left open.
+        has_verdict = any(value is not None for value in usual.values())
+        names = _NAME.findall(json.dumps(answer, ensure_ascii=False)) if has_verdict else []
+        members = replace(self, data=[*self.data, *names])._members(answer, _WRAPPINGS)
         return members | {k: v for k, v in usual.items() if v is not None or k not in members} | {OTHERS: ""}
 
     def _is_envelope(self, answer: dict[str, object]) -> bool:
@@ -95,7 +97,9 @@ class AnswerShape:
             is_left_out = is_nothing(value) and (depth == _WRAPPINGS or value in (None, "", {}))
             if is_left_out or VARIES.search(key):
                 continue
-            is_wrapping = isinstance(value, dict) and depth and (key == "data" or len(answer) == 1)
+            is_wrapping = (
+                isinstance(value, dict) and depth and (key in ("data", "result") or len(answer) == 1)
+            )
             if isinstance(value, dict) and is_wrapping and self._is_envelope(value):
                 inner = self._members(value, depth - 1)
                 found |= {f"{key}.{name}": one for name, one in inner.items()} or {key: None}

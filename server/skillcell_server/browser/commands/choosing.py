@@ -29,7 +29,7 @@ async def require_chosen(call: ActionCall, selector: str, target: Target) -> Non
             )
 
 
-async def _note_choice(call: ActionCall, target: Target, words: Sequence[str]) -> None:
+async def note_choice(call: ActionCall, target: Target, words: Sequence[str]) -> None:
     """Before the action, which may take the control off the page."""
     control, redact = await ask(target.element, "choiceControl"), call.redactor.text
     options = [(one.value, one.label) for one in target.options] or [(control["value"], control["label"])]
@@ -49,7 +49,7 @@ async def select(call: ActionCall) -> str:
     values = call.args.all("VALUE") if every else [call.args["VALUE"]]
 
     async def act(target: Target) -> None:
-        await _note_choice(call, target, values)
+        await note_choice(call, target, values)
         await choose(call, target)
 
     target = await call.actor.on_element(selector, act, values=values, all=every)
@@ -82,7 +82,7 @@ async def _set_checked(call: ActionCall, checked: bool) -> str:
     selector, state = call.args["SELECTOR"], CHECKED if checked else UNCHECKED
 
     async def act(target: Target) -> None:
-        await _note_choice(call, target, [state])
+        await note_choice(call, target, [state])
         if target.point:
             await ask(target.element, "watchCheckbox")
             await target.element.click(position=target.point, timeout=call.actor.timeout_ms)

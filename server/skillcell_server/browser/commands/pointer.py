@@ -8,8 +8,9 @@ from playwright.async_api import Error as PlaywrightError
 
 from skillcell.errors import SkillcellError
 from skillcell_server.browser.commands.call import ActionCall
-from skillcell_server.browser.commands.choosing import choose, require_chosen
+from skillcell_server.browser.commands.choosing import choose, note_choice, require_chosen
 from skillcell_server.browser.engine.page_scripts import ask
+from skillcell_server.browser.outcomes.choices import CHECKED, UNCHECKED
 from skillcell_server.browser.page.failures import failed
 from skillcell_server.browser.page.target import Target
 
@@ -34,6 +35,8 @@ async def click(call: ActionCall) -> str:
         raise call.args.misuse("the middle button goes with neither --count nor --hold")
 
     async def act(target: Target) -> None:
+        if is_plain and target.would_check is not None:
+            await note_choice(call, target, [CHECKED if target.would_check else UNCHECKED])
         if target.options:
             await choose(call, target)
         elif button == "middle":

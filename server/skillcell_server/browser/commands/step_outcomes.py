@@ -36,7 +36,7 @@ class StepOutcomes:
         self._tab: Tab | None = None
         self._before = PageView()
         self._mark = 0
-        self._filled = ""
+        self._filled = self._filled_on = ""
         self._kept = 0
         self._began = 0.0
         self._has_news = False
@@ -66,7 +66,10 @@ class StepOutcomes:
         self._open, self._tab, self._before, self._mark = outcome, tab, action.before, action.mark
         self._began, self._has_news = action.began, False
         outcome.url, outcome.passwords_before = step.url, action.before.passwords
-        self._filled = step.args[0] if step.command == "fill" else self._filled
+        if step.command == "fill":
+            self._filled, self._filled_on = step.args[0], step.url
+        elif step.url_before.partition("?")[0] != self._filled_on.partition("?")[0]:
+            self._filled = ""  # It went with an earlier page, which says nothing of this step.
         await self.look()
 
     async def look(self) -> PageView | None:

@@ -276,6 +276,7 @@ questions.target = (root, how) => {
     scrolled: point !== null && how.action !== "drop" && scrolled !== null,
     dialogTookFocus: dialogTookFocus(element, how),
     mayPassFocus: mayPassFocus(element),
+    wouldCheck: isChoice(controlFor(element)) ? controlFor(element).type === "radio" || !controlFor(element).checked : null,
   };
 };
 

@@ -10,9 +10,9 @@ from skillcell_server.browser.outcomes.wording import has_wording
 WHOLE, OTHERS = ".", "*"
 # Members that describe the data or the server, and may be anything in a success.
 VARIES = re.compile(
-    r"count|total|(?<![a-z])(num|n|ms|ts)(?![a-z])|size|length|remain|left|unread|amount|balance|sum|score"
-    r"|votes|likes|index|position|offset|page|more|next|prev|cache|took|time|date|elapsed|duration|version"
-    r"|token|nonce|csrf|trace|request",
+    r"(?<!ac)count|total|(?<![a-z])(num|n|ms|ts|date)(?![a-z])|size|length|remain|left|unread|amount|balance|sum|score"
+    r"|votes|likes|index|position|offset|page|more|next|prev|cache|took|time|elapsed|duration|version"
+    r"|token|nonce|csrf|trace|request|_at$|(?-i:[a-z](At|Date)$)",
     re.IGNORECASE,
 )
 _NOTHING: tuple[object, ...] = (None, False, "", [], {})

@@ -108,6 +108,8 @@ def carries(sent: SentValues, field: str, word: str, choices: Sequence[Choice]) 
         # All the controls of that name, as in a group of boxes.
         group = [one for one in choices if one.is_named(field) and one.page == named[-1].page]
         return all(one.is_in(_values(sent, field, one.name)) for one in group)
+    if word in (CHECKED, UNCHECKED) and any(one.is_named(field) and one.kind != "select" for one in choices):
+        return False  # A click left the box the other way.
     if not fitting:
         return None
     values = _values(sent, field)

@@ -65,6 +65,8 @@ class Target:
     dialog_took_focus: bool
     may_pass_focus: bool
     """One more character may make the page move the focus to another field."""
+    would_check: bool | None
+    """Whether a click would leave it checked, if it is a checkbox or a radio button."""
     field: TextField | None
 
 
@@ -113,6 +115,7 @@ async def _target(frame: Frame, seen: dict[str, Any]) -> Target:
         reused=seen["reused"],
         dialog_took_focus=seen["dialogTookFocus"],
         may_pass_focus=seen["mayPassFocus"],
+        would_check=seen["wouldCheck"],
         field=seen["field"] and TextField(*seen["field"]),
     )
 
