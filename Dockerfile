@@ -6,8 +6,18 @@ ARG BUN_IMAGE=oven/bun:1.3.11-slim
 FROM ${BUN_IMAGE} AS bun
 
 FROM ${BASE_IMAGE} AS python
+# Each step that downloads reads this first. compose.yaml passes SKILLCELL_UPSTREAM_PROXY in FTP_PROXY,
+# since an argument of our own would leave the password in the image's history.
+RUN printf '%s\n' > /etc/build-proxy.sh \
+    'case $FTP_PROXY in' \
+    '  setting=[Ee][Nn][Vv]) proxy=${https_proxy:-$HTTPS_PROXY} ;;' \
+    '  setting=*) proxy=${FTP_PROXY#setting=} ;;' \
+    'esac' \
+    'unset FTP_PROXY' \
+    'export no_proxy="${no_proxy:-$NO_PROXY}"' \
+    '[ -z "$proxy" ] || export http_proxy="http://${proxy#*://}" https_proxy="http://${proxy#*://}"'
 # A cell has no /etc/hosts, so "localhost" needs libnss-myhostname.
-RUN apt-get update \
+RUN . /etc/build-proxy.sh && apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
         ca-certificates libnss-myhostname python3 tzdata \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/* \
@@ -15,14 +25,15 @@ RUN apt-get update \
     && useradd --uid 65532 --gid 65532 --no-log-init --home-dir /tmp --shell /usr/sbin/nologin skillcell
 
 FROM python AS installer
-RUN apt-get update \
+RUN . /etc/build-proxy.sh && apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends python3-pip
 ENV PIP_CERT=/etc/ssl/certs/ca-certificates.crt PIP_NO_CACHE_DIR=1 PIP_ROOT_USER_ACTION=ignore
 ARG PIP_INDEX_URL
 # extra-ca.pem is optional: a company's authorities, for pip. The brackets make it a pattern.
 COPY requirements/cell.txt extra-ca.pe[m] /requirements/
 RUN test ! -e /requirements/extra-ca.pem || cat /requirements/extra-ca.pem >> "$PIP_CERT"
-RUN pip install --require-hashes --break-system-packages --root /cell -r /requirements/cell.txt
+RUN . /etc/build-proxy.sh \
+    && pip install --require-hashes --break-system-packages --root /cell -r /requirements/cell.txt
 
 # Only a runtime: the server sends the guest over the cell's stream, so the two always match.
 FROM python AS cell
@@ -41,7 +52,7 @@ CMD ["python3"]
 FROM installer AS libraries
 ARG PIP_INDEX_URL
 COPY requirements/runtime.txt /requirements/
-RUN python3 -m venv --without-pip /opt/venv \
+RUN . /etc/build-proxy.sh && python3 -m venv --without-pip /opt/venv \
     && pip --python /opt/venv/bin/python install --require-hashes --no-deps -r /requirements/runtime.txt \
     && printf '/opt/skillcell/%s\n' client runner server > "$(echo /opt/venv/lib/*/site-packages)/skillcell.pth" \
     && printf '#!/bin/sh\nexec /opt/venv/bin/python -P -m skillcell "$@"\n' > /opt/venv/bin/skillcell \
@@ -49,7 +60,7 @@ RUN python3 -m venv --without-pip /opt/venv \
 
 FROM python AS service
 # Playwright's driver is a Node.js, which needs libatomic.
-RUN apt-get update \
+RUN . /etc/build-proxy.sh && apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends libatomic1 \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/*
 COPY --from=libraries /opt/venv /opt/venv
@@ -61,7 +72,7 @@ COPY . /opt/skillcell/
 RUN cd /opt/skillcell && python3 -m compileall -q client runner server && chmod -R a+rX .
 
 FROM service AS browser
-RUN apt-get update \
+RUN . /etc/build-proxy.sh && apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
         chromium-headless-shell fonts-liberation libnss3-tools \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/*

@@ -5,6 +5,7 @@ x-build: &build
   args:
     - BASE_IMAGE=${BASE_IMAGE:-debian:bookworm-slim}
     - BUN_IMAGE=${BUN_IMAGE:-oven/bun:1.3.11-slim}
+    - FTP_PROXY=setting=${SKILLCELL_UPSTREAM_PROXY:-} # The Dockerfile says why it goes by this name.
     - http_proxy
     - https_proxy
     - no_proxy

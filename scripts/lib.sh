@@ -24,6 +24,9 @@ python_is_ready() { is_done "$1" pyproject.toml "requirements/$1.txt"; }
 
 machine_is_ready() { is_done machine Dockerfile requirements/cell.txt requirements/runtime.txt; }
 
+# Run a command with the settings UPSTREAM_PROXY and EXTRA_CA in the variables that installers read.
+online() { PYTHONPATH=$root/client "$root/.venv/bin/python" -m skillcell.company_network "$@"; }
+
 # Install those of the Debian packages that are missing.
 apt_install() {
   local package missing=() as_root=()
@@ -35,12 +38,12 @@ apt_install() {
   if ((EUID)); then
     [[ ${CI:-} ]] || fail "this needs root. Run this, then try again:
   sudo sh -c 'apt-get update && apt-get install -y --no-install-recommends ${missing[*]}'"
-    as_root=(sudo --non-interactive)
+    as_root=(sudo --non-interactive "--preserve-env=http_proxy,https_proxy,no_proxy")
   fi
   say "installing with apt-get: ${missing[*]}"
   # One unreachable source of the machine's should not stop an install from the others.
-  "${as_root[@]}" apt-get update -qq >&2 || true
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  online "${as_root[@]}" apt-get update -qq >&2 || true
+  online "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 

@@ -1,6 +1,7 @@
 """Reading `UPSTREAM_PROXY`, `NO_PROXY` and `EXTRA_CA`, and what the set-up and the doctor make of them."""
 
 import secrets
+import shutil
 import sys
 from contextlib import closing
 from urllib.parse import quote
@@ -21,9 +22,9 @@ from skillcell_server.base.settings import Settings
 from skillcell_server.browser.engine.authorities import trusting_environment
 from skillcell_server.doctor.company_network import check_company_network
 from skillcell_server.policy.addresses import AddressRule
-from skillcell_server.policy.upstream import UpstreamRule
+from skillcell_server.policy.upstream import UpstreamRule, is_proxys_answer
 from tests.support.company import PASSWORD, Authority
-from tests.support.packaging import ROOT, docker_engine, run
+from tests.support.packaging import ROOT, docker_engine, program, run
 from tests.support.service import free_port
 
 GET = "import sys, urllib.request; print(urllib.request.urlopen(sys.argv[1]).read().decode())"
@@ -78,6 +79,12 @@ def test_a_wrong_proxy_is_refused_and_never_quoted(setting):
 def test_no_proxy(no_proxy, direct, proxied):
     rule = UpstreamRule("proxy.example", no_proxy)
     assert [name for name in f"{direct} {proxied}".split() if rule.is_proxied(name, 443)] == proxied.split()
+
+
+def test_a_proxys_mark_counts_in_any_line_of_its_header():
+    passed_on = ("Proxy-Status", "cdn; received-status=200")
+    assert not is_proxys_answer(200, [passed_on, ("Server", "nginx")])
+    assert is_proxys_answer(200, [passed_on, ("proxy-status", "gate; error=http_request_denied")])
 
 
 def test_a_name_that_only_the_proxy_resolves_must_be_public_or_listed():
@@ -146,6 +153,48 @@ def test_a_build_downloads_through_the_proxy_and_keeps_no_password(company, tmp_
         build(client, recipe, "cell", bases, print, environ)
         image = client.images.get(tag_for("cell", recipe))
         kept = str([image.attrs, image.history()])
+        image.remove()
+    assert PASSWORD not in kept
+
+
+def test_every_step_of_a_build_that_downloads_takes_the_proxy():
+    steps = (ROOT / "Dockerfile").read_text().replace("\\\n", "").splitlines()
+    downloading = [step for step in steps if step.startswith("RUN") and " install " in step]
+    assert downloading
+    assert [step for step in downloading if not step.startswith("RUN . /etc/build-proxy.sh ")] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("by_name", [True, False])
+def test_composes_builds_use_the_setting_and_keep_no_password(company, tmp_path, by_name):
+    """Only the proxy knows the site's name. Two small downloads stand in for apt and pip."""
+    company.secure.pages["/wheel"] = company.plain.pages["/wheel"] = "a wheel"
+    plain, secure = (
+        site.url("/wheel").replace("127.0.0.1", "shop.example.com")
+        for site in (company.plain, company.secure)
+    )
+    ours = read_recipe()["Dockerfile"].decode().replace("\\\n", "").splitlines()
+    tag = secrets.token_hex(6)
+    with closing(docker_engine()) as client:
+        steps = [f"FROM {ensure_cell_image(client, print)} AS cell", "USER 0", f"LABEL a={tag}"]
+        steps += [next(step for step in ours if "build-proxy" in step), "COPY extra-ca.pem /"]
+        gets = (f'SSL_CERT_FILE=/extra-ca.pem python3 -c "{GET}" {url}' for url in (plain, secure))
+        steps.append(" && ".join(["RUN . /etc/build-proxy.sh", *gets]))
+        (tmp_path / "Dockerfile").write_text("\n".join(steps))
+        shutil.copy(ROOT / "compose.yaml", tmp_path)
+        shutil.copy(company.authority.path, tmp_path / "extra-ca.pem")
+        variables = {"IMAGE_TAG": tag, "BUILD_NETWORK": "host", "no_proxy": "direct.localhost"}
+        if by_name:  # The setting wins over the variable, which here names the site and no proxy.
+            variables |= {"SKILLCELL_UPSTREAM_PROXY": company.proxy.url, "https_proxy": company.plain.origin}
+        else:
+            variables |= {
+                "SKILLCELL_UPSTREAM_PROXY": "env",
+                "https_proxy": "",
+                "HTTPS_PROXY": company.proxy.url,
+            }
+        done = run(program("docker-compose"), "build", "prepare", cwd=tmp_path, variables=variables).ok()
+        image = client.images.get(f"skillcell-cell:{tag}")
+        kept = str([image.attrs, image.history(), done.out, done.err])
         image.remove()
     assert PASSWORD not in kept
 

@@ -21,6 +21,14 @@ from tests.support.service import free_port, skill
 from tests.support.site import Response, redirect
 
 POST = "size => fetch('/save', {method: 'POST', body: 'x'.repeat(size)}).then(answer => answer.text())"
+MARKED = {
+    "/squid": Response("No", 403, {"X-Squid-Error": "ERR_ACCESS_DENIED 0"}),
+    "/squid-200": Response("No", 200, {"X-Squid-Error": "ERR_ACCESS_DENIED 0"}),
+    "/squid-302": redirect("/own", **{"X-Squid-Error": "403 Access Denied"}),
+    "/marked": Response("No", 504, {"Proxy-Status": "gate; error=connection_timeout"}),
+    "/sign-in": Response("No", 407),
+    "/portal": Response("No", 511),
+}
 
 
 def at(site, name, path="/"):
@@ -93,19 +101,60 @@ async def test_without_a_browser_reads_and_writes_go_through_unless_exempt(compa
 async def test_a_proxys_own_page_is_an_error_and_a_sites_is_not(company, behind_proxy, lease):
     """tinyproxy answers for the port that is closed. The site stands in for the other proxies."""
     site, closed = company.plain, f"http://127.0.0.1:{free_port()}/"
-    site.pages |= {
-        "/squid": Response("No", 403, {"X-Squid-Error": "ERR_ACCESS_DENIED 0"}),
-        "/marked": Response("No", 504, {"Proxy-Status": "gate; error=connection_timeout"}),
+    site.pages |= MARKED | {
         "/own": Response(f"<img src={closed}>", 403, {"Proxy-Status": "gate; received-status=403"}),
     }
     guarded = await lease(on=behind_proxy)
     assert (await guarded.page.goto(site.url("/own"))).status == 403
     assert (await guarded.fetch(site.url("/own"), 100)).status == 403
     assert "a sub-resource was blocked" in guarded.warned[0]
-    assert await guarded.page.evaluate("fetch('/marked', {method: 'POST'}).then(one => one.status)") == 504
-    for url in (closed, site.url("/squid"), site.url("/marked")):
+    for url in (closed, *map(site.url, MARKED)):
         for refusal in await refusals(await lease(on=behind_proxy), url):
             assert f"the proxy at 127.0.0.1:{company.proxy.port}" in refusal.message
+
+
+@pytest.mark.parametrize("site", ["plain"], indirect=True)
+async def test_a_proxys_page_for_a_write_is_an_error_and_the_write_goes_once(behind_proxy, lease, site):
+    async def allow(_):
+        return lambda *_: None
+
+    # Chromium repeats a request only on a connection that had been idle, as a spare one has.
+    form = "<link rel=preconnect href=/><form method=post action=/marked><button>Go</button></form>"
+    site.pages |= MARKED | {"/form": form}
+    guarded = await lease(on=behind_proxy)
+    await guarded.page.goto(site.url("/form"))
+    with pytest.raises(Error, match="Failed to fetch"):
+        await guarded.page.evaluate("fetch('/marked', {method: 'POST'})")
+    assert "may have reached the site" in guarded.warned[0]
+    async with guarded.page.expect_event("requestfailed"):
+        await guarded.page.click("button")
+    assert "may have reached the site" in guarded.take_refusal().message
+    with pytest.raises(SkillcellError, match="may have reached the site"):
+        await guarded.send(FetchRequest(site.url("/marked"), "POST"), 100, allow)
+    assert len(site.hits("/marked")) == 3
+
+
+@pytest.mark.slow
+def test_no_run_returns_a_marked_page_as_data(company, make_service):
+    site = company.plain
+    site.pages |= MARKED | {
+        f"/to{path}": f"<form method=post action={path}><button>Go</button></form>" for path in MARKED
+    }
+    site.pages |= {"/real": "Yes", "/to/real": "<form method=post action=/real><button>Go</button></form>"}
+    service = make_service(upstream_proxy=company.proxy.url)
+    ways = [
+        'do("goto", site + path); read = do("text")',
+        'do("goto", site + "/to" + path); do("click", "button"); read = do("text")',
+        'read = json.loads(do("fetch", site + path, "--method", "POST"))["body"]',
+    ]
+    for way in ways:
+        script = f'site, path = "{site.origin}", ARGS["path"]\n{way}\nprint(json.dumps(read))'
+        ref = skill(script, front="access: write\nwrites: [POST /*]")
+        assert service.run(ref, args=["path=/real"]).json == "Yes"
+        for path in ("/marked", "/sign-in", "/squid-200"):
+            ran = service.run(ref, args=[f"path={path}"])
+            assert ran.result.exit_code and not ran.result.output, (way, path)
+            assert "the proxy at" in ran.stderr, (way, path)
 
 
 async def test_an_error_page_that_quotes_the_request_shows_no_password(company, behind_proxy, lease):

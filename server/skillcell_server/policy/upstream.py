@@ -1,13 +1,20 @@
 """Which connections go through the operator's upstream proxy, and which answers are its own."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Iterable
 from contextlib import suppress
 from ipaddress import IPv4Network, IPv6Network, ip_network
 
 from skillcell.hosts import split_host
 from skillcell_server.policy.addresses import is_loopback_name, plain_address
 from skillcell_server.policy.domains import is_address
+
+_ONLY_FROM_PROXIES = (407, 511)
+_MARKS = {
+    "proxy-status": r";\s*error=",
+    "x-squid-error": r"\S",
+    "server": r"^\s*tinyproxy",
+}  # RFC 9209 first.
 
 
 class UpstreamRule:
@@ -45,19 +52,13 @@ class UpstreamRule:
         )
 
 
-def is_proxys_refusal(method: str, status: int, header: Callable[[str], str]) -> bool:
+def is_proxys_answer(status: int, headers: Iterable[tuple[str, str]]) -> bool:
     """Over plain HTTP, a proxy's own page comes as if from the site. Some proxies mark theirs.
 
-    A write that ends in a 5xx may have reached the site, and a browser that is cut off may send it again.
-    So that page is passed on.
+    A marked page counts with any status: Squid can be set to refuse with a 200 or a redirect.
     """
-    if status < 400 or (status >= 500 and method not in ("GET", "HEAD")):
-        return False
-    return bool(
-        status == 407
-        or re.search(r";\s*error=", header("proxy-status"))  # RFC 9209
-        or header("x-squid-error")
-        or header("server").startswith("tinyproxy")
+    return status in _ONLY_FROM_PROXIES or any(
+        (mark := _MARKS.get(name.lower())) and re.search(mark, value) for name, value in headers
     )
 
 

@@ -20,7 +20,7 @@ from skillcell_server.browser.network.connection_errors import (
 )
 from skillcell_server.browser.network.egress import Egress, family_of
 from skillcell_server.policy.addresses import Address
-from skillcell_server.policy.upstream import is_proxys_refusal
+from skillcell_server.policy.upstream import is_proxys_answer
 
 _TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=12, sock_read=30)
 _MAX_HEADER_BYTES = 64 * 1024
@@ -80,8 +80,8 @@ class Connections:
 
     def check_answer(self, url: URL, answer: aiohttp.ClientResponse) -> None:
         proxy = self._upstream_for(url) if url.scheme == "http" else None
-        if proxy and is_proxys_refusal(answer.method, answer.status, lambda one: answer.headers.get(one, "")):
-            raise proxy_refused(proxy, _target(url), answer.status)
+        if proxy and is_proxys_answer(answer.status, answer.headers.items()):
+            raise proxy_refused(proxy, _target(url), answer.status, answer.method)
 
     def without_password(self, url: URL, status: int, body: bytes) -> bytes:
         proxy = self._upstream_for(url)

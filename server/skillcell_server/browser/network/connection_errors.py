@@ -5,7 +5,7 @@ import socket
 import sys
 
 from skillcell.company_network import UpstreamProxy
-from skillcell.errors import Reason, SkillcellError
+from skillcell.errors import CHECK_BEFORE_REPEATING, Reason, SkillcellError
 from skillcell.hosts import join_host
 from skillcell_server.policy.addresses import Address
 from skillcell_server.policy.domains import is_address
@@ -32,15 +32,18 @@ def proxy_failed(proxy: UpstreamProxy, target: str, how: str, hint: str = "") ->
     )
 
 
-def proxy_refused(proxy: UpstreamProxy, target: str, status: int) -> SkillcellError:
+def proxy_refused(proxy: UpstreamProxy, target: str, status: int, method: str = "GET") -> SkillcellError:
     """Only the status is shown. A proxy's own words may quote the request, password and all."""
     if status in (401, 407):
         how = "refused the user name and password" if proxy.credentials else "wants a user name and password"
         hint = (
             "set the server's SKILLCELL_UPSTREAM_PROXY to http://USER:PASSWORD@HOST:PORT (Basic sign-in only)"
         )
+    elif status >= 500 and status != 511 and method not in ("GET", "HEAD", "OPTIONS"):
+        how = f"gave an error of its own for a {method}, which may have reached the site"
+        hint = CHECK_BEFORE_REPEATING
     else:
-        how = "refused it" if status < 500 else "could not connect to it"
+        how = "refused it" if status < 500 or status == 511 else "could not connect to it"
         hint = (
             "check the address and the proxy's rules. To reach it directly, add it to the server's NO_PROXY"
         )

@@ -11,10 +11,11 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from skillcell.company_network import UpstreamProxy
+from skillcell.errors import SkillcellError
 from skillcell.hosts import join_host
 from skillcell_server.browser.network.connection_errors import proxy_failed, proxy_refused
 from skillcell_server.browser.network.proxy import CHUNK_BYTES, pump, relay, until_one_ends
-from skillcell_server.policy.upstream import is_proxys_refusal
+from skillcell_server.policy.upstream import is_proxys_answer
 
 MaySend = Callable[[], Awaitable[bool]]
 
@@ -25,6 +26,8 @@ _END_OF_HEAD = re.compile(rb"\r?\n\r?\n")
 _STATUS = re.compile(rb"HTTP/1\.[01] +([0-9]{3})\b")
 _TLS_HANDSHAKE = b"\x16"
 _ABOUT_THE_CONNECTION = (b"connection:", b"keep-alive:", b"proxy-")
+# After a bare hang-up Chromium may send the request again. Two lengths make it fail for good.
+_FINAL_FAILURE = b"HTTP/1.1 502 Bad Gateway\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\n"
 
 
 class UpstreamPassage:
@@ -79,10 +82,15 @@ class UpstreamPassage:
         asking = [b"%s http://%s%s %s" % (parts[1], host, parts[2], parts[3]), b"Host: " + host]
         asking += [line for line in _closing(head[1:]) if not line.lower().startswith(b"host:")]
         start = _written(asking + self._sign_in) + body[: int(length)]
-        await until_one_ends(
-            self._send_request(client, upstream, start, int(length) - len(body)),
-            self._return_answer(parts[1].decode("latin-1"), upstream, client),
-        )
+        try:
+            await until_one_ends(
+                self._send_request(client, upstream, start, int(length) - len(body)),
+                self._return_answer(parts[1].decode("latin-1"), upstream, client),
+            )
+        except SkillcellError:
+            with suppress(OSError):
+                client.send(_FINAL_FAILURE)
+            raise
 
     async def _send_request(
         self, client: socket.socket, upstream: socket.socket, data: bytes, unread: int
@@ -102,8 +110,8 @@ class UpstreamPassage:
         head, rest = await _read_head(upstream)
         while (status := self._status(head)) < 200:  # Hints come before the answer, and need not arrive.
             head, rest = await _read_head(upstream, rest)
-        if is_proxys_refusal(method, status, lambda name: _value(head, name.encode()).decode("latin-1")):
-            raise proxy_refused(self._proxy, self._target, status)
+        if is_proxys_answer(status, (line.decode("latin-1").partition(":")[::2] for line in head[1:])):
+            raise proxy_refused(self._proxy, self._target, status, method)
         answer = _written(_closing(head))
         if status >= 400:
             answer = self._proxy.masked(answer + await _read_error_page(upstream, head, rest))
