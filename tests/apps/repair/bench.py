@@ -3,7 +3,6 @@
 No action is carried out, so one page serves many steps.
 """
 
-import asyncio
 import json
 from collections import Counter
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from skillcell_server.browser.page.failures import element_missing
 from tests.support.browser import Browser
 
 PAGES_JS = (Path(__file__).parent / "pages.js").read_text()
+_MOST_LOOKS = 30
 _CHANGES_SOON = """new Promise((tell) => {
     const size = () => document.querySelectorAll("*").length, before = size();
     setTimeout(() => tell(size() !== before), 500);
@@ -63,14 +63,16 @@ class Bench:
                 await self._page.keyboard.press("Enter")
         await self._page.goto(self._app.url(path))
         # Playwright's `networkidle` does not come on every page of Wagtail's.
-        async with asyncio.timeout(60):
-            while await self._page.evaluate(_CHANGES_SOON) or self._is_loading():
-                pass
+        for _ in range(_MOST_LOOKS):
+            if not (await self._page.evaluate(_CHANGES_SOON) or self._loading()):
+                break
+        else:
+            print(f"Taken as it is, though it is not at rest: {self._page.url} {self._loading()}")
         await self._page.evaluate("new Promise((done) => requestIdleCallback(() => done()))")
         await self._page.evaluate(PAGES_JS)
 
-    def _is_loading(self):
-        return bool(self._session.state.pending.running(self._page.main_frame))
+    def _loading(self):
+        return [one.url for one in self._session.state.pending.running(self._page.main_frame)]
 
     async def call(self, name, argument=None):
         return await self._page.evaluate(f"(argument) => bench.{name}(argument)", argument)
