@@ -271,6 +271,8 @@ def test_an_unclear_graphql_request_matches_nothing_and_gives_no_line():
 
 def test_the_narrowest_rule_keeps_the_action_and_nothing_private():
     assert lines(sent("/ann/web/issues/12/edit"), arguments=["ann/web"]) == ["POST /*/*/issues/*/edit"]
+    assert lines(sent("/v14/issue14"), arguments=["14"]) == ["POST /v14/*"]
+    assert lines(sent("/oauth2/issue12"), arguments=["2"]) == ["POST /oauth2/issue12"]
     assert lines(sent("/v2/wiki/my-page"), arguments=["My page"]) == ["POST /v2/wiki/*"]
     assert lines(sent("https://api.test:8443/k/hunter2"), private=["hunter2"]) == ["POST api.test:8443/k/*"]
     edit = sent("/api.php", "action=edit&text=hello&csrf_action=abc&_save=Save&type=hunter2")
@@ -287,6 +289,8 @@ def test_the_narrowest_rule_keeps_the_action_and_nothing_private():
         ("/pages/add/blog/", "title=a", "title=a&btnDelete="),
         ("/updateItem", "title=a", "title=a&op=moveItem"),
         ("/pages/7/change/", "_save=Save", "_save=Save&_delete=Delete"),
+        ("/items/edit/7", "save=Save", "save=Save+as+new"),
+        ("/items/create", "save=Save+and+add+another", "save=Save+%26+publish"),
         ("/items", "kind=edit", "kind=move"),
         ("/items", "publish=false", "publish=true"),
     ],

@@ -233,8 +233,8 @@ def _mark_read(read: Param, places: Sequence[_Place]) -> None:
         finders = {_Kind.URL: find.in_url, _Kind.TYPED: find.in_typed, _Kind.SELECTOR: find.in_selector}
         if place.kind is _Kind.URL or (place.kind in finders and len(read.value) > _SHORT_VALUE):
             text = find.double_quoted(place.text) if place.kind is _Kind.SELECTOR else place.text
-            whole = [one for one in finders[place.kind](read, text) if one.certainty >= Certainty.WHOLE]
-            place.sightings += whole[-1:]
+            whole = [one for one in finders[place.kind](read, text) if one.certainty > Certainty.PART]
+            place.sightings += sorted(whole, key=lambda one: one.certainty >= Certainty.WHOLE)[-1:]
 
 
 def _in_requests(flow: Flow, params: Sequence[Param]) -> Iterator[Param]:

@@ -17,6 +17,8 @@ _TAKEN = frozenset(
     | {"files", "input_paths", "parse_qs", "result", "run", "secret", "str", "urlsplit"}
 )
 _NOT_MID_WORD = r"(?<![^\W_]){}(?![^\W_])"
+# A record's number within a path segment: issue12, bug-12, 12.html.
+_NUMBERED = re.compile(r"(?<=/)(?P<kind>[A-Za-z_-]*)(?P<number>[0-9]+)(?:\.[a-z]+)?(?![^/])")
 # The quoted strings of a selector that stand for a page's words or data, not for its structure.
 _WORDS_IN_SELECTOR = re.compile(
     r"""(?:role=\w+\[name=|text=|text\(|text-is\(|\[(?:value|title|alt|href|data-[\w-]+)[*^$]?=)"""
@@ -47,8 +49,9 @@ class Spelling(Enum):
 
 class Certainty(IntEnum):
     PART = 1
-    WHOLE = 2
-    NAMED = 3  # the value of a query field that has the parameter's own name
+    NUMBER = 2  # the number of a segment such as `issue12`
+    WHOLE = 3
+    NAMED = 4  # the value of a query field that has the parameter's own name
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,19 @@ def in_typed(param: Param, text: str) -> Iterator[Sighting]:
         yield Sighting(param, *found.span(), Spelling.PLAIN, Certainty.WHOLE if whole else Certainty.PART)
 
 
+def record_numbers(url: str) -> dict[tuple[int, int], str]:
+    """The numbers that share a segment of the path with a word, by their places in the URL."""
+    address = re.match(r"[^/]*//[^/?#]*([^?#]*)", url)
+    start, end = address.span(1) if address else (0, 0)
+    return {
+        found.span("number"): found["number"]
+        for found in _NUMBERED.finditer(url, start, end)
+        if found[0] != found["number"] and found["kind"].lower() != "v"
+        # One digit on the way to a page is part of a name, as in /oauth2/ and /s3/.
+        if len(found["number"]) > 1 or not url[found.end() : end].strip("/")
+    }
+
+
 def in_url(param: Param, url: str) -> Iterator[Sighting]:
     """Never within the host, which the manifest fixes, and never a query field's name."""
     if url == param.value:
@@ -99,7 +115,11 @@ def in_url(param: Param, url: str) -> Iterator[Sighting]:
     spelt = "".join(map(_in_any_encoding, param.value))
     starts_word = r"(?:(?<![^\W_])(?<!%)|(?<=%[0-7][0-9A-Fa-f]))"
     pattern = re.compile(rf"{starts_word}{spelt}(?![^\W_])")
+    numbers = [span for span, number in record_numbers(url).items() if number == param.value]
+    yield from (Sighting(param, *span, Spelling.SEGMENT, Certainty.NUMBER) for span in numbers)
     for found in pattern.finditer(url, origin.end()) if origin else ():
+        if found.span() in numbers:
+            continue
         before, after = url[: found.start()], url[found.end() :]
         field = re.search(r"[?&]([^?&=#]*)=[^&#]*\Z", before) if "?" in before else None
         if "?" in before and not field and re.match(r"[^&#=]*=", after):

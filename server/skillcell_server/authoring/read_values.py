@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import unquote, urlsplit
 
-from skillcell_server.authoring.params import Param
+from skillcell_server.authoring.params import Param, record_numbers
 from skillcell_server.browser.commands.options import Step
 from skillcell_server.browser.commands.table import look_up
 from skillcell_server.browser.outcomes.outcome import Outcome
@@ -67,7 +67,8 @@ def _read(at: str, command: str, args: Sequence[str], value: str, name: str, key
 
 
 def _parts(url: str) -> list[str]:
-    return [*map(unquote, re.split("[/#]", url.partition("?")[0])[3:]), *(v for _, v in page_query(url))]
+    segments = map(unquote, re.split("[/#]", url.partition("?")[0])[3:])
+    return [*segments, *record_numbers(url).values(), *(v for _, v in page_query(url))]
 
 
 def _reads(

@@ -22,6 +22,7 @@ _BUTTON = re.compile(
 _SENSITIVE = re.compile(r"csrf|xsrf|token|nonce|secret|passw|session|signature|auth", re.IGNORECASE)
 _SAVING = frozenset({"edit", "change", "update", "save", "new", "add", "create"})
 _BEYOND_SAVING = frozenset({"delete", "remove", "destroy", "trash", "move", "rename", "publish", "unpublish"})
+_COPYING = frozenset({"new", "copy", "duplicate"})
 _VERBS = _SAVING | _BEYOND_SAVING | {"copy", "archive", "close", "reopen", "merge", "approve", "reject"}
 
 
@@ -43,6 +44,12 @@ def holds_verb(field: WriteField) -> bool:
     return field.value in _VERBS
 
 
+def label_adds(field: WriteField) -> set[str]:
+    """What a button's label says beyond its name. Buttons may share a name: `save=Save as new`."""
+    said = _words(field.value[:64]) if is_button(field) else set()
+    return {word for word in said & (_BEYOND_SAVING | _COPYING) if word not in field.name.lower()}
+
+
 def goes_beyond(rule: WriteRule, write: Write) -> bool:
     """Whether the rule's path is for saving, and a field that it does not name deletes, moves or publishes.
 
@@ -51,6 +58,8 @@ def goes_beyond(rule: WriteRule, write: Write) -> bool:
     said = _words(rule.path)
     if not said & _SAVING:
         return False
+    if any(label_adds(one) - said for one in write.fields if (one.name, None) in rule.fields):
+        return True
     unnamed = (one for one in write.fields if may_say_action(one) and one.name not in dict(rule.fields))
     return any(_action_words(field) & (_BEYOND_SAVING - said) for field in unnamed)
 

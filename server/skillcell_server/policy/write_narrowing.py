@@ -8,7 +8,13 @@ from urllib.parse import unquote
 
 from skillcell.hosts import join_host
 from skillcell.skills.writes import ONE_SEGMENT, WriteRule, parse_rule
-from skillcell_server.policy.action_fields import holds_verb, is_action_field, is_button, may_say_action
+from skillcell_server.policy.action_fields import (
+    holds_verb,
+    is_action_field,
+    is_button,
+    label_adds,
+    may_say_action,
+)
 from skillcell_server.policy.sites import Sites
 from skillcell_server.policy.write import Write
 from skillcell_server.policy.write_rules import allows, blocks, has_field, is_plain_segment
@@ -18,6 +24,7 @@ _GENERATED = re.compile(
     r"|(?=.*\d)[0-9a-fA-F-]{7,}(\.\w+)?|[0-9a-fA-F-]{16,}|(?=(.*\d){2})(?=.*[A-Z])[\w-]{8,}"
     r"|(?=(.*\d){3})[\w.=~:-]{12,}|(?=(.*[a-z][A-Z]){5})[\w.=~-]{20,}"
 )
+_NUMBERED = re.compile(r"(?![vV]\d)[A-Za-z]+(\d+)")  # a record's number after a word, as in issue12
 _WORDS = re.compile(r"[^\W\d][\w./:$ -]{0,63}|/[\w./-]{1,63}|\d{0,3}")
 _GRAPHQL_SOURCE = re.compile(r"\s*+(#.*+\s++)*+((query|mutation|subscription|fragment)\b[^{]*)?\{")
 _SELECTION = re.compile(r"selected|checked", re.IGNORECASE)
@@ -78,6 +85,12 @@ def _endpoint(
     implied = hosts is not None and len(hosts.hosts) == 1 and hosts.covers(write.url)
     decoded = [unquote(segment) for segment in write.segments]
     hidden, given = _places(decoded, private), _places(decoded, arguments)
+    numbered = ((index, _NUMBERED.fullmatch(segment)) for index, segment in enumerate(decoded))
+    given |= {
+        index
+        for index, found in numbered
+        if found and found[1] in arguments and (len(found[1]) > 1 or not any(decoded[index + 1 :]))
+    }
     path = []
     for index, segment in enumerate(write.segments):
         varies = index in given or len(segment) > 200 or _GENERATED.fullmatch(decoded[index])
@@ -123,8 +136,10 @@ def _action_fields(write: Write, variable: Collection[str]) -> tuple[tuple[str, 
             is_typed = value in variable or _holds(value, [text for text in variable if len(text) >= 8])
             fields[name] = value if is_constant and not is_typed else None
         elif is_button(field) and has_field(write, name, None):
-            is_switch = value in ("true", "false", "0", "1") and has_field(write, name, value)
-            fields[name] = value if is_switch else None
+            is_telling = value in ("true", "false", "0", "1") or (
+                label_adds(field) and len(value) <= 64 and not _holds(value, variable)
+            )
+            fields[name] = value if is_telling and has_field(write, name, value) else None
         elif holds_verb(field) and value not in variable and has_field(write, name, value):
             fields[name] = value
     valued_first = sorted(fields.items(), key=lambda pair: pair[1] is None)
