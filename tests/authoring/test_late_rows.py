@@ -90,3 +90,13 @@ def test_rows_over_a_websocket_are_waited_for_and_not_saved(cli, make_site, feed
     agent.close()
     assert refused.code == 1
     assert "The rows came over a WebSocket" in refused.err
+
+
+def test_rows_that_a_click_brought_are_not_put_down_to_a_poll(cli, make_site, save):
+    page = """<button onclick="asked = true">Show</button><ul id=list></ul><script>let asked
+      setInterval(() => { if (asked && !list.children.length) list.innerHTML = "<li>A<li>B" },
+        1600)</script>"""
+    site = make_site({"/": page})
+    save(site, [("goto", site.url()), ("click", "button"), ("extract", "li", "n=")])
+    assert "timers" not in script(cli)
+    assert run(cli).json()["count"] == 2

@@ -20,7 +20,7 @@ from skillcell_server.authoring.row_checks import row_check
 from skillcell_server.authoring.telling_writes import TellingWrites
 from skillcell_server.browser.commands.options import Step
 from skillcell_server.browser.outcomes.answers import OTHERS
-from skillcell_server.browser.outcomes.choices import UNCHECKED, Choice, latest, sent_values
+from skillcell_server.browser.outcomes.choices import UNCHECKED, ChosenValue, latest, sent_values
 from skillcell_server.browser.outcomes.page_patterns import match_page, page_segments
 from skillcell_server.browser.outcomes.seen_writes import SeenWrite, json_or_none, reports_failure
 from skillcell_server.browser.recording.recording import REDACTED
@@ -74,8 +74,8 @@ class _Checks:
         self._notes: list[str] = []
         self._arrived: list[tuple[int, Text]] = []
         self._entered: list[str] = []
-        self._chosen: list[tuple[Choice, Action]] = []  # and not yet seen in a write on an earlier page
-        self._carried: list[Choice] = []
+        self._chosen: list[tuple[ChosenValue, Action]] = []  # and not yet seen in a write on an earlier page
+        self._carried: list[ChosenValue] = []
         self._telling = TellingWrites([step for _, step in flow.steps], self._sites, self._rule, self._answer)
 
     def program(self) -> CheckedProgram:

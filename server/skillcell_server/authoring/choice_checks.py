@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from skillcell_server.browser.outcomes.choices import (
     UNCHECKED,
-    Choice,
+    ChosenValue,
     SentValues,
     carries,
     field_pattern,
@@ -16,7 +16,12 @@ _TELLING_VALUE = re.compile(r"(?!true$|false$|yes$|off$)(?=.*[^\W\d]).{3,}", re.
 
 
 def field_of(
-    choice: Choice, choices: Sequence[Choice], sent: SentValues, taken: Collection[str], *, is_form: bool
+    choice: ChosenValue,
+    choices: Sequence[ChosenValue],
+    sent: SentValues,
+    taken: Collection[str],
+    *,
+    is_form: bool,
 ) -> str:
     """Empty if none did, or if it cannot be told which."""
     word = choice.words[0]
@@ -41,7 +46,7 @@ def field_of(
     return found[0] if len(found) == 1 or (found and is_telling) else ""
 
 
-def _holds(choice: Choice, values: Sequence[str]) -> bool:
+def _holds(choice: ChosenValue, values: Sequence[str]) -> bool:
     """Nearly every field lacks an unchecked box's value, so only one that says "off" counts for it."""
     if UNCHECKED in choice.words and choice.kind == "checkbox":
         return bool(values) and all(value.casefold() in ("false", "0", "off", "no") for value in values)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from skillcell_server.browser.commands.call import ActionCall
 from skillcell_server.browser.engine.page_scripts import ask
-from skillcell_server.browser.outcomes.choices import CHECKED, UNCHECKED, Choice
+from skillcell_server.browser.outcomes.choices import CHECKED, UNCHECKED, ChosenValue
 from skillcell_server.browser.page.failures import failed
 from skillcell_server.browser.page.read_back import read_back
 from skillcell_server.browser.page.target import SelectOption, Target
@@ -33,7 +33,7 @@ async def note_choice(call: ActionCall, target: Target, words: Sequence[str]) ->
     """Before the action, which may take the control off the page."""
     control, redact = await ask(target.element, "choiceControl"), call.redactor.text
     options = [(one.value, one.label) for one in target.options] or [(control["value"], control["label"])]
-    call.notes.choice = Choice(
+    call.notes.choice = ChosenValue(
         kind=control["kind"],
         selector=redact(call.args["SELECTOR"]),
         words=[redact(word) for word in words],

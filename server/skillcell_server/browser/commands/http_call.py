@@ -10,7 +10,7 @@ from skillcell_server.browser.engine import WebContext
 from skillcell_server.browser.gate.gatekeeper import Gatekeeper
 from skillcell_server.browser.guard.held_writes import HeldWrites
 from skillcell_server.browser.guard.request_guard import RequestGuard
-from skillcell_server.browser.outcomes.choices import Choice
+from skillcell_server.browser.outcomes.choices import ChosenValue
 from skillcell_server.browser.outcomes.latest_action import LatestAction
 from skillcell_server.browser.page.deadline import Deadline
 from skillcell_server.browser.page.tabs import Tabs
@@ -65,7 +65,7 @@ class StepNotes:
     fetched: tuple[str, str] | None = None
     """The URL that `fetch` asked for, and the one that answered."""
     status: int = 0
-    choice: Choice | None = None
+    choice: ChosenValue | None = None
     timer_ms: int = 0
     """The delay of a long timer that brought some of `extract`'s rows."""
     by_socket: bool = False

@@ -44,7 +44,9 @@
     watch = { cause, end, added: [], growth: 0 };
     observer.observe(document, { childList: true, subtree: true });
   }
-  for (const type of ["pointerdown", "keydown", "input"]) addEventListener(type, stopWatching, { capture: true, passive: true });
+  // What follows an action is put down to it, and not to a timer from before it, such as a poll's.
+  let actions = 0;
+  for (const type of ["pointerdown", "keydown"]) addEventListener(type, () => (actions++, stopWatching()), { capture: true, passive: true });
 
   const due = new Map();
   for (const name of ["setTimeout", "setInterval"])
@@ -53,8 +55,9 @@
         const [callback, delay, ...rest] = values;
         const ms = Math.max(typeof delay === "number" || typeof delay === "string" ? Math.ceil(delay) || 0 : 0, 0);
         if (ms > SHORT_MS && ms <= LONGEST_MS && typeof callback === "function") {
+          const actionsBefore = actions;
           const watched = function (...given) {
-            watchFor(ms);
+            if (actions === actionsBefore) watchFor(ms);
             return callback.apply(this, given);
           };
           values = [watched, delay, ...rest];

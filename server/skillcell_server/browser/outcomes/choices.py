@@ -17,7 +17,7 @@ SentValues = dict[str, list[str]]
 
 
 @dataclass(frozen=True)
-class Choice:
+class ChosenValue:
     kind: str  # select, radio or checkbox
     selector: str
     words: Sequence[str]
@@ -92,16 +92,16 @@ def sent_values(write: SeenWrite) -> SentValues:
     return dict(found)
 
 
-def latest(choices: Iterable[Choice]) -> list[Choice]:
+def latest(choices: Iterable[ChosenValue]) -> list[ChosenValue]:
     """The last choice of each control, in the order in which they were made."""
-    last: dict[tuple[str, ...], Choice] = {}
+    last: dict[tuple[str, ...], ChosenValue] = {}
     for choice in choices:
         last.pop(choice.control, None)
         last[choice.control] = choice
     return list(last.values())
 
 
-def carries(sent: SentValues, field: str, word: str, choices: Sequence[Choice]) -> bool | None:
+def carries(sent: SentValues, field: str, word: str, choices: Sequence[ChosenValue]) -> bool | None:
     """Whether the field holds what was chosen by that word. None if nothing was."""
     fitting = [one for one in choices if word in one.words]
     if named := [one for one in fitting if one.is_named(field)]:

@@ -3,7 +3,7 @@
 from collections import deque
 from dataclasses import dataclass, field
 
-from skillcell_server.browser.outcomes.choices import Choice
+from skillcell_server.browser.outcomes.choices import ChosenValue
 from skillcell_server.browser.outcomes.page_view import PageView
 
 
@@ -23,7 +23,7 @@ class LatestAction:
     """That of a `fetch`."""
     typed: deque[str] = field(default_factory=lambda: deque(maxlen=50))
     """By this action and earlier ones. A page that repeats such text does not complain by it."""
-    choices: deque[Choice] = field(default_factory=lambda: deque(maxlen=500))
+    choices: deque[ChosenValue] = field(default_factory=lambda: deque(maxlen=500))
     timer_ms: int = 0
     """Set by `wait timers`: timers of up to this delay bring rows."""
     is_checked: bool = False

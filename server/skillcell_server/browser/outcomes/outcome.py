@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from skillcell_server.browser.outcomes.choices import Choice
+from skillcell_server.browser.outcomes.choices import ChosenValue
 from skillcell_server.browser.outcomes.news import PageNews
 from skillcell_server.browser.outcomes.seen_writes import SeenWrite
 
@@ -29,7 +29,7 @@ class Outcome:
     """What the page came to show after a write."""
     named_before: list[str] = field(default_factory=list)
     """The texts of the page before the write that its messages repeat, such as a record's name."""
-    choice: Choice | None = None
+    choice: ChosenValue | None = None
 
     # For a step that followed a link of the page before it.
     link_text: str = ""
@@ -58,5 +58,5 @@ def read_outcome(stored: dict[str, Any] | None) -> Outcome | None:
         Outcome(**stored),
         writes=[SeenWrite(**one) for one in stored["writes"]],
         news=PageNews(**stored["news"]) if stored.get("news") else None,
-        choice=Choice(**stored["choice"]) if stored.get("choice") else None,
+        choice=ChosenValue(**stored["choice"]) if stored.get("choice") else None,
     )
