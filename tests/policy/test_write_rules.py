@@ -292,6 +292,10 @@ def test_the_narrowest_rule_keeps_the_action_and_nothing_private():
         ("/items/edit/7", "save=Save", "save=Save+as+new"),
         ("/items/create", "save=Save+and+add+another", "save=Save+%26+publish"),
         ("/items", "kind=edit", "kind=move"),
+        ("/", "%40action=Login", "%40action=retire"),
+        ("/", "%3Aaction=Login", "%3Aaction=retire"),
+        ("/", "form%3Aaction=Login", "form%3Aaction=retire"),
+        ("/", "%24task=Login", "%24task=retire"),
         ("/items", "publish=false", "publish=true"),
     ],
 )
@@ -316,3 +320,8 @@ def test_whatever_is_sent_its_lines_allow_it(path, body, kind):
     write = sent("/" + quote(unquote(path), safe="/?=&;:*"), body, kind)
     found = lines(write)
     assert not found or goes("\n".join(found), write)
+
+
+def test_a_verb_at_the_end_of_a_path_is_not_what_is_changed():
+    said = plain_words([parse_rule("DELETE /admin/product/delete")], ["git.example"])
+    assert said.startswith("may delete product on git.example;")

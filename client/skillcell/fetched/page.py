@@ -22,8 +22,10 @@ _ERROR_STATUSES = frozenset({401, 403, 404, 405, 407, 408, 410, 429, 451})
 _NEXT_WORDS = (
     r"(?i)(next( page| \d+( \w+)?)?|older( \w+)?|load (\d+ )?more( \w+)?|(show |view |see )?more"
     r" (results|items|posts|products)|carregar mais|pr[oó]xim[ao]( p[aá]gina)?|seguinte|siguiente|suivant"
-    r"|weiter|(go to )?(the )?next( page)?)?\s*([›»>→…]|\.{3})?"
+    r"|weiter|(go to )?(the )?next( page)?)[-=\s.›»>→…⇒▶►▸❯⟩]*|[›»>→…]|\.{3}"
 )
+# A link within a table is a row's own, unless it asks for another page.
+_ASKS_FOR_A_PAGE = r"(?i)[?&](p|pg|[^=&]*(page|offset|start|skip)[^=&]*)=\d"
 _UNFILLED = r"(?i)(loading|carregando)( \w+)?(\.{3}|…)|\{\{.*\}\}|\$\{.*\}"
 
 
@@ -114,9 +116,10 @@ class FetchedPage:
     def goes_on(self, *, surely: bool = False) -> bool:
         """Whether it has a control for more rows. `surely` leaves out one that may be another list's."""
         for one in self.document.named("a", "button"):
-            if (one.tag == "a" and "href" not in one.attributes) or any(
-                up.tag == "tbody" for up in one.path()
-            ):
+            if one.tag == "a" and "href" not in one.attributes:
+                continue
+            in_table = any(up.tag == "tbody" for up in one.path())
+            if in_table and not re.search(_ASKS_FOR_A_PAGE, one.word("href")):
                 continue
             text = squeeze(one.text())
             names = filter(None, (text, one.word("aria-label")))

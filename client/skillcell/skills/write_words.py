@@ -43,7 +43,8 @@ def _deed(rule: WriteRule) -> str:
     if REST in segments:
         return f"{_BY_METHOD.get(rule.method, 'send')} anything under {rule.path.removesuffix(REST)}"
     if rule.method in _BY_METHOD:
-        return f"{_BY_METHOD[rule.method]} {_noun(segments) or rule.path}"
+        ends_in_verb = segments and segments[-1].lower() in _BY_LAST_SEGMENT
+        return f"{_BY_METHOD[rule.method]} {_noun(segments[:-1] if ends_in_verb else segments) or rule.path}"
     last = re.sub(r"[-_]|\.\w+$", "", segments[-1].lower()) if segments and rule.method == "POST" else ""
     if last in _SIGNING:
         return _SIGNING[last]

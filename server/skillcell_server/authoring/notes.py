@@ -1,6 +1,7 @@
 """What the author of a generated skill should know or do next. Pure."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import urlsplit
 
@@ -10,6 +11,8 @@ from skillcell_server.authoring.program import InputFile, Program
 from skillcell_server.authoring.read_values import ReadStep, outcome_of
 from skillcell_server.authoring.skill_files import Facts
 from skillcell_server.browser.commands.options import Step
+
+_BY_POSITION = re.compile(r":nth-|\bnth=|:(first|last)-(child|of-type)|\bt[dh]\[\d+\]|\+\s*t[dh]\b")
 
 
 def notes_on(
@@ -36,6 +39,7 @@ def notes_on(
         items = baseline.output["items"]
         for name in (name for name in items[0] if all(item[name] is None for item in items)):
             yield f"The field {name} was null in every row; its selector may be wrong"
+        yield from _on_positions(flow.output)
         yield from _on_paging(flow.output[0], steps, flow)
     elif not flow.output and not any(action.command == "expect-write" for action in program.actions):
         yield (
@@ -55,6 +59,16 @@ def _on_steps(flow: Flow) -> Iterator[str]:
             )
         elif step.command != "extract" and any(":nth-" in arg or "nth=" in arg for arg in step.args[:1]):
             yield f"Step {number} finds its element by position, so a change of layout may mislead it"
+
+
+def _on_positions(output: Sequence[Step]) -> Iterator[str]:
+    fields = (arg.partition("=") for step in output for arg in step.args[1:])
+    names = [name for name, _, selector in fields if _BY_POSITION.search(selector)]
+    if names:
+        yield (
+            f"These fields are found by position: {', '.join(names)}. If the site adds or moves a column,"
+            " they will hold other values and the run will not fail. Prefer a class or an attribute"
+        )
 
 
 def _on_paging(extract: Step, steps: Sequence[Step], flow: Flow) -> Iterator[str]:

@@ -8,8 +8,8 @@ from skillcell_server.policy.write_fields import WriteField
 
 # The value of such a field says which action it is.
 _ACTION = re.compile(
-    r"(.*[-_.\[$])?(action|act|cmd|command|op|operation|intent|verb|do)\d?\]?|(sub|form|bulk)action"
-    r"|_*(method|task|mode|type|event|func|function|fn|route|rest_route|controller|module|eventtarget)"
+    r"(.*[\W_])?(action|act|cmd|command|op|operation|intent|verb|do)\d?\]?|(sub|form|bulk)action"
+    r"|[\W_]*(method|task|mode|type|event|func|function|fn|route|rest_route|controller|module|eventtarget)"
     r"|(action|command|operation|method)_?(name|type)|submit|commit",
     re.IGNORECASE,
 )
