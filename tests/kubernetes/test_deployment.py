@@ -2,18 +2,22 @@
 
 import json
 import threading
+from types import SimpleNamespace
 
 import grpc
 import pytest
 
 from skillcell.v1 import run_pb2
 from tests.support.browsing import Browsing
+from tests.support.company import PASSWORD, Authority, tinyproxy
 from tests.support.deployment import NAMESPACE, deployed
 from tests.support.kubernetes import CELLS, kubectl, listed
 from tests.support.service import eventually, skill
+from tests.support.site import Site
 
 pytestmark = pytest.mark.timeout(400)
 
+SHOP = "shop.example.com"
 # It goes on until the site says "go".
 WAITER = """
 print("waiting", file=sys.stderr)
@@ -24,8 +28,20 @@ print(json.dumps("went"))
 
 
 @pytest.fixture(scope="module")
-def deployment(cluster_state, node):
-    with deployed(cluster_state, node) as applied:
+def company(node, tmp_path_factory):
+    """Its site is on the node's loopback, under a name that only the proxy resolves."""
+    folder = tmp_path_factory.mktemp("company")
+    authority = Authority(folder)
+    with (
+        Site({"/": "<p>inside"}, name=SHOP, tls=authority.serving(SHOP)) as site,
+        tinyproxy(folder, address=node, connect_ports=[site.port], hosts=[SHOP]) as proxy,
+    ):
+        yield SimpleNamespace(authority=authority, site=site, proxy=proxy)
+
+
+@pytest.fixture(scope="module")
+def deployment(cluster_state, node, company):
+    with deployed(cluster_state, node, company) as applied:
         yield applied
 
 
@@ -67,6 +83,32 @@ def test_skills_run_through_both_replicas_as_one_service(deployment, make_site, 
     stories = two.inside("server", "skillcell", "run", "hackernews-frontpage", "--replay")
     assert json.loads(stories)["count"] == 30
     assert "(remote, at" in two.inside("server", "skillcell", "doctor")
+
+
+def test_the_request_guard_lets_only_a_declared_write_through(deployment, make_site, node):
+    page = """<button onclick="fetch('/star', {method: 'POST'})">Star</button>"""
+    site, replica = make_site({"/": page, "/star": "done"}, address=node), deployment.replicas()[0]
+
+    def run(writes):
+        script = f"do('goto', {site.url()!r}); do('click', 'button'); print('{{}}')"
+        return replica.run(
+            skill(script, host=node, front=f"access: write\nwrites: {writes}"), unattended=True
+        )
+
+    refused = run("[]")
+    assert refused.ending == (3, "APPROVAL_NEEDED")
+    assert "POST /star" in str(refused.result.run.failure)
+    assert site.hits("/star") == []
+    assert run("[POST /star]").json == {}
+    assert [request.method for request in site.hits("/star")] == ["POST"]
+
+
+def test_pages_and_fetch_use_a_companys_proxy_and_authority(deployment, company):
+    replica, url = deployment.replicas()[0], company.site.url()
+    script = f"do('goto', {url!r}); print(json.dumps([do('text'), json.loads(do('fetch', {url!r}))['body']]))"
+    assert replica.run(skill(script, host=SHOP)).json == ["inside", "<p>inside"]
+    assert f"CONNECT {SHOP}:{company.site.port}" in company.proxy.requests()
+    assert PASSWORD not in deployment.logs() + replica.inside("browser", "env")
 
 
 def test_the_browser_holds_no_credentials(deployment):

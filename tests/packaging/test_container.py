@@ -8,8 +8,11 @@ from testcontainers.core.labels import LABEL_SESSION_ID, SESSION_ID
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.testing import SkillcellContainer
+from skillcell.v1 import trust_pb2
+from skillcell.v1.trust_pb2_grpc import TrustServiceStub
 from skillcell_runner.backends import OWNER_LABEL
 from tests.support.cli import Cli, clean_environment
+from tests.support.company import PASSWORD, Authority, tinyproxy
 from tests.support.packaging import containers_of
 from tests.support.service import eventually, skill, skill_files
 
@@ -81,6 +84,42 @@ def test_its_port_is_on_loopback_and_its_browser_is_apart(container, docker_clie
     (network,) = browser["NetworkSettings"]["Networks"]
     assert docker_client.api.inspect_network(network)["Internal"]
     assert (browser["Config"]["User"], browser["Mounts"]) == ("65532:65532", [])
+
+
+def test_a_skill_with_scripts_runs(container, make_site):
+    site = make_site({"/": "<title>Shop</title>"})
+    container.expose_host_port(site.port)
+    ref = skill(
+        f'do("goto", "{site.url()}"); print(json.dumps(do("js", "document.title")))', front="access: script"
+    )
+    with container.client("operator") as operator:
+        trust = operator.stub(TrustServiceStub)
+        digest = trust.GetTrust(trust_pb2.GetTrustRequest(skill=ref)).digest
+        trust.SetTrust(trust_pb2.SetTrustRequest(digest=digest, approved=True))
+        assert operator.run(ref).json() == "Shop"
+
+
+def test_it_runs_behind_a_companys_proxy_and_authority(container, make_site, tmp_path, monkeypatch):
+    authority = Authority(tmp_path)
+    site = make_site({"/": "inside"}, tls=authority.serving("127.0.0.1"))
+    container.expose_host_port(site.port)
+    with container.client() as client:
+        assert "EXTRA_CA" in str(client.run(READ, args={"url": site.url()}, check=False).run.failure)
+
+    both = skill(f"""
+        do("goto", "{site.url()}")
+        print(json.dumps([do("text"), json.loads(do("fetch", "{site.url()}"))["body"]]))
+    """)
+    settings = {"upstream_proxy": "env", "extra_ca": authority.path}
+    with tinyproxy(tmp_path, connect_ports=[site.port]) as proxy:
+        with monkeypatch.context() as patch:
+            patch.setenv("https_proxy", proxy.url)
+            patch.setenv("no_proxy", "direct.localhost")
+            behind = SkillcellContainer(settings=settings, images=container.images)
+        with behind, behind.client() as client:
+            behind.expose_host_port(proxy.port)  # The site's own port is not, so the proxy is the only way.
+            assert client.run(both).json() == ["inside"] * 2
+            assert PASSWORD not in str(behind.browser.get_wrapped_container().attrs)
 
 
 def test_nothing_is_left_behind(docker_client):

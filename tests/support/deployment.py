@@ -71,12 +71,13 @@ class PostgresForPods(Postgres):
 
 
 @contextmanager
-def deployed(state, node):
+def deployed(state, node, company=None):
+    """`company` has a `proxy` and an `authority`. The node itself is reached directly."""
     with tempfile.TemporaryDirectory(dir=state) as data, tempfile.TemporaryDirectory(dir=state) as overlay:
         postgres = PostgresForPods(Path(shutil.which("initdb")).parent, Path(data))
         postgres.start()
         try:
-            certificate = _write_overlay(Path(overlay), node)
+            certificate = _write_overlay(Path(overlay), node, company)
             kubectl("apply", "--kustomize", overlay)
             yield Deployment(certificate)
         finally:
@@ -84,7 +85,7 @@ def deployed(state, node):
             postgres.stop()
 
 
-def _write_overlay(folder, node):
+def _write_overlay(folder, node, company):
     certificate, key = self_signed(folder, SERVICE_NAME)
     (folder / "shared").mkdir()
     (folder / "shared").chmod(0o777)
@@ -108,6 +109,15 @@ def _write_overlay(folder, node):
         ],
         "secretGenerator": [{**named, "literals": keys}, {**named, "name": "skillcell-tls", "files": tls}],
     }
+    if company:  # As docs/company-networks.md says.
+        shutil.copy(company.authority.path, folder / "ca.pem")
+        (folder / "upstream-proxy").write_text(f"{company.proxy.url}\n")
+        overlay["configMapGenerator"][0]["literals"] += [
+            "SKILLCELL_EXTRA_CA=/extra-ca/ca.pem",
+            f"NO_PROXY=.svc,{node}",
+        ]
+        overlay["configMapGenerator"].append({**named, "name": "skillcell-extra-ca", "files": ["ca.pem"]})
+        overlay["secretGenerator"][0]["files"] = ["upstream-proxy"]
     (folder / "volume.yaml").write_text(yaml.safe_dump(volume))
     (folder / "kustomization.yaml").write_text(yaml.safe_dump(overlay))
     return certificate

@@ -2,12 +2,14 @@
 
 import itertools
 import json
+import os
 import secrets
 import socket
 import subprocess
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from docker.errors import APIError, NotFound
@@ -17,6 +19,7 @@ from testcontainers.core.container import DockerContainer, Reaper
 from testcontainers.core.network import Network
 
 from skillcell.client import Client
+from skillcell.company_network import read_authorities, read_proxy
 from skillcell.config import PREFIX
 from skillcell.errors import Reason, SkillcellError
 from skillcell.local import module_command
@@ -34,11 +37,16 @@ _LOCKED: Mapping[str, Any] = {
     "init": True,
 }
 _INTERNAL = {"internal": True, "options": {"com.docker.network.bridge.inhibit_ipv4": "true"}}
+_FOR_BUILDS = ("upstream_proxy", "extra_ca")
+_EXTRA_CA = "/tmp/extra-ca.pem"
+_BROWSER = "python -m skillcell_server.browser.engine.remote --host 0.0.0.0 --proxy-name server"
 
 
-def build_images() -> dict[str, str]:
+def build_images(settings: Mapping[str, str] | None = None) -> dict[str, str]:
     """The tags of this installation's cell, browser and server images, built unless the engine has them."""
-    done = subprocess.run(module_command("skillcell_server.doctor.images"), capture_output=True, check=False)
+    given = {PREFIX + key.upper(): value for key, value in (settings or {}).items() if key in _FOR_BUILDS}
+    command = module_command("skillcell_server.doctor.images")
+    done = subprocess.run(command, env=os.environ | given, capture_output=True, check=False)
     if done.returncode:
         message = f"skillcell's images could not be built:\n{done.stderr.decode(errors='replace').strip()}"
         raise SkillcellError(Reason.SANDBOX_UNAVAILABLE, message)
@@ -60,15 +68,19 @@ class SkillcellContainer(DockerContainer):
         images: Mapping[str, str] | None = None,
         start_timeout: float = 180,
     ) -> None:
-        self.images = dict(images or build_images())
+        self._settings = {key.lower(): str(value) for key, value in (settings or {}).items()}
+        extra_ca = self._settings.get("extra_ca")
+        self._authorities = read_authorities(extra_ca and Path(extra_ca).expanduser())
+        self._proxy = read_proxy(self._settings.get("upstream_proxy"), os.environ)
+        self.images = dict(images or build_images(self._settings))
         super().__init__("", **_LOCKED)
         self.image = self.images["server"]  # As given: a registry mirror's prefix would not find it.
+        self._give_command(self, "skillcell serve")
         self._start_timeout = start_timeout
         self._undo = ExitStack()
         self.address = ""  # Set by `start`.
         self._exposed: set[int] = set()
         self._secret = secrets.token_hex()
-        self._settings = {key.lower(): str(value) for key, value in (settings or {}).items()}
 
     def token(self, role: Role = "agent") -> str:
         done = self.exec(["cat", f"/data/{role}.token"])
@@ -99,7 +111,7 @@ class SkillcellContainer(DockerContainer):
             self.browser = self._undo.enter_context(self._browser(inside))
             super().start()
             with suppress(APIError):  # A server that has ended already; its log says why.
-                inside.connect(self.get_container_id())
+                inside.connect(self.get_container_id(), ["server"])
             self._wait_until_healthy()
             self._open_address()
         except BaseException:
@@ -128,7 +140,15 @@ class SkillcellContainer(DockerContainer):
             **_LOCKED,
         )
         browser.image = self.images["browser"]
+        self._give_command(browser, _BROWSER)
         return browser.with_tmpfs_mount("/tmp", "size=2g,mode=1777")
+
+    def _give_command(self, container: DockerContainer, command: str) -> None:
+        """The authorities go as arguments: the engine may not see this disk, and the image is read-only."""
+        if self._authorities:
+            container.with_env(f"{PREFIX}EXTRA_CA", _EXTRA_CA)
+        script = f'printf %s "$@" > {_EXTRA_CA} && exec {command}'
+        container.with_command(["sh", "-c", script, "sh", *self._authorities])
 
     def _configure(self) -> None:
         # Besides the server's own ports, which stay refused, only exposed ones are on its loopback.
@@ -142,6 +162,9 @@ class SkillcellContainer(DockerContainer):
             **self._settings,
             "allow_private": private,
         }
+        if self._proxy:
+            settings["upstream_proxy"] = self._proxy.url_with_password
+            self.env.setdefault("no_proxy", self._proxy.no_proxy)
         self.env = {PREFIX + key.upper(): value for key, value in settings.items()} | self.env
         self.with_volume_mapping(testcontainers_config.ryuk_docker_socket, "/var/run/docker.sock", "rw")
         self.with_tmpfs_mount("/tmp", "mode=1777").with_tmpfs_mount("/data", "mode=700")
