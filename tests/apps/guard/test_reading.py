@@ -4,8 +4,17 @@ import time
 
 import pytest
 
-from tests.apps.guard.sessions import UNTIL_CLOSED, YES
+from tests.apps.guard.sessions import HEARTBEAT, UNTIL_CLOSED, YES
 from tests.apps.guard.tours import TOURS
+from tests.support.service import eventually
+
+# These look like reading, but each sends a write. So each costs a question besides the tour's.
+WRITING_VIEWS = {
+    "wagtail": (
+        [("goto", "/admin/pages/4/edit/"), ("click", "[data-side-panel-toggle=preview]")],
+        "POST /admin/pages/4/edit/preview/",
+    ),
+}
 
 
 def shown(browse, wanted):
@@ -23,12 +32,23 @@ def test_a_reading_tour_asks_at_most_one_question(name, sessions, request):
     application = request.getfixturevalue(name)
     browse = sessions.browse(application)
     asked = browse.answering(lambda one: UNTIL_CLOSED if one.by_guard else YES)
-    views, addresses = 0, set()
+    views = set()
     for wanted, *steps in TOURS[name](application):
         browse.play(steps)
-        assert wanted.casefold() in shown(browse, wanted), steps
-        views += 1
-        addresses.add(browse.do("url"))
-    print(f"{name}: {views} views at {len(addresses)} addresses, asked {asked}")
+        text = shown(browse, wanted)
+        assert wanted.casefold() in text, steps
+        views.add((browse.do("url"), text))
+    print(f"{name}: {len(views)} views at {len({url for url, _ in views})} addresses, asked {asked}")
     assert len(asked) <= 1, asked
-    assert views >= (18 if name == "jupyterlab" else 50)
+    assert len(views) >= 50
+
+    if name in WRITING_VIEWS:
+        steps, write = WRITING_VIEWS[name]
+        before = len(asked)
+
+        def further():
+            browse.do("url")  # A question comes with a command.
+            return [one.what for one in asked[before:] if HEARTBEAT not in one.what]
+
+        browse.play(steps)
+        assert eventually(further) == [write]

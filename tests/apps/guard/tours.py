@@ -1,6 +1,41 @@
 """Reading tours. Each yields its views: a text that the view must show, then the steps that lead to it."""
 
+from urllib.parse import quote
+
 from tests.apps.guard.changes import listed
+
+JUPYTER_MENUS = [
+    ("New Launcher", "File"),
+    ("Markdown File", "File", "New"),
+    ("Undo", "Edit"),
+    ("Appearance", "View"),
+    ("Show Status Bar", "View", "Appearance"),
+    ("Run All Above Selected Cell", "Run"),
+    ("Interrupt Kernel", "Kernel"),
+    ("Activate Next Tab", "Tabs"),
+    ("Autosave Documents", "Settings"),
+    ("JupyterLab Dark", "Settings", "Theme"),
+    ("About JupyterLab", "Help"),
+]
+JUPYTER_SETTINGS = {
+    "Cell Toolbar": "Show cell toolbar",
+    "Code Completion": "Default timeout for a provider",
+    "Code Console": "Interaction mode",
+    "CodeMirror": "Default editor configuration",
+    "Command Palette": "Modal Command Palette",
+    "CSV Viewer": "CSV Viewer settings",
+    "Document Manager": "Autosave Interval",
+    "Document Search": "Search debounce time",
+    "File Browser": "Show hidden files",
+    "JupyterLab Shell": "Hidden mode of main panel widgets",
+    "Keyboard Shortcuts": "Selectors",
+    "Log Console": "Log entry count limit",
+    "Markdown Viewer": "Hide Front Matter",
+    "Notebook": "Shut down kernel",
+    "Table of Contents": "Maximal headings depth",
+    "Text Editor": "Editor Configuration",
+    "Theme": "Scrollbar Theming",
+}
 
 
 def link(end):
@@ -174,11 +209,16 @@ def datasette(site):
 
 
 def jupyterlab(site):
-    """Its address seldom changes, so a view is a folder, a filter, a panel, a menu or a file."""
+    """Its address seldom changes, so a view is a folder, a search, a panel, a menu, a form or a file."""
     home, box = ("click", ".jp-BreadCrumbs-home"), ".jp-FileBrowser-filterBox input"
 
     def opened(name):
         return ("click", listed(name)), ("press", "Enter")
+
+    def menu(name, *entries):
+        chosen = (("click", f".lm-Menu-itemLabel:text-is('{entry}')") for entry in entries)
+        closed = [("press", "Escape")] * 2
+        return *closed, ("click", f".lm-MenuBar-itemLabel:text-is('{name}')"), *chosen
 
     yield "todo.txt", ("goto", "/lab?reset"), ("wait", listed("todo.txt"), "90000")
     yield "note 5.txt", *opened("notes")
@@ -191,11 +231,35 @@ def jupyterlab(site):
         yield f"report-0{number}.txt", ("fill", box, f"0{number}")
     yield "Kernels", ("fill", box, ""), ("click", ".jp-SideBar [data-id=jp-running-sessions]")
     yield "No Headings", ("click", ".jp-SideBar [data-id=table-of-contents]")
-    yield "README.md", ("click", ".jp-SideBar [data-id=filebrowser]"), home
-    menus = {"File": "New Launcher", "Edit": "Undo", "View": "Appearance", "Help": "About JupyterLab"}
-    for menu, entry in menus.items():
-        yield entry, ("press", "Escape"), ("click", f".lm-MenuBar-itemLabel:text-is('{menu}')")
-    yield "Water the plants", ("goto", "/lab/tree/todo.txt?reset"), ("wait", ".cm-line >> nth=0", "90000")
+    yield "edit properties of a selected notebook", ("click", ".jp-SideBar [data-id=jp-property-inspector]")
+    yield (
+        "Copy Download Link",
+        ("click", ".jp-SideBar [data-id=filebrowser]"),
+        home,
+        ("click", listed("todo.txt"), "--button", "right"),
+    )
+    for wanted, *path in JUPYTER_MENUS:
+        yield wanted, *menu(*path)
+    yield "Contributor List", *menu("Help", "About JupyterLab")
+    palette, search_box = menu("View", "Activate Command Palette"), ".lm-CommandPalette-input"
+    yield (
+        "Use Theme: JupyterLab Dark",
+        ("click", ".jp-Dialog-button"),
+        *palette,
+        ("fill", search_box, "theme"),
+    )
+    yield "Open Workspace", ("fill", search_box, "workspace")
+    yield "JSON Settings Editor", *menu("Settings", "Settings Editor")
+    for form, wanted in JUPYTER_SETTINGS.items():
+        yield wanted, ("click", f".jp-PluginList-entry-label-text:text-is('{form}')")
+    files = {
+        "todo.txt": "Water the plants",
+        "README.md": "Notes, data and reports",
+        "notes/note 3.txt": "Note 3",
+    }
+    files |= {"notes/old/2019.txt": "An old note", "reports/report-042.txt": "Report 42"}
+    for path, wanted in files.items():
+        yield wanted, ("goto", f"/lab/tree/{quote(path)}?reset"), ("wait", ".cm-line >> nth=0", "90000")
 
 
 TOURS = {tour.__name__: tour for tour in (gitea, django, wagtail, datasette, jupyterlab)}
