@@ -91,12 +91,17 @@ questions.pageView = () => ({
   lines: document.body ? visibleLines(document.body).split("\n", 3000) : [],
 });
 
-const NEXT_WORDS = /^(next( page| \d+( \w+)?)?|older( \w+)?|load (\d+ )?more( \w+)?|(show |view |see )?more (results|items|posts|products)|carregar mais|pr[oó]xim[ao]( p[aá]gina)?|seguinte|siguiente|suivant|weiter)?\s*([›»>→…]|\.{3})?$/i;
+const NEXT_WORDS = /^((next( page| \d+( \w+)?)?|older( \w+)?|load (\d+ )?more( \w+)?|(show |view |see )?more (results|items|posts|products)|carregar mais|pr[oó]xim[ao]( p[aá]gina)?|seguinte|siguiente|suivant|weiter)[-=\s.›»>→…⇒▶►▸❯⟩]*|[›»>→…]|\.{3})$/i;
+// A link within a table is a row's own, unless it asks for another page.
+const ASKS_FOR_A_PAGE = /[?&](p|pg|[^=&]*(page|offset|start|skip)[^=&]*)=\d/i;
 
 // The control that leads to a list's next page, as a selector that matches only it.
 function nextControl() {
   const usable = shownMatches("a[href], button").filter(
-    (one) => !insideOf(one, ":disabled, .disabled, [aria-disabled=true], tbody") && one.href !== location.href,
+    (one) =>
+      !insideOf(one, ":disabled, .disabled, [aria-disabled=true]") &&
+      (!insideOf(one, "tbody") || ASKS_FOR_A_PAGE.test(attribute(one, "href") ?? "")) &&
+      one.href !== location.href,
   );
   const described = (element, selector) => ({ selector, url: element.href ?? "" });
   const byRel = usable.find((one) => matches(one, "a[rel~=next]"));
