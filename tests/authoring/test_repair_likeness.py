@@ -105,6 +105,8 @@ def stand_in(before, after):
         ("Archive", "Undo archive", False),
         ("Archive", "Archive all", False),
         ("Save", "Save and publish", False),
+        ("Save", "Save as new", False),
+        ("Save", "Save a copy", False),
     ],
 )
 def test_an_added_word_may_change_what_a_button_does(old, new, is_same):

@@ -9,8 +9,8 @@ Name = frozenset[str]
 
 _NEGATIONS = words("no not don never without undo cancel stop não nao nunca sem desfazer cancelar parar")
 _WIDENINGS = words(
-    "all every everyone everywhere and then permanently forever "
-    "todos todas tudo e permanentemente definitivamente"
+    "all every everyone everywhere and then as copy permanently forever "
+    "todos todas tudo e como cópia permanentemente definitivamente"
 )
 _UNDOING_PREFIXES = ("un", "dis", "de", "des")
 _PAIRS = (
