@@ -66,6 +66,9 @@ def shop(service, site, tmp_path_factory):
         for name, fields in commands.items()
     }
     files["swallows.js"] = bb_adapter(SWALLOWS, name="swallows", domain=domain, args={"way": {}, "url": {}})
+    files["echo.js"] = bb_adapter(
+        "return JSON.parse(args.json);", name="echo", domain=domain, args={"json": {}}
+    )
     return imported(write_project(tmp_path_factory.mktemp("silent"), files), service)
 
 
@@ -85,6 +88,7 @@ def test_what_would_be_misread_is_refused_at_import(shop):
         ("swallows way=fetch url=/away", 1, "{other}, which is not among its sites"),
         ("swallows way=fetch url=http://silent.localhost:{port}", 1, "which is not among its sites"),
         ("swallows way=page start-url={site}/busy", 1, "which answered HTTP 503"),
+        ('echo json=[{{"error":"expired","hint":"renew"}},{{"error":"again"}}]', 1, "expired (renew)"),
         ("shop-error", 1, "HTTP 403"),
         ("shop-status", 1, "ended with status 1"),
         ("shop-late", 3, ""),
@@ -103,6 +107,11 @@ def test_the_run_fails(service, shop, site, other, words, code, cause):
 def test_what_only_looks_like_a_failure_is_a_result(service, shop):
     assert run_imported(service, shop, "swallows", "way=beside", "url=/list").json["rows"] == [1, 2, 3]
     assert run_imported(service, shop, "shop-column").json == [{"job": 1, "error": "full"}]
+    assert run_imported(service, shop, "echo", "json=[]").json == []
+    assert run_imported(service, shop, "echo", 'json=[{"error":"full"},null]').json == [
+        {"error": "full"},
+        None,
+    ]
     assert run_imported(service, shop, "shop-get").json == [200]
 
 

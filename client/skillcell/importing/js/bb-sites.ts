@@ -13,9 +13,11 @@ export const run = (facts: Facts) =>
     await page.open(startPage(facts, given)!);
     const result = await page.checked(() => page.call(`${code}\n`, given));
     if (result == null) stop("The adapter returned nothing");
-    if (result.error) {
-      const cause = typeof result.error === "string" ? result.error : JSON.stringify(result.error);
-      stop(`${cause}${result.hint ? ` (${result.hint})` : ""}\nIf it needs your sign-in, run it with --profile`);
+    const rows = [result].flat();
+    if (rows.length && rows.every((row) => row?.error)) {
+      const { error, hint } = rows[0];
+      const cause = typeof error === "string" ? error : JSON.stringify(error);
+      stop(`${cause}${hint ? ` (${hint})` : ""}\nIf it needs your sign-in, run it with --profile`);
     }
     return result;
   });
