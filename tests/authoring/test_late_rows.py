@@ -25,7 +25,7 @@ def test_a_long_timer_is_waited_for_on_each_page(cli, make_site, save, delay, wa
 
     site = make_site({"/": page, "/late": lambda request: f"<li>late {request.query['n']}"})
     save(site, [("goto", site.url()), *waits, ("extract", "li", "n=", "--next", "[rel=next]")])
-    assert f'browse.wait("timers", {2 * delay})' in script(cli)
+    assert f'browse.wait("--timers", {2 * delay})' in script(cli)
     pages[0] = 2
     assert [item["n"] for item in run(cli).json()["items"]] == ["early 1", "late 1", "early 2", "late 2"]
 

@@ -333,9 +333,9 @@ class _Checks:
 def _wait_for_timers(action: Action, before: Sequence[Action]) -> list[Action]:
     """Before an `extract` whose rows a long timer brought. A delay may be drawn at random, hence twice it."""
     delay = outcome_of(action.step).timer_ms if action.step and action.command == "extract" else 0
-    if not delay or any(one.command == "wait" and one.recorded[:1] == ["timers"] for one in before):
+    if not delay or any(one.command == "wait" and one.recorded[:1] == ["--timers"] for one in before):
         return []
-    return [Action("wait", (Text("timers"), Text(str(2 * delay))), action.number)]
+    return [Action("wait", (Text("--timers"), Text(str(2 * delay))), action.number)]
 
 
 def _is_nonce(name: str) -> bool:

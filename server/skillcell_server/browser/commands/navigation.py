@@ -154,13 +154,13 @@ async def wait(call: Call) -> str:
             call.state.deadline.restart(milliseconds / 1000)
             await call.tab.frame.wait_for_load_state(state, timeout=milliseconds)
             return reply
-    if selector is None or selector.isdigit():
-        raise call.args.misuse("name an element or a load state to wait for; a script sleeps by itself")
-    if selector == "timers":
-        longest = call.state.action.timer_ms = call.args.number("MS", _NAVIGATION_MS, 1, LONGEST_TIMER_MS)
+    if "--timers" in call.args:
+        longest = call.state.action.timer_ms = call.args.number("SELECTOR", LONGEST_TIMER_MS, 1, LONGEST_TIMER_MS)
         call.state.deadline.restart(longest / 1000)
         await timers_fired(call.tab.frame, longest, intervals=True)
         return f"The page's timers of up to {longest} ms have fired"
+    if selector is None or selector.isdigit():
+        raise call.args.misuse("name an element or a load state to wait for; a script sleeps by itself")
     milliseconds = call.args.number("MS", _NAVIGATION_MS, 1, _MAX_WAIT_MS)
     call.state.deadline.restart(milliseconds / 1000)
     shown = (await call.tab.locate(selector)).filter(visible=True).first

@@ -59,8 +59,10 @@ TABLE = (
         "`Forward → URL`"),
     Row(_READ, "reload", Navigates(navigation.reload, resends_form=True),
         "`Reloaded URL`. Sending a form again needs approval"),
-    Row(_READ, "wait [SELECTOR] [MS] [--load] [--domcontentloaded] [--networkidle]", Reads(navigation.wait),
-        "Waits for a visible match or a load state, 15 s unless told: `Element S appeared`"),
+    Row(_READ, "wait [SELECTOR] [MS] [--load] [--domcontentloaded] [--networkidle] [--timers]",
+        Reads(navigation.wait),
+        "Waits for a visible match or a load state, 15 s unless told: `Element S appeared`. "
+        "`--timers MS` waits until the page's timers of up to MS have fired"),
     Row(_READ, "scroll [SELECTOR] [--times N] [--wait MS]", Navigates(navigation.scroll),
         "Scrolls the page, or else its largest pane, to the bottom; or to an element and to its bottom. "
         "`--times` repeats, a second apart unless told"),

@@ -25,7 +25,7 @@ class LatestAction:
     """By this action and earlier ones. A page that repeats such text does not complain by it."""
     choices: deque[ChosenValue] = field(default_factory=lambda: deque(maxlen=500))
     timer_ms: int = 0
-    """Set by `wait timers`: timers of up to this delay bring rows."""
+    """Set by `wait --timers`: timers of up to this delay bring rows."""
     is_checked: bool = False
     """Whether the session has used a check, so that the page is worth a look before each action."""
 
