@@ -44,7 +44,9 @@ def test_moved_columns_are_mended_once_a_person_agrees(desk, cli, make_site):
     before, wanted = desk.script("stock"), desk.agent.run("stock").json()
 
     site.pages["/"] = table([0, 2, 1])
-    assert desk.agent.run("stock").json() != wanted
+    ran = desk.agent.run("stock", check=False)
+    assert ran.exit_code == 1
+    assert "the field price stands under" in ran.run.failure.message
     said = cli("repair", "stock").ok()
     assert "extract price: td:nth-child(3)" in said.out
     assert '+    result = browse.extract("#stock tbody tr"' in said.err or '+        {"name"' in said.err

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from skillcell.fetched import controls
 from skillcell.fetched.charsets import page_text
 from skillcell.fetched.faults import PageFault, Unreadable, shown
+from skillcell.fetched.headings import ROWS_FOR_HEADING, heading_of
 from skillcell.fetched.locators import PageLocator
 from skillcell.fetched.rows import Item, WantedField, drawn_text, in_order_shown, read_items
 from skillcell.fetched.sheets import LoadSheet
@@ -45,6 +47,7 @@ class FetchedPage:
         self.where = shown(self.url)
         self.hidden_rows = 0  # Among those last read.
         self._holder: Element | None = None  # Of those last read.
+        self._read: tuple[list[Element], list[WantedField]] = [], []
         if (kind := headers.get("content-type", "").partition(";")[0].strip().lower()) != "text/html":
             raise Unreadable(f"{self.where} is not HTML but {kind[:60] or 'of no type'}")
         html, self.codec = page_text(reply, meta_label)
@@ -72,6 +75,7 @@ class FetchedPage:
         rows = in_order_shown(self.styles, list(filter(self.styles.is_shown, rows)) if visible_only else rows)
         self.hidden_rows = sum(self.styles.shown(row) is False for row in rows)
         self._holder = rows[0].parent if rows else None
+        self._read = rows, fields
         items = read_items(self.document, self.styles, rows, fields)
         if self.document.has_scripts and rows:
             values = [value for item in items for value in item.values() if value]
@@ -80,6 +84,16 @@ class FetchedPage:
             if is_busy or has_gaps or not values:
                 raise Unreadable(f"the rows of {self.where} are blank, and its scripts may fill them in")
         return items
+
+    def headings(self) -> dict[str, str]:
+        """What each field that was last read stands under, if some row has it."""
+        rows, headings = self._read[0], {}
+        for field in self._read[1]:
+            locator = PageLocator(field.selector, self.document) if field.selector else None
+            pairs = ((one, row) for row in rows for one in (locator.find(row)[:1] if locator else [row]))
+            if seen := [heading_of(*pair) for pair in islice(pairs, ROWS_FOR_HEADING)]:
+                headings[field.name] = next(filter(None, seen), "")
+        return headings
 
     def require_truly_empty(self) -> None:
         """A page with scripts and no rows may be a frame that they draw in, unless it says otherwise."""

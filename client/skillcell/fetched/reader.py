@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from skillcell.fetched import list_checks
 from skillcell.fetched.faults import PageFault, Unreadable, misuse, shown
 from skillcell.fetched.forms import FormEntries, is_submit
+from skillcell.fetched.headings import MOVED_HINT, moved_field
 from skillcell.fetched.page import FetchedPage, link_at, refuse_error_page
 from skillcell.fetched.rows import Item, WantedField, parse_fields
 from skillcell.fetched.tree import Element
@@ -283,11 +284,13 @@ class PageReader:
         return json.dumps(result, ensure_ascii=False)
 
     def _expect_rows(self, *words: str) -> str:
-        flags = _split(words, "--field=", "--or-empty=", "--whole")[1]
+        flags = _split(words, "--field=", "--column=", "--or-empty=", "--whole")[1]
         if self._extracted is None:
             raise misuse("run `extract` first")
         page = self._current({"--any-status": []})[0]
         list_checks.expect_rows(page, self._extracted, flags.get("--field", []), flags.get("--or-empty", []))
+        if "--column" in flags and (problem := moved_field(flags["--column"], page.headings())):
+            raise PageFault(f"On {page.where}, {problem}", MOVED_HINT)
         if (count := self._extracted["count"]) and "complete" not in self._extracted and page.goes_on():
             hint = "to read it all, give `extract` next="
             if "--whole" in flags:

@@ -191,6 +191,14 @@ export type PageExpectation = {
   timeout?: number;
 };
 
+export type RowsExpectation = {
+  fields?: string[];
+  /** The heading that a field must stand under. */
+  columns?: Record<string, string>;
+  orEmpty?: string[];
+  whole?: boolean;
+};
+
 export type WriteExpectation = {
   status?: number;
   redirect?: string;
@@ -350,8 +358,10 @@ export class Browser {
     return this.command("expect-write", rule, ...flagWords(flags), ...lists);
   };
   /** The last `extract` has rows with these fields, or has none on a page with one of `orEmpty`. */
-  expectRows = ({ fields, orEmpty, whole }: { fields?: string[]; orEmpty?: string[]; whole?: boolean } = {}) =>
-    this.command("expect-rows", ...each("--field", fields), ...each("--or-empty", orEmpty), ...flagWords({ whole }));
+  expectRows = ({ fields, columns = {}, orEmpty, whole }: RowsExpectation = {}) => {
+    const named = [...each("--field", fields), ...each("--column", fieldWords(columns))];
+    return this.command("expect-rows", ...named, ...each("--or-empty", orEmpty), ...flagWords({ whole }));
+  };
   /** The last `fetch` came from that path, and is no error. Returns its JSON, or { body }. */
   expectReply = (pattern: string, options: { status?: number; json?: boolean; anyAnswer?: boolean } = {}) =>
     this.json("expect-reply", pattern, ...flagWords(options));

@@ -1,7 +1,6 @@
 """What the author of a generated skill should know or do next. Pure."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import urlsplit
 
@@ -9,10 +8,9 @@ from skillcell_server.authoring.baseline import Baseline
 from skillcell_server.authoring.flow import Flow
 from skillcell_server.authoring.program import InputFile, Program
 from skillcell_server.authoring.read_values import ReadStep, outcome_of
+from skillcell_server.authoring.row_checks import fields_by_position, known_columns
 from skillcell_server.authoring.skill_files import Facts
 from skillcell_server.browser.commands.options import Step
-
-_BY_POSITION = re.compile(r":nth-|\bnth=|:(first|last)-(child|of-type)|\bt[dh]\[\d+\]|\+\s*t[dh]\b")
 
 
 def notes_on(
@@ -62,8 +60,7 @@ def _on_steps(flow: Flow) -> Iterator[str]:
 
 
 def _on_positions(output: Sequence[Step]) -> Iterator[str]:
-    fields = (arg.partition("=") for step in output for arg in step.args[1:])
-    names = [name for name, _, selector in fields if _BY_POSITION.search(selector)]
+    names = [name for step in output for name in fields_by_position(step) if name not in known_columns(step)]
     if names:
         yield (
             f"These fields are found by position: {', '.join(names)}. If the site adds or moves a column,"

@@ -3,13 +3,19 @@
 import json
 import re
 
+from skillcell.fetched.headings import heading_words
 from skillcell_server.authoring.program import Action, Option, Program, Text
 from skillcell_server.authoring.read_values import outcome_of
 from skillcell_server.browser.commands.options import Step
 from skillcell_server.browser.outcomes.page_patterns import page_query
+from skillcell_server.browser.recording.recording import REDACTED
 
 _NAMES_ROWS = re.compile(
     r"(?<![a-z])(tr|li|article|rows?|items?|results?|hit|card|entry)(?![a-z])", re.IGNORECASE
+)
+# A bare cell is the first of its kind in the row.
+_BY_POSITION = re.compile(
+    r":nth-|\bnth=|:(first|last)-(child|of-type)|\bt[dh]\[\d+\]|\+\s*t[dh]\b|^\s*t[dh](@.*)?$"
 )
 _NAMES_A_PAGE = re.compile(r"p|pg|page.*|offset|start|skip", re.IGNORECASE)
 
@@ -23,6 +29,7 @@ def row_check(action: Action, step: Step, program: Program) -> Action:
     filled = [name for name in items[0] if all(item[name] for item in items)]
     options: dict[str, Option] = {
         "fields": [Text(name) for name in filled[:1]],
+        "columns": {name: Text(heading) for name, heading in known_columns(step).items()},
         "or_empty": [Text(_landmark(step, program))] if is_list else [],
         # An old step does not say whether its list went on.
         "whole": is_list
@@ -30,6 +37,18 @@ def row_check(action: Action, step: Step, program: Program) -> Action:
         and not (outcome.next_selector or by_page or "complete" in result),
     }
     return Action("expect-rows", (), action.number, options={k: v for k, v in options.items() if v})
+
+
+def fields_by_position(step: Step) -> list[str]:
+    fields = (arg.partition("=") for arg in step.args[1:])
+    return [name for name, _, selector in fields if _BY_POSITION.search(selector)]
+
+
+def known_columns(step: Step) -> dict[str, str]:
+    """The headings by which the skill can tell that a field found by position is still the same one."""
+    columns = outcome_of(step).columns
+    headings = ((name, columns.get(name, "")) for name in fields_by_position(step))
+    return {name: text for name, text in headings if heading_words(text) and REDACTED not in text}
 
 
 def _page_numbers(query: list[tuple[str, str]]) -> list[str]:

@@ -435,10 +435,19 @@ class Browser:
         return self.command("expect-write", rule, *flags, *_flags(timeout=timeout))
 
     def expect_rows(
-        self, *, fields: Sequence[str] = (), or_empty: Sequence[str] = (), whole: bool = False
+        self,
+        *,
+        fields: Sequence[str] = (),
+        columns: Mapping[str, str] | None = None,
+        or_empty: Sequence[str] = (),
+        whole: bool = False,
     ) -> str:
-        """The last `extract` has rows with these fields, or has none on a page with one of `or_empty`."""
+        """The last `extract` has rows with these fields, or has none on a page with one of `or_empty`.
+
+        `columns` gives the heading that a field must stand under.
+        """
         flags = [*_each("--field", fields), *_each("--or-empty", or_empty), *_flags(whole=whole)]
+        flags += _each("--column", [f"{name}={heading}" for name, heading in (columns or {}).items()])
         return self.command("expect-rows", *flags)
 
     def expect_reply(

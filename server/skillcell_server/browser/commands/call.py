@@ -65,6 +65,8 @@ class PageState(SessionState):
         """The frames that may still have a document into which a person typed."""
         self.extracted: tuple[dict[str, Any], str] | None = None
         """The latest result of `extract` or `details`, and its page's URL."""
+        self.headings: dict[str, str] = {}
+        """What each field of the last `extract` stands under."""
         self.stale_because = ""
         """Set if the last `extract` read rows that a failed request should have replaced."""
 

@@ -92,6 +92,11 @@ async def extract(call: Call, perform: Perform) -> str:
     call.state.stale_because = await stale_rows(call, call.tab.frame) if first.rows else ""
     if call.state.stale_because:
         call.warn(f"These may be the earlier rows: {call.state.stale_because}")
+    call.state.headings = {
+        field.name: call.state.redactor.text(heading)
+        for field, heading in zip(fields, first.headings, strict=True)
+        if heading is not None
+    }
     rows, paging = first.rows, {}
     if reader.tracked:
         whole = await (

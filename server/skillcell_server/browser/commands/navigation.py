@@ -155,7 +155,9 @@ async def wait(call: Call) -> str:
             await call.tab.frame.wait_for_load_state(state, timeout=milliseconds)
             return reply
     if "--timers" in call.args:
-        longest = call.state.action.timer_ms = call.args.number("SELECTOR", LONGEST_TIMER_MS, 1, LONGEST_TIMER_MS)
+        longest = call.state.action.timer_ms = call.args.number(
+            "SELECTOR", LONGEST_TIMER_MS, 1, LONGEST_TIMER_MS
+        )
         call.state.deadline.restart(longest / 1000)
         await timers_fired(call.tab.frame, longest, intervals=True)
         return f"The page's timers of up to {longest} ms have fired"

@@ -24,6 +24,7 @@ _MODULES = (
     *_ACTING_MODULES,
     "reading",
     "source",
+    "headings",
     "extract",
     "scroll",
     "snapshot",

@@ -15,15 +15,23 @@ function fieldValues(element, name) {
   return [["href", "src"].includes(name) ? (URL.parse(value, document.baseURI)?.href ?? value) : value];
 }
 
+// The first rows may be headers themselves.
+const ROWS_FOR_HEADING = 3;
+function noteHeading(element, index) {
+  const seen = extraction.headings.get(index) ?? [];
+  if (seen.length < ROWS_FOR_HEADING) extraction.headings.set(index, [...seen, headingOf(element, extraction.row)]);
+}
+
 // All rows and fields are read within one query, so a page that redraws itself cannot mix them up.
 finders.beginRow = (row, id) => {
-  if (extraction.id !== id) extraction = { id, rows: new Map() };
-  extraction.rows.set(row, (extraction.item = new Map()));
+  if (extraction.id !== id) extraction = { id, rows: new Map(), headings: new Map() };
+  extraction.rows.set((extraction.row = row), (extraction.item = new Map()));
   return []; // Playwright would sort the row among its siblings, once for each field.
 };
 finders.takeField = (element, [index, name, wantsAll]) => {
   const { item } = extraction;
   if (!wantsAll && item.has(index)) return [];
+  if (!item.has(index)) noteHeading(element, index);
   const values = fieldValues(element, name);
   if (!wantsAll) item.set(index, values.length || name === null ? values.join(", ") : null);
   else if (item.has(index)) item.get(index).push(...values);
@@ -112,7 +120,7 @@ questions.pageStatus = () => {
 
 let lastRows = [];
 questions.extracted = (_, { id, lists, visibleOnly, tracked }) => {
-  const items = extraction.id === id ? extraction.rows : new Map();
+  const { rows: items, headings } = extraction.id === id ? extraction : { rows: new Map(), headings: new Map() };
   extraction = { rows: new Map() };
   const hidden = new Set([...items.keys()].filter((row) => !isShown(row)));
   const rows = inOrderShown([...items.keys()].filter((row) => !(visibleOnly && hidden.has(row))));
@@ -127,6 +135,7 @@ questions.extracted = (_, { id, lists, visibleOnly, tracked }) => {
     hidden: [...hidden].filter((row) => !matches(row, NEVER_DRAWN)).length,
     status: questions.pageStatus(),
     busy: [...busy].some((one) => isShown(one) && (!rows.length || pathOf(rows.at(-1)).includes(one))),
+    headings: lists.map((_, index) => (headings.has(index) ? (headings.get(index).find(Boolean) ?? "") : null)),
     scripted: document.scripts.length > 0,
     holder: describeHolder(rows[0] && parentOf(rows[0])),
   };

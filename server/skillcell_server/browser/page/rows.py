@@ -60,6 +60,8 @@ class ListView:
     busy: bool
     scripted: bool
     holder: str
+    headings: list[str | None]
+    """What each field stands under. None if no row has the field."""
 
     @property
     def values(self) -> list[list[Value]]:

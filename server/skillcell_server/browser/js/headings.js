@@ -1,0 +1,34 @@
+// The heading of the column that an element stands in, or the label beside it. headings.py does the same
+// for fetched pages.
+
+const LONGEST_HEADING = 80;
+
+const spanOf = (cell) => Number(/^[1-9]\d{0,2}$/.exec(attribute(cell, "colspan"))?.[0] ?? 1);
+
+function headerOf(table) {
+  const lines = [...table.querySelectorAll(":scope > thead > *")];
+  if (lines.length) return lines.reduce((a, b) => (b.children.length > a.children.length ? b : a));
+  const first = table.querySelector("tr, [role=row]");
+  const cells = [...(first?.children ?? [])];
+  return cells.length > 1 && cells.every((one) => matches(one, "th, [role=columnheader]")) ? first : null;
+}
+
+function headingOf(element, row) {
+  const cell = pathOf(element).find((one) => matches(one, "td, th, dd, [role=cell], [role=gridcell]"));
+  const line = cell?.parentElement;
+  if (!line) return "";
+  const before = [];
+  for (let one = cell; (one = one.previousElementSibling); ) before.push(one);
+  const isDefinition = matches(cell, "dd");
+  const table = pathOf(line).find((one) => matches(one, "table, [role=table], [role=grid], [role=treegrid]"));
+  const header = !isDefinition && table && headerOf(table);
+  let label = null;
+  if (header && header !== line) {
+    let offset = before.reduce((sum, one) => sum + spanOf(one), 0);
+    label = [...header.children].find((one) => (offset -= spanOf(one)) < 0);
+  } else if (isDefinition || (line !== row && pathOf(line).includes(row))) {
+    // Where the line is itself the row, its first cell is data.
+    label = before.find((one) => matches(one, "th, dt"));
+  }
+  return [...squeeze(label?.textContent)].slice(0, LONGEST_HEADING).join("");
+}
