@@ -16,6 +16,8 @@ const ways = {
   script: () => new Promise((onload, onerror) =>
     document.head.append(Object.assign(document.createElement('script'), {src: args.url, onload, onerror}))),
   page: async () => [...document.querySelectorAll('li')].map((row) => row.textContent),
+  beacon: async () => navigator.sendBeacon(args.url, 'order'),
+  counted: async () => (count(), ways.window()),
   // The page's own request, which is made meanwhile, is not the source's.
   beside: async () => (await track(), ways.window()),
 };
@@ -32,7 +34,8 @@ def other():
 @pytest.fixture(scope="module")
 def site(other):
     pages = {
-        "/": f"<script>const track = () => fetch('{other.url()}').catch(() => {{}})</script>",
+        "/": f"<script>const track = () => fetch('{other.url()}').catch(() => {{}})</script>"
+        "<script>const count = () => navigator.sendBeacon('/count')</script>",
         "/busy": Response("<h1>Try later", 503),
         "/away": redirect(other.url()),
         "/list": "[1, 2, 3]",
@@ -89,6 +92,7 @@ def test_what_would_be_misread_is_refused_at_import(shop):
         ("swallows way=fetch url=http://silent.localhost:{port}", 1, "which is not among its sites"),
         ("swallows way=page start-url={site}/busy", 1, "which answered HTTP 503"),
         ('echo json=[{{"error":"expired","hint":"renew"}},{{"error":"again"}}]', 1, "expired (renew)"),
+        ("swallows way=beacon url=/list", 1, "sendBeacon is not supported"),
         ("shop-error", 1, "HTTP 403"),
         ("shop-status", 1, "ended with status 1"),
         ("shop-late", 3, ""),
@@ -112,6 +116,7 @@ def test_what_only_looks_like_a_failure_is_a_result(service, shop):
         {"error": "full"},
         None,
     ]
+    assert run_imported(service, shop, "swallows", "way=counted", "url=/list").json["rows"] == [1, 2, 3]
     assert run_imported(service, shop, "shop-get").json == [200]
 
 

@@ -43,6 +43,8 @@ const RUNNER = `(async (source) => {
   };
   const undoings = [
     ...Object.entries(onUse).map(([name, tell]) => watch(window, name, tell)),
+    // The guard drops a beacon without asking anyone, and the source is told that it went.
+    watch(Navigator.prototype, "sendBeacon", () => seen.unsupported.push({ call: "sendBeacon", line: lineIn(new Error().stack) })),
     watch(Document.prototype, "createElement", (made) => /^(script|iframe)$/.test(made.localName) && elements.push(made)),
   ];
   // The language's and the browser's classes are not enumerable. The page's own variables and its document are.
