@@ -65,11 +65,11 @@ class StepNotes:
     fetched: tuple[str, str] | None = None
     """The URL that `fetch` asked for, and the one that answered."""
     status: int = 0
+    """The HTTP status of what the command fetched, or of the page that it led to."""
     choice: ChosenValue | None = None
     timer_ms: int = 0
     """The delay of a long timer that brought some of `extract`'s rows."""
     by_socket: bool = False
-    """The HTTP status of what the command fetched, or of the page that it led to."""
     opened: str | None = None
     """The URL that a navigating command named."""
 
