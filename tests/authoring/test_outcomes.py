@@ -7,7 +7,7 @@ from html import escape
 import pytest
 
 from tests.authoring.agents import CliAgent
-from tests.authoring.saving import as_json, fails, run
+from tests.authoring.saving import as_json, fails, run, script
 from tests.authoring.sites import PASSWORD
 from tests.support.site import Response, redirect
 
@@ -172,6 +172,26 @@ def test_next_and_details_are_kept_and_a_first_page_is_named(cli, make_site, sav
     cli.as_person("rm", "made").ok()
     assert "reads only this one" in save(site, [("goto", site.url("/list")), rows])
     assert "the list goes on" in run(cli).ok().err
+
+
+@pytest.mark.parametrize("scripts", ["", "<script>document.querySelector('ul').append(row.content)</script>"])
+def test_a_record_whose_lines_have_shifted(cli, make_site, save, scripts):
+    usual, shifted = "<dl><dt>Price<dd>30</dl>", "<dl><dt>Weight<dd>2<dt>Price<dd>80</dl>"
+    listing = "<ul><li><a href=/wok>Wok</a></ul><template id=row><li><a href=/pot>Pot</a></template>"
+    listing = listing.replace("</ul>", "<li><a href=/pan>Pan</a></ul>") + scripts
+    site = make_site({"/": listing, "/wok": usual, "/pan": usual, "/pot": usual})
+    steps = [
+        ("goto", site.url()),
+        ("extract", "li", "url=a@href"),
+        ("details", "url", "price=dd:nth-of-type(1)"),
+    ]
+    assert "by position" not in save(site, steps)
+    assert ("over_http" in script(cli)) != bool(scripts)
+    assert {item["price"] for item in run(cli).json()["items"]} == {"30"}
+    site.pages["/pan"] = shifted
+    fails(run(cli), "/pan", 'the field price stands under "Weight", not "Price"')
+    cli.as_person("rm", "made").ok()
+    assert 'stood under both "Price" and "Weight"' in save(site, steps)
 
 
 @pytest.mark.parametrize("command", ["goto", "fetch"])

@@ -15,13 +15,22 @@ LAYOUTS = [
 ]
 
 
-async def verdicts(both_ways, body, rows, field):
+USUAL = "<dl><dt>Item<dd>Wok<dt>Price<dd>30</dl>"
+SHIFTED = "<dl><dt>Item<dd>Pan<dt>Weight<dd>2<dt>Price<dd>80</dl>"
+BY_WEIGHT = 'the field price stands under "Weight", not "Price"'
+
+
+async def verdicts(both_ways, body, rows, field, *flags):
+    return await verdicts_after(both_ways, body, ("extract", rows, "all=", f"price={field}", *flags))
+
+
+async def verdicts_after(both_ways, body, *reads):
     """What each of the two says against it."""
     steps = [
         ("goto", both_ways.page(f"<!doctype html>{body}")),
-        ("extract", rows, "all=", f"price={field}"),
+        *reads,
         ("expect-rows", "--column", "price=Price"),
-        ("extract", rows, "all="),
+        ("extract", "body", "all="),
     ]
     try:
         in_browser = await both_ways.in_browser(*steps)
@@ -43,3 +52,22 @@ async def test_a_lost_heading_fails_and_a_field_that_no_row_has_does_not(both_wa
     lost = 'the field price stands under no heading, not "Price"'
     assert await verdicts(both_ways, f"<table>{ROW}</table>", "tr", "td:nth-child(3)") == [lost, lost]
     assert await verdicts(both_ways, f"<table>{ROW}</table>", "tr", "td:nth-child(4)") == ["", ""]
+
+
+async def test_one_late_row_with_another_label_fails(both_ways):
+    assert await verdicts(both_ways, USUAL * 6, "dl", "dd:nth-of-type(2)") == ["", ""]
+    assert await verdicts(both_ways, USUAL * 5 + SHIFTED, "dl", "dd:nth-of-type(2)") == [BY_WEIGHT] * 2
+    assert await verdicts(both_ways, USUAL * 5 + SHIFTED, "dl", 'dt:has-text("Price") + dd') == ["", ""]
+
+
+async def test_a_later_page_with_another_label_fails(both_ways):
+    for second, said in (USUAL.replace("Wok", "Pot"), ""), (SHIFTED, BY_WEIGHT):
+        first = f"{USUAL}<a href='{both_ways.page(second)}'>Next</a>"
+        assert await verdicts(both_ways, first, "dl", "dd:nth-of-type(2)", "--next", "a") == [said, said]
+
+
+async def test_a_record_s_page_with_another_label_fails(both_ways):
+    reads = ("extract", "a", "url=@href"), ("details", "url", "price=dd:nth-of-type(2)")
+    for middle, said in (USUAL, ""), (SHIFTED, BY_WEIGHT):
+        links = "".join(f"<a href='{both_ways.page(one)}'>Open</a>" for one in (USUAL, middle, USUAL))
+        assert await verdicts_after(both_ways, links, *reads) == [said, said]

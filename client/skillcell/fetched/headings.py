@@ -1,44 +1,87 @@
 """The heading that a field stands under, by which a skill notices a moved column. It follows headings.js."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
 
 from skillcell.fetched.tree import Element, squeeze
 
-MOVED_HINT = "if the column has moved, `skillcell repair` finds it. If it was renamed, edit `columns=`"
-ROWS_FOR_HEADING = 3  # The first rows may be headers themselves.
+MOVED_HINT = (
+    "if the column has moved, `skillcell repair` finds it. If it was renamed, edit `columns=`."
+    ' If its place differs between rows, select it by its label, as in dt:text-is("Price") + dd'
+)
+_ROWS_FOR_HEADING = 3  # The first rows may be headers themselves.
 _LONGEST_HEADING = 80
 # What a heading gains or loses with the order of the rows, or with their number.
 _INCIDENTAL = re.compile(r"\b(?:(?:un)?sort\w*(?: by)?|(?:a|de)scending)\b|[\W\d_]+")
 
 
-def moved_field(expected: Iterable[str], found: Mapping[str, str]) -> str:
-    """In words, or "". Each of `expected` is FIELD=HEADING. `found` lacks the fields that no row has."""
-    for name, _, heading in (word.partition("=") for word in expected):
-        if name in found and heading_words(found[name]) != heading_words(heading):
-            now = f'"{found[name]}"' if found[name] else "no heading"
-            return f'the field {name} stands under {now}, not "{heading}"'
-    return ""
+class SeenHeadings:
+    """What each field stood under, in all the rows and pages that one result was read from."""
+
+    def __init__(self) -> None:
+        self._places: dict[str, dict[str, str]] = {}  # by field, the page that had each heading
+
+    def add(self, name: str, headings: Iterable[str], where: str) -> None:
+        for heading in headings:
+            places = self._places.setdefault(name, {})
+            known = [heading_words(one) for one in places if one]
+            if len(known) > 1:
+                return  # Of two that differ, one is wrong whichever is expected.
+            if heading_words(heading) not in known:
+                places.setdefault(heading, where)
+
+    def forget(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._places.pop(name, None)
+
+    def by_field(self) -> dict[str, list[str]]:
+        """A field that no row has is left out. "" stands only if it had a heading nowhere."""
+        return {name: [one for one in places if one] or [""] for name, places in self._places.items()}
+
+    def moved(self, expected: Iterable[str]) -> str:
+        """In words, or "". Each of `expected` is FIELD=HEADING."""
+        found = self.by_field()
+        for name, _, heading in (word.partition("=") for word in expected):
+            for other in found.get(name, []):
+                if heading_words(other) != heading_words(heading):
+                    where, now = self._places[name][other], f'"{other}"' if other else "no heading"
+                    return f'on {where}, the field {name} stands under {now}, not "{heading}"'
+        return ""
 
 
 def heading_words(heading: str) -> list[str]:
     return _INCIDENTAL.sub(" ", heading.casefold()).split()
 
 
-def heading_of(element: Element, row: Element) -> str:
+def headings_of(elements_and_rows: Iterable[tuple[Element, Element]]) -> Iterator[str]:
+    """A column has one heading, but each row has labels of its own."""
+    has_labels = False
+    for number, (element, row) in enumerate(elements_and_rows, 1):
+        heading, is_label = _heading_of(element, row)
+        yield heading
+        has_labels |= is_label
+        if number >= _ROWS_FOR_HEADING and not has_labels:
+            return
+
+
+def _heading_of(element: Element, row: Element) -> tuple[str, bool]:
     path = list(element.path())
     cell = next((one for one in path if _is(one, ("td", "th", "dd"), ("cell", "gridcell"))), None)
     if not (cell and (line := cell.parent)):
-        return ""
+        return "", False
     before = line.children[: cell.place]
     table = next((one for one in line.path() if _is(one, ("table",), ("table", "grid", "treegrid"))), None)
     if cell.tag != "dd" and table and (header := _header_of(table)) and header is not line:
         offset = sum(map(_span, before))
         label = next((one for one in header.children if (offset := offset - _span(one)) < 0), None)
-    elif cell.tag == "dd" or (line is not row and row in line.path()):
+        return _text_of(label), False
+    if cell.tag == "dd" or (line is not row and row in line.path()):
         label = next((one for one in reversed(before) if one.tag in ("th", "dt")), None)
-    else:
-        return ""
+        return _text_of(label), label is not None
+    return "", False
+
+
+def _text_of(label: Element | None) -> str:
     return squeeze(label.text())[:_LONGEST_HEADING] if label else ""
 
 

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from skillcell.fetched import controls
 from skillcell.fetched.charsets import page_text
 from skillcell.fetched.faults import PageFault, Unreadable, shown
-from skillcell.fetched.headings import ROWS_FOR_HEADING, heading_of
+from skillcell.fetched.headings import SeenHeadings, headings_of
 from skillcell.fetched.locators import PageLocator
 from skillcell.fetched.rows import Item, WantedField, drawn_text, in_order_shown, read_items
 from skillcell.fetched.sheets import LoadSheet
@@ -85,15 +84,13 @@ class FetchedPage:
                 raise Unreadable(f"the rows of {self.where} are blank, and its scripts may fill them in")
         return items
 
-    def headings(self) -> dict[str, str]:
-        """What each field that was last read stands under, if some row has it."""
-        rows, headings = self._read[0], {}
-        for field in self._read[1]:
+    def note_headings(self, seen: SeenHeadings) -> None:
+        """Of the fields that were last read."""
+        rows, fields = self._read
+        for field in fields:
             locator = PageLocator(field.selector, self.document) if field.selector else None
             pairs = ((one, row) for row in rows for one in (locator.find(row)[:1] if locator else [row]))
-            if seen := [heading_of(*pair) for pair in islice(pairs, ROWS_FOR_HEADING)]:
-                headings[field.name] = next(filter(None, seen), "")
-        return headings
+            seen.add(field.name, headings_of(pairs), self.where)
 
     def require_truly_empty(self) -> None:
         """A page with scripts and no rows may be a frame that they draw in, unless it says otherwise."""

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from skillcell.fetched import list_checks
 from skillcell.fetched.faults import PageFault, Unreadable, misuse, shown
 from skillcell.fetched.forms import FormEntries, is_submit
-from skillcell.fetched.headings import MOVED_HINT, moved_field
+from skillcell.fetched.headings import MOVED_HINT, SeenHeadings
 from skillcell.fetched.page import FetchedPage, link_at, refuse_error_page
 from skillcell.fetched.rows import Item, WantedField, parse_fields
 from skillcell.fetched.tree import Element
@@ -35,6 +35,7 @@ class PageReader:
         self._reply: dict[str, Any] | None = None
         self._parsed: tuple[FetchedPage, FormEntries] | None = None
         self._extracted: dict[str, Any] | None = None
+        self._headings = SeenHeadings()
         self._sheets: dict[str, str] = {}
 
     def answer(self, name: str, words: list[str]) -> Answer:
@@ -179,7 +180,7 @@ class PageReader:
             "--max-pages" in flags and "--next" not in flags
         ):
             raise misuse(f"--max-pages goes with --next, and is a whole number from 1 to {_MOST_PAGES}")
-        self._extracted = None
+        self._extracted, self._headings = None, SeenHeadings()
 
         def read() -> list[Item]:
             page, entries = self._current(flags)
@@ -192,6 +193,7 @@ class PageReader:
                     flags,
                     f"{page.hidden_rows} of the {len(items)} rows are hidden; --visible leaves them out",
                 )
+            page.note_headings(self._headings)
             return items
 
         items, paging = read(), dict[str, Any]()
@@ -245,6 +247,7 @@ class PageReader:
             raise misuse("run `extract` first: `details` adds fields to its rows")
         items = self._extracted["items"]
         urls = list_checks.row_urls(items, name, fields, self._latest()["url"])
+        self._headings.forget(field.name for field in fields)  # An earlier try may have failed halfway.
         found: dict[str | None, Item] = {
             None: {field.name: [] if field.is_list else None for field in fields}
         }
@@ -269,6 +272,7 @@ class PageReader:
             refuse_error_page(reply)
         page = self._parse(reply)
         [item] = page.items(":root", fields)
+        page.note_headings(self._headings)
         if not all(item.values()) and "--any-status" not in flags:
             list_checks.require_record(page, item)
         if not any(item.values()):
@@ -289,8 +293,8 @@ class PageReader:
             raise misuse("run `extract` first")
         page = self._current({"--any-status": []})[0]
         list_checks.expect_rows(page, self._extracted, flags.get("--field", []), flags.get("--or-empty", []))
-        if "--column" in flags and (problem := moved_field(flags["--column"], page.headings())):
-            raise PageFault(f"On {page.where}, {problem}", MOVED_HINT)
+        if problem := self._headings.moved(flags.get("--column", [])):
+            raise PageFault(problem[0].upper() + problem[1:], MOVED_HINT)
         if (count := self._extracted["count"]) and "complete" not in self._extracted and page.goes_on():
             hint = "to read it all, give `extract` next="
             if "--whole" in flags:

@@ -16,7 +16,7 @@ from skillcell_server.authoring.message_checks import expected_words
 from skillcell_server.authoring.program import Action, Option, Program, SecretName, Text
 from skillcell_server.authoring.read_values import ReadStep, outcome_of
 from skillcell_server.authoring.recorded_writes import RecordedRequests
-from skillcell_server.authoring.row_checks import row_check
+from skillcell_server.authoring.row_checks import details_checks, row_check
 from skillcell_server.authoring.telling_writes import TellingWrites
 from skillcell_server.browser.commands.options import Step
 from skillcell_server.browser.outcomes.answers import OTHERS
@@ -76,6 +76,7 @@ class _Checks:
         self._entered: list[str] = []
         self._chosen: list[tuple[ChosenValue, Action]] = []  # and not yet seen in a write on an earlier page
         self._carried: list[ChosenValue] = []
+        self._rows_check: Action | None = None
         self._telling = TellingWrites([step for _, step in flow.steps], self._sites, self._rule, self._answer)
 
     def program(self) -> CheckedProgram:
@@ -135,7 +136,10 @@ class _Checks:
         if step is None:
             yield self._check(action, "expect-page", self._landings.pattern(action.recorded[0]))
         elif step.command == "extract" and step in self._flow.output:
-            yield row_check(action, step, self._program)
+            self._rows_check = row_check(action, step, self._program)
+            yield self._rows_check
+        elif step.command == "details" and step in self._flow.output and self._rows_check:
+            yield from details_checks(action, step, self._rows_check)
         elif not isinstance(step, ReadStep) and step.command not in _HAS_NO_CHECK:
             yield from self._after_action(action, step, following)
 

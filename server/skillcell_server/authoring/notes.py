@@ -60,8 +60,20 @@ def _on_steps(flow: Flow) -> Iterator[str]:
 
 
 def _on_positions(output: Sequence[Step]) -> Iterator[str]:
-    names = [name for step in output for name in fields_by_position(step) if name not in known_columns(step)]
-    if names:
+    unchecked = {
+        name: outcome_of(step).columns.get(name, [])
+        for step in output
+        for name in fields_by_position(step)
+        if name not in known_columns(step)
+    }
+    for name, headings in unchecked.items():
+        if len(headings) > 1:
+            yield (
+                f'The field {name} is found by position, and stood under both "{headings[0]}" and'
+                f' "{headings[1]}", so its values may be mixed up.'
+                ' Select it by its label, as in dt:text-is("Price") + dd'
+            )
+    if names := [name for name, headings in unchecked.items() if len(headings) < 2]:
         yield (
             f"These fields are found by position: {', '.join(names)}. If the site adds or moves a column,"
             " they will hold other values and the run will not fail. Prefer a class or an attribute"

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 from skillcell.fetched.headings import heading_words
 from skillcell_server.authoring.program import Action, Option, Program, Text
@@ -39,6 +40,13 @@ def row_check(action: Action, step: Step, program: Program) -> Action:
     return Action("expect-rows", (), action.number, options={k: v for k, v in options.items() if v})
 
 
+def details_checks(action: Action, step: Step, rows_check: Action) -> list[Action]:
+    """The pages of records may each have other lines, so a field's place need not hold for all."""
+    columns: dict[str, Option] = {name: Text(heading) for name, heading in known_columns(step).items()}
+    options = {**rows_check.options, "columns": columns}
+    return [replace(rows_check, number=action.number, options=options)] if columns else []
+
+
 def fields_by_position(step: Step) -> list[str]:
     fields = (arg.partition("=") for arg in step.args[1:])
     return [name for name, _, selector in fields if _BY_POSITION.search(selector)]
@@ -47,7 +55,7 @@ def fields_by_position(step: Step) -> list[str]:
 def known_columns(step: Step) -> dict[str, str]:
     """The headings by which the skill can tell that a field found by position is still the same one."""
     columns = outcome_of(step).columns
-    headings = ((name, columns.get(name, "")) for name in fields_by_position(step))
+    headings = ((one, columns[one][0]) for one in fields_by_position(step) if len(columns.get(one, [])) == 1)
     return {name: text for name, text in headings if heading_words(text) and REDACTED not in text}
 
 

@@ -82,12 +82,13 @@ def with_every_field_checked(program: Program) -> Program:
     """On a site with scripts, any field may be the one that they come to fill in."""
     actions: list[Action] = []
     rows_check = None
-    for before, action in zip((None, *program.actions), program.actions, strict=False):
+    given = program.actions
+    for before, action, after in zip((None, *given), given, (*given[1:], None), strict=False):
         if action.command == "expect-rows" and before:
             actions.append(rows_check := _checking_fields(action, before))
         else:
             actions.append(action)
-            if action.command == "details" and rows_check:
+            if action.command == "details" and rows_check and not (after and after.command == "expect-rows"):
                 actions.append(_checking_fields(rows_check, action))
     return replace(program, actions=tuple(actions))
 

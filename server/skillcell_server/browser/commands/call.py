@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame, Locator
 
+from skillcell.fetched.headings import SeenHeadings
 from skillcell_server.browser.commands.command import Files
 from skillcell_server.browser.commands.http_call import HttpCall, SessionState, StepNotes
 from skillcell_server.browser.commands.options import SessionOptions
@@ -65,8 +66,7 @@ class PageState(SessionState):
         """The frames that may still have a document into which a person typed."""
         self.extracted: tuple[dict[str, Any], str] | None = None
         """The latest result of `extract` or `details`, and its page's URL."""
-        self.headings: dict[str, str] = {}
-        """What each field of the last `extract` stands under."""
+        self.headings = SeenHeadings()
         self.stale_because = ""
         """Set if the last `extract` read rows that a failed request should have replaced."""
 

@@ -11,7 +11,7 @@ from typing import Any
 from playwright.async_api import Error as PlaywrightError
 
 from skillcell.errors import Reason, SkillcellError
-from skillcell.fetched.headings import MOVED_HINT, moved_field
+from skillcell.fetched.headings import MOVED_HINT
 from skillcell.skills.writes import WriteRule, parse_rule
 from skillcell_server.browser.commands.call import Call, as_json
 from skillcell_server.browser.commands.data_failures import data_failure, missing_record
@@ -324,8 +324,8 @@ async def expect_rows(call: Call) -> str:
         return "No rows"
     if state.stale_because:
         raise _unexpected(call, f"the rows of {where} may be the earlier ones: {state.stale_because}", said)
-    if problem := moved_field(args.all("--column"), state.headings):
-        raise _unexpected(call, f"on {where}, {problem}", "", hint=MOVED_HINT)
+    if problem := state.headings.moved(args.all("--column")):
+        raise _unexpected(call, problem, "", hint=MOVED_HINT)
     empty = [name for name in items[0] if all(item[name] in (None, "", []) for item in items)]
     if absent := [name for name in args.all("--field") if name in empty or name not in items[0]]:
         raise _unexpected(call, f"no row of {where} has a {absent[0]}", said)

@@ -11,6 +11,7 @@ from urllib.parse import urldefrag, urljoin
 from playwright.async_api import Error as PlaywrightError
 
 from skillcell.errors import SkillcellError
+from skillcell.fetched.headings import SeenHeadings
 from skillcell_server.browser.commands.call import Call, as_json
 from skillcell_server.browser.commands.data_failures import data_failure, stale_rows
 from skillcell_server.browser.commands.paging import as_plain_url, follow_pages, require_room, scroll_through
@@ -58,6 +59,11 @@ def _fields(call: Call, slot: str) -> list[RowField]:
 
 
 def _reader(call: Call, tab: Tab, selector: str, fields: Sequence[RowField]) -> RowReader:
+    def note_headings(listing: ListView) -> None:
+        for field, headings in zip(fields, listing.headings, strict=True):
+            redacted = map(call.state.redactor.text, headings)
+            call.state.headings.add(field.name, redacted, shown_url(tab.frame.url))
+
     return RowReader(
         tab,
         selector,
@@ -67,6 +73,7 @@ def _reader(call: Call, tab: Tab, selector: str, fields: Sequence[RowField]) -> 
         visible_only="--visible" in call.args,
         any_status="--any-status" in call.args,
         tracked="--next" in call.args or "--scroll" in call.args,
+        on_settled=note_headings,
     )
 
 
@@ -78,7 +85,7 @@ async def extract(call: Call, perform: Perform) -> str:
     if "--max-pages" in args and not reader.tracked:
         raise args.misuse("--max-pages goes with --next or --scroll")
     limit = args.number("--max-pages", _DEFAULT_PAGES, 1, _MAX_PAGES)
-    call.state.extracted = None
+    call.state.extracted, call.state.headings = None, SeenHeadings()
     await call.state.waiter.catch_up()
     call.state.deadline.restart()
     first = await reader.settled(lambda listing: listing.rows, call.state.options.element_seconds)
@@ -92,11 +99,6 @@ async def extract(call: Call, perform: Perform) -> str:
     call.state.stale_because = await stale_rows(call, call.tab.frame) if first.rows else ""
     if call.state.stale_because:
         call.warn(f"These may be the earlier rows: {call.state.stale_because}")
-    call.state.headings = {
-        field.name: call.state.redactor.text(heading)
-        for field, heading in zip(fields, first.headings, strict=True)
-        if heading is not None
-    }
     rows, paging = first.rows, {}
     if reader.tracked:
         whole = await (
@@ -167,6 +169,7 @@ async def details(call: Call, perform: Perform) -> str:
         raise call.args.misuse("run `extract` first: `details` adds fields to its rows")
     result, base = call.state.extracted
     urls = _row_urls(call, result["items"], base, fields)
+    call.state.headings.forget(field.name for field in fields)  # An earlier try may have failed halfway.
     found: dict[str | None, list[Value]] = {None: [[] if field.is_list else None for field in fields]}
     if any(urls):
         size = 0

@@ -96,7 +96,7 @@ class StepOutcomes:
             room -= len(write.body)
 
     async def describe_list(self, call: Call, outcome: Outcome) -> None:
-        redact, outcome.columns = self._state.redactor.text, self._state.headings
+        redact = self._state.redactor.text
         with suppress(PlaywrightError, SkillcellError):
             rows = (await call.tab.locate(call.args["ROW_SELECTOR"])).first
             if await rows.count():

@@ -94,6 +94,8 @@ class Steps:
         redact, outcome = self._state.redactor.text, step.outcome
         outcome.choice = call.notes.choice
         outcome.timer_ms, outcome.by_socket = call.notes.timer_ms, call.notes.by_socket
+        if step.command in ("extract", "details"):
+            outcome.columns = self._state.headings.by_field()
         if call.notes.password_field is not None:
             step = replace(step, args=(*step.args[: step.typed[0]], ""), typed=step.typed[:1])
         before = self._cookies

@@ -15,11 +15,15 @@ function fieldValues(element, name) {
   return [["href", "src"].includes(name) ? (URL.parse(value, document.baseURI)?.href ?? value) : value];
 }
 
-// The first rows may be headers themselves.
+// A column has one heading, though its first rows may be headers. But each row has labels of its own.
 const ROWS_FOR_HEADING = 3;
 function noteHeading(element, index) {
-  const seen = extraction.headings.get(index) ?? [];
-  if (seen.length < ROWS_FOR_HEADING) extraction.headings.set(index, [...seen, headingOf(element, extraction.row)]);
+  const seen = extraction.headings.get(index) ?? { rows: 0, hasLabels: false, texts: new Set() };
+  extraction.headings.set(index, seen);
+  if (seen.rows++ >= ROWS_FOR_HEADING && !seen.hasLabels) return;
+  const [text, isLabel] = headingOf(element, extraction.row);
+  seen.texts.add(text);
+  seen.hasLabels ||= isLabel;
 }
 
 // All rows and fields are read within one query, so a page that redraws itself cannot mix them up.
@@ -135,7 +139,7 @@ questions.extracted = (_, { id, lists, visibleOnly, tracked }) => {
     hidden: [...hidden].filter((row) => !matches(row, NEVER_DRAWN)).length,
     status: questions.pageStatus(),
     busy: [...busy].some((one) => isShown(one) && (!rows.length || pathOf(rows.at(-1)).includes(one))),
-    headings: lists.map((_, index) => (headings.has(index) ? (headings.get(index).find(Boolean) ?? "") : null)),
+    headings: lists.map((_, index) => [...(headings.get(index)?.texts ?? [])]),
     scripted: document.scripts.length > 0,
     holder: describeHolder(rows[0] && parentOf(rows[0])),
   };

@@ -13,22 +13,24 @@ function headerOf(table) {
   return cells.length > 1 && cells.every((one) => matches(one, "th, [role=columnheader]")) ? first : null;
 }
 
+const labelText = (label) => [...squeeze(label?.textContent)].slice(0, LONGEST_HEADING).join("");
+
+// Its text, and whether it is a label of that row alone.
 function headingOf(element, row) {
   const cell = pathOf(element).find((one) => matches(one, "td, th, dd, [role=cell], [role=gridcell]"));
   const line = cell?.parentElement;
-  if (!line) return "";
+  if (!line) return ["", false];
   const before = [];
   for (let one = cell; (one = one.previousElementSibling); ) before.push(one);
   const isDefinition = matches(cell, "dd");
   const table = pathOf(line).find((one) => matches(one, "table, [role=table], [role=grid], [role=treegrid]"));
   const header = !isDefinition && table && headerOf(table);
-  let label = null;
   if (header && header !== line) {
     let offset = before.reduce((sum, one) => sum + spanOf(one), 0);
-    label = [...header.children].find((one) => (offset -= spanOf(one)) < 0);
-  } else if (isDefinition || (line !== row && pathOf(line).includes(row))) {
-    // Where the line is itself the row, its first cell is data.
-    label = before.find((one) => matches(one, "th, dt"));
+    return [labelText([...header.children].find((one) => (offset -= spanOf(one)) < 0)), false];
   }
-  return [...squeeze(label?.textContent)].slice(0, LONGEST_HEADING).join("");
+  // Where the line is itself the row, its first cell is data.
+  const mayHaveLabel = isDefinition || (line !== row && pathOf(line).includes(row));
+  const label = mayHaveLabel ? before.find((one) => matches(one, "th, dt")) : null;
+  return [labelText(label), Boolean(label)];
 }

@@ -45,8 +45,8 @@ class Outcome:
     search_field: str = ""
     list_holder: str = ""
     heading: str = ""
-    columns: dict[str, str] = field(default_factory=dict)
-    """The heading that each field stands under."""
+    columns: dict[str, list[str]] = field(default_factory=dict)
+    """The headings that each field stood under."""
     timer_ms: int = 0
     """The delay of a long timer that brought rows."""
     by_socket: bool = False

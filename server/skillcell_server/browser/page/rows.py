@@ -60,8 +60,8 @@ class ListView:
     busy: bool
     scripted: bool
     holder: str
-    headings: list[str | None]
-    """What each field stands under. None if no row has the field."""
+    headings: list[list[str]]
+    """For each field, what it stands under in the rows that have it."""
 
     @property
     def values(self) -> list[list[Value]]:
@@ -99,6 +99,7 @@ class RowReader:
     any_status: bool = False
     tracked: bool = False
     """Rows get what is needed to know them again."""
+    on_settled: Callable[[ListView], None] = lambda _: None
 
     async def read(self) -> ListView:
         """One query does it all; extract.js has the other half."""
@@ -130,6 +131,12 @@ class RowReader:
 
         A page that is ready and at rest costs one look.
         """
+        self.on_settled(listing := await self._at_rest(is_ready, seconds, quiet))
+        return listing
+
+    async def _at_rest(
+        self, is_ready: Callable[[ListView], object], seconds: float, quiet: float
+    ) -> ListView:
         began = time.monotonic()
         grew = changed = began - quiet
         listing = await self.read()
