@@ -41,6 +41,15 @@ async def test_timers_requests_and_redraws_are_waited_for(make_site, open_browse
         assert await browser.page.title() == "done", command
 
 
+async def test_an_editor_that_inserts_the_text_itself_is_waited_for(make_site, open_browser):
+    insert = f"event.preventDefault(); this.textContent = event.data; setTimeout(() => {DONE}, 1000)"
+    site = make_site({"/": f'<div contenteditable onbeforeinput="{insert}">Old</div>'})
+    browser = await open_browser(site)
+    await browser("goto", site.url())
+    await browser("fill", "div", "New")
+    assert await browser.page.title() == "done"
+
+
 async def test_polls_animations_and_long_timers_are_not_waited_for(make_site, open_browser, monkeypatch):
     monkeypatch.setattr(action_waiter, "_ACTIVITY_SECONDS", 3600)  # Only the end of the cause ends the wait.
     site = make_site({"/": "", "/a": "a"})

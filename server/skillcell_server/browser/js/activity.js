@@ -9,8 +9,9 @@
   const MAX_REPEATS = 2; // A debounce sets its timer a second time. A third time makes it a poll.
   const MAX_IMMEDIATE_REPEATS = 30; // Promise libraries, such as jQuery's, take a timer of 0 ms for each link.
   const MAX_FRAMES = 30;
+  // An editor may cancel `beforeinput` and insert the text itself, and then no `input` follows.
   const INPUT_EVENTS = `pointerdown pointerup pointermove mousedown mouseup mousemove click dblclick auxclick
-    contextmenu keydown keyup input change submit dragstart dragenter dragover drop dragend`;
+    contextmenu keydown keyup beforeinput input change submit dragstart dragenter dragover drop dragend`;
 
   const nextFrame = requestAnimationFrame;
   const pending = new Set();
