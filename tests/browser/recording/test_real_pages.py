@@ -95,7 +95,7 @@ def test_a_body_may_differ_by_its_nonces_alone():
 
     replay = playback(exchange("/new", "made", method="POST", sent=body("a", ONE, "x")))
     assert replay.answer("POST", f"{SITE}/new", "application/json", body("a", TWO, "y")).body == b"made"
-    with pytest.raises(SkillcellError, match="with that body"):
+    with pytest.raises(SkillcellError, match='with that body, whose field "/title" differs'):
         replay.answer("POST", f"{SITE}/new", "application/json", body("b", TWO, "y"))
 
 

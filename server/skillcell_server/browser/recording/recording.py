@@ -174,7 +174,8 @@ class Recording:
         misfits = {index: self._misfit(index, parts, loose, nonces) for index, _, parts in candidates}
         if found := tuple(sorted({*found, *(index for index, misfit in misfits.items() if not misfit)})):
             return found
-        nearly = next((f" with that {part}" for part in ("body", "query") if part in misfits.values()), "")
+        nearest = (one for part in ("body", "query") for one in misfits.values() if one.startswith(part))
+        nearly = next((f" with that {one}" for one in nearest), "")
         raise SkillcellError(
             Reason.NOT_IN_RECORDING,
             f"{self.name} has no {method} {shown_url(url)}{nearly}",
@@ -184,17 +185,16 @@ class Recording:
     def _misfit(
         self, index: int, recorded: _RequestParts, actual: _RequestParts, nonces: Nonces | None
     ) -> str:
-        """The first part of the request that differs by more than nonces."""
+        """The first part of the request that differs by more than nonces, and the field if it is known."""
         at, room = self.exchanges[index].at, _MOST_NONCES
         for part, old, new in recorded.beside(actual):
             differing = _differences(old, new)
             if differing is None or (room := room - len(differing)) < 0:
                 return part
-            # A body that has no fields is one nameless value, and never a nonce.
-            if not all(
-                nonces and (each[0] or part != "body") and nonces.stands_for(*each, at) for each in differing
-            ):
-                return part
+            for name, was, now in differing:
+                # A body that has no fields is one nameless value, and never a nonce.
+                if not (nonces and (name or part != "body") and nonces.stands_for(name, was, now, at)):
+                    return f"{part}, whose field {json.dumps(name[:60])} differs" if name else part
         return ""
 
 
