@@ -82,7 +82,13 @@ def _heading_of(element: Element, row: Element) -> tuple[str, bool]:
 
 
 def _text_of(label: Element | None) -> str:
-    return squeeze(label.text())[:_LONGEST_HEADING] if label else ""
+    return squeeze(_without_code(label))[:_LONGEST_HEADING] if label else ""
+
+
+def _without_code(node: Element | str) -> str:
+    if isinstance(node, str):
+        return node
+    return "" if node.tag in ("script", "style") else "".join(map(_without_code, node.nodes))
 
 
 def _header_of(table: Element) -> Element | None:

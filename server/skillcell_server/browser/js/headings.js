@@ -13,7 +13,11 @@ function headerOf(table) {
   return cells.length > 1 && cells.every((one) => matches(one, "th, [role=columnheader]")) ? first : null;
 }
 
-const labelText = (label) => [...squeeze(label?.textContent)].slice(0, LONGEST_HEADING).join("");
+// Code within a heading is often the same in each, and would leave no room for the words that differ.
+const withoutCode = (node) =>
+  node instanceof Element ? (matches(node, "script, style") ? "" : [...node.childNodes].map(withoutCode).join("")) : node instanceof Text ? node.data : "";
+
+const labelText = (label) => [...squeeze(withoutCode(label))].slice(0, LONGEST_HEADING).join("");
 
 // Its text, and whether it is a label of that row alone.
 function headingOf(element, row) {
