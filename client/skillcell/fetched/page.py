@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _ERROR_STATUSES = frozenset({401, 403, 404, 405, 407, 408, 410, 429, 451})
 _NEXT_WORDS = (
-    r"(?i)(next( page| \d+( \w+)?)?|older( \w+)?|load (\d+ )?more( \w+)?|(show |view |see )?more"
+    r"(?i)(next( page( \(.+\))?| \d+( \w+)?)?|older( \w+)?|load (\d+ )?more( \w+)?|(show |view |see )?more"
     r" (results|items|posts|products)|carregar mais|pr[oó]xim[ao]( p[aá]gina)?|seguinte|siguiente|suivant"
     r"|weiter|(go to )?(the )?next( page)?)[-=\s.›»>→…⇒▶►▸❯⟩]*|[›»>→…]|\.{3}"
 )
@@ -126,13 +126,15 @@ class FetchedPage:
 
     def goes_on(self, *, surely: bool = False) -> bool:
         """Whether it has a control for more rows. `surely` leaves out one that may be another list's."""
-        for one in self.document.named("a", "button"):
+        for one in self.document.named("a", "button", "input"):
             if one.tag == "a" and "href" not in one.attributes:
                 continue
-            in_table = any(up.tag == "tbody" for up in one.path())
-            if in_table and not re.search(_ASKS_FOR_A_PAGE, one.word("href")):
+            if one.tag == "input" and one.word("type") not in ("submit", "button"):
                 continue
-            text = squeeze(one.text())
+            text = squeeze((one.get("value") or "") if one.tag == "input" else one.text())
+            in_table = any(up.tag == "tbody" for up in one.path())
+            if in_table and not (re.search(_ASKS_FOR_A_PAGE, one.word("href")) or _in_pager_line(one, text)):
+                continue
             names = filter(None, (text, one.word("aria-label")))
             is_next = "next" in one.word("rel").split() or any(
                 re.fullmatch(_NEXT_WORDS, name) for name in names
@@ -144,7 +146,7 @@ class FetchedPage:
                 is_this_list = there.path.startswith(urlsplit(self.url).path) and (
                     there.query or "/page/" in there.path
                 )
-                if (one.tag == "button" or url != self.url) and (
+                if (one.tag != "a" or url != self.url) and (
                     not surely or is_this_list or "more" in text.lower()
                 ):
                     return True
@@ -192,6 +194,13 @@ def _is_control(element: Element) -> bool:
 
 def _control_at(document: Document, element: Element) -> Element:
     return next(filter(_is_control, (*element.path(), *document.within(element))), element)
+
+
+def _in_pager_line(control: Element, text: str) -> bool:
+    """Whether it has a line of its table to itself. A bare arrow there may unfold the row above."""
+    cell = next((one for one in control.path() if one.tag in ("td", "th")), None)
+    is_alone = cell and cell.parent and len(cell.parent.children) == 1
+    return bool(cell and is_alone and cell.get("colspan") not in (None, "1") and re.search("(?i)[a-z]", text))
 
 
 def _says_disabled(control: Element) -> bool:

@@ -91,25 +91,30 @@ questions.pageView = () => ({
   lines: document.body ? visibleLines(document.body).split("\n", 3000) : [],
 });
 
-const NEXT_WORDS = /^((next( page| \d+( \w+)?)?|older( \w+)?|load (\d+ )?more( \w+)?|(show |view |see )?more (results|items|posts|products)|carregar mais|pr[oó]xim[ao]( p[aá]gina)?|seguinte|siguiente|suivant|weiter)[-=\s.›»>→…⇒▶►▸❯⟩]*|[›»>→…]|\.{3})$/i;
+const NEXT_WORDS = /^((next( page( \(.+\))?| \d+( \w+)?)?|older( \w+)?|load (\d+ )?more( \w+)?|(show |view |see )?more (results|items|posts|products)|carregar mais|pr[oó]xim[ao]( p[aá]gina)?|seguinte|siguiente|suivant|weiter)[-=\s.›»>→…⇒▶►▸❯⟩]*|[›»>→…]|\.{3})$/i;
 // A link within a table is a row's own, unless it asks for another page.
 const ASKS_FOR_A_PAGE = /[?&](p|pg|[^=&]*(page|offset|start|skip)[^=&]*)=\d/i;
+// Or unless it has a line of the table to itself. A bare arrow there may unfold the row above.
+const isInPagerLine = (control) => /[a-z]/i.test(wordsOn(control)) && insideOf(control, "td, th")?.matches("[colspan]:not([colspan='1']):only-child");
+const wordsOn = (control) => squeeze(matches(control, "input") ? control.value : control.textContent);
 
 // The control that leads to a list's next page, as a selector that matches only it.
 function nextControl() {
-  const usable = shownMatches("a[href], button").filter(
+  const usable = shownMatches("a[href], button, input[type=submit i], input[type=button i]").filter(
     (one) =>
       !insideOf(one, ":disabled, .disabled, [aria-disabled=true]") &&
-      (!insideOf(one, "tbody") || ASKS_FOR_A_PAGE.test(attribute(one, "href") ?? "")) &&
+      (!insideOf(one, "tbody") || ASKS_FOR_A_PAGE.test(attribute(one, "href") ?? "") || isInPagerLine(one)) &&
       one.href !== location.href,
   );
   const described = (element, selector) => ({ selector, url: element.href ?? "" });
   const byRel = usable.find((one) => matches(one, "a[rel~=next]"));
   if (byRel) return described(byRel, "a[rel~=next]");
   for (const one of usable) {
-    const [label, text] = [attribute(one, "aria-label") ?? "", squeeze(one.textContent)];
+    const [label, text] = [attribute(one, "aria-label") ?? "", wordsOn(one)];
     if (/^(go to )?(the )?next( page)?$/i.test(label)) return described(one, `${tagOf(one)}[aria-label=${JSON.stringify(label)}]`);
-    if (text && NEXT_WORDS.test(text)) return described(one, `role=${one.href ? "link" : "button"}[name=${JSON.stringify(text)}]`);
+    // What stands in brackets is the next page's first row, so it differs on each page.
+    const name = /\(/.test(text) ? "/^next page \\(/i" : JSON.stringify(text);
+    if (text && NEXT_WORDS.test(text)) return described(one, `role=${one.href ? "link" : "button"}[name=${name}]`);
   }
   for (const current of shownMatches("[aria-current], [class*=current], .active, .this-page")) {
     const [number, after] = [squeeze(current.textContent), current.nextElementSibling];
