@@ -3,6 +3,7 @@
 import pytest
 
 from tests.authoring.saving import fails, run
+from tests.support.site import redirect
 
 pytestmark = pytest.mark.slow
 
@@ -39,3 +40,45 @@ def test_a_list_that_has_come_to_have_a_pager(cli, make_site, save, pager):
     assert run(cli).json()["count"] == 2
     below.append(pager)
     fails(run(cli), "the list goes on")
+
+
+def test_a_page_that_says_that_it_does_not_exist_is_no_record(cli, make_site, save):
+    titles = {"plum": "Plum", "bug": "File not found"}
+
+    def page(request):
+        title = titles.get(request.query["id"], "This topic does not exist yet")
+        return f'<div class="page"><h1>{title}</h1><p>Some words</p></div>'
+
+    site = make_site({"/": page})
+    save(site, [("goto", site.url("/?id=plum")), ("extract", ".page", "title=h1", "text=p")], "id=plum")
+    assert run(cli, id="bug").json()["items"][0]["title"] == "File not found"
+    fails(run(cli, id="nope"), "is an error page", "does not exist yet")
+
+
+@pytest.mark.parametrize("code", ["", "<script>0</script>"], ids=["without a browser", "in a browser"])
+def test_nor_is_it_the_details_of_a_row(cli, make_site, save, code):
+    titles = ["Plum"]
+    pages = {"/": f'{code}<li><a href="/one">One</a>', "/one": lambda _: f"<h1>{titles[-1]}</h1><p>Words</p>"}
+    site = make_site(pages)
+    save(site, [("goto", site.url()), ("extract", "li", "url=a@href"), ("details", "url", "text=p")])
+    assert run(cli).json()["items"][0]["text"] == "Words"
+    titles.append("This page does not exist")
+    fails(run(cli), "is an error page")
+
+
+def test_the_form_of_a_missing_record_is_not_sent(cli, make_site, save):
+    sent = []
+
+    def page(request):
+        if request.method == "POST":
+            sent.append(request.query["id"])
+            return redirect("/list")
+        errors = {"99": '<p class="error">No rows.</p>', "13": '<p class="error">Overdue</p>'}
+        form = '<form method="post"><input name="qty"><button>Save</button></form>'
+        return errors.get(request.query["id"], "") + form
+
+    site = make_site({"/": page, "/list": '<p class="success">Item has been updated.</p>'})
+    save(site, [("goto", site.url("/?id=12")), ("fill", "input", "five"), ("click", "button")], "id=12")
+    assert run(cli, id="13").json() == {"done": True}
+    fails(run(cli, id="99"), "No rows.")
+    assert sent == ["12", "13"]

@@ -36,6 +36,12 @@ _NO_SUCH_PAGE = re.compile(
     r"|something went wrong\W*|.{0,30}\b(maintenance|unavailable)\W*",
     re.IGNORECASE,
 )
+# A record may be titled "Not found", but hardly so.
+_DENIES_ITSELF = re.compile(
+    r"(this|that|the requested) (page|topic|article|entry|record|item|document) "
+    r"((does not|doesn['’]t) exist( yet| any ?more)?|no longer exists)\W*",
+    re.IGNORECASE,
+)
 NOTHING_FOUND = re.compile(
     r"\b(no (\w+ ){0,2}(results?|match\w*|found)|nothing|not found|nenhum\w*)\b", re.IGNORECASE
 )
@@ -45,6 +51,7 @@ _NO_SUCH_RECORD = re.compile(
     r"|(can|could) ?(no|n?['’])t (be found|find))\b",
     re.IGNORECASE,
 )
+_NO_ROWS = re.compile(r"\bno (such \w+|(matching )?(rows?|records?))\b", re.IGNORECASE)
 _NOT_LOADED = re.compile(
     r"\b((could ?n[o'’]t|can ?(no|['’])t|failed to|unable to) (be )?(load|fetch|retrieve|connect)"
     r"|error (loading|fetching)|went wrong|an error (has )?occurred|session (has )?expired"
@@ -87,13 +94,19 @@ class PageView:
 
     @property
     def says_it_is_missing(self) -> bool:
-        return bool(_NO_SUCH_PAGE.fullmatch(self.heading or self.title or next(iter(self.lines), "")))
+        said = self.heading or self.title or next(iter(self.lines), "")
+        return self.denies_itself or bool(_NO_SUCH_PAGE.fullmatch(said))
+
+    @property
+    def denies_itself(self) -> bool:
+        """It may have all of a record's fields, as a wiki's page for a missing topic does."""
+        return bool(_DENIES_ITSELF.fullmatch(self.heading))
 
     def lacks_record(self, values: Collection[object]) -> bool:
         """Whether these values of one record were read from a page that says that there is none."""
         found = [value for value in values if value not in (None, "", [])]
         if len(values) > 1 and len(found) == len(values):
-            return False
+            return self.denies_itself
         lines = (self.heading, self.title, *self.lines)
         is_bare = len(found) <= 1 and all(value == self.heading for value in found)
         return self.says_it_is_missing or (
@@ -150,6 +163,10 @@ class PageView:
         new = [line for line in self.lines if line.strip() and line not in had]
         # A tab stands between a table's cells.
         return [line for line in new if "\t" not in line] if len(new) <= _FEW_LINES else []
+
+
+def says_no_record(error: str) -> bool:
+    return bool(_NO_SUCH_RECORD.search(error) or _NO_ROWS.search(error))
 
 
 def _short_match(words: re.Pattern[str], lines: Collection[str]) -> str:

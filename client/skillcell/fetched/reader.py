@@ -273,7 +273,9 @@ class PageReader:
         page = self._parse(reply)
         [item] = page.items(":root", fields)
         page.note_headings(self._headings)
-        if not all(item.values()) and "--any-status" not in flags:
+        # A look at the whole page is slow, so a full record gets one only if its heading gives cause.
+        is_doubtful = any("exist" in one.text().lower() for one in page.document.named("h1"))
+        if (is_doubtful or not all(item.values())) and "--any-status" not in flags:
             list_checks.require_record(page, item)
         if not any(item.values()):
             _advise(flags, f"{page.where} has none of the fields")

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from urllib.parse import unquote_plus, urldefrag
 
 from skillcell.errors import Reason, SkillcellError
@@ -21,7 +22,9 @@ from skillcell_server.authoring.telling_writes import TellingWrites
 from skillcell_server.browser.commands.options import Step
 from skillcell_server.browser.outcomes.answers import OTHERS
 from skillcell_server.browser.outcomes.choices import UNCHECKED, ChosenValue, latest, sent_values
+from skillcell_server.browser.outcomes.news import NOTHING_MISSING
 from skillcell_server.browser.outcomes.page_patterns import match_page, page_segments
+from skillcell_server.browser.outcomes.page_view import says_no_record
 from skillcell_server.browser.outcomes.seen_writes import SeenWrite, json_or_none, reports_failure
 from skillcell_server.browser.recording.recording import REDACTED
 from skillcell_server.policy.sign_in import is_sign_in_form, is_sign_in_url
@@ -318,7 +321,19 @@ class _Checks:
             options["gone"] = stays and not is_clear and outcome.gone and self._program.selector(outcome.gone)
         if writes:
             options["despite"] = [Text(text[:80]) for text in outcome.complaints]
+        elif self._opens_record_to_change(action, step) and not any(map(says_no_record, outcome.complaints)):
+            options["says"] = Text(NOTHING_MISSING)
         return self._check(action, "expect-page", pattern, options)
+
+    def _opens_record_to_change(self, action: Action, step: Step) -> bool:
+        """A site may draw the form for a record that it lacks, and then report the save as a success."""
+        url = action.words[0] if step.command == "goto" else None
+        later = (one for number, one in self._flow.steps if number > action.number)
+        on_that_page = takewhile(lambda one: one.url_before == outcome_of(step).url, later)
+        sent = ((one, write) for one in on_that_page for write in outcome_of(one).writes)
+        return (isinstance(url, Text) and bool(url.holes)) and any(
+            write.is_navigation and write.went and not self._is_search(one, write) for one, write in sent
+        )
 
     def _reply_check(self, action: Action, step: Step) -> Action:
         reply = json.loads(step.output)

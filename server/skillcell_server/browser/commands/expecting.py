@@ -21,9 +21,17 @@ from skillcell_server.browser.engine.page_scripts import ask
 from skillcell_server.browser.network.journal import JournalEntry
 from skillcell_server.browser.outcomes.answers import answer_difference
 from skillcell_server.browser.outcomes.choices import carries, latest, sent_values
-from skillcell_server.browser.outcomes.news import NEW, NO_ALERT, NOTHING_NEW, PageNews, lacking, unexpected
+from skillcell_server.browser.outcomes.news import (
+    NEW,
+    NO_ALERT,
+    NOTHING_MISSING,
+    NOTHING_NEW,
+    PageNews,
+    lacking,
+    unexpected,
+)
 from skillcell_server.browser.outcomes.page_patterns import match_page
-from skillcell_server.browser.outcomes.page_view import NOTHING_FOUND, PageView, view_of
+from skillcell_server.browser.outcomes.page_view import NOTHING_FOUND, PageView, says_no_record, view_of
 from skillcell_server.browser.outcomes.seen_writes import (
     SeenWrite,
     json_or_none,
@@ -118,6 +126,8 @@ def _complaints(call: Call, view: PageView) -> list[str]:
     """Only after a write: on the way to one, a form may well say what it still lacks."""
     action, known = call.state.action, call.args.all("--despite")
     found = view.complaints(action.before, action.typed) if action.claimed else []
+    if call.args.get("--says") == NOTHING_MISSING:
+        found += [one.text for one in view.notices if one.kind == "error" and says_no_record(one.text)]
     return [text for text in found if not any(_no_digits(one) in _no_digits(text) for one in known)]
 
 
@@ -154,7 +164,7 @@ async def _page_problem(call: Call, view: PageView, news: PageNews) -> str:
         return "the page shows a message that a success does not"
     if words.startswith(NEW) and (wording := lacking(news, view, action.before, words, action.entered)):
         return f'the page has no new line like "{wording}"'
-    if words and not (_is_about_news(words) or view.says(words, action.typed)):
+    if words and not (_is_about_news(words) or words == NOTHING_MISSING or view.says(words, action.typed)):
         return f'the page does not say "{words}"'
     return ""
 

@@ -247,9 +247,9 @@ async def _read_page(call: Call, perform: Perform, reader: RowReader, url: str) 
     if is_sign_in_url(tab.page.url) and not is_sign_in_url(url):
         raise failed(f"{shown_url(url)} led to the sign-in page {shown_url(tab.page.url)}", "sign in first")
     values = listing.rows[0].values
-    if not all(values) and not reader.any_status:
+    if not reader.any_status:
         view = await view_of(tab.frame, call.state.redactor.text)
-        if view and view.lacks_record(values):
+        if view and (view.denies_itself if all(values) else view.lacks_record(values)):
             said = json.dumps(view.heading or view.title, ensure_ascii=False)
             raise failed(f"{shown_url(url)} is an error page: {said}", "--any-status reads the page anyway")
     if not any(values):

@@ -13,8 +13,8 @@ from skillcell_server.browser.engine.page_scripts import ask
 from skillcell_server.browser.outcomes.page_view import PageView
 from skillcell_server.browser.outcomes.wording import TYPED, has_fixed_words, has_wording, wording_of
 
-# Three forms of `expect-page --says`.
-NEW, NOTHING_NEW, NO_ALERT = "new: ", "nothing new", "no alert"
+# Four forms of `expect-page --says`.
+NEW, NOTHING_NEW, NO_ALERT, NOTHING_MISSING = "new: ", "nothing new", "no alert", "nothing missing"
 AND = " | "
 
 _LOOK_MS = 2000

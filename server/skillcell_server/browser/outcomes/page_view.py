@@ -5,10 +5,10 @@ from collections.abc import Callable
 from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame
 
-from skillcell.fetched.page_words import NOTHING_FOUND, Notice, PageView
+from skillcell.fetched.page_words import NOTHING_FOUND, Notice, PageView, says_no_record
 from skillcell_server.browser.engine.page_scripts import ask
 
-__all__ = ["NOTHING_FOUND", "Notice", "PageView", "view_of"]
+__all__ = ["NOTHING_FOUND", "Notice", "PageView", "says_no_record", "view_of"]
 
 _LOOK_MS = 3000
 
