@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.authoring.saving import fails, run
+from tests.authoring.saving import as_json, fails, run
 from tests.support.site import redirect
 
 pytestmark = pytest.mark.slow
@@ -82,3 +82,23 @@ def test_the_form_of_a_missing_record_is_not_sent(cli, make_site, save):
     assert run(cli, id="13").json() == {"done": True}
     fails(run(cli, id="99"), "No rows.")
     assert sent == ["12", "13"]
+
+
+def test_a_draft_that_was_turned_down_just_before_its_form_went(cli, make_site, save):
+    form = """<form method="post" action="/save"><input name="text">
+      <button type="button" onclick="send(form)">Save</button></form><script>async function send(form) {
+        await (await fetch("/stash", {method: "POST", body: new URLSearchParams(new FormData(form))})).text()
+        form.submit() }</script>"""
+    kept = []
+
+    def keep(request):
+        if request.form["text"] == "rude":
+            return '<p class="error">Mind your words</p>'
+        kept.append(request.form["text"])
+        return redirect("/page")
+
+    site = make_site({"/": form, "/stash": as_json({"error": "no draft"}), "/save": keep, "/page": "A page"})
+    save(site, [("goto", site.url()), ("fill", "input", "Hello"), ("click", "button")], "text=Hello")
+    assert run(cli, text="Again").json() == {"done": True}
+    fails(run(cli, text="rude"), "Mind your words")
+    assert kept == ["Hello", "Again"]

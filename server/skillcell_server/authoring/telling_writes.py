@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from skillcell_server.authoring.read_values import outcome_of
 from skillcell_server.browser.commands.options import Step
-from skillcell_server.browser.outcomes.seen_writes import SeenWrite
+from skillcell_server.browser.outcomes.seen_writes import SeenWrite, reports_failure
 from skillcell_server.policy.sites import Sites
 
 _MOST_WRITES = 5
@@ -32,6 +32,9 @@ class TellingWrites:
         ]
         if not sent:
             return []
+        if sent[-1].is_navigation:
+            # The page went on to send its form, so it can do without these, as without a draft.
+            sent = [one for one in sent if not self._failed_beside(step, one, sent[-1], typed)]
         repeated = [rule for rule, count in Counter(map(self._rule, self._when_idle)).items() if count > 1]
         background = {*map(self._rule, self._on_loading), *repeated}
         rare = [w for w in sent if self._is_own(w) and (w.is_navigation or self._rule(w) not in background)]
@@ -55,6 +58,12 @@ class TellingWrites:
         loading = set(map(self._rule, self._on_loading))
         sent = (one for one in _caused(step) if one.went and self._is_own(one) and not one.is_beacon)
         return any(self._rule(one) not in loading and one.write.operations != {"query"} for one in sent)
+
+    def _failed_beside(self, step: Step, write: SeenWrite, form: SeenWrite, typed: Collection[str]) -> bool:
+        """Whether a script's write was turned down, and the form has all the typed text that it had."""
+        held = [text for text in typed if write.holds(text)]
+        is_copy = not write.is_navigation and bool(held) and all(map(form.holds, held))
+        return is_copy and reports_failure(self._answer(step, write))
 
     def _is_own(self, write: SeenWrite) -> bool:
         return write.own_site or self._sites.covers(write.url)
