@@ -297,6 +297,12 @@ def test_the_narrowest_rule_keeps_the_action_and_nothing_private():
         ("/", "form%3Aaction=Login", "form%3Aaction=retire"),
         ("/", "%24task=Login", "%24task=retire"),
         ("/items", "publish=false", "publish=true"),
+        ("/?edit=item", "save=1&qty=2", "save=1&qty=2&delete=Delete"),
+        ("/index.php", "action=update", "action=update&btnRemove="),
+        ("/wiki.php?do=edit", "text=a&do[save]=", "text=a&do[draftdel]="),
+        ("/wiki.php", "do=admin&fn[next]=", "do=admin&fn[delete]="),
+        ("/ajax.php", "call=qsearch", "call=draftdel"),
+        ("/", "auth[user]=ann&auth[password]=hunter2", "query=drop+table+item"),
     ],
 )
 def test_a_rule_for_saving_allows_no_other_action(path, saving, other):
@@ -304,6 +310,12 @@ def test_a_rule_for_saving_allows_no_other_action(path, saving, other):
     assert goes(rule, sent(path, saving)) and goes(other_rule, sent(path, other))
     assert not goes(rule, sent(path, other))
     assert goes("POST /**", sent(path, other))
+
+
+def test_a_sign_in_is_known_by_its_path_or_else_by_its_password_field():
+    assert lines(sent("/login", "user=ann&password=hunter2")) == ["POST /login"]
+    assert lines(sent("/", "user=ann&password=hunter2")) == ["POST / password=*"]
+    assert lines(sent("/", "passenger=ann&password=")) == ["POST /"]
 
 
 def test_a_bulk_actions_rule_names_the_action_and_not_the_rows():

@@ -48,7 +48,7 @@ def manifest_rules(
         lines += map(str, rules)
         reached += [write.url] if rules else []
         if not rules and write.touched:
-            why = write.write.doubt or "its GraphQL operation cannot be read"
+            why = write.write.doubt or "its fields do not say clearly which action or GraphQL operation it is"
             undeclarable.append(f"{write.method} {shown_url(write.url)}, since {why}")
     for write in (write for write in writes if write.blocked and not write.is_beacon):
         rule = block_rule(write.write, sites, private=[*arguments, REDACTED])

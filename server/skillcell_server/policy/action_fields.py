@@ -10,7 +10,7 @@ from skillcell_server.policy.write_fields import WriteField
 _ACTION = re.compile(
     r"(.*[\W_])?(action|act|cmd|command|op|operation|intent|verb|do)\d?\]?|(sub|form|bulk)action"
     r"|[\W_]*(method|task|mode|type|event|func|function|fn|route|rest_route|controller|module|eventtarget)"
-    r"|(action|command|operation|method)_?(name|type)|submit|commit",
+    r"|call|(action|command|operation|method)_?(name|type)|submit|commit",
     re.IGNORECASE,
 )
 # The name of such a field says it: it is the button that was pressed, and its value is only a label.
@@ -19,6 +19,8 @@ _BUTTON = re.compile(
     r"|remove|move|copy|rename|publish|unpublish|preview|approve|reject|send)",
     re.IGNORECASE,
 )
+# PHP's way to name a button, as in `do[save]`.
+_KEYED_BUTTON = re.compile(r"(do|fn|op|cmd|act|action|submit|button|btn)\[[a-z_-]+\]", re.IGNORECASE)
 _SENSITIVE = re.compile(r"csrf|xsrf|token|nonce|secret|passw|session|signature|auth", re.IGNORECASE)
 _SAVING = frozenset({"edit", "change", "update", "save", "new", "add", "create"})
 _BEYOND_SAVING = frozenset({"delete", "remove", "destroy", "trash", "move", "rename", "publish", "unpublish"})
@@ -36,7 +38,13 @@ def is_action_field(field: WriteField) -> bool:
 
 
 def is_button(field: WriteField) -> bool:
-    return bool(_BUTTON.fullmatch(field.name))
+    return bool(_BUTTON.fullmatch(field.name) or _KEYED_BUTTON.fullmatch(field.name))
+
+
+def is_overridden(field: WriteField, write: Write) -> bool:
+    """As `?do=edit`, left in a form's address, is by its button `do[save]`."""
+    buttons = (_KEYED_BUTTON.fullmatch(one.name) for one in write.body.fields)
+    return field.place == "query" and any(found and found[1] == field.name for found in buttons)
 
 
 def holds_verb(field: WriteField) -> bool:
@@ -51,12 +59,14 @@ def label_adds(field: WriteField) -> set[str]:
 
 
 def goes_beyond(rule: WriteRule, write: Write) -> bool:
-    """Whether the rule's path is for saving, and a field that it does not name deletes, moves or publishes.
+    """Whether the rule is for saving, and a field that it does not name deletes, moves or publishes.
 
     A form's Save button often has no name, so no field of a rule could tell it from the other buttons.
     """
     said = _words(rule.path)
-    if not said & _SAVING:
+    # Where one address serves a whole site, only the fields say what the rule is for.
+    named = (_action_words(WriteField(name, value or "", "form")) for name, value in rule.fields)
+    if not said.union(*named) & _SAVING:
         return False
     if any(label_adds(one) - said for one in write.fields if (one.name, None) in rule.fields):
         return True

@@ -12,9 +12,11 @@ from skillcell_server.policy.action_fields import (
     holds_verb,
     is_action_field,
     is_button,
+    is_overridden,
     label_adds,
     may_say_action,
 )
+from skillcell_server.policy.sign_in import is_sign_in_url
 from skillcell_server.policy.sites import Sites
 from skillcell_server.policy.write import Write
 from skillcell_server.policy.write_rules import allows, blocks, has_field, is_plain_segment
@@ -28,6 +30,7 @@ _NUMBERED = re.compile(r"(?![vV]\d)[A-Za-z]+(\d+)")  # a record's number after a
 _WORDS = re.compile(r"[^\W\d][\w./:$ -]{0,63}|/[\w./-]{1,63}|\d{0,3}")
 _GRAPHQL_SOURCE = re.compile(r"\s*+(#.*+\s++)*+((query|mutation|subscription|fragment)\b[^{]*)?\{")
 _SELECTION = re.compile(r"selected|checked", re.IGNORECASE)
+_PASSWORD = re.compile(r"\D{0,40}(password|passwd|senha)\]?|(\D{0,40}[\W_])?(pass|pwd?)\]?", re.IGNORECASE)
 _MAX_FIELDS = 8
 
 
@@ -66,7 +69,8 @@ def _rules_for(
     elif _looks_like_graphql(write):
         return []  # the bare endpoint would allow every mutation
     else:
-        rules = [replace(endpoint, fields=_action_fields(write, [*arguments, *private]))]
+        fields = _action_fields(write, [*arguments, *private]) or _password_field(write)
+        rules = [replace(endpoint, fields=fields)]
     return rules if all(map(_is_line, rules)) and allows(rules, write, hosts or Sites(())) else []
 
 
@@ -131,6 +135,8 @@ def _action_fields(write: Write, variable: Collection[str]) -> tuple[tuple[str, 
         name, value = field.name, field.value
         if _SELECTION.search(name) and (_GENERATED.fullmatch(value) or times[name] > 1):
             continue  # the ticked rows of a bulk action, as in `selected_action=7&selected_action=9`
+        if is_overridden(field, write):
+            continue
         if is_action_field(field):
             is_constant = _WORDS.fullmatch(value) and (value.isdigit() or not _GENERATED.fullmatch(value))
             is_typed = value in variable or _holds(value, [text for text in variable if len(text) >= 8])
@@ -144,6 +150,12 @@ def _action_fields(write: Write, variable: Collection[str]) -> tuple[tuple[str, 
             fields[name] = value
     valued_first = sorted(fields.items(), key=lambda pair: pair[1] is None)
     return tuple(sorted(valued_first[:_MAX_FIELDS]))
+
+
+def _password_field(write: Write) -> tuple[tuple[str, None], ...]:
+    """A sign-in may go to the address that takes all of a site's forms. The bare path would allow each."""
+    names = (one.name for one in write.body.fields if one.value and _PASSWORD.fullmatch(one.name))
+    return () if is_sign_in_url(write.url) else tuple((name, None) for name in sorted(names)[:1])
 
 
 def _looks_like_graphql(write: Write) -> bool:
