@@ -16,6 +16,7 @@ from skillcell_server.browser.outcomes.page_patterns import match_page
 from skillcell_server.browser.outcomes.page_view import Notice, PageView
 from skillcell_server.browser.outcomes.seen_writes import SeenWrite, seen_write
 from skillcell_server.browser.recording.recording import FORM
+from skillcell_server.policy.fates import Fate
 from skillcell_server.policy.write import read_write
 from skillcell_server.secrets.redaction import Redactor
 from tests.authoring.test_generator import ROWS, SITE, draft, entry, manifest_of, steps_of
@@ -52,6 +53,18 @@ def test_rules_are_narrow_and_a_change_has_no_defaults():
     ]
     assert [(arg.required, arg.default) for arg in manifest.args] == [(True, None)] * 2
     assert not made.baseline.reads_only
+
+
+def test_what_a_forms_page_gave_up_as_it_unloaded_is_blocked():
+    write = read_write("POST", f"{SITE}/ajax", {"content-type": FORM}, b"call=draftdel")
+    given_up = seen_write(JournalEntry(write, "POST", write.url, fate=Fate.ABANDONED), str)
+
+    def rules(*writes):
+        made = draft(("goto", EDIT, led_to(EDIT)), ("click", "#save", led_to(f"{SITE}/items", *writes)))
+        return list(map(str, manifest_of(made).writes))
+
+    assert rules(form(EDIT), given_up) == ["POST /items/blue/edit", "block POST /ajax call=draftdel"]
+    assert rules(given_up, form(EDIT)) == ["POST /items/blue/edit"]
 
 
 def test_a_skill_that_only_reads_may_send_nothing():

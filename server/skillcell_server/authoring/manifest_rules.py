@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from urllib.parse import urlsplit
 
 from skillcell.hosts import normalize_host
@@ -54,6 +55,12 @@ def manifest_rules(
         rule = block_rule(write.write, sites, private=[*arguments, REDACTED])
         if rule and not any(other.fits(rule, sites) for other in sent):
             lines.append(str(rule))
+    # The browse did without what a form's page gave up as it unloaded. A run would ask a person about it.
+    after_forms = (write for form, write in pairwise(writes) if form.is_navigation and form.went)
+    for write in (one for one in after_forms if one.abandoned and not (one.is_beacon or one.is_navigation)):
+        for rule in rules_allowing(write, sites, arguments):
+            if not any(other.fits(rule, sites) for other in sent):
+                lines.append(str(replace(rule, block=True)))
     others = (url for url in reached if url.startswith("http") and not sites.covers(url))
     resources = {normalize_host(urlsplit(url).netloc.rpartition("@")[2]) for url in others}
     return ManifestRules(

@@ -42,6 +42,7 @@ class SeenWrite:
     is_navigation: bool = False
     during_command: bool = True
     doubt: str = ""
+    abandoned: bool = False
 
     @cached_property
     def write(self) -> Write:
@@ -94,6 +95,7 @@ def seen_write(entry: JournalEntry, redact: Callable[[str], str], room: int = _L
         is_navigation=entry.is_navigation,
         during_command=bool(entry.command),
         doubt=write.doubt,
+        abandoned=entry.fate == "abandoned",
     )
 
 
