@@ -102,3 +102,19 @@ def test_a_draft_that_was_turned_down_just_before_its_form_went(cli, make_site, 
     assert run(cli, text="Again").json() == {"done": True}
     fails(run(cli, text="rude"), "Mind your words")
     assert kept == ["Hello", "Again"]
+
+
+@pytest.mark.parametrize("code", ["", "<script>0</script>"], ids=["without a browser", "in a browser"])
+def test_a_record_with_one_more_line_whose_labels_are_plain_cells(cli, make_site, save, code):
+    lines = [("Title", "Plum"), ("Length", "25")]
+
+    def record(request):
+        return "<table>" + "".join(f"<tr><td>{label}<td>{value}" for label, value in lines)
+
+    site = make_site({"/": f'{code}<li><a href="/one">One</a>', "/one": record})
+    details = ("details", "url", "length=tr:nth-child(2) td:nth-child(2)")
+    save(site, [("goto", site.url()), ("extract", "li", "url=a@href"), details])
+    lines[0] = ("Title", "Pear")
+    assert run(cli).json()["items"][0]["length"] == "25"
+    lines.insert(1, ("Redirects to", "Kiwi"))
+    fails(run(cli), 'stands under "Redirects to", not "Length"')

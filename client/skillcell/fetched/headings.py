@@ -76,7 +76,8 @@ def _heading_of(element: Element, row: Element) -> tuple[str, bool]:
         label = next((one for one in header.children if (offset := offset - _span(one)) < 0), None)
         return _text_of(label), False
     if cell.tag == "dd" or (line is not row and row in line.path()):
-        label = next((one for one in reversed(before) if one.tag in ("th", "dt")), None)
+        is_pair = line.tag == "tr" and len(line.children) == 2  # The first of two plain cells is the label.
+        label = next((one for one in reversed(before) if is_pair or one.tag in ("th", "dt")), None)
         return _text_of(label), label is not None
     return "", False
 

@@ -35,6 +35,8 @@ function headingOf(element, row) {
   }
   // Where the line is itself the row, its first cell is data.
   const mayHaveLabel = isDefinition || (line !== row && pathOf(line).includes(row));
-  const label = mayHaveLabel ? before.find((one) => matches(one, "th, dt")) : null;
+  // In a line of two plain cells, the first is the label.
+  const isPair = matches(line, "tr") && line.children.length === 2;
+  const label = mayHaveLabel ? before.find((one) => isPair || matches(one, "th, dt")) : null;
   return [labelText(label), Boolean(label)];
 }
