@@ -52,6 +52,6 @@ def test_datasette_lists_a_private_table_and_resets(datasette, signed_in):
 
 
 def test_jupyterlab_lists_files(jupyterlab, signed_in):
-    browse = signed_in(jupyterlab)
+    browse = signed_in(jupyterlab.reset())  # It opens in the folder where it was left.
     browse("wait", ".jp-DirListing-item >> nth=0")
     assert sorted(texts(browse, ".jp-DirListing-item", ".jp-DirListing-itemText")) == jupyterlab.listing()

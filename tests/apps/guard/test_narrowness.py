@@ -53,7 +53,7 @@ EDITS_AND_OTHERS = {
 @pytest.mark.parametrize("name", EDITS_AND_OTHERS)
 def test_leave_to_edit_allows_nothing_else(name, sessions, request):
     edit, others = EDITS_AND_OTHERS[name]
-    application = request.getfixturevalue(edit.application)
+    application = request.getfixturevalue(edit.application).reset()  # Two cases delete the same record.
     browse = sessions.browse(application)
     edit.prepare(application)
     asked = browse.answering(lambda one: UNTIL_CLOSED if one.by_guard else YES)
