@@ -46,7 +46,6 @@ class FetchedPage:
         self.where = shown(self.url)
         self.hidden_rows = 0  # Among those last read.
         self._holder: Element | None = None  # Of those last read.
-        self._read: tuple[list[Element], list[WantedField]] = [], []
         if (kind := headers.get("content-type", "").partition(";")[0].strip().lower()) != "text/html":
             raise Unreadable(f"{self.where} is not HTML but {kind[:60] or 'of no type'}")
         html, self.codec = page_text(reply, meta_label)
@@ -69,12 +68,14 @@ class FetchedPage:
         """For controls and landmarks."""
         return PageLocator(selector, self.document, self.styles).find()
 
-    def items(self, selector: str, fields: list[WantedField], visible_only: bool = False) -> list[Item]:
+    def items(
+        self, selector: str, fields: list[WantedField], seen: SeenHeadings, visible_only: bool = False
+    ) -> list[Item]:
+        """Also adds to `seen` what each field stands under."""
         rows = PageLocator(selector, self.document).find()
         rows = in_order_shown(self.styles, list(filter(self.styles.is_shown, rows)) if visible_only else rows)
         self.hidden_rows = sum(self.styles.shown(row) is False for row in rows)
         self._holder = rows[0].parent if rows else None
-        self._read = rows, fields
         items = read_items(self.document, self.styles, rows, fields)
         if self.document.has_scripts and rows:
             values = [value for item in items for value in item.values() if value]
@@ -82,15 +83,11 @@ class FetchedPage:
             has_gaps = any(isinstance(value, str) and re.fullmatch(_UNFILLED, value) for value in values)
             if is_busy or has_gaps or not values:
                 raise Unreadable(f"the rows of {self.where} are blank, and its scripts may fill them in")
-        return items
-
-    def note_headings(self, seen: SeenHeadings) -> None:
-        """Of the fields that were last read."""
-        rows, fields = self._read
         for field in fields:
             locator = PageLocator(field.selector, self.document) if field.selector else None
             pairs = ((one, row) for row in rows for one in (locator.find(row)[:1] if locator else [row]))
             seen.add(field.name, headings_of(pairs), self.where)
+        return items
 
     def require_truly_empty(self) -> None:
         """A page with scripts and no rows may be a frame that they draw in, unless it says otherwise."""

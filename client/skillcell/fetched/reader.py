@@ -186,14 +186,13 @@ class PageReader:
             page, entries = self._current(flags)
             if entries.values:
                 raise Unreadable("the page has a form that was filled in and not sent")
-            if not (items := page.items(selector, fields, "--visible" in flags)):
+            if not (items := page.items(selector, fields, self._headings, "--visible" in flags)):
                 page.require_truly_empty()
             elif 0 < page.hidden_rows < len(items):
                 _advise(
                     flags,
                     f"{page.hidden_rows} of the {len(items)} rows are hidden; --visible leaves them out",
                 )
-            page.note_headings(self._headings)
             return items
 
         items, paging = read(), dict[str, Any]()
@@ -271,8 +270,7 @@ class PageReader:
         if "--any-status" not in flags:
             refuse_error_page(reply)
         page = self._parse(reply)
-        [item] = page.items(":root", fields)
-        page.note_headings(self._headings)
+        [item] = page.items(":root", fields, self._headings)
         # A look at the whole page is slow, so a full record gets one only if its heading gives cause.
         is_doubtful = any("exist" in one.text().lower() for one in page.document.named("h1"))
         if (is_doubtful or not all(item.values())) and "--any-status" not in flags:

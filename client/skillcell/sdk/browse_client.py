@@ -447,7 +447,7 @@ class Browser:
         `columns` gives the heading that a field must stand under.
         """
         flags = [*_each("--field", fields), *_each("--or-empty", or_empty), *_flags(whole=whole)]
-        flags += _each("--column", [f"{name}={heading}" for name, heading in (columns or {}).items()])
+        flags += _each("--column", _fields(columns or {}))
         return self.command("expect-rows", *flags)
 
     def expect_reply(

@@ -1,6 +1,6 @@
 """The `writes:` and `resources:` that let a skill send what its browse sent, and no more. Pure."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from urllib.parse import urlsplit
@@ -33,6 +33,19 @@ def rule_naming(write: SeenWrite, hosts: Sites, arguments: Collection[str]) -> W
     return endpoint and replace(endpoint, block=False)
 
 
+def _rules_for_unsent(
+    writes: Sequence[SeenWrite], sites: Sites, arguments: Collection[str]
+) -> Iterator[WriteRule]:
+    """The browse did without these writes, so a run need not ask a person about them."""
+    for write in (write for write in writes if write.blocked and not write.is_beacon):
+        if rule := block_rule(write.write, sites, private=[*arguments, REDACTED]):
+            yield rule
+    # What a form's page began as it unloaded, and then gave up.
+    after_forms = (write for form, write in pairwise(writes) if form.is_navigation and form.went)
+    for write in (one for one in after_forms if one.abandoned and not (one.is_beacon or one.is_navigation)):
+        yield from rules_allowing(write, sites, arguments)
+
+
 def manifest_rules(
     writes: Sequence[SeenWrite], hosts: Sequence[str], arguments: Collection[str], loaded: Iterable[str] = ()
 ) -> ManifestRules:
@@ -51,16 +64,9 @@ def manifest_rules(
         if not rules and write.touched:
             why = write.write.doubt or "its fields do not say clearly which action or GraphQL operation it is"
             undeclarable.append(f"{write.method} {shown_url(write.url)}, since {why}")
-    for write in (write for write in writes if write.blocked and not write.is_beacon):
-        rule = block_rule(write.write, sites, private=[*arguments, REDACTED])
-        if rule and not any(other.fits(rule, sites) for other in sent):
-            lines.append(str(rule))
-    # The browse did without what a form's page gave up as it unloaded. A run would ask a person about it.
-    after_forms = (write for form, write in pairwise(writes) if form.is_navigation and form.went)
-    for write in (one for one in after_forms if one.abandoned and not (one.is_beacon or one.is_navigation)):
-        for rule in rules_allowing(write, sites, arguments):
-            if not any(other.fits(rule, sites) for other in sent):
-                lines.append(str(replace(rule, block=True)))
+    for rule in _rules_for_unsent(writes, sites, arguments):
+        if not any(other.fits(rule, sites) for other in sent):
+            lines.append(str(replace(rule, block=True)))
     others = (url for url in reached if url.startswith("http") and not sites.covers(url))
     resources = {normalize_host(urlsplit(url).netloc.rpartition("@")[2]) for url in others}
     return ManifestRules(

@@ -30,7 +30,7 @@ def row_check(action: Action, step: Step, program: Program) -> Action:
     filled = [name for name in items[0] if all(item[name] for item in items)]
     options: dict[str, Option] = {
         "fields": [Text(name) for name in filled[:1]],
-        "columns": {name: Text(heading) for name, heading in known_columns(step).items()},
+        "columns": known_columns(step),
         "or_empty": [Text(_landmark(step, program))] if is_list else [],
         # An old step does not say whether its list went on.
         "whole": is_list
@@ -42,7 +42,7 @@ def row_check(action: Action, step: Step, program: Program) -> Action:
 
 def details_checks(action: Action, step: Step, rows_check: Action) -> list[Action]:
     """The pages of records may each have other lines, so a field's place need not hold for all."""
-    columns: dict[str, Option] = {name: Text(heading) for name, heading in known_columns(step).items()}
+    columns = known_columns(step)
     options = {**rows_check.options, "columns": columns}
     return [replace(rows_check, number=action.number, options=options)] if columns else []
 
@@ -52,11 +52,11 @@ def fields_by_position(step: Step) -> list[str]:
     return [name for name, _, selector in fields if _BY_POSITION.search(selector)]
 
 
-def known_columns(step: Step) -> dict[str, str]:
+def known_columns(step: Step) -> dict[str, Option]:
     """The headings by which the skill can tell that a field found by position is still the same one."""
     columns = outcome_of(step).columns
     headings = ((one, columns[one][0]) for one in fields_by_position(step) if len(columns.get(one, [])) == 1)
-    return {name: text for name, text in headings if heading_words(text) and REDACTED not in text}
+    return {name: Text(text) for name, text in headings if heading_words(text) and REDACTED not in text}
 
 
 def _page_numbers(query: list[tuple[str, str]]) -> list[str]:
