@@ -23,8 +23,8 @@ class BothWays:
         """The last command's JSON."""
         return json.loads([await self.browser(*command) for command in commands][-1])
 
-    async def fetched(self, *commands, **options):
-        """The last command's JSON, or the message of the first that fails."""
+    async def fetched(self, *commands, may_fail=(), **options):
+        """The last command's JSON, or the message of the first that fails and is not in `may_fail`."""
         loop = asyncio.get_running_loop()
 
         def send(name, words):
@@ -35,7 +35,8 @@ class BothWays:
 
         reader = PageReader(send, **options)
         for name, *words in commands:
-            if "error" in (answer := await asyncio.to_thread(reader.answer, name, words)):
+            answer = await asyncio.to_thread(reader.answer, name, words)
+            if "error" in answer and (name, *words) not in may_fail:
                 return answer["error"]
         return json.loads(answer["text"])
 

@@ -1,6 +1,9 @@
 """`expect-rows --column`, in a browser and on fetched pages."""
 
+import pytest
+
 from skillcell.errors import SkillcellError
+from tests.support.site import Response
 
 HEAD = "<thead><tr><th colspan=2>Item<th>{}<tr><td><select><option>All</select></thead>"
 ROW = "<tr><td>1<td>Wok<td><b>30</b>"
@@ -71,3 +74,20 @@ async def test_a_record_s_page_with_another_label_fails(both_ways):
     for middle, said in (USUAL, ""), (SHIFTED, BY_WEIGHT):
         links = "".join(f"<a href='{both_ways.page(one)}'>Open</a>" for one in (USUAL, middle, USUAL))
         assert await verdicts_after(both_ways, links, *reads) == [said, said]
+
+
+async def test_labels_from_details_that_failed_halfway_do_not_count(both_ways):
+    answers = iter([Response("Down", status=500), Response(USUAL)] * 2)
+    both_ways.site.pages["/unsteady"] = lambda _: next(answers)
+    start = both_ways.page(f"<a href='{both_ways.page(USUAL)}'>Open</a><a href=/unsteady>Open</a>")
+    before = ("goto", start), ("extract", "a", "url=@href")
+    first_try = ("details", "url", "price=dd:nth-of-type(1)")
+    after = (
+        ("details", "url", "price=dd:nth-of-type(2)"),
+        ("expect-rows", "--column", "price=Price"),
+        ("extract", "a", "name="),
+    )
+    with pytest.raises(SkillcellError, match="Row 2"):
+        await both_ways.in_browser(*before, first_try)
+    expected = await both_ways.in_browser(*after)
+    assert await both_ways.fetched(*before, first_try, *after, may_fail=[first_try]) == expected
