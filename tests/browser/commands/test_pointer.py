@@ -78,6 +78,15 @@ async def test_drag(show):
     assert await browser("text", "#list") == "B\nC\nA"
 
 
+async def test_a_place_that_slides_nearly_out_of_view_during_a_drag(show):
+    slide = "scrollBy(0, zone.getBoundingClientRect().top - innerHeight + 3)"
+    browser = await show(
+        HTML5 % "Done" + f"<script>zone.addEventListener('dragenter', () => {slide}, {{once: true}})</script>"
+    )
+    await browser("drag", "#card", "#zone")
+    assert await browser.page.evaluate("seen") == ["drop"]
+
+
 async def test_a_list_that_reuses_its_rows_gives_the_item_or_an_error(show):
     for redraw in ("draw", "() => setTimeout(draw, 80)"):
         browser = await show(VIRTUAL % redraw)

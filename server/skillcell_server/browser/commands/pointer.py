@@ -126,7 +126,7 @@ async def drag(call: ActionCall) -> str:
 
 async def _carry_to(call: ActionCall, target: Target) -> None:
     for _ in range(_MAX_APPROACHES):
-        scrolling = await ask(target.element, "scrolling", True)
+        scrolling = await ask(target.element, "scrolling", {"point": target.point})
         x, y = await _position(target)
         # The page may scroll away while this is measured, and back once the pointer is at its other edge.
         is_sure = await ask(target.element, "scrolling", False) == scrolling
@@ -156,7 +156,7 @@ async def _put_back(source: Target) -> None:
     with suppress(PlaywrightError, SkillcellError):
         await ask(source.frame, "swallowClicks", True)
         await page.keyboard.press("Escape")
-        await ask(source.element, "scrolling", True)
+        await ask(source.element, "scrolling", {"point": source.point})
         await page.mouse.move(*await _position(source))
     with suppress(PlaywrightError):
         await page.mouse.up()

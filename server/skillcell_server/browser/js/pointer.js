@@ -54,8 +54,9 @@ const centre = (element) =>
   Element.prototype.scrollIntoView.call(element, { block: "center", inline: "center", behavior: "instant" });
 
 // A page scrolls by itself while something is held near its edge, and another place comes under the pointer.
-questions.scrolling = (element, bringIntoView) => {
-  if (bringIntoView && !reach(element)) centre(element);
+// With `aim`, its point is brought into reach. It is not enough that an edge of the element still shows.
+questions.scrolling = (element, aim) => {
+  if (aim && !(aim.point ? reachAt(element, aim.point) : reach(element))) centre(element);
   return pathOf(element).map((one) => [one.scrollLeft, one.scrollTop]);
 };
 
