@@ -36,7 +36,7 @@ _NO_SUCH_PAGE = re.compile(
     r"|something went wrong\W*|.{0,30}\b(maintenance|unavailable)\W*",
     re.IGNORECASE,
 )
-# A record may be titled "Not found", but hardly so.
+# A real record may be titled "Not found", but hardly "This page does not exist".
 _DENIES_ITSELF = re.compile(
     r"(this|that|the requested) (page|topic|article|entry|record|item|document) "
     r"((does not|doesn['’]t) exist( yet| any ?more)?|no longer exists)\W*",

@@ -33,7 +33,7 @@ class TellingWrites:
         if not sent:
             return []
         if sent[-1].is_navigation:
-            # The page went on to send its form, so it can do without these, as without a draft.
+            # A refused write, such as a draft, does not matter if the form then sent the same text.
             sent = [one for one in sent if not self._failed_beside(step, one, sent[-1], typed)]
         repeated = [rule for rule, count in Counter(map(self._rule, self._when_idle)).items() if count > 1]
         background = {*map(self._rule, self._on_loading), *repeated}

@@ -42,7 +42,7 @@ def is_button(field: WriteField) -> bool:
 
 
 def is_overridden(field: WriteField, write: Write) -> bool:
-    """As `?do=edit`, left in a form's address, is by its button `do[save]`."""
+    """A button such as `do[save]` overrides a `?do=edit` that is left in the form's address."""
     buttons = (_KEYED_BUTTON.fullmatch(one.name) for one in write.body.fields)
     return field.place == "query" and any(found and found[1] == field.name for found in buttons)
 

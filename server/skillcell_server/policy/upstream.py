@@ -11,10 +11,10 @@ from skillcell_server.policy.domains import is_address
 
 _ONLY_FROM_PROXIES = (407, 511)
 _MARKS = {
-    "proxy-status": r";\s*error=",
+    "proxy-status": r";\s*error=",  # RFC 9209
     "x-squid-error": r"\S",
     "server": r"^\s*tinyproxy",
-}  # RFC 9209 first.
+}
 
 
 class UpstreamRule:
