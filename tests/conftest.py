@@ -9,7 +9,10 @@ from tests.support.service import Service
 from tests.support.site import Site
 
 pytest_plugins = [
+    "tests.support.company",
     "tests.support.engine",
+    "tests.support.images",
+    "tests.support.library",
     "tests.support.own_browser",
     "tests.support.postgres",
     "tests.support.sessions",

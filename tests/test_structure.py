@@ -37,6 +37,20 @@ def test_no_class_name_is_used_twice(modules):
     assert not {name: paths for name, paths in places.items() if len(paths) > 1}
 
 
+@pytest.mark.parametrize("part", ["client", "runner", "server"])
+def test_each_folder_of_tests_mirrors_a_folder_of_the_source(part):
+    (package,) = (marker.parent for marker in (ROOT / part).glob("*/__init__.py"))
+    tests = ROOT / "tests" / part
+    folders = {test.parent.relative_to(tests) for test in tests.rglob("test_*.py")}
+    assert not {folder for folder in folders if not (package / folder / "__init__.py").exists()}
+
+
+def test_each_floor_of_the_server_has_tests():
+    floors = [marker.parent.name for marker in ROOT.glob("server/*/*/__init__.py")]
+    assert "policy" in floors
+    assert not [floor for floor in floors if not any((ROOT / "tests/server" / floor).rglob("test_*.py"))]
+
+
 def test_the_security_page_states_the_size_of_the_code_that_it_links():
     page = (ROOT / "docs/security.md").read_text(encoding="utf-8")
     introduction, *parts = page.partition("\n## Reading the code\n")[2].split("\n### ")

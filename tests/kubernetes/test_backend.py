@@ -16,7 +16,7 @@ from skillcell_runner.backends.kubernetes.pod import pod_spec
 from skillcell_runner.choose import open_backend
 from skillcell_runner.errors import SandboxUnavailable
 from skillcell_runner.execution import execute
-from tests.cells import test_locks as locks
+from tests.runner import test_locks as locks
 from tests.support.cells import Cells, Host, job_of, opened, start_a_server_with_two_cells, until
 from tests.support.kubernetes import CELLS, kubectl, listed, names
 

@@ -12,7 +12,7 @@ from skillcell_runner.errors import SandboxUnavailable
 from skillcell_runner.image.bases import LOCAL_BASE, Bases
 from skillcell_runner.image.builder import tag_for
 from skillcell_runner.image.cell import ensure_cell_image, read_recipe
-from tests.cells.test_locks import *  # noqa: F403
+from tests.runner.test_locks import *  # noqa: F403
 from tests.support.cells import Cells, opened, options_for
 
 

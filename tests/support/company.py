@@ -9,7 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
+import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -17,7 +19,10 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from tests.support.machine import SYSTEM_MOUNTS
 from tests.support.packaging import program
 from tests.support.service import eventually, free_port
+from tests.support.site import Site
 
+# Only the proxy resolves the first two. The others resolve on both sides, for us as `two_sided_dns` says.
+NAMES = ["shop.example.com", "wiki.corp", "private.example.com", "mixed.example.com", "listed.corp"]
 PASSWORD = "open-sesame-4711"
 _PEM = serialization.Encoding.PEM
 
@@ -104,3 +109,16 @@ class Authority:
         for extension in extensions:
             builder = builder.add_extension(extension, not isinstance(extension, x509.SubjectAlternativeName))
         return builder.sign(self._key, hashes.SHA256()).public_bytes(_PEM)
+
+
+@pytest.fixture(scope="module")
+def company(tmp_path_factory):
+    """As Squid does by default, its proxy tunnels only to the site that has TLS."""
+    folder = tmp_path_factory.mktemp("company")
+    authority = Authority(folder)
+    with (
+        Site() as plain,
+        Site(tls=authority.serving("127.0.0.1", *NAMES)) as secure,
+        tinyproxy(folder, connect_ports=[secure.port], hosts=NAMES) as proxy,
+    ):
+        yield SimpleNamespace(authority=authority, plain=plain, secure=secure, proxy=proxy, folder=folder)

@@ -1,9 +1,10 @@
+"""Docker, and the image that cells start from."""
+
 from contextlib import closing
 
 import pytest
 
 from skillcell_runner.image import ensure_cell_image
-from tests.support.cli import Cli, clean_environment
 from tests.support.packaging import docker_engine
 
 
@@ -16,8 +17,3 @@ def docker_client():
 @pytest.fixture(scope="session")
 def cell_image(docker_client):
     return ensure_cell_image(docker_client, print)
-
-
-@pytest.fixture
-def cli(tmp_path):
-    return Cli(clean_environment(SKILLCELL_HOME=tmp_path / "home", SETUP_FROM_PACKAGES=1), tmp_path)

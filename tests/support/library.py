@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+import pytest
+
 from skillcell.skills.manifest import read_manifest
+from tests.support.cli import Cli, clean_environment
 
 BUNDLED = Path(__file__).parents[2] / "skills"
 PASSING = "def test_it():\n    assert 1 + 1 == 2\n"
@@ -24,3 +27,12 @@ def manifest(front, host="host: example.com\n"):
 
 def tree(path):
     return {str(file.relative_to(path)): file.read_bytes() for file in path.rglob("*") if file.is_file()}
+
+
+@pytest.fixture
+def user(service, tmp_path):
+    """The CLI of a user with an empty home folder and project, on the shared server."""
+    (tmp_path / "project/.git").mkdir(parents=True)
+    (tmp_path / "user").mkdir()
+    settings = {name: value for name, value in service.environ.items() if name.startswith("SKILLCELL_")}
+    return Cli(clean_environment(HOME=tmp_path / "user", **settings), tmp_path / "project")

@@ -6,16 +6,11 @@ import threading
 
 import pytest
 
-from tests.support.cli import cli_for, finish, read_until, write_skill
+from tests.support.cli import finish, read_until, write_skill
 from tests.support.mcp import connect
 from tests.support.service import eventually
 
 FRONT = "browser: false\nargs: [{name: n, type: integer}]"
-
-
-@pytest.fixture
-def cli(service, tmp_path):
-    return cli_for(service, tmp_path)
 
 
 @pytest.fixture

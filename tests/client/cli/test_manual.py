@@ -10,7 +10,7 @@ import pytest
 from tests.support.cli import COMMAND, Terminal, cli_for
 from tests.support.service import free_port
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 pytestmark = pytest.mark.slow
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.fetched.both_ways import BothWays
+from tests.client.fetched.both_ways import BothWays
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ import pytest
 from skillcell.fetched.faults import Unreadable
 from skillcell.fetched.page import FetchedPage
 from skillcell.fetched.rows import parse_fields, read_items
-from tests.fetched.both_ways import REFUSED
+from tests.client.fetched.both_ways import REFUSED
 from tests.support.site import redirect
 
 DOCTYPE = "<!doctype html>"

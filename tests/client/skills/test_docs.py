@@ -3,7 +3,7 @@ from pathlib import Path
 
 from skillcell.skills.manifest import FIELDS, read_manifest
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[3] / "docs"
 
 
 def blocks(page, language):

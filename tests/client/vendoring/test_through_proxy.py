@@ -5,9 +5,9 @@ import pytest
 from skillcell.company_network import download_environment
 from skillcell.errors import SkillcellError
 from skillcell.vendoring.wheels import unpack_wheels
+from tests.client.vendoring.test_vendor import FOREIGN, wheel
 from tests.support.company import PASSWORD
 from tests.support.site import Response
-from tests.vendoring.test_vendor import FOREIGN, wheel
 
 
 def test_wheels_arrive_or_the_setting_at_fault_is_named(company, tmp_path):

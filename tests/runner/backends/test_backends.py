@@ -21,8 +21,8 @@ from skillcell_runner.backends.runtime import find_runtime
 from skillcell_runner.choose import open_backend
 from skillcell_runner.errors import SandboxUnavailable
 from skillcell_runner.locks import probe_locks
-from tests.cells import test_locks as locks
-from tests.cells.conftest import processes_of
+from tests.runner import test_locks as locks
+from tests.runner.conftest import processes_of
 from tests.support.cells import JOB, LIMITS, Cells, opened, options_for, start_a_server_with_two_cells, until
 from tests.support.machine import as_nobody, lacking
 

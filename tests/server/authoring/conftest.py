@@ -2,7 +2,7 @@ import secrets
 
 import pytest
 
-from tests.authoring.saving import saver
+from tests.server.authoring.saving import saver
 from tests.support.cli import cli_for
 from tests.support.machine import cheapest_sandbox
 from tests.support.service import Service

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.authoring.agents import CliAgent
+from tests.server.authoring.agents import CliAgent
 from tests.support.site import Response
 
 

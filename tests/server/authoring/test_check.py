@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillcell_server.authoring.shape import losses
-from tests.authoring.agents import CliAgent
-from tests.authoring.sites import PASSWORD, Billing, Catalogue
+from tests.server.authoring.agents import CliAgent
+from tests.server.authoring.sites import PASSWORD, Billing, Catalogue
 from tests.support.cli import write_skill
 from tests.support.site import Response, redirect
 

@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from tests.authoring.saving import as_json, fails, run, script
+from tests.server.authoring.saving import as_json, fails, run, script
 from tests.support.site import redirect
 
 pytestmark = pytest.mark.slow

@@ -19,7 +19,7 @@ from skillcell_server.browser.recording.recording import FORM
 from skillcell_server.policy.fates import Fate
 from skillcell_server.policy.write import read_write
 from skillcell_server.secrets.redaction import Redactor
-from tests.authoring.test_generator import ROWS, SITE, draft, entry, manifest_of, steps_of
+from tests.server.authoring.test_generator import ROWS, SITE, draft, entry, manifest_of, steps_of
 
 EDIT = f"{SITE}/items/blue/edit"
 

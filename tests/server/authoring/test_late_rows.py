@@ -6,8 +6,8 @@ import threading
 import pytest
 from aiohttp import web
 
-from tests.authoring.agents import CliAgent
-from tests.authoring.saving import run, script
+from tests.server.authoring.agents import CliAgent
+from tests.server.authoring.saving import run, script
 
 pytestmark = pytest.mark.slow
 

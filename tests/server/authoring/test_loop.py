@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.authoring.agents import CliAgent, mcp_agent
-from tests.authoring.sites import SESSION, Bank, Billing, Books, Catalogue, Departures
+from tests.server.authoring.agents import CliAgent, mcp_agent
+from tests.server.authoring.sites import SESSION, Bank, Billing, Books, Catalogue, Departures
 
 
 @pytest.fixture(params=["cli", "mcp"])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.authoring.test_generator import SITE, draft
+from tests.server.authoring.test_generator import SITE, draft
 
 
 @pytest.mark.parametrize("cell", ["td:nth-child(3)", "td >> nth=2", "td:last-child a@href", "xpath=td[3]"])

@@ -3,8 +3,8 @@
 import pytest
 
 from skillcell.errors import SkillcellError
-from tests.authoring.saving import fails, run
-from tests.authoring.test_generator import ROWS, SITE, calls, draft
+from tests.server.authoring.saving import fails, run
+from tests.server.authoring.test_generator import ROWS, SITE, calls, draft
 
 SHAPES = ["/issue{}", "/T{}?view=all", "/bug-{}/edit", "/{}.html", "/v12/issue{}"]
 

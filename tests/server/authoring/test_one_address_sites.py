@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.authoring.saving import as_json, fails, run
+from tests.server.authoring.saving import as_json, fails, run
 from tests.support.site import redirect
 
 pytestmark = pytest.mark.slow

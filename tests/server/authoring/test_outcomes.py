@@ -6,9 +6,9 @@ from html import escape
 
 import pytest
 
-from tests.authoring.agents import CliAgent
-from tests.authoring.saving import as_json, fails, run, script
-from tests.authoring.sites import PASSWORD
+from tests.server.authoring.agents import CliAgent
+from tests.server.authoring.saving import as_json, fails, run, script
+from tests.server.authoring.sites import PASSWORD
 from tests.support.site import Response, redirect
 
 pytestmark = pytest.mark.slow

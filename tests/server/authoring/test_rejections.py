@@ -5,7 +5,7 @@ from html import escape
 
 import pytest
 
-from tests.authoring.saving import as_json, fails, run, script
+from tests.server.authoring.saving import as_json, fails, run, script
 from tests.support.site import Response, redirect
 
 pytestmark = pytest.mark.slow

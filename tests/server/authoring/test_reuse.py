@@ -7,7 +7,7 @@ import pytest
 from skillcell.errors import SkillcellError
 from skillcell.judge import Judge, read_verdict
 from skillcell.v1.browse_pb2 import KnownSkill
-from tests.authoring.agents import CliAgent
+from tests.server.authoring.agents import CliAgent
 from tests.support.cli import write_skill
 from tests.support.site import Response, redirect
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.authoring.agents import CliAgent
-from tests.authoring.sites import PASSWORD, SESSION, Billing, Books, Catalogue
+from tests.server.authoring.agents import CliAgent
+from tests.server.authoring.sites import PASSWORD, SESSION, Billing, Books, Catalogue
 from tests.support.site import Response
 
 

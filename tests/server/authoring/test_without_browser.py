@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.authoring.agents import CliAgent
-from tests.authoring.sites import Books, Catalogue
+from tests.server.authoring.agents import CliAgent
+from tests.server.authoring.sites import Books, Catalogue
 from tests.support.site import Response, redirect
 
 SCRIPT = "<script src=/app.js></script>"

@@ -1,3 +1,8 @@
-from tests.setup.conftest import cell_image, cli, docker_client
+import pytest
 
-__all__ = ["cell_image", "cli", "docker_client"]
+from tests.support.cli import Cli, clean_environment
+
+
+@pytest.fixture
+def cli(tmp_path):
+    return Cli(clean_environment(SKILLCELL_HOME=tmp_path / "home", SETUP_FROM_PACKAGES=1), tmp_path)

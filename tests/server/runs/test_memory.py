@@ -22,7 +22,7 @@ from skillcell_server.api.rpc.flow import UnreadReplies
 from skillcell_server.auth.revocations import Revocations
 from skillcell_server.base.activity import Activity
 from skillcell_server.policy.caller import Caller, Role
-from tests.runs.test_runs import upload
+from tests.server.runs.test_runs import upload
 from tests.support.browsing import Browsing
 from tests.support.har import entry, har
 from tests.support.service import eventually, refusal, skill

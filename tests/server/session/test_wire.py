@@ -123,5 +123,5 @@ def test_the_audit_line_leaves_out_typed_values():
 
 
 def test_the_reference_is_current():
-    page = (Path(__file__).parents[2] / "docs/commands.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/commands.md").read_text(encoding="utf-8")
     assert page == refreshed(page), "run: python -m skillcell_server.browser.reference docs/commands.md"

@@ -12,8 +12,8 @@ from skillcell.rpc.files import as_files
 from skillcell.skills.folder import DEFAULT_LIMITS
 from skillcell.v1.common_pb2 import File, SkillRef
 from skillcell_server.browser.engine import find_browser
-from tests.importing.codegen.cases import CASES, in_javascript, in_python
-from tests.importing.codegen.shop import PAGES, take_notes
+from tests.client.importing.codegen.cases import CASES, in_javascript, in_python
+from tests.client.importing.codegen.shop import PAGES, take_notes
 from tests.support.cli import cli_for
 from tests.support.site import Site
 

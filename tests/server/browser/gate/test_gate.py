@@ -9,7 +9,7 @@ import pytest
 from skillcell.errors import Reason
 from skillcell_server.policy.gate import GateRules
 from skillcell_server.session.wire import answer
-from tests.browser.commands.test_reading import PATCHED
+from tests.server.browser.commands.test_reading import PATCHED
 from tests.support.engine import until
 
 ACT = "fetch('/act', {method: 'POST'})"

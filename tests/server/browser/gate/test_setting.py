@@ -3,7 +3,7 @@
 import pytest
 
 from skillcell.errors import Reason
-from tests.browser.gate.test_gate import ACT, CLICK, DO, acted, form, shop, show  # noqa: F401
+from tests.server.browser.gate.test_gate import ACT, CLICK, DO, acted, form, shop, show  # noqa: F401
 
 GO = "<button id=t>Go</button>"
 TITLE = "Remove old flag"

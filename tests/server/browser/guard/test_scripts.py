@@ -9,7 +9,7 @@ from skillcell_server.policy.fates import Fate
 from skillcell_server.profiles.after_script import AfterScript
 from skillcell_server.profiles.state import ProfileState
 from skillcell_server.profiles.transfer import capture
-from tests.browser.engine.test_lifecycle import SECRET, free_port, python
+from tests.server.browser.engine.test_lifecycle import SECRET, free_port, python
 from tests.support.engine import until
 from tests.support.site import Response
 

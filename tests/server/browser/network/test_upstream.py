@@ -14,7 +14,7 @@ from skillcell_server.browser.engine import Engine, NetworkRules
 from skillcell_server.browser.engine.fetch import FetchRequest
 from skillcell_server.policy.sites import Sites
 from tests.support.certificates import self_signed
-from tests.support.company import PASSWORD, Authority, tinyproxy
+from tests.support.company import NAMES, PASSWORD, Authority, tinyproxy
 from tests.support.engine import engine_options, until
 from tests.support.remote import remote_engine
 from tests.support.service import free_port, skill
@@ -29,6 +29,45 @@ MARKED = {
     "/sign-in": Response("No", 407),
     "/portal": Response("No", 511),
 }
+
+
+@pytest.fixture(params=["plain", "secure"])
+def site(request, company):
+    chosen = getattr(company, request.param)
+    chosen.requests.clear()
+    return chosen
+
+
+@pytest.fixture(scope="module")
+async def behind_proxy(company):
+    """An engine that may reach 127.0.0.1. It goes there directly for `direct.localhost` alone."""
+    engine = Engine(
+        engine_options(
+            company.folder / "engine",
+            allow_private=["127.0.0.1", "listed.corp"],
+            upstream_proxy=read_proxy(company.proxy.url, {"NO_PROXY": "direct.localhost"}),
+            authorities=read_authorities(company.authority.path),
+            warm_contexts=0,
+        )
+    )
+    yield engine
+    await engine.aclose()
+
+
+@pytest.fixture(autouse=True)
+def two_sided_dns(monkeypatch):
+    """No name is really looked up."""
+    known = {"private.example.com": ["127.0.0.2"], "mixed.example.com": ["127.0.0.1", "127.0.0.2"]}
+    real = socket.getaddrinfo
+
+    def resolve(name, *arguments, **options):
+        if name in known:
+            return [(socket.AF_INET, socket.SOCK_STREAM, 6, "", (address, 0)) for address in known[name]]
+        if name in NAMES:
+            raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+        return real(name, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", resolve)
 
 
 def at(site, name, path="/"):
