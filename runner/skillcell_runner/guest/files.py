@@ -29,8 +29,17 @@ def place(name: str, content: memoryview) -> None:
         file.write(content)
 
 
-def seal() -> None:
-    for folder, _, _ in os.walk(CELL):
+def seal_own() -> None:
+    """All but the job's two folders. This is done ahead, so that a run does not wait for it."""
+    _seal(folder for folder, _, _ in os.walk(CELL) if folder not in (SKILL, IN))
+
+
+def seal_job() -> None:
+    _seal(folder for top in (SKILL, IN) for folder, _, _ in os.walk(top))
+
+
+def _seal(folders: Iterator[str]) -> None:
+    for folder in folders:
         if os.stat(folder).st_uid == os.getuid():  # A pod's volume is root's.
             os.chmod(folder, 0o555)
 

@@ -51,6 +51,7 @@ class Guest:
         waiting_bun = self._start_bun() if facts["bun"] and self._setup.get("expects_bun") else None
         script = Script(self._setup, self._landlock, self._port)
         script.prepare()
+        files.seal_own()
         self._wake, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
@@ -158,7 +159,7 @@ class Guest:
         """None for a batch, whose jobs follow."""
         while (frame := stream.receive())[0] == Kind.PLACE:
             files.place(*_path_and_content(frame[2]))
-        files.seal()
+        files.seal_job()
         return None if frame[0] == Kind.BATCH else dict(json.loads(frame[2]))
 
     def _watch_output(self, pipe: int, kind: Kind) -> None:

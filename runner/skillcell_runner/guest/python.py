@@ -39,6 +39,16 @@ SHIELDED = [
 # http.client and urllib import these, which load OpenSSL and are of little use without a network.
 PUT_OFF = ("ssl", "hashlib")
 UNCHECKED_BYTE_CODE = (1).to_bytes(4, "little") + bytes(8)  # A .pyc header's flags and hash.
+USUAL_SYNTAX = b"""
+from typing import Any
+class A:
+    def a(self, b: dict[str, Any] | None = None) -> None:
+        for c in [d.e("f")["g"] for d in b if not d]:
+            try:
+                print({"h": len(c) + 1.5}, f"{c}", i=(c, True))
+            except ValueError as j:
+                raise SystemExit(1) from j
+"""
 COMPILED: dict[tuple[bytes, str], CodeType] = {}  # By source and path.
 
 
@@ -106,7 +116,8 @@ def warm_up() -> None:
         request.OpenerDirector().add_handler(request.HTTPHandler())
     importlib.machinery.PathFinder.find_spec("nothing", [SCRATCH])
     sys.path_importer_cache.pop(SCRATCH, None)
-    exec("from typing import Any\nclass A:\n def a(self, b: dict[str, Any] | None) -> None: ...", {})
+    exec(compile(USUAL_SYNTAX, "warm-up", "exec", dont_inherit=True), {})
+    time.tzset()
     gc.freeze()
 
 
