@@ -42,6 +42,11 @@ class BareContext:
         self.context_id, self.tab_id = context_id, tab_id
         self.crashed = False
         page.on("crash", lambda _: setattr(self, "crashed", True))
+        # An event's first listener costs a message to the driver, which a run need not wait for.
+        context.on("request", _ignore)
+        context.on("response", _ignore)
+        context.on("requestfinished", _ignore)
+        context.on("requestfailed", _ignore)
 
 
 class GuardedContext(WebContext):
@@ -126,3 +131,7 @@ class GuardedContext(WebContext):
         if not claimed:
             finishing.cancel()
             await discard(download)
+
+
+def _ignore(_event: object) -> None:
+    pass

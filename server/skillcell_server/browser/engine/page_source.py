@@ -21,29 +21,34 @@ _CALL = f"window === top && ((questions) => {{\n{script('source')}\nreturn quest
 class _Shortcut:
     def __init__(self, page: Page, session: CDPSession, tab_id: str) -> None:
         self._session, self._tab_id = session, tab_id
-        self._world: int | None = None
-        self._arrivals = 0
+        self._world: asyncio.Task[int | None] | None = None  # Of the latest document.
         page.on("framenavigated", self._arrived)
 
     async def ask(self, question: str, argument: object) -> Any:
         """None if the page moved on meanwhile, or did not answer."""
-        arrivals, world = self._arrivals, self._world
+        making = self._world = self._world or asyncio.create_task(self._make_world())
         with suppress(PlaywrightError):
-            if world is None:
-                wanted = {"frameId": self._tab_id, "worldName": "skillcell-source"}
-                world = (await self._session.send("Page.createIsolatedWorld", wanted))["executionContextId"]
-            expression = f"{_CALL}.{question}(document, {json.dumps(argument)})"
-            reply = await self._session.send(
-                "Runtime.evaluate", {"expression": expression, "contextId": world, "returnByValue": True}
-            )
-            if arrivals == self._arrivals and "exceptionDetails" not in reply:
-                self._world = world
-                return reply["result"].get("value") or None
+            if (world := await asyncio.shield(making)) is not None:
+                expression = f"{_CALL}.{question}(document, {json.dumps(argument)})"
+                reply = await self._session.send(
+                    "Runtime.evaluate", {"expression": expression, "contextId": world, "returnByValue": True}
+                )
+                if making is self._world and "exceptionDetails" not in reply:
+                    return reply["result"].get("value") or None
+        if making is self._world:
+            self._world = None
+        return None
+
+    async def _make_world(self) -> int | None:
+        with suppress(PlaywrightError):
+            wanted = {"frameId": self._tab_id, "worldName": "skillcell-source"}
+            return int((await self._session.send("Page.createIsolatedWorld", wanted))["executionContextId"])
         return None
 
     def _arrived(self, frame: Frame) -> None:
+        """Nearly every page is read, so its world is made while it loads."""
         if frame.parent_frame is None:
-            self._world, self._arrivals = None, self._arrivals + 1
+            self._world = asyncio.create_task(self._make_world())
 
 
 _shortcuts: dict[Page, _Shortcut] = {}
