@@ -1,5 +1,10 @@
 """The server process. `skillcell serve` and the CLI's start on demand both come here."""
 
+# ruff: noqa: E402
+import gc
+
+gc.disable()  # What the imports make lives for good, so looking for garbage in it only delays the start.
+
 import argparse
 import asyncio
 import json
@@ -15,6 +20,9 @@ from skillcell_server.app.tuning import tune_process
 from skillcell_server.base.faults import as_skillcell_error
 from skillcell_server.base.logs import configure_logs
 from skillcell_server.base.settings import read_settings
+
+gc.freeze()
+gc.enable()
 
 _log = logging.getLogger("skillcell_server")
 
