@@ -137,7 +137,7 @@ class Tracer:
             if (
                 size
                 and page.url != "about:blank"
-                and not (session.state.guard.is_waiting or self._person_types)
+                and not (session.state.guard.outlet.is_waiting or self._person_types)
             ):
                 also = self.credentials.spellings()
                 async with asyncio.timeout(_BROWSER_SECONDS), session.state.secrets.hidden(page, also):

@@ -15,13 +15,13 @@ from skillcell_server.session.reloading import despite_network_changes
 
 async def wait_for_held_writes(state: PageState) -> None:
     """Waits for the person, then for the site, and then for the page to show the site's answer."""
-    if state.guard.is_waiting:
+    if state.guard.outlet.is_waiting:
         with state.deadline.paused():
-            went = await state.guard.wait_for_answers()
+            went = await state.guard.outlet.wait_for_answers()
         if went:
             await state.waiter.settle()
             with state.deadline.paused():  # The site's answer may have set off another write.
-                await state.guard.wait_for_answers()
+                await state.guard.outlet.wait_for_answers()
 
 
 def require_no_lost_write(state: PageState) -> None:
@@ -49,7 +49,7 @@ async def under_guard(call: Call, does: Does, position: int, handle: Callable[[]
         RunningCommand(call.name, position, navigates, lambda: state.gatekeeper.approved, acts)
     ):
         while True:
-            asked = guard.times_held
+            asked = guard.outlet.times_held
             try:
                 text = await despite_rate_limits(call, partial(despite_network_changes, call, handle))
                 break
@@ -58,7 +58,7 @@ async def under_guard(call: Call, does: Does, position: int, handle: Callable[[]
                 # The time that an element has to appear is counted in the browser, and cannot be paused.
                 missed_element = isinstance(fault, SkillcellError) and "selector" in fault.details
                 did_nothing = missed_element and (isinstance(does, Acts) or call.name == "wait")
-                if not (did_nothing and guard.times_held > asked):
+                if not (did_nothing and guard.outlet.times_held > asked):
                     raise
         if isinstance(does, RunsScript) and network.is_guarded:
             await state.waiter.settle()  # A script need not await what it sends.

@@ -33,7 +33,7 @@ class PlainSession(Session[SessionState, HttpCall]):
             args = row.syntax.parse(command.args)
             state.gatekeeper.approved = []
             async with state.deadline.running():
-                await state.guard.wait_for_answers()
+                await state.guard.outlet.wait_for_answers()
                 yield HttpCall(row.name, args, files, state)
         except Exception as fault:
             raise redacted(_explained(row.name, fault), state) from None
@@ -47,7 +47,7 @@ class PlainSession(Session[SessionState, HttpCall]):
             try:
                 text = await row.without_browser(call)
             except SkillcellError:
-                await state.guard.wait_for_answers()  # It keeps a refusal, for the run's end.
+                await state.guard.outlet.wait_for_answers()  # It keeps a refusal, for the run's end.
                 raise
         if call.notes.fetched:
             state.arrived(call.notes.fetched[1], call.notes.status)

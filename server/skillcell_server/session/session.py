@@ -84,7 +84,7 @@ class Session(ABC, Generic[_State, _Call]):
 
     async def finish(self) -> None:
         """At a run's end: waits for held writes, and raises a refusal even if the script ignored it."""
-        await self.state.guard.finish()
+        await self.state.guard.outlet.finish()
         wall, self._wall = self._wall, None
         if wall:
             raise wall
@@ -98,7 +98,7 @@ class Session(ABC, Generic[_State, _Call]):
         return await self.guarded.recording(self.redact)
 
     async def close(self) -> None:
-        await self.state.guard.close()
+        await self.state.guard.outlet.close()
         await self.on_close.aclose()
 
     @abstractmethod

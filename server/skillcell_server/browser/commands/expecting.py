@@ -56,9 +56,9 @@ async def _for_up_to(call: Call, seconds: float) -> AsyncIterator[None]:
     seconds = call.args.number("--timeout", int(seconds * 1000), 0, 300_000) / 1000
     end = time.monotonic() + seconds
     while True:
-        if state.guard.is_waiting:
+        if state.guard.outlet.is_waiting:
             with state.deadline.paused():
-                if await state.guard.wait_for_answers():
+                if await state.guard.outlet.wait_for_answers():
                     end = time.monotonic() + seconds
         state.deadline.restart()
         is_last = time.monotonic() >= end
