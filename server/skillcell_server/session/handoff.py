@@ -11,7 +11,7 @@ from skillcell.v1.console_pb2 import POINTER_KIND_MOVE, POINTER_KIND_WHEEL, View
 from skillcell_server.browser.commands.call import PageState
 from skillcell_server.browser.engine.page_scripts import ask
 from skillcell_server.browser.guard.touched import target_id
-from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.tab import Tab
 from skillcell_server.policy.handoffs import ending_url, script_after_typing
 from skillcell_server.profiles.live_view import LiveView
 from skillcell_server.profiles.settling import despite_cancelling

@@ -27,7 +27,7 @@ from skillcell_server.browser.commands.table import look_up
 from skillcell_server.browser.engine import GuardedContext
 from skillcell_server.browser.page.frames import require_own
 from skillcell_server.browser.page.nearest import nearest_on
-from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.tab import Tab
 from skillcell_server.policy.gate import Cause
 from skillcell_server.policy.scopes import Scope, require_scope
 from skillcell_server.policy.site_rules import checked_url

@@ -9,7 +9,7 @@ from playwright.async_api import Frame
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.commands.call import Call, PageState
 from skillcell_server.browser.commands.row import Acts, Composes, Does, Navigates, Row, RunsScript, Trait
-from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.tab import Tab
 
 # They tell of the session, and so help to see why a wall came.
 _NOT_OF_THE_PAGE = ("console", "dialog", "network", "cookies", "storage", "cookie", "load-html")

@@ -10,7 +10,7 @@ from skillcell_server.browser.commands.call import ActionCall, Call, PageState
 from skillcell_server.browser.commands.http_call import HttpCall
 from skillcell_server.browser.commands.row import Acts, RunsScript
 from skillcell_server.browser.commands.table import TABLE
-from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.tab import Tab
 from skillcell_server.policy.scopes import Scope
 
 # The page notes all that a person's hand or a script could do to it.

@@ -26,7 +26,7 @@ from skillcell_server.authoring.repair.uses import Purpose, SelectorUse, uses_in
 from skillcell_server.browser.commands.command import Command, Reply
 from skillcell_server.browser.page.failures import failed
 from skillcell_server.browser.page.rows import RowField
-from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.tab import Tab
 from skillcell_server.browser.recording.recording import REDACTED
 from skillcell_server.policy.sign_in import is_sign_in_url
 from skillcell_server.session.session import BrowserSession

@@ -21,7 +21,7 @@ from skillcell_server.browser.engine.page_scripts import ask, find
 from skillcell_server.browser.page.elements import Ref, body_of
 from skillcell_server.browser.page.rows import RowReader
 from skillcell_server.browser.page.stable_locators import lasting_selectors
-from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.tab import Tab
 
 MOST_ELEMENTS = 20_000
 WHOLE_PAGE = ":root"

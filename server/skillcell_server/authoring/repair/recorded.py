@@ -20,7 +20,7 @@ from skillcell_server.browser.commands.command import Command, Files, Reply
 from skillcell_server.browser.commands.table import audit_line
 from skillcell_server.browser.gate.gatekeeper import HeldAction
 from skillcell_server.browser.outcomes.seen_writes import SeenWrite, seen_write
-from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.tab import Tab
 from skillcell_server.policy.fates import Fate
 from skillcell_server.session.session import BrowserSession
 

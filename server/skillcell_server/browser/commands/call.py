@@ -31,7 +31,8 @@ from skillcell_server.browser.page.pending_requests import PendingRequests
 from skillcell_server.browser.page.request_log import RequestLog
 from skillcell_server.browser.page.secret_guard import SecretGuard
 from skillcell_server.browser.page.started_downloads import StartedDownloads
-from skillcell_server.browser.page.tabs import Tab, Tabs
+from skillcell_server.browser.page.tab import Tab
+from skillcell_server.browser.page.tabs import Tabs
 from skillcell_server.browser.page.wall_watch import WallWatch
 from skillcell_server.secrets.marking import JsonText
 from skillcell_server.secrets.redaction import Redactor

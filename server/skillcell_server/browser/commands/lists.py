@@ -28,7 +28,7 @@ from skillcell_server.browser.page.rows import (
     describe_failure,
     refuse_error_page,
 )
-from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.tab import Tab
 from skillcell_server.policy.sign_in import is_sign_in_url
 from skillcell_server.policy.site_rules import checked_url
 from skillcell_server.policy.sites import shown_url

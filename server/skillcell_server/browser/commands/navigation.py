@@ -28,7 +28,7 @@ from skillcell_server.browser.page.failures import (
 from skillcell_server.browser.page.frames import require_own
 from skillcell_server.browser.page.late_rows import LONGEST_TIMER_MS, timers_fired
 from skillcell_server.browser.page.patience import has_come
-from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.tab import Tab
 from skillcell_server.browser.page.target import frame_inside
 from skillcell_server.policy.secret_fields import require_secret_site
 from skillcell_server.policy.url_credentials import split_credentials

@@ -8,7 +8,7 @@ from typing import Protocol
 from skillcell_server.browser.commands.call import ActionCall, Call
 from skillcell_server.browser.commands.http_call import HttpCall
 from skillcell_server.browser.commands.syntax import Arguments, Syntax
-from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.tab import Tab
 from skillcell_server.policy.scopes import Scope
 
 

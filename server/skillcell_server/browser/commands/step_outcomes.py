@@ -15,7 +15,7 @@ from skillcell_server.browser.outcomes.outcome import Outcome
 from skillcell_server.browser.outcomes.page_view import PageView, view_of
 from skillcell_server.browser.outcomes.seen_writes import seen_write
 from skillcell_server.browser.page.frames import require_own
-from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.tab import Tab
 
 _LOOK_MS = 2000
 _MOST_WRITES = 50

@@ -19,7 +19,7 @@ from skillcell_server.browser.outcomes.page_view import PageView, view_of
 from skillcell_server.browser.page.elements import REF
 from skillcell_server.browser.page.frames import foreign_url, lineage
 from skillcell_server.browser.page.stable_locators import stable_selector
-from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.tab import Tab
 from skillcell_server.browser.recording.durable_bodies import keep_answers
 from skillcell_server.policy.scopes import Scope
 from skillcell_server.policy.url_credentials import hide_password

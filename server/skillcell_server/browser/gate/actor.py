@@ -15,7 +15,7 @@ from skillcell_server.browser.page import failures
 from skillcell_server.browser.page.finder import TargetFinder
 from skillcell_server.browser.page.keys import Keystroke
 from skillcell_server.browser.page.pictures import picture
-from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.tab import Tab
 from skillcell_server.browser.page.target import Target
 from skillcell_server.policy.gate import AMBIENT_CAUSES, Cause
 

@@ -7,7 +7,8 @@ from contextlib import suppress
 from playwright.async_api import Error as PlaywrightError
 
 from skillcell_server.browser.guard.touched import target_id
-from skillcell_server.browser.page.tabs import Tab, Tabs
+from skillcell_server.browser.page.tab import Tab
+from skillcell_server.browser.page.tabs import Tabs
 
 _SECONDS = 5
 _HIDING_SECONDS = 2

@@ -13,7 +13,7 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Page, Request
 
 from skillcell_server.browser.network.interception import PausedRequest
-from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.tab import Tab
 
 _PLAIN_NAVIGATIONS = ("anchorClick", "formSubmissionGet")
 # The browser does not say what opened a new tab, but the link or the form's field still has the focus.

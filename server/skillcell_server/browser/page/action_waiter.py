@@ -11,7 +11,7 @@ from skillcell_server.browser.engine import GuardedContext
 from skillcell_server.browser.engine.page_scripts import ask, script
 from skillcell_server.browser.page.deadline import Deadline
 from skillcell_server.browser.page.frames import frame_of, lineage
-from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.tab import Tab
 
 NAVIGATION_SECONDS = 15
 _LOAD_SECONDS = 5

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from playwright.async_api import Dialog
 
-from skillcell_server.browser.page.tabs import Background
+from skillcell_server.browser.page.background import Background
 
 _LOG_LENGTH = 200
 

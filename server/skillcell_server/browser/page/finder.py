@@ -13,7 +13,7 @@ from skillcell_server.browser.page.frames import require_own
 from skillcell_server.browser.page.keys import Keystroke
 from skillcell_server.browser.page.patience import MOST_WAITS, is_surely_absent
 from skillcell_server.browser.page.pending_requests import PendingRequests
-from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.tab import Tab
 from skillcell_server.browser.page.target import Target, find_target, frame_inside
 
 _POLL_SECONDS = 0.05

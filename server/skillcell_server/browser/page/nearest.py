@@ -13,7 +13,7 @@ from playwright.async_api import Error as PlaywrightError
 
 from skillcell.errors import SkillcellError
 from skillcell_server.browser.engine.page_scripts import ask
-from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.tab import Tab
 from skillcell_server.secrets.redaction import Redactor
 
 _SHOWN = 3

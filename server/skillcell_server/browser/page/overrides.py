@@ -5,7 +5,8 @@ from typing import Any
 
 from playwright.async_api import CDPSession, ViewportSize
 
-from skillcell_server.browser.page.tabs import Background, Tab
+from skillcell_server.browser.page.background import Background
+from skillcell_server.browser.page.tab import Tab
 from skillcell_server.policy.sites import Sites
 
 

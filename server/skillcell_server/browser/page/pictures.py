@@ -6,7 +6,7 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Frame, Locator
 
 from skillcell_server.browser.engine.page_scripts import ask
-from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.tab import Tab
 
 _SCREENSHOT_TIMEOUT_MS = 10_000
 

@@ -11,7 +11,7 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine.page_scripts import ask, branch_out, finder
 from skillcell_server.browser.page.elements import body_of
 from skillcell_server.browser.page.pending_requests import DataRequest, PendingRequests
-from skillcell_server.browser.page.tabs import Tab
+from skillcell_server.browser.page.tab import Tab
 from skillcell_server.policy.sites import shown_url
 
 Value = str | list[str] | None
