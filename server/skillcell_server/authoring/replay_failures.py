@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.authoring.draft import SkillDraft
 from skillcell_server.authoring.trials import Trial
+from skillcell_server.browser.commands.audit_lines import audit_line
 from skillcell_server.browser.commands.command import Command
 from skillcell_server.browser.commands.options import Step
-from skillcell_server.browser.commands.table import audit_line
 from skillcell_server.browser.page.changing_text import without_elapsed
 
 _LACKED = re.compile(r" has no [A-Z]+ http")

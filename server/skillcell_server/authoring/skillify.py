@@ -19,9 +19,9 @@ from skillcell_server.authoring.replay_failures import replay_failure
 from skillcell_server.authoring.trials import Trial, Trials
 from skillcell_server.authoring.without_browser import HttpReading
 from skillcell_server.base.convert import checked_slot
+from skillcell_server.browser.commands.audit_lines import audit_line
 from skillcell_server.browser.commands.command import Command
 from skillcell_server.browser.commands.options import Step
-from skillcell_server.browser.commands.table import audit_line
 from skillcell_server.browser.outcomes.outcome import read_outcome
 from skillcell_server.browses.browse import MOST_STEPS
 from skillcell_server.browses.transcripts import Transcripts

@@ -6,8 +6,8 @@ from typing import Any
 
 from skillcell.errors import ExitCode, Reason, SkillcellError
 from skillcell.skills.folder import SCRIPTS
+from skillcell_server.browser.commands.audit_lines import audit_line
 from skillcell_server.browser.commands.command import Command
-from skillcell_server.browser.commands.table import audit_line
 from skillcell_server.browser.recording.redaction import without_tokens
 from skillcell_server.policy.sites import shown_url
 from skillcell_server.runs.channel import Channel

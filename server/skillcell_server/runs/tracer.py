@@ -13,8 +13,8 @@ from playwright.async_api import ConsoleMessage, Request, Response, WebError
 from playwright.async_api import Error as PlaywrightError
 
 from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.commands.audit_lines import audit_line
 from skillcell_server.browser.commands.command import Command, Files, Reply
-from skillcell_server.browser.commands.table import audit_line
 from skillcell_server.browser.page.background import Background
 from skillcell_server.browser.page.frames import foreign_url, frame_of
 from skillcell_server.browser.recording.redaction import HarRedactor, without_tokens

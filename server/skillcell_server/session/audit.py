@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import Protocol
 
 from skillcell.errors import Reason, SkillcellError
+from skillcell_server.browser.commands.audit_lines import audit_line
 from skillcell_server.browser.commands.command import Command
-from skillcell_server.browser.commands.table import audit_line
 from skillcell_server.secrets.marking import OWN_REFS, Marked
 from skillcell_server.session.wire import http_status
 from skillcell_server.store.runs import AuditLine

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillcell.errors import SkillcellError
+from skillcell_server.browser.commands.audit_lines import audit_line
 from skillcell_server.browser.commands.command import (
     BEGIN_UNTRUSTED,
     END_UNTRUSTED,
@@ -13,7 +14,7 @@ from skillcell_server.browser.commands.command import (
     Reply,
     envelope_parts,
 )
-from skillcell_server.browser.commands.table import TABLE, audit_line, look_up
+from skillcell_server.browser.commands.table import TABLE, look_up
 from skillcell_server.browser.reference import refreshed
 from skillcell_server.session.wire import answer
 from tests.support.browser import MemoryFiles

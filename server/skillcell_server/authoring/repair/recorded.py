@@ -15,9 +15,9 @@ from skillcell_server.authoring.repair.page_look import (
     wait_for_first,
 )
 from skillcell_server.authoring.repair.uses import Purpose, SelectorUse, uses_in
+from skillcell_server.browser.commands.audit_lines import audit_line
 from skillcell_server.browser.commands.call import PageState
 from skillcell_server.browser.commands.command import Command, Files, Reply
-from skillcell_server.browser.commands.table import audit_line
 from skillcell_server.browser.gate.gatekeeper import HeldAction
 from skillcell_server.browser.outcomes.seen_writes import SeenWrite, seen_write
 from skillcell_server.browser.page.tab import Tab

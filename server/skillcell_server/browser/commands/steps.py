@@ -8,12 +8,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import takewhile
 
+from skillcell_server.browser.commands.audit_lines import audit_line
 from skillcell_server.browser.commands.call import Call, PageState
 from skillcell_server.browser.commands.command import Command, Reply
 from skillcell_server.browser.commands.options import Step
 from skillcell_server.browser.commands.row import Row, Trait
 from skillcell_server.browser.commands.step_outcomes import StepOutcomes
-from skillcell_server.browser.commands.table import audit_line, look_up
+from skillcell_server.browser.commands.table import look_up
 from skillcell_server.browser.outcomes.outcome import Outcome
 from skillcell_server.browser.outcomes.page_view import PageView, view_of
 from skillcell_server.browser.page.elements import REF

@@ -1,7 +1,6 @@
 """The one table of browser commands. It drives dispatch, scopes, the audit log and docs/commands.md."""
 
 import difflib
-import re
 from collections.abc import Callable
 
 from skillcell.errors import Reason, SkillcellError
@@ -23,7 +22,6 @@ from skillcell_server.browser.commands import (
     reading,
     snapshot,
 )
-from skillcell_server.browser.commands.command import Command
 from skillcell_server.browser.commands.row import (
     Acts,
     Composes,
@@ -35,13 +33,7 @@ from skillcell_server.browser.commands.row import (
     RunsScript,
     Trait,
 )
-from skillcell_server.browser.recording.redaction import without_tokens
 from skillcell_server.policy.scopes import Scope
-from skillcell_server.policy.url_credentials import hide_password
-
-_MAX_AUDIT_LENGTH = 500
-_NAMED_KEY = re.compile(r"(\w+\+)*(?!Key|Digit|Numpad[0-9])[A-Z][a-z]\w*|F[0-9]+")
-
 
 _READ, _WRITE, _ADMIN = Scope.READ, Scope.WRITE, Scope.ADMIN
 _LOOK = Trait.LOOKS_ONLY | Trait.QUOTES_PAGE
@@ -269,21 +261,3 @@ def look_up(name: str, redact: Callable[[str], str] = str) -> Row:
     raise SkillcellError(
         Reason.UNKNOWN_COMMAND, f'Unknown command "{redact(name)[:40]}"', _INSTEAD.get(name, hint)
     )
-
-
-def audit_line(command: Command) -> str:
-    """One bounded line. Where it is unclear which arguments were typed values, all are left out."""
-    try:
-        row = look_up(command.name)
-        hidden = row.syntax.parse(command.args).positions_of(row.typed)
-    except SkillcellError:
-        hidden = set(range(len(command.args)))
-    if command.name == "press" and len(command.args) == 1 and _NAMED_KEY.fullmatch(command.args[0][:40]):
-        hidden = set()
-    shown = [arg for position, arg in enumerate(command.args[:50]) if position not in hidden]
-    shown = [hide_password(arg[: _MAX_AUDIT_LENGTH * 4]) if "://" in arg else arg for arg in shown]
-    line = " ".join(
-        [command.name[:40], *(arg[: _MAX_AUDIT_LENGTH * 4] for arg in shown), *(["…"] if hidden else [])]
-    )
-    line = without_tokens(re.sub(r"(?<=://)[^/\s]*@", "", line))
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line)[:_MAX_AUDIT_LENGTH]
