@@ -15,6 +15,7 @@ from skillcell_server.browser.network.connection_errors import unreachable
 from skillcell_server.policy.bot_walls import wall_by_headers
 from skillcell_server.policy.sign_in import is_on_the_way, same_page
 from skillcell_server.policy.sites import shown_url
+from skillcell_server.profiles.merging import renewed_by
 from skillcell_server.profiles.round_trip import comes_back
 from skillcell_server.profiles.settling import OpenRequests, despite_cancelling
 from skillcell_server.profiles.state import ProfileState
@@ -64,7 +65,7 @@ async def check(
         await requests.settle()
         after = (await capture(guarded.context, state)).part_for(test.rules.sites)
         if evidence != "":  # A page that fails may clear a sign-in that is still good.
-            after = state.renewed_by(after)
+            after = renewed_by(state, after)
         if keep:
             await keep(state, after)
         return after

@@ -9,6 +9,7 @@ from skillcell_server.browser.network.connection_errors import unreachable
 from skillcell_server.policy.sign_in import is_on_the_way, is_sign_in_url
 from skillcell_server.policy.sites import shown_url
 from skillcell_server.profiles.check import Keep, SignInTest, Verdict
+from skillcell_server.profiles.merging import renewed_by
 from skillcell_server.profiles.settling import despite_cancelling
 from skillcell_server.profiles.state import ProfileState
 
@@ -34,7 +35,7 @@ async def check_over_http(engine: Engine, test: SignInTest, state: ProfileState,
     async def take_back() -> ProfileState:
         after = (await capture_cookies(context, state)).part_for(test.rules.sites)
         if evidence != "":  # A page that fails may clear a sign-in that is still good.
-            after = state.renewed_by(after)
+            after = renewed_by(state, after)
         await keep(state, after)
         return after
 

@@ -19,6 +19,7 @@ from skillcell_server.policy.sign_in import is_sign_in_url
 from skillcell_server.policy.sites import Sites
 from skillcell_server.profiles.check import Keep, SignInTest, Verdict, check
 from skillcell_server.profiles.live_view import LiveView
+from skillcell_server.profiles.merging import merged, with_credentials_of
 from skillcell_server.profiles.page_events import on_each_page
 from skillcell_server.profiles.plain import check_over_http
 from skillcell_server.profiles.settling import OpenRequests, despite_cancelling
@@ -62,7 +63,7 @@ class SignInContext:
             on_unkept=self._tell_of_unkept,
         )
         for before, after in self._renewals:
-            state = state.merged(before, after, overrule=False)
+            state = merged(state, before, after, overrule=False)
         return state
 
     def _tell_of_unkept(self, origin: str, kinds: list[str]) -> None:
@@ -81,7 +82,7 @@ class SignInContext:
 
     async def note_renewal(self, before: ProfileState, after: ProfileState) -> None:
         """A check runs on a copy, so the person's browser still holds the tokens that it spent."""
-        self._renewals.append((before, before.with_credentials_of(after)))
+        self._renewals.append((before, with_credentials_of(before, after)))
 
     async def glance(self, sites: Sites) -> object:
         """What changes when a sign-in does, or None while the person is plainly still at it.
@@ -200,7 +201,7 @@ class SignIns:
         if before.items:
             with suppress(SkillcellError):
                 await signing_in.requests.settle()
-                after = before.with_credentials_of(await signing_in.state())
+                after = with_credentials_of(before, await signing_in.state())
                 await self._vault.save(requester.slot, requester.id, before, after, overrule=False)
 
     async def _window(self, requester: Requester, stack: AsyncExitStack) -> GuardedContext | None:

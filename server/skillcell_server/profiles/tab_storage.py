@@ -7,8 +7,9 @@ from urllib.parse import urlsplit
 
 from playwright.async_api import BrowserContext, Error, Page
 
+from skillcell_server.profiles.merging import may_be_credential
 from skillcell_server.profiles.page_events import on_each_page
-from skillcell_server.profiles.state import TAB_STORE, Item, ProfileState, may_be_credential
+from skillcell_server.profiles.state import TAB_STORE, Item, ProfileState
 
 _READ_SECONDS = 3
 

@@ -17,6 +17,7 @@ from skillcell_server.auth.cipher import Cipher
 from skillcell_server.base.convert import timestamp
 from skillcell_server.policy.domains import registrable_domain
 from skillcell_server.policy.sites import Sites
+from skillcell_server.profiles.merging import merged, with_credentials_of, with_dropped_renewed
 from skillcell_server.profiles.state import ProfileState
 from skillcell_server.store import profiles as stored
 from skillcell_server.store.database import Database
@@ -87,7 +88,7 @@ class ProfileVault:
                 self._merge(db, slot, before, after, overrule=overrule, revive=True)
                 return True
             # Another replica took us for dead, so the slot may since have been signed out.
-            self._merge(db, slot, before, before.with_credentials_of(after), overrule=False)
+            self._merge(db, slot, before, with_credentials_of(before, after), overrule=False)
             return False
 
         if before == after:
@@ -220,15 +221,15 @@ class ProfileVault:
             old, new = olds.get(domain, ProfileState()), news.get(domain, ProfileState())
             if old == new:
                 continue
-            merged = self._read(db, slot, domain).merged(old, new, overrule=overrule)
+            joined = merged(self._read(db, slot, domain), old, new, overrule=overrule)
             if revive:
-                merged = merged.with_dropped_renewed(old, new)
-            if len(data := merged.to_bytes()) > MAX_SITE_BYTES:
+                joined = with_dropped_renewed(joined, old, new)
+            if len(data := joined.to_bytes()) > MAX_SITE_BYTES:
                 raise SkillcellError(
                     Reason.TOO_LARGE,
                     f"{domain} stores {len(data):,} bytes, and a profile keeps {MAX_SITE_BYTES:,} for a site",
                 )
-            sealed = self._cipher.seal(data, _label(slot, domain)) if merged.items else None
+            sealed = self._cipher.seal(data, _label(slot, domain)) if joined.items else None
             stored.write_site(db, slot, domain, sealed)
 
     def _summaries(self, db: Connection, slot: str, chosen: Callable[[str], bool]) -> list[ProfileSite]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from skillcell_server.browser.commands.options import SessionOptions, Step
 from skillcell_server.browser.engine import GuardedContext, NetworkRules
 from skillcell_server.policy.write_rules import GuardRules
-from skillcell_server.profiles.profiles import ProfileUse
+from skillcell_server.profiles.profile_use import ProfileUse
 from skillcell_server.session.audit import Audit
 from skillcell_server.session.session import BrowserSession
 

@@ -31,7 +31,7 @@ from skillcell_server.browser.page.tab import Tab
 from skillcell_server.policy.gate import Cause
 from skillcell_server.policy.scopes import Scope, require_scope
 from skillcell_server.policy.site_rules import checked_url
-from skillcell_server.profiles.profiles import ProfileUse
+from skillcell_server.profiles.profile_use import ProfileUse
 from skillcell_server.session.audit import Audit
 from skillcell_server.session.guarding import require_no_lost_write, under_guard, wait_for_held_writes
 from skillcell_server.session.handoff import AskForHandoff, Handoff, nobody_takes_over, require_no_typed_page

@@ -16,6 +16,7 @@ from skillcell.v1.approval_pb2_grpc import ApprovalServiceStub
 from skillcell.v1.common_pb2 import EVENT_KIND_APPROVAL_REQUESTED, File
 from skillcell.v1.profile_pb2_grpc import ProfileServiceStub
 from skillcell_server.profiles.cookie_files import read_cookie_file
+from skillcell_server.profiles.merging import merged, renewed_by, with_credentials_of
 from skillcell_server.profiles.settling import OpenRequests
 from skillcell_server.profiles.state import ProfileState
 from skillcell_server.profiles.transfer import load
@@ -195,11 +196,11 @@ def test_an_origins_values_merge_one_by_one():
         return ProfileState.of([], [{"origin": "https://a.example", "localStorage": stored, "indexedDB": []}])
 
     before = state(token="1", cart="a")
-    assert state(token="2", cart="a").merged(before, state(token="1", cart="b"), overrule=False) == state(
+    assert merged(state(token="2", cart="a"), before, state(token="1", cart="b"), overrule=False) == state(
         token="2", cart="b"
     )
-    assert before.with_credentials_of(state(token="2", cart="b", more="c")) == state(token="2", cart="a")
-    assert before.renewed_by(state(cart="b")) == state(token="1", cart="b")
+    assert with_credentials_of(before, state(token="2", cart="b", more="c")) == state(token="2", cart="a")
+    assert renewed_by(before, state(cart="b")) == state(token="1", cart="b")
 
 
 async def test_an_imported_partitioned_cookie_is_sent(make_site, lease):

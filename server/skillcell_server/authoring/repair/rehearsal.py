@@ -20,7 +20,7 @@ from skillcell_server.policy.consent import HeldWrite
 from skillcell_server.policy.fates import Fate
 from skillcell_server.policy.rehearsal import may_sign_in, rehearsal_rules
 from skillcell_server.policy.write_rules import GuardRules
-from skillcell_server.profiles.profiles import ProfileUse
+from skillcell_server.profiles.profile_use import ProfileUse
 from skillcell_server.runs.plan import RunPlan
 from skillcell_server.session.audit import Audit
 from skillcell_server.session.session import BrowserSession

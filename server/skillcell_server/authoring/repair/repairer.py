@@ -36,7 +36,7 @@ from skillcell_server.policy.caller import Caller
 from skillcell_server.policy.gate import GateRules
 from skillcell_server.policy.scopes import Scope
 from skillcell_server.policy.sites import Sites
-from skillcell_server.profiles.profiles import ProfileUse
+from skillcell_server.profiles.profile_use import ProfileUse
 from skillcell_server.runs.plan import Planner, RunPlan
 from skillcell_server.runs.runs import Adapt
 from skillcell_server.runs.uploads import Uploads
