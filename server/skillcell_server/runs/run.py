@@ -3,10 +3,9 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AsyncExitStack, contextmanager, suppress
+from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 from skillcell.errors import CHECK_BEFORE_REPEATING, ExitCode, Reason, SkillcellError
 from skillcell.skills.output import check_output
@@ -23,18 +22,16 @@ from skillcell_server.base.turns import Turns
 from skillcell_server.browser.recording.redaction import without_tokens
 from skillcell_server.library.porting import Circumstances, with_porting_hint
 from skillcell_server.policy.requester import Requester
-from skillcell_server.policy.scopes import Scope
 from skillcell_server.runs.channel import Channel
-from skillcell_server.runs.failure_context import failure_context, for_history, is_about_the_script
+from skillcell_server.runs.evidence import RunEvidence
+from skillcell_server.runs.failure_context import for_history
 from skillcell_server.runs.outbox import LARGEST_INLINE_OUTPUT, Outbox
 from skillcell_server.runs.outcome import outcome_of, run_info, script_failure
 from skillcell_server.runs.plan import RunPlan
 from skillcell_server.runs.queue import Ticket, overloaded
 from skillcell_server.runs.run_files import RunFiles, without_files
 from skillcell_server.runs.sandbox import CellSupply
-from skillcell_server.runs.session_credentials import SessionCredentials
 from skillcell_server.runs.spool import Spool
-from skillcell_server.runs.tracer import Tracer
 from skillcell_server.runs.uploads import Uploads
 from skillcell_server.session.failures import browser_died
 from skillcell_server.session.opener import Sessions
@@ -46,8 +43,6 @@ from skillcell_server.store.schema import storable
 
 _NO_BROWSER = {"SKILLCELL_NO_BROWSER": "1"}  # For the SDKs' `over_http`.
 _START_SECONDS = 120
-_SCREENSHOT_SECONDS = 4
-_OVERDUE_SCREENSHOT_SECONDS = 1
 _LARGE_RESULT_SECONDS = 120
 _SMALL_OUTPUT = 64 * 1024
 _LONGEST_FAILURE = 4000
@@ -80,9 +75,7 @@ class Run:
         self._clock = Clock()
         self._session: AnySession | None = None
         self._channel: Channel | None = None
-        self._tracer: Tracer | None = None
-        self._context: dict[str, Any] = {}
-        self._credentials: SessionCredentials | None = None  # known only after a failure
+        self._evidence: RunEvidence | None = None
         self._ending: SkillcellError | None = None
         self._work: asyncio.Task[str] | None = None
 
@@ -111,15 +104,11 @@ class Run:
                         and self._session.audit.commands
                     ):
                         error = SkillcellError(error.reason, error.message, CHECK_BEFORE_REPEATING)
-                    screenshot = await self._explain(error)
-                await self._send_trace(error)
-                unsent = await self._send_recording()
-                if unsent and error:
-                    self.outbox.warn(unsent.message)
-                elif unsent:
-                    message = f"The skill did its work, but there is no recording. {unsent.message}"
-                    hint = "Its output is whole, and running it again would repeat what it did"
-                    error = SkillcellError(unsent.reason, message, hint)
+                    if self._evidence and self._channel:
+                        overdue = self._ending is not None
+                        screenshot = await self._evidence.explain(error, self._channel, overdue=overdue)
+                if self._evidence:
+                    error = await self._send_evidence(self._evidence, error)
         except Exception as fault:
             # The script has done its work, and its caller must not be led to repeat it.
             self.outbox.warn(f"Closing the browser failed: {as_skillcell_error(fault).message}")
@@ -128,11 +117,25 @@ class Run:
 
     async def free_memory(self) -> None:
         self.is_over.set()
-        self._work = self._tracer = self._channel = self._credentials = None
+        self._work = self._channel = self._evidence = None
         self._files.close()
         self.plan = without_files(self.plan)
         async with self._turns:
             await self.outbox.backlog.free_memory()
+
+    async def _send_evidence(
+        self, evidence: RunEvidence, error: SkillcellError | None
+    ) -> SkillcellError | None:
+        """Returns the run's error. A recording that is missing becomes one, if there was none."""
+        await evidence.send_trace(self.record, error)
+        unsent = await evidence.send_recording()
+        if unsent and error:
+            self.outbox.warn(unsent.message)
+        elif unsent:
+            message = f"The skill did its work, but there is no recording. {unsent.message}"
+            hint = "Its output is whole, and running it again would repeat what it did"
+            return SkillcellError(unsent.reason, message, hint)
+        return error
 
     async def _carry_out(self, ticket: Ticket, browser: AsyncExitStack) -> str:
         if self._ending:
@@ -154,6 +157,7 @@ class Run:
                 self._announce()
                 if self.plan.session:
                     self._session = await self._open_session(self.plan.session, browser)
+                    self._evidence = RunEvidence(self.plan, self._session, self.outbox)
                 if isinstance(self._session, BrowserSession):
                     held.callback(asyncio.create_task(self._watch_browser(self._session)).cancel)
                     held.callback(asyncio.create_task(self._watch_memory(self._session)).cancel)
@@ -203,8 +207,7 @@ class Run:
             before_large_files=self._wait_for_memory,
         )
         self._start_clock(plan.timeout, self._timed_out)
-        self._tracer = Tracer(self._session) if plan.trace and self._session else None
-        traced = self._tracer.perform if self._tracer else None
+        traced = self._evidence.tracer.perform if self._evidence and self._evidence.tracer else None
         channel = self._channel = Channel(token, self._session, self.outbox, self.end, traced)
         try:
             return await execute(cell, job, channel), channel
@@ -248,20 +251,21 @@ class Run:
     async def _report(self, output: str, error: SkillcellError | None, screenshot: bytes | None) -> None:
         record, history = self.record, self._parts.history
         redact = self._session.redact if self._session else str
+        context = self._evidence.context if self._evidence else {}
         if self._channel:
             self._channel.tell_unheard(error)
         record.outcome = outcome_of(error)
         if error:
             if line := error.details.get("stdout_line"):
                 self.outbox.warn(f"The script printed this on stdout: {redact(line)[:200]}")
-            record.reason, record.context = error.reason.name, for_history(self._context) or None
+            record.reason, record.context = error.reason.name, for_history(context) or None
             record.message = storable(without_tokens(redact(error.message)))[:_LONGEST_FAILURE]
             record.hint = storable(redact(error.hint))[:_LONGEST_FAILURE]
         record.timings["browser_ms"] = self._session.audit.browser_seconds * 1000 if self._session else 0
         record.timings["total_ms"] = (time.time() - record.created_at) * 1000
         stderr = redact(self.outbox.stderr_tail)
-        if self._credentials:
-            stderr = await self._credentials.text_off_loop(stderr)
+        if self._evidence:
+            stderr = await self._evidence.without_credentials(stderr)
         history.finish(record, without_tokens(stderr), screenshot)
         try:
             if error or not history.may_lag:  # Whoever hears of a failure looks its commands up next.
@@ -275,7 +279,7 @@ class Run:
             self.outbox.file(run_pb2.FILE_KIND_OUTPUT, "", encoded)
             output = ""
         exit_code = error.reason.exit_code if error else ExitCode.DONE
-        info = run_info(replace(record, context=self._context or None))
+        info = run_info(replace(record, context=context or None))
         self.outbox.finish(run_pb2.RunResult(run=info, output=output, exit_code=exit_code))
 
     def _announce(self) -> None:
@@ -326,59 +330,6 @@ class Run:
 
     async def _watch_memory(self, session: BrowserSession) -> None:
         self.end(await session.guarded.memory.exceeded())
-
-    async def _explain(self, error: SkillcellError) -> bytes | None:
-        """Notes where the run failed, and sends its caller the screenshot, which it also returns."""
-        session, screenshot = self._session, None
-        if not (session and self._channel and is_about_the_script(error)):
-            return None
-        credentials = self._tracer.credentials if self._tracer else SessionCredentials(session)
-        stderr = self.outbox.stderr_tail
-        self._context = failure_context(error, self.plan, self._channel, session, stderr)
-        nearest = self._context.pop("nearest", None)
-        self._credentials = credentials
-        if not (session.audit.commands and await credentials.learn_current()):  # The page may print them.
-            return None
-        if error.details.get("kind") == "write":
-            return None  # The page shows a write's held fields, and the request has its picture sealed.
-        if nearest:
-            self._context["nearest"] = [credentials.text(line) for line in nearest]
-        seconds = _OVERDUE_SCREENSHOT_SECONDS if self._ending else _SCREENSHOT_SECONDS
-        with suppress(TimeoutError):
-            drawing = session.state.failure_screenshot(credentials.spellings())
-            screenshot = await asyncio.wait_for(drawing, seconds)
-        if screenshot and self._may_see_pages(error):
-            self.outbox.file(run_pb2.FILE_KIND_SCREENSHOT, "", screenshot)
-        return screenshot
-
-    async def _send_trace(self, error: SkillcellError | None) -> None:
-        """A trace that fails costs the run nothing."""
-        if self._tracer and self._may_see_pages(error):
-            title = f"{self.record.skill}, run {self.record.id}"
-            try:
-                trace = await self._tracer.file(title, self.plan, self.outbox.stderr_tail, error)
-            except Exception as fault:
-                self.outbox.warn(f"There is no trace. {as_skillcell_error(fault).message}")
-                return
-            self.outbox.file(run_pb2.FILE_KIND_TRACE, "", trace)
-            if self._tracer.is_cut:
-                self.outbox.warn("The trace reached its limits, so it lacks some of the run's start")
-
-    def _may_see_pages(self, error: SkillcellError | None) -> bool:
-        """Not with a token that cannot read pages, or has just been revoked."""
-        may_read = bool(self.plan.session and Scope.READ in self.plan.session.scopes)
-        return may_read and not (error and error.reason is Reason.BAD_TOKEN)
-
-    async def _send_recording(self) -> SkillcellError | None:
-        """Returns why a recording that was asked for is missing."""
-        if self._session and self.plan.mode == "record":
-            if self._session.guarded.lost.is_set():
-                return browser_died()
-            try:
-                self.outbox.file(run_pb2.FILE_KIND_RECORDING, "", await self._session.recording())
-            except Exception as fault:
-                return as_skillcell_error(fault)
-        return None
 
     @contextmanager
     def _timed(self, stage: str) -> Iterator[None]:
