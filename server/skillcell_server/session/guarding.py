@@ -7,8 +7,6 @@ from skillcell.errors import SkillcellError
 from skillcell_server.browser.commands.call import Call, PageState
 from skillcell_server.browser.commands.row import Acts, Does, Navigates, RunsScript
 from skillcell_server.browser.guard.request_guard import RunningCommand
-from skillcell_server.browser.page.failures import failed
-from skillcell_server.policy.sign_in import is_on_the_way
 from skillcell_server.session.pacing import despite_rate_limits
 from skillcell_server.session.reloading import despite_network_changes
 
@@ -22,17 +20,6 @@ async def wait_for_held_writes(state: PageState) -> None:
             await state.waiter.settle()
             with state.deadline.paused():  # The site's answer may have set off another write.
                 await state.guard.outlet.wait_for_answers()
-
-
-def require_no_lost_write(state: PageState) -> None:
-    """After an action that led through a sign-in. A site that asks for one has not done what was sent."""
-    for entry in state.journal.since(state.action.mark)[:1]:
-        if not is_on_the_way(entry.page_url) and not (entry.is_beacon or 200 <= (entry.status or 0) < 300):
-            raise failed(
-                f"The site renewed its sign-in when it got {entry.method} {entry.shown_url}, "
-                "so it may not have carried that out",
-                "it is signed in again: check what was done before you repeat it",
-            )
 
 
 async def under_guard(call: Call, does: Does, position: int, handle: Callable[[], Awaitable[str]]) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -26,19 +26,17 @@ from skillcell_server.browser.commands.steps import Steps
 from skillcell_server.browser.commands.table import look_up
 from skillcell_server.browser.engine import GuardedContext
 from skillcell_server.browser.page.frames import require_own
-from skillcell_server.browser.page.nearest import nearest_on
 from skillcell_server.browser.page.tab import Tab
 from skillcell_server.policy.gate import Cause
 from skillcell_server.policy.scopes import Scope, require_scope
 from skillcell_server.policy.site_rules import checked_url
 from skillcell_server.profiles.profile_use import ProfileUse
 from skillcell_server.session.audit import Audit
-from skillcell_server.session.guarding import require_no_lost_write, under_guard, wait_for_held_writes
+from skillcell_server.session.failures import after_failure, require_no_lost_write
+from skillcell_server.session.guarding import under_guard, wait_for_held_writes
 from skillcell_server.session.handoff import AskForHandoff, Handoff, nobody_takes_over, require_no_typed_page
 from skillcell_server.session.replies import redacted, redacted_error, redacted_reply
 from skillcell_server.session.walls import minding_walls, require_no_wall, uses_page, wall_in_tab
-
-_ERROR_PAGE_SECONDS = 3
 
 _State = TypeVar("_State", bound=SessionState, covariant=True)
 _Call = TypeVar("_Call", bound=HttpCall)
@@ -241,19 +239,10 @@ class BrowserSession(Session[PageState, Call]):
         except Exception as fault:
             await self.guarded.notice_loss()
             error = redacted_error(row.name, fault, state)
-            await self._after_failure(row, tab, error)
+            if self._profile and error.reason is Reason.COMMAND_FAILED:  # It may be on a sign-in page.
+                self._profile.check_page(state.url, asked_for=None, is_read=True)
+            await after_failure(row, tab, error, state)
             raise error from None
-
-    async def _after_failure(self, row: Row, tab: Tab | None, error: SkillcellError) -> None:
-        if self._profile and error.reason is Reason.COMMAND_FAILED:  # A sign-in page lacks the element too.
-            self._profile.check_page(self.state.url, asked_for=None, is_read=True)
-        if tab and "selector" in error.details and Scope.READ in self.state.options.scopes:
-            lines = await nearest_on(tab, error.details["selector"], self.state.redactor)
-            error.details |= {"nearest": "\n".join(lines)} if lines else {}
-        if tab and error.reason is Reason.SITE_UNREACHABLE and Trait.NO_ERROR_PAGE not in row.traits:
-            # Chromium's error page follows the failure, and would interrupt the next navigation.
-            with suppress(TimeoutError):
-                await asyncio.wait_for(tab.error_page_shown.wait(), _ERROR_PAGE_SECONDS)
 
 
 def _require_site(does: Does, call: Call) -> str | None:
