@@ -1,19 +1,14 @@
 """Which actions wait for a person."""
 
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cache
-from importlib.resources import files
-from typing import Any
 
+from skillcell_server.policy.gate_lists import built_in_lists, lists_with
 from skillcell_server.policy.gate_setting import Setting, SettingRules
 from skillcell_server.policy.gate_words import Phrases, fold
 from skillcell_server.policy.sites import Sites
-
-_LISTS = ("triggers", "card_fields", "sensitive_sites")
 
 
 class Cause(StrEnum):
@@ -56,8 +51,7 @@ class Effect:
 class GateRules:
     def __init__(self, added: Mapping[str, object] | None = None) -> None:
         """The built-in lists plus `added`. Raises ValueError with what is wrong in it."""
-        built_in = _built_in_lists()
-        lists = _merged({key: built_in[key] for key in _LISTS}, added or {})
+        built_in, lists = built_in_lists(), lists_with(added or {})
         self.triggers = tuple(dict.fromkeys([*lists["triggers"], *built_in["forms"]]))
         self._triggers = Phrases(lists["triggers"])
         self.setting = SettingRules(self.triggers, built_in["forms"], built_in["words"])
@@ -106,20 +100,3 @@ def causes_to_hold(
     seen = rules.causes(effect, held_anyway=confirm_each) if rules and effect else ()
     found = (*seen, *(cause.value for cause in known)) if rules else ()
     return (*found, Cause.CONFIRM_EACH.value) if confirm_each else found
-
-
-@cache
-def _built_in_lists() -> Mapping[str, Any]:
-    return tomllib.loads((files(__package__) / "gate_lists.toml").read_text(encoding="utf-8"))
-
-
-def _merged(*sources: Mapping[str, object]) -> dict[str, list[str]]:
-    lists: dict[str, list[str]] = {key: [] for key in _LISTS}
-    for source in sources:
-        for key, entries in source.items():
-            if key not in lists:
-                raise ValueError(f"there is no list {key!r}; the lists are {', '.join(_LISTS)}")
-            if not isinstance(entries, list) or not all(isinstance(entry, str) for entry in entries):
-                raise ValueError(f"{key} must be a list of strings")
-            lists[key] += entries
-    return lists
