@@ -10,8 +10,8 @@ from playwright.async_api import BrowserContext, Download, Frame, Page, Request
 from skillcell_server.browser.engine.cookie_stores import BrowserCookies
 from skillcell_server.browser.engine.downloads import discard, finish_within_bounds
 from skillcell_server.browser.engine.keyboard import Keyboard
-from skillcell_server.browser.engine.page_memory import SessionMemory
 from skillcell_server.browser.engine.page_scripts import script
+from skillcell_server.browser.engine.session_memory import SessionMemory
 from skillcell_server.browser.engine.session_network import SessionNetwork
 from skillcell_server.browser.engine.web_context import WebContext
 from skillcell_server.browser.network.proxy import Proxy

@@ -7,56 +7,26 @@ one is costs a trace, so that is done only once some session could be near the l
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import Self
 
-from playwright.async_api import Browser, BrowserContext, CDPSession, Error, Page
+from playwright.async_api import Browser, BrowserContext, CDPSession
 
-from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine.renderers import (
     POLL_SECONDS,
     Renderers,
     Usage,
-    frame_processes,
-    worker_processes,
 )
-from skillcell_server.browser.recording.durable_bodies import keep_bodies_again
+from skillcell_server.browser.engine.session_memory import (
+    SessionMemory,
+    fail_on_crash,
+    find_pages,
+    find_workers,
+)
 
 log = logging.getLogger(__name__)
 
 _BLANK_PAGE_BYTES = 32 * 2**20
 _SEARCH_AGAIN_SECONDS = 3  # A search can miss an owner, as when a page is between two processes.
-_SEARCH_SECONDS = 10  # For one page, so that a stuck one cannot stop all measuring.
-_HINT = "open fewer or lighter pages at once, or have the operator raise SKILLCELL_PAGE_MEMORY_BYTES"
-
-
-class SessionMemory:
-    def __init__(self, context: BrowserContext, context_id: str, measure: Callable[[], Awaitable[None]]):
-        self.context, self.context_id = context, context_id
-        self.pids: set[int] = set()
-        self._failed = asyncio.Event()
-        self.failure: SkillcellError | None = None
-        self._measure = measure
-
-    def fail(self, message: str) -> None:
-        self.failure = self.failure or SkillcellError(Reason.OUT_OF_MEMORY, message, _HINT)
-        self._failed.set()
-
-    async def exceeded(self) -> SkillcellError:
-        await self._failed.wait()
-        assert self.failure
-        return self.failure
-
-    def require_room(self) -> None:
-        """By the latest measurement."""
-        if self.failure:
-            raise self.failure
-
-    async def check(self) -> None:
-        """By a new one, so that a run cannot end between two."""
-        await self._measure()
-        self.require_room()
 
 
 class PageMemory:
@@ -83,7 +53,7 @@ class PageMemory:
         memory = SessionMemory(context, context_id, self._measure)
         self._sessions.append(memory)
         if self._renderers is None:
-            _fail_on_crash(memory)
+            fail_on_crash(memory)
         elif self._poller is None or self._poller.done():
             self._poller = asyncio.create_task(self._poll())
         return memory
@@ -103,9 +73,9 @@ class PageMemory:
             for memory in sorted(self._sessions, key=lambda each: len(each.pids)):
                 if not self._enforce(renderers):
                     return
-                await self._find_pages(memory)
+                await find_pages(memory)
             if self._enforce(renderers):
-                await self._find_workers()
+                await find_workers(self._browser, self._sessions)
                 self._enforce(renderers)
                 self._searched_at = time.monotonic()
                 self._ownerless = {pid: use.peak for pid, use in self._unowned(renderers.usage()).items()}
@@ -137,34 +107,3 @@ class PageMemory:
     def _unowned(self, usage: dict[int, Usage]) -> dict[int, Usage]:
         owned = {pid for memory in self._sessions for pid in memory.pids}
         return {pid: use for pid, use in usage.items() if pid not in owned}
-
-    async def _find_pages(self, memory: SessionMemory) -> None:
-        for page in memory.context.pages:
-            with suppress(Error, TimeoutError):  # It has closed, or it hangs.
-                async with asyncio.timeout(_SEARCH_SECONDS):
-                    found = await frame_processes(await memory.context.new_cdp_session(page))
-                    memory.pids.update(found)
-                    await keep_bodies_again(page)
-
-    async def _find_workers(self) -> None:
-        """A shared worker keeps its process after the tab that started it has closed."""
-        with suppress(Error):
-            session = await self._browser.new_browser_cdp_session()
-            targets = (await session.send("Target.getTargets"))["targetInfos"]
-            contexts = {target["targetId"]: target.get("browserContextId") for target in targets}
-            for worker, pid in (await worker_processes(session)).items():
-                for memory in self._sessions:
-                    if memory.context_id == contexts.get(worker):
-                        memory.pids.add(pid)
-
-
-def _fail_on_crash(memory: SessionMemory) -> None:
-    def crashed(_page: Page) -> None:
-        memory.fail(
-            "A page's process ended in the remote browser, most likely for using more memory than "
-            "PAGE_MEMORY_BYTES or the browser's container allows"
-        )
-
-    memory.context.on("page", lambda page: page.on("crash", crashed))
-    for page in memory.context.pages:
-        page.on("crash", crashed)
