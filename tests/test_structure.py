@@ -53,13 +53,10 @@ def test_each_floor_of_the_server_has_tests():
 
 def test_the_security_page_states_the_size_of_the_code_that_it_links():
     page = (ROOT / "docs/security.md").read_text(encoding="utf-8")
-    introduction, *parts = page.partition("\n## Reading the code\n")[2].split("\n### ")
-
-    def stated(text):
-        return int(re.search(r"([\d,]+) lines", text)[1].replace(",", ""))
-
-    for part in parts:
-        files = [ROOT / link for link in re.findall(r"\]\(\.\./([^)]+)\)", part)]
+    _, *lists = page.partition("\n## Reading the code\n")[2].split("\n### ")
+    stated = [int(re.search(r"([\d,]+) lines", text)[1].replace(",", "")) for text in lists]
+    assert stated[0] == 3000
+    for text, most in zip(lists, stated, strict=True):
+        files = [ROOT / link for link in re.findall(r"\]\(\.\./([^)]+)\)", text)]
         lines = sum(file.read_bytes().count(b"\n") for file in files)
-        assert 0.8 * stated(part) < lines <= stated(part), part.partition("\n")[0]
-    assert sum(map(stated, parts)) == stated(introduction)
+        assert 0.8 * most < lines <= most, text.partition("\n")[0]

@@ -30,7 +30,7 @@ def merged(state: ProfileState, before: ProfileState, after: ProfileState, *, ov
 
 
 def with_dropped_renewed(state: ProfileState, before: ProfileState, after: ProfileState) -> ProfileState:
-    """`state`, with each credential that it has dropped or emptied, and that `after` has replaced since `before`.
+    """`state`, with each credential that it dropped or emptied and `after` has replaced since `before`.
 
     Of two sessions that start with one token, the one that the site refuses often throws it away.
     """

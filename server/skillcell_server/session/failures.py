@@ -9,10 +9,7 @@ from skillcell.errors import Reason, SkillcellError
 from skillcell_runner.errors import CellFileError
 from skillcell_server.base.faults import as_skillcell_error
 from skillcell_server.browser.commands.call import PageState
-from skillcell_server.browser.commands.row import (
-    Row,
-    Trait,
-)
+from skillcell_server.browser.commands.row import Row, Trait
 from skillcell_server.browser.page.failures import explain, failed
 from skillcell_server.browser.page.nearest import nearest_on
 from skillcell_server.browser.page.tab import Tab
