@@ -18,7 +18,7 @@ from skillcell_server.policy.scopes import Scope
 from skillcell_server.policy.sites import Sites
 from skillcell_server.policy.write_rules import GuardRules
 from skillcell_server.session.audit import Audit
-from skillcell_server.session.session import BrowserSession
+from skillcell_server.session.browser_session import BrowserSession
 from skillcell_server.store.runs import AuditLine
 
 _ONLY_PAGES = [{"resourceType": "Document"}, {"resourceType": "Other"}]

@@ -7,10 +7,13 @@ import pytest
 from skillcell.errors import Reason, SkillcellError
 from skillcell_runner.errors import CellFileError
 from skillcell_server.browser.commands.command import Command
+from skillcell_server.browser.commands.http_call import SessionState
 from skillcell_server.browser.commands.options import SessionOptions
+from skillcell_server.browser.engine import PlainContext
 from skillcell_server.policy.scopes import Scope
 from skillcell_server.session.audit import Audit
-from skillcell_server.session.session import BrowserSession
+from skillcell_server.session.browser_session import BrowserSession
+from skillcell_server.session.plain_session import PlainSession
 
 
 class MemoryFiles(dict):
@@ -36,14 +39,17 @@ class Browser:
     """`await browser("click", "#a")` gives the reply's text. The person says no unless `person` is set."""
 
     def __init__(self, guarded, **options):
-        self.page = guarded.page
         self.files = MemoryFiles()
         self.asked = []
         self.person = self.no
         defaults = {"scopes": frozenset(Scope), "approve": self._approve, "element_seconds": 20}
         self.audited = MemoryAudit()
         options = SessionOptions(**defaults | {"command_seconds": 60} | options)
-        self.session = BrowserSession(guarded, options, Audit("test", self.audited, lambda _: None))
+        audit = Audit("test", self.audited, lambda _: None)
+        if isinstance(guarded, PlainContext):
+            self.session = PlainSession(SessionState(guarded, options), audit)
+        else:
+            self.page, self.session = guarded.page, BrowserSession(guarded, options, audit)
 
     async def __call__(self, name, *args, tab=None):
         return (await self.session.perform(Command(name, args, tab), self.files)).text

@@ -17,7 +17,7 @@ from skillcell_server.browses.event_buffer import EventBuffer
 from skillcell_server.browses.tips import Tips
 from skillcell_server.browses.transcripts import Transcript, Transcripts
 from skillcell_server.policy.caller import Caller
-from skillcell_server.session.session import BrowserSession
+from skillcell_server.session.browser_session import BrowserSession
 from skillcell_server.store import browses as stored
 from skillcell_server.store.database import Database
 from skillcell_server.store.schema import storable

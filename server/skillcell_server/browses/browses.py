@@ -30,9 +30,9 @@ from skillcell_server.policy.browse_shares import require_room
 from skillcell_server.policy.caller import Caller
 from skillcell_server.policy.consent import Question
 from skillcell_server.policy.requester import Requester
+from skillcell_server.session.browser_session import BrowserSession
 from skillcell_server.session.opener import Sessions
 from skillcell_server.session.plan import SessionPlan
-from skillcell_server.session.session import BrowserSession
 from skillcell_server.store import browses as stored
 from skillcell_server.store.browses import BrowseRecord
 from skillcell_server.store.database import Database

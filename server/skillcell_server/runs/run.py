@@ -33,10 +33,11 @@ from skillcell_server.runs.run_files import RunFiles, without_files
 from skillcell_server.runs.sandbox import CellSupply
 from skillcell_server.runs.spool import Spool
 from skillcell_server.runs.uploads import Uploads
+from skillcell_server.session.browser_session import BrowserSession
 from skillcell_server.session.failures import browser_died
 from skillcell_server.session.opener import Sessions
 from skillcell_server.session.plan import SessionPlan
-from skillcell_server.session.session import AnySession, BrowserSession
+from skillcell_server.session.session import AnySession
 from skillcell_server.store.history import History
 from skillcell_server.store.runs import RunRecord
 from skillcell_server.store.schema import storable

@@ -7,7 +7,8 @@ from playwright.async_api import Error as PlaywrightError
 
 from skillcell_server.browser.recording.redaction import CREDENTIAL_HEADER
 from skillcell_server.secrets.redaction import MAX_LENGTH, Redactor
-from skillcell_server.session.session import AnySession, BrowserSession
+from skillcell_server.session.browser_session import BrowserSession
+from skillcell_server.session.session import AnySession
 
 MOST_CREDENTIALS = 2000
 _SHORTEST = 8  # Anything shorter, such as a language or `true`, is an ordinary word of the page.

@@ -29,7 +29,8 @@ from skillcell_server.runs.trace_file import (
     TracedRequest,
     write_trace,
 )
-from skillcell_server.session.session import AnySession, BrowserSession
+from skillcell_server.session.browser_session import BrowserSession
+from skillcell_server.session.session import AnySession
 
 MOST_ENTRIES = 2000
 _MOST_PICTURE_BYTES = 16 * 2**20

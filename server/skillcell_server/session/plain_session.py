@@ -2,19 +2,21 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell_runner.errors import CellFileError
 from skillcell_server.base.faults import as_skillcell_error
 from skillcell_server.browser.commands.command import Command, Files, Reply
 from skillcell_server.browser.commands.http_call import HttpCall, SessionState
-from skillcell_server.browser.commands.row import Row
+from skillcell_server.browser.commands.row import Does, Row, Sends
 from skillcell_server.browser.guard.request_guard import RunningCommand
 from skillcell_server.browser.outcomes.page_view import PageView
 from skillcell_server.browser.page.failures import failed
 from skillcell_server.session.failures import file_fault
 from skillcell_server.session.replies import redacted
-from skillcell_server.session.session import Session
+from skillcell_server.session.sending import send_judged
+from skillcell_server.session.session import Handle, Session
 
 
 class PlainSession(Session[SessionState, HttpCall]):
@@ -24,7 +26,7 @@ class PlainSession(Session[SessionState, HttpCall]):
     async def _prepared(self, row: Row, command: Command, files: Files) -> AsyncIterator[HttpCall]:
         state = self.state
         try:
-            if row.without_browser is None:
+            if row.needs_browser:
                 raise SkillcellError(
                     Reason.COMMAND_NOT_ALLOWED,
                     f"`{row.name}` needs a browser, and this skill has `browser: false`",
@@ -34,26 +36,39 @@ class PlainSession(Session[SessionState, HttpCall]):
             state.gatekeeper.approved = []
             async with state.deadline.running():
                 await state.guard.outlet.wait_for_answers()
+                if row.name == "fetch":  # If it fails, `expect-reply` must not find an earlier one's.
+                    state.action.reply = ""
                 yield HttpCall(row.name, args, files, state)
         except Exception as fault:
             raise redacted(_explained(row.name, fault), state) from None
 
-    async def _carry_out(self, row: Row, call: HttpCall, _tab_id: int | None, position: int) -> Reply:
-        assert row.without_browser
-        state, action = self.state, self.state.action
-        if row.name == "fetch":
-            action.reply = ""
-        with state.guard.during(RunningCommand(row.name, position, False, lambda: state.gatekeeper.approved)):
+    @asynccontextmanager
+    async def _minding_page(self, _row: Row, _does: Does, call: HttpCall) -> AsyncIterator[None]:
+        yield
+        if call.notes.fetched:
+            self.state.arrived(call.notes.fetched[1], call.notes.status)
+
+    async def _under_guard(self, _does: Does, call: HttpCall, position: int, handle: Handle) -> str:
+        state = self.state
+        with state.guard.during(
+            RunningCommand(call.name, position, False, lambda: state.gatekeeper.approved)
+        ):
             try:
-                text = await row.without_browser(call)
+                return await handle()
             except SkillcellError:
                 await state.guard.outlet.wait_for_answers()  # It keeps a refusal, for the run's end.
                 raise
-        if call.notes.fetched:
-            state.arrived(call.notes.fetched[1], call.notes.status)
-        reply = await self._reply(row, text)
+
+    async def _through_gate(self, row: Row, does: Does, call: HttpCall, _position: int) -> str:
+        if isinstance(does, Sends):
+            return await does.handler(call, partial(send_judged, call))
+        assert row.without_browser
+        return await row.without_browser(call)
+
+    async def _redacted_reply(self, row: Row, call: HttpCall, text: str) -> Reply:
+        reply, action = await super()._redacted_reply(row, call, text), self.state.action
         if row.name == "fetch":
-            action.before, self._page_url, action.reply = PageView(self._page_url), state.url, reply.text
+            action.before, self._page_url, action.reply = PageView(self._page_url), self.state.url, reply.text
         return reply
 
 

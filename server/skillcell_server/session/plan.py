@@ -8,7 +8,7 @@ from skillcell_server.browser.engine import GuardedContext, NetworkRules
 from skillcell_server.policy.write_rules import GuardRules
 from skillcell_server.profiles.profile_use import ProfileUse
 from skillcell_server.session.audit import Audit
-from skillcell_server.session.session import BrowserSession
+from skillcell_server.session.browser_session import BrowserSession
 
 MakeSession = Callable[[GuardedContext, SessionOptions, Audit, ProfileUse | None], BrowserSession]
 

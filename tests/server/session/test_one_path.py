@@ -6,12 +6,17 @@ import typing
 import pytest
 
 from skillcell.errors import Reason, SkillcellError
+from skillcell.skills.writes import parse_rule
 from skillcell_server.browser.commands.call import ActionCall, Call, PageState
 from skillcell_server.browser.commands.http_call import HttpCall
-from skillcell_server.browser.commands.row import Acts, RunsScript
+from skillcell_server.browser.commands.row import Acts, RunsScript, Sends
 from skillcell_server.browser.commands.table import TABLE
+from skillcell_server.browser.engine import NetworkRules
 from skillcell_server.browser.page.tab import Tab
 from skillcell_server.policy.scopes import Scope
+from skillcell_server.policy.sites import Sites
+from skillcell_server.policy.write_rules import GuardRules
+from tests.support.browser import Browser
 
 # The page notes all that a person's hand or a script could do to it.
 PAGE = """<title>Page</title><button id=b>Next</button><input id=f autofocus><input id=u type=file>
@@ -59,6 +64,8 @@ VALUES = {
     "ID": "1",
     "NAME:VALUE...": "a:b",
 }
+# Arguments after the URL with which each sending command makes a write.
+SENDING = {"fetch": ["--method", "POST"]}
 SLOW_TO_FAIL = {"save-download"}
 
 
@@ -120,6 +127,44 @@ async def test_no_other_command_acts(browser):
         if browser.page.url == browser.home:
             assert not await browser.page.evaluate(TOUCHED), row.name
     assert not browser.asked
+
+
+@pytest.fixture(params=["browser", "no browser"])
+async def sender(request, make_site, engine):
+    """Its `writes:` declare the write, so only the gate stands in its way."""
+    site = make_site({"/": "<p>Page", "/save": "saved"})
+    hosts = Sites.of([site.host])
+    rules = GuardRules(guarded=True, declared=(parse_rule("POST /save"),), hosts=hosts)
+    if request.param == "browser":
+        context = await engine.lease(NetworkRules(hosts, guard=rules), print)
+    else:
+        context = engine.without_browser(NetworkRules(hosts, guard=rules), print)
+    browser = Browser(context, confirm_each=True)
+    browser.site = site
+    yield browser
+    await browser.session.close()
+    context.release()
+
+
+async def test_no_sending_command_reaches_the_site_unjudged(sender):
+    assert {row.name for row in TABLE if isinstance(row.does, Sends)} == {*SENDING}, (
+        "give its arguments above"
+    )
+    for name, args in SENDING.items():
+        sender.site.requests.clear()
+        sender.person = sender.no
+        assert (await sender.error(name, sender.site.url("/save"), *args)).reason is Reason.APPROVAL_DENIED
+        assert not sender.site.requests, name
+        sender.person = sender.yes
+        await sender(name, sender.site.url("/save"), *args)
+        assert [request.method for request in sender.site.requests] == ["POST"], name
+
+
+async def test_a_refused_fetch_leaves_no_earlier_reply_to_be_taken_for_its_own(sender):
+    await sender("fetch", sender.site.url("/save"))
+    assert "saved" in await sender("expect-reply", "/save")
+    assert (await sender.error("fetch", "http://elsewhere.test/save")).reason is Reason.SITE_NOT_ALLOWED
+    await sender.error("expect-reply", "/save")
 
 
 async def test_a_refused_command_is_audited_too(browser):

@@ -29,7 +29,7 @@ from skillcell_server.browser.page.rows import RowField
 from skillcell_server.browser.page.tab import Tab
 from skillcell_server.browser.recording.recording import REDACTED
 from skillcell_server.policy.sign_in import is_sign_in_url
-from skillcell_server.session.session import BrowserSession
+from skillcell_server.session.browser_session import BrowserSession
 
 _MOST_LOOKS_AT_ONE_STEP = 5
 _LONGEST_SELECTOR = 300

@@ -22,7 +22,7 @@ from skillcell_server.browser.gate.gatekeeper import HeldAction
 from skillcell_server.browser.outcomes.seen_writes import SeenWrite, seen_write
 from skillcell_server.browser.page.tab import Tab
 from skillcell_server.policy.fates import Fate
-from skillcell_server.session.session import BrowserSession
+from skillcell_server.session.browser_session import BrowserSession
 
 StepKey = tuple[str, ...]
 

@@ -23,7 +23,7 @@ from skillcell_server.policy.write_rules import GuardRules
 from skillcell_server.profiles.profile_use import ProfileUse
 from skillcell_server.runs.plan import RunPlan
 from skillcell_server.session.audit import Audit
-from skillcell_server.session.session import BrowserSession
+from skillcell_server.session.browser_session import BrowserSession
 
 Send = Callable[[Command], Awaitable[Reply]]
 Conduct = Callable[[BrowserSession, Command, Send], Awaitable[Reply]]

@@ -41,7 +41,7 @@ from skillcell_server.runs.plan import Planner, RunPlan
 from skillcell_server.runs.runs import Adapt
 from skillcell_server.runs.uploads import Uploads
 from skillcell_server.session.audit import Audit
-from skillcell_server.session.session import BrowserSession
+from skillcell_server.session.browser_session import BrowserSession
 
 _LOOKING_TIME = 3  # times the run's own limit, since each missing element is waited for
 _MOST_LISTED = 50

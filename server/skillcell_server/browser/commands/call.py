@@ -125,7 +125,7 @@ class ActionCall:
 
 
 class Call(HttpCall):
-    """For a handler that reads, navigates or configures. It has no way to act."""
+    """For a handler that reads, navigates or configures. A test checks that none of them acts."""
 
     state: PageState
 

@@ -3,35 +3,26 @@
 import base64
 import re
 from email.message import Message
-from functools import partial
 
 from skillcell_server.browser.commands.call import as_json
 from skillcell_server.browser.commands.http_call import HttpCall
-from skillcell_server.browser.engine.downloads import DOWNLOAD_SECONDS
+from skillcell_server.browser.commands.row import SendRequest
 from skillcell_server.browser.engine.fetch import Fetched, FetchRequest
-from skillcell_server.browser.network.interception import OnAnswer, Outgoing
 from skillcell_server.policy.fetch_rules import checked_headers, checked_method
-from skillcell_server.policy.scopes import Scope, require_scope
-from skillcell_server.policy.site_rules import checked_url
 
 _FORM = "application/x-www-form-urlencoded"
 
 
-async def fetch(call: HttpCall) -> str:
+async def fetch(call: HttpCall, send: SendRequest) -> str:
     args, state = call.args, call.state
-    url = checked_url(args["URL"], state.guarded.sites)
+    url = args["URL"].strip()
     method = checked_method(args.get("--method"), has_body="--body" in args)
     headers = checked_headers(args.all("--header"))
     if "--body" in args:
         is_json = args["--body"].lstrip().startswith(("{", "["))
         headers.setdefault("content-type", "application/json" if is_json else _FORM)
     body = args["--body"].encode(errors="replace")
-    state.deadline.restart(DOWNLOAD_SECONDS)
-    fetched = await state.guarded.send(
-        FetchRequest(url, method, call.session_headers(url) | headers, body),
-        state.options.max_reply_bytes,
-        partial(_judge, call),
-    )
+    fetched = await send(FetchRequest(url, method, call.session_headers(url) | headers, body))
     call.notes.fetched, call.notes.status = (url, fetched.url), fetched.status
     shown: dict[str, str] = {}
     for name, value in ((name.lower(), value) for name, value in fetched.headers):
@@ -42,16 +33,6 @@ async def fetch(call: HttpCall) -> str:
         {"status": fetched.status, "url": fetched.url, "headers": shown, **content},
         own_keys=not state.redactor.finds(" ".join(shown)),
     )
-
-
-async def _judge(call: HttpCall, outgoing: Outgoing) -> OnAnswer:
-    state, options, write = call.state, call.state.options, outgoing.write
-    require_scope(f"fetch --method {write.method}", Scope.WRITE, options.scopes, read_only=options.read_only)
-    if not state.gatekeeper.approved:
-        await call.pass_gate(f"{write.method} {write.url}")
-    on_answer = await state.guard.judge_own(outgoing, by_fetch=True)
-    state.deadline.restart(DOWNLOAD_SECONDS)
-    return on_answer
 
 
 def _content(fetched: Fetched, body: bytes) -> dict[str, str]:

@@ -8,6 +8,7 @@ from typing import Protocol
 from skillcell_server.browser.commands.call import ActionCall, Call
 from skillcell_server.browser.commands.http_call import HttpCall
 from skillcell_server.browser.commands.syntax import Arguments, Syntax
+from skillcell_server.browser.engine.fetch import Fetched, FetchRequest
 from skillcell_server.browser.page.tab import Tab
 from skillcell_server.policy.scopes import Scope
 
@@ -45,6 +46,16 @@ class RunsScript(Acts):
     """Acts by running the caller's JavaScript in the page."""
 
 
+SendRequest = Callable[[FetchRequest], Awaitable[Fetched]]
+
+
+@dataclass(frozen=True)
+class Sends:
+    """Sends a request of its own to its `URL`, with a browser or without. A write is judged on its way."""
+
+    handler: Callable[[HttpCall, SendRequest], Awaitable[str]]
+
+
 class Perform(Protocol):
     async def __call__(self, name: str, *args: str, tab: Tab | None = None) -> str: ...
 
@@ -67,7 +78,7 @@ class HandsOff:
     handler: Callable[[Call, HandOver], Awaitable[str]]
 
 
-Does = Reads | Configures | Navigates | Acts | Composes | HandsOff
+Does = Reads | Configures | Navigates | Acts | Sends | Composes | HandsOff
 
 
 class Trait(Flag):
@@ -104,10 +115,11 @@ class Row:
 
         `with_arguments` is for a command that does something else once it is given any.
         `has_no_flags` spots the calls that were valid before the command had flags.
-        `without_browser` is its handler under `browser: false`, where a command that has none is refused.
+        `without_browser` is its handler under `browser: false`, if it reads and can do so there.
         """
         self.syntax = Syntax(usage, has_no_flags)
         self.without_browser = without_browser
+        self.needs_browser = not (without_browser or isinstance(does, Sends))
         self.name = self.syntax.name
         self.scope, self.does, self.summary = scope, does, summary
         self.traits, self.typed, self.aliases, self.with_arguments = traits, typed, aliases, with_arguments

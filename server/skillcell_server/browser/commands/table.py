@@ -31,6 +31,7 @@ from skillcell_server.browser.commands.row import (
     Reads,
     Row,
     RunsScript,
+    Sends,
     Trait,
 )
 from skillcell_server.policy.scopes import Scope
@@ -147,11 +148,11 @@ TABLE = (
         "Fetches up to 100 MiB from the run's sites, with their cookies: `Downloaded: PATH (2KB, "
         "text/csv)`. `--navigate` changes nothing", Trait.DATA_URL | Trait.NO_ERROR_PAGE,
         without_browser=downloads.download_url),
-    Row(_READ, "fetch URL [--method METHOD] [--header NAME:VALUE...] [--body TEXT]", Reads(fetching.fetch),
+    Row(_READ, "fetch URL [--method METHOD] [--header NAME:VALUE...] [--body TEXT]", Sends(fetching.fetch),
         "HTTP with the session's cookies: `{status, url, headers, body}`. A write needs `access: write`, and "
         "is [judged](guard.md#fetch) in every session",
         Trait.ENVELOPE | Trait.QUOTES_PAGE | Trait.ALL_TABS | Trait.NO_ERROR_PAGE,
-        typed=("--header", "--body"), without_browser=fetching.fetch),
+        typed=("--header", "--body")),
     Row(_READ, "save-download [PATH] [--poll]", Reads(downloads.save_download),
         "Saves the next download that the page started, as after a `click` on Export. It waits 15 s for "
         "one to begin, and replies as `download` does. `--poll` does not wait, and replies `null` or "
