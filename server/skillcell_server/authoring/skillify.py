@@ -131,7 +131,7 @@ class Skillifier:
                 raise SkillcellError(Reason.NOT_FOUND, f"You have no browse {ref.id[:64]!r}", _EXPLORE_FIRST)
             return browse
         slot = checked_slot(ref.slot)
-        own = {} if caller.is_operator else {"subject": caller.subject, "exclusive": False}
+        own = {} if caller.only_subject is None else {"subject": caller.only_subject, "exclusive": False}
         latest = await self._database.call(lambda db: stored.last_used(db, 1, slot=slot, **own))
         if not latest or latest[0].used_at < time.time() - _RECENT_SECONDS:
             message = f"There is no browse from the last 24 hours in the slot {slot}"

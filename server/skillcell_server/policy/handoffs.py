@@ -1,5 +1,6 @@
 """When a session may be handed to a person."""
 
+from collections.abc import Collection
 from urllib.parse import urljoin
 
 from skillcell.errors import Reason, SkillcellError
@@ -30,6 +31,11 @@ def require_may_hand_off(page_url: str, *, after_script: bool) -> None:
         raise SkillcellError(
             Reason.BAD_USAGE, "`handoff` has no page to show the person", "open one first, with `goto`"
         )
+
+
+def is_persons_write(tab: str, unseen_tabs: Collection[str] | None) -> bool:
+    """`unseen_tabs` is None unless a person is at work. A shared worker has no tab, and is never theirs."""
+    return unseen_tabs is not None and bool(tab) and tab not in unseen_tabs
 
 
 def script_after_typing() -> SkillcellError:

@@ -13,6 +13,15 @@ class Scope(StrEnum):
     ADMIN = "admin"
 
 
+def may_write(granted: Collection[str], *, read_only: bool) -> bool:
+    return Scope.WRITE in granted and not read_only
+
+
+def may_see_pages(granted: Collection[str], failure: SkillcellError | None) -> bool:
+    """In a failure's report or a trace. Not with a token that cannot read, or has just been revoked."""
+    return Scope.READ in granted and not (failure and failure.reason is Reason.BAD_TOKEN)
+
+
 def require_scope(command: str, needed: Scope, granted: Collection[Scope], *, read_only: bool) -> None:
     if read_only and needed is not Scope.READ:
         raise SkillcellError(

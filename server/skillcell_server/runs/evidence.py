@@ -4,10 +4,10 @@ import asyncio
 from contextlib import suppress
 from typing import Any
 
-from skillcell.errors import Reason, SkillcellError
+from skillcell.errors import SkillcellError
 from skillcell.v1 import run_pb2
 from skillcell_server.base.faults import as_skillcell_error
-from skillcell_server.policy.scopes import Scope
+from skillcell_server.policy.scopes import may_see_pages
 from skillcell_server.runs.channel import Channel
 from skillcell_server.runs.failure_context import failure_context, is_about_the_script
 from skillcell_server.runs.outbox import Outbox
@@ -70,9 +70,7 @@ class RunEvidence:
                 self._outbox.warn("The trace reached its limits, so it lacks some of the run's start")
 
     def _may_see_pages(self, error: SkillcellError | None) -> bool:
-        """Not with a token that cannot read pages, or has just been revoked."""
-        may_read = bool(self._plan.session and Scope.READ in self._plan.session.scopes)
-        return may_read and not (error and error.reason is Reason.BAD_TOKEN)
+        return bool(self._plan.session and may_see_pages(self._plan.session.scopes, error))
 
     async def send_recording(self) -> SkillcellError | None:
         """Returns why a recording that was asked for is missing."""

@@ -13,7 +13,7 @@ from skillcell_server.browser.commands.row import Row, Trait
 from skillcell_server.browser.page.failures import explain, failed
 from skillcell_server.browser.page.nearest import nearest_on
 from skillcell_server.browser.page.tab import Tab
-from skillcell_server.policy.scopes import Scope
+from skillcell_server.policy.scopes import may_see_pages
 from skillcell_server.policy.sign_in import is_on_the_way
 
 _ERROR_PAGE_SECONDS = 3
@@ -57,7 +57,7 @@ def explained(command: str, fault: Exception, state: PageState, browser_said: st
 
 async def after_failure(row: Row, tab: Tab | None, error: SkillcellError, state: PageState) -> None:
     """Adds the elements that come nearest to a missing one, and lets the tab come to rest."""
-    if tab and "selector" in error.details and Scope.READ in state.options.scopes:
+    if tab and "selector" in error.details and may_see_pages(state.options.scopes, error):
         lines = await nearest_on(tab, error.details["selector"], state.redactor)
         error.details |= {"nearest": "\n".join(lines)} if lines else {}
     if tab and error.reason is Reason.SITE_UNREACHABLE and Trait.NO_ERROR_PAGE not in row.traits:

@@ -81,7 +81,7 @@ class Handoff(LiveView):
     def _begin(self) -> None:
         if not self._has_begun:
             self._has_begun = self._state.shows_typing = True
-            self._until_done.enter_context(self._state.guard.lifted(but_for=self._unseen))
+            self._until_done.enter_context(self._state.guard.outlet.lifted(but_for=self._unseen))
             self._until_done.enter_context(self._state.request_log.unwatched())
 
     @contextmanager

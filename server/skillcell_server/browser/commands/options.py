@@ -10,7 +10,7 @@ from skillcell_server.browser.guard.questions import ApproveWrite, nobody_answer
 from skillcell_server.browser.network.journal import JournalEntry
 from skillcell_server.browser.outcomes.outcome import Outcome
 from skillcell_server.policy.gate import GateRules
-from skillcell_server.policy.scopes import Scope
+from skillcell_server.policy.scopes import Scope, may_write
 from skillcell_server.secrets.secret import Secret
 
 
@@ -84,4 +84,4 @@ class SessionOptions:
 
     @property
     def may_write(self) -> bool:
-        return Scope.WRITE in self.scopes and not self.read_only
+        return may_write(self.scopes, read_only=self.read_only)

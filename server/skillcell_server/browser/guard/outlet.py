@@ -1,10 +1,12 @@
-"""The one way out for a session's writes: each is sent only if its fate, or a person, says so."""
+"""The one way out for a guarded session's writes: each is sent only if its fate, or a person, says so."""
 
 import asyncio
 import hashlib
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection, Iterator
+from contextlib import contextmanager
 from functools import partial
+from urllib.parse import urljoin
 
 from skillcell.errors import SkillcellError
 from skillcell_server.browser.engine.session_network import SessionNetwork
@@ -12,10 +14,12 @@ from skillcell_server.browser.guard.deliveries import Deliveries
 from skillcell_server.browser.guard.held_writes import HeldWrites
 from skillcell_server.browser.guard.pictures import picture_of_sender
 from skillcell_server.browser.guard.questions import as_question
-from skillcell_server.browser.network.interception import Outgoing, Send
+from skillcell_server.browser.network.interception import Outgoing, PausedRequest, Send
 from skillcell_server.browser.network.journal import JournalEntry, WriteJournal
 from skillcell_server.browser.page.tabs import Tabs
 from skillcell_server.policy.fates import Fate, WriteFacts, fate_of
+from skillcell_server.policy.handoffs import is_persons_write
+from skillcell_server.policy.write import Write
 from skillcell_server.secrets.redaction import Redactor
 
 # These change from one request to the next, and say nothing about what it does.
@@ -47,6 +51,7 @@ class WriteOutlet:
         self._judging: set[asyncio.Task[None]] = set()
         self._refused: SkillcellError | None = None
         self._closed = False
+        self._unseen: Collection[str] | None = None  # Unless a person is at work.
 
     @property
     def is_waiting(self) -> bool:
@@ -57,6 +62,26 @@ class WriteOutlet:
     def is_repeat(self, outgoing: Outgoing) -> bool:
         """Of a write that an untouched page has sent."""
         return _fingerprint(outgoing) in self._repeatable
+
+    @contextmanager
+    def lifted(self, *, but_for: Collection[str]) -> Iterator[None]:
+        """For what a person does. Of their writes, only the method and the site are kept.
+
+        `but_for` are the tabs that they cannot see.
+        """
+        self._unseen = but_for
+        try:
+            yield
+        finally:
+            self._unseen = None
+
+    async def let_persons_go(self, write: Write, request: PausedRequest, send: Send) -> bool:
+        """True if the write is a person's own, in a handoff, and so needs no judging."""
+        if not is_persons_write(request.sender.tab, self._unseen):
+            return False
+        if await send(None):
+            self._on_write(JournalEntry(None, request.method, urljoin(write.url, "/"), fate=Fate.PERSON))
+        return True
 
     async def carry_out(
         self, outgoing: Outgoing, entry: JournalEntry, facts: Awaitable[WriteFacts], send: Send, tab: str

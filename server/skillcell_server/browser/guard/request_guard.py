@@ -1,11 +1,10 @@
 """One session's guard: gathers the facts about each write, and hands it to the outlet."""
 
 import asyncio
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from urllib.parse import urljoin
 
 from playwright.async_api import Error as PlaywrightError
 
@@ -19,7 +18,7 @@ from skillcell_server.browser.network.interception import OnAnswer, Outgoing, Pa
 from skillcell_server.browser.network.journal import JournalEntry, WriteJournal
 from skillcell_server.browser.page.tabs import Tabs
 from skillcell_server.policy.domains import registrable_domain
-from skillcell_server.policy.fates import Fate, WriteFacts
+from skillcell_server.policy.fates import WriteFacts
 from skillcell_server.policy.sites import shown_url
 from skillcell_server.policy.write import Write
 from skillcell_server.secrets.redaction import Redactor
@@ -52,10 +51,9 @@ class RequestGuard:
         self.touched = TouchedPages()
         self.outlet = WriteOutlet(guarded.network, tabs, held, self.journal, redactor, on_write, warn)
         self._guarded, self._tabs, self._held = guarded, tabs, held
-        self._redactor, self._on_write = redactor, on_write
+        self._redactor = redactor
         self._command: RunningCommand | None = None
         self._position = -1
-        self._unseen: Collection[str] | None = None  # Unless a person is at work.
         self._pages = None if tabs is None else TabPages(tabs)
         guarded.network.guard = self
 
@@ -71,18 +69,6 @@ class RequestGuard:
         finally:
             self._command = outer
 
-    @contextmanager
-    def lifted(self, *, but_for: Collection[str]) -> Iterator[None]:
-        """For what a person does. Of their writes, only the method and the site are kept.
-
-        `but_for` are the tabs that they cannot see. A worker that has no tab stays guarded too.
-        """
-        self._unseen = {*but_for, ""}
-        try:
-            yield
-        finally:
-            self._unseen = None
-
     async def page_requested(self, request: PausedRequest) -> None:
         assert self._pages  # Only a browser pauses requests.
         command = self._command
@@ -96,9 +82,7 @@ class RequestGuard:
     async def judge_write(self, outgoing: Outgoing, request: PausedRequest, send: Send) -> None:
         assert self._pages
         write = outgoing.write
-        if self._unseen is not None and request.sender.tab not in self._unseen:
-            if await send(None):
-                self._on_write(JournalEntry(None, request.method, urljoin(write.url, "/"), fate=Fate.PERSON))
+        if await self.outlet.let_persons_go(write, request, send):
             return
         facts = self._facts_now(by_command=self._is_own(request), is_beacon=request.kind in _BEACONS)
         page_url = self._pages.of(request)
