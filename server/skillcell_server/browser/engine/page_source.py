@@ -40,7 +40,7 @@ class _Shortcut:
         return None
 
     async def _make_world(self) -> int | None:
-        with suppress(PlaywrightError):
+        with suppress(Exception):  # Nobody may await this, and a dying driver raises a plain Exception.
             wanted = {"frameId": self._tab_id, "worldName": "skillcell-source"}
             return int((await self._session.send("Page.createIsolatedWorld", wanted))["executionContextId"])
         return None
