@@ -120,6 +120,16 @@ async def test_a_module_compiled_ahead_never_stands_in_for_an_edited_one():
             assert await Cells(backend, None, None).said(job) == [word, compilations]
 
 
+async def test_every_folder_is_sealed_whether_it_came_before_the_job_or_with_it():
+    async with opened(options_for("bubblewrap")) as backend:
+        backend.provide({}, {"early/module.py": ""})
+        source = "say({folder: os.stat(folder).st_mode & 0o777 for folder, _, _ in os.walk('/cell')})"
+        job = job_of(source, {"late/file.txt": b""}, inputs={"given/file.txt": b""})
+        modes = await Cells(backend, None, None).said(job)
+    assert {"/cell", "/cell/lib/early", "/cell/skill/late", "/cell/in/given"} <= modes.keys()
+    assert set(modes.values()) == {0o555}
+
+
 async def test_empty_files_count_as_memory_where_no_control_group_counts_them(bubblewrap_cells):
     source = """
         kept = b"x" * (130 << 20)
