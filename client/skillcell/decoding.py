@@ -1,6 +1,7 @@
 """Turns the bytes of a user's file into text. config.toml, SKILL.md, secrets, HARs and cookies all use it.
 
 The encoding is never guessed from letter frequencies, as charset detectors do: they misread short files.
+Only the standard library is used, since the set-up reads config.toml before any package is installed.
 """
 
 import io

@@ -4,7 +4,6 @@ A `Backend` launches a locked `Sandbox` and sends it the guest, a small program 
 The two together are a `Cell`, which waits in a `WarmPool`. `execute` gives a cell one `Job`, passes the
 script's HTTP requests to a `JobHost`, and returns the script's output. The caller keeps the time limit and
 then destroys the cell, unless it serves a batch and `Cell.why_not_reusable` finds nothing. This package
-knows nothing of browsers or tokens' rights, and it treats every byte from a cell as hostile. To review the
-locks, read `backends/isolation.py`, `guest/lockdown.py`, `guest/seccomp.py`, `guest/network.py` and
-`stream_limits.py`.
+knows nothing of browsers or tokens' rights, and it treats every byte from a cell as hostile. docs/security.md
+gives the order in which to review its locks.
 """

@@ -15,7 +15,7 @@ from skillcell_server.browser.commands.row import Row, Trait
 from skillcell_server.browser.commands.table import TABLE, look_up
 from skillcell_server.policy.scopes import Scope
 
-_BEGIN = "<!-- Generated from browser/table.py by skillcell_server.browser.reference -->\n"
+_BEGIN = "<!-- Generated from browser/commands/table.py by skillcell_server.browser.reference -->\n"
 _END = "<!-- End of the generated part -->\n"
 
 

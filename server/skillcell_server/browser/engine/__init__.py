@@ -2,7 +2,7 @@
 
 `Engine` keeps one `Instance` of the browser alive, and replaces it when it dies or grows. A context waits in
 a pool with its network closed, serves one session as a `GuardedContext`, and is destroyed. Meanwhile its
-`SessionNetwork` answers the questions of the proxy and the page rule by that session's `NetworkRules`.
+`SessionNetwork` allows or refuses each connection and page load, by that session's `NetworkRules`.
 Each session also has its own `clipboard`, and a limit on its `page_memory`.
 
 A `PlainContext` has the same rules, cookies and `fetch`, and no browser. Both are a `WebContext`.
