@@ -62,8 +62,6 @@ class BrowserSession(Session[PageState, Call]):
     async def _under_guard(self, does: Does, call: Call, position: int, handle: Handle) -> str:
         if isinstance(does, HandsOff):
             return await handle()
-        if isinstance(does, RunsScript):
-            await require_no_typed_page(self.state)
         return await under_guard(call, does, position, handle)
 
     async def _through_gate(self, row: Row, does: Does, call: Call, position: int) -> str:
@@ -123,6 +121,8 @@ class BrowserSession(Session[PageState, Call]):
     @asynccontextmanager
     async def _minding_page(self, row: Row, does: Does, call: Call) -> AsyncIterator[None]:
         await self.state.overrides.apply(call.tab)
+        if isinstance(does, RunsScript):
+            await require_no_typed_page(self.state)
         loads = call.tab.loads
         async with self._checks.around(row, does, call):
             yield
