@@ -36,8 +36,6 @@ class PlainSession(Session[SessionState, HttpCall]):
             state.gatekeeper.approved = []
             async with state.deadline.running():
                 await state.guard.outlet.wait_for_answers()
-                if row.name == "fetch":  # If it fails, `expect-reply` must not find an earlier one's.
-                    state.action.reply = ""
                 yield HttpCall(row.name, args, files, state)
         except Exception as fault:
             raise redacted(_explained(row.name, fault), state) from None

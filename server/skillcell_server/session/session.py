@@ -77,8 +77,11 @@ class Session(ABC, Generic[_State, _Call]):
         if playback := self.guarded.network.playback:
             playback.note_given(command.args)
         with self._checks.noting_walls(row):
-            async with self._turn, self._prepared(row, command, files) as call:
-                yield call
+            async with self._turn:
+                if isinstance(row.does, Sends):  # If it fails, `expect-reply` must not find an earlier reply.
+                    self.state.action.reply = ""
+                async with self._prepared(row, command, files) as call:
+                    yield call
         self._checks.after_reply(row, call)
         self.audit.note_status(call.notes.status)
 

@@ -160,10 +160,13 @@ async def test_no_sending_command_reaches_the_site_unjudged(sender):
         assert [request.method for request in sender.site.requests] == ["POST"], name
 
 
-async def test_a_refused_fetch_leaves_no_earlier_reply_to_be_taken_for_its_own(sender):
+@pytest.mark.parametrize(
+    ("args", "reason"), [(["http://elsewhere.test/save"], Reason.SITE_NOT_ALLOWED), ([], Reason.BAD_USAGE)]
+)
+async def test_a_refused_fetch_leaves_no_earlier_reply_to_be_taken_for_its_own(sender, args, reason):
     await sender("fetch", sender.site.url("/save"))
     assert "saved" in await sender("expect-reply", "/save")
-    assert (await sender.error("fetch", "http://elsewhere.test/save")).reason is Reason.SITE_NOT_ALLOWED
+    assert (await sender.error("fetch", *args)).reason is reason
     await sender.error("expect-reply", "/save")
 
 
