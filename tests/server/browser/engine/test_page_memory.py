@@ -7,7 +7,7 @@ import pytest
 
 from skillcell.errors import Reason, SkillcellError
 from skillcell.v1.common_pb2 import File
-from skillcell_server.browser.engine import Engine, page_memory
+from skillcell_server.browser.engine import Engine, session_memory
 from tests.support.browser import Browser
 from tests.support.engine import engine_options
 from tests.support.har import entry, har
@@ -70,7 +70,7 @@ async def test_a_page_whose_process_was_missed_once_is_looked_for_again(
     try:
         browser = Browser(await lease(on=engine))
         with monkeypatch.context() as patch:
-            patch.setattr(page_memory, "frame_processes", missed)
+            patch.setattr(session_memory, "frame_processes", missed)
             await browser("goto", site.url("/page"))
             await browser.session.guarded.memory.check()
         await overflow(browser)
