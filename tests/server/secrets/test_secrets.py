@@ -9,7 +9,8 @@ from skillcell_server.store.database import Database
 from skillcell_server.store.secrets import secrets
 from tests.support.cli import cli_for, write_skill
 
-VALUE = "Zq9 sésame&Kw7"
+MARK = "Zq9xT4mB7c"  # Long enough not to occur by chance in a database full of encrypted data.
+VALUE = f"{MARK} sésame&Kw7"
 SIGN_IN = """
 do("goto", ARGS["url"])
 do("fill", "input", "{{secret:bank}}")
@@ -50,7 +51,7 @@ def test_a_skill_signs_in_with_a_secret_that_is_kept_nowhere(service, make_site,
 
     files = [tmp_path / "bank.har", service.home / "test-server.log", *service.home.glob("skillcell.db*")]
     for kept in [listed.out.encode(), done.err.encode(), *(file.read_bytes() for file in files)]:
-        assert b"Zq9" not in kept
+        assert MARK.encode() not in kept
 
 
 async def test_the_vault_refuses_bad_input_and_a_rebound_row(tmp_path):
@@ -68,7 +69,7 @@ async def test_the_vault_refuses_bad_input_and_a_rebound_row(tmp_path):
             await vault.put(name, value, hosts, False)
         assert caught.value.reason is Reason.BAD_USAGE
     secret = (await vault.open(None))["a"]
-    assert (secret.value, secret.sites.hosts, "Zq9" in repr(secret)) == (VALUE, ("bank.example",), False)
+    assert (secret.value, secret.sites.hosts, MARK in repr(secret)) == (VALUE, ("bank.example",), False)
 
     await database.call(lambda db: db.execute(secrets.update().values(hosts=["other.example"])))
     with pytest.raises(SkillcellError, match="does not open"):
