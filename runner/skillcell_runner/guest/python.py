@@ -39,6 +39,7 @@ SHIELDED = [
 # http.client and urllib import these, which load OpenSSL and are of little use without a network.
 PUT_OFF = ("ssl", "hashlib")
 UNCHECKED_BYTE_CODE = (1).to_bytes(4, "little") + bytes(8)  # A .pyc header's flags and hash.
+# The first use of each part of the compiler reads it from the image, which a run should not wait for.
 USUAL_SYNTAX = b"""
 from typing import Any
 class A:

@@ -75,7 +75,7 @@ class WriteOutlet:
         finally:
             self._unseen = None
 
-    async def let_persons_go(self, write: Write, request: PausedRequest, send: Send) -> bool:
+    async def send_if_by_person(self, write: Write, request: PausedRequest, send: Send) -> bool:
         """True if the write is a person's own, in a handoff, and so needs no judging."""
         if not is_persons_write(request.sender.tab, self._unseen):
             return False

@@ -82,7 +82,7 @@ class RequestGuard:
     async def judge_write(self, outgoing: Outgoing, request: PausedRequest, send: Send) -> None:
         assert self._pages
         write = outgoing.write
-        if await self.outlet.let_persons_go(write, request, send):
+        if await self.outlet.send_if_by_person(write, request, send):
             return
         facts = self._facts_now(by_command=self._is_own(request), is_beacon=request.kind in _BEACONS)
         page_url = self._pages.of(request)
