@@ -3,7 +3,6 @@
 import json
 import os
 import secrets
-import socket
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,7 @@ from pathlib import Path
 import docker
 import psutil
 
+from benchmarks.ports import reserve_port
 from skillcell.aio import AsyncClient
 from skillcell.client import Client
 from skillcell.config import load_settings
@@ -121,8 +121,7 @@ def settle(longest: float = 3) -> None:
 @contextmanager
 def running_remote_browser(page_memory: str) -> Iterator[tuple[str, psutil.Process]]:
     """Yields its endpoint and its process."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port, secret = free.getsockname()[1], secrets.token_hex(16)
+    port, secret = reserve_port(), secrets.token_hex(16)
     command = [sys.executable, "-m", "skillcell_server.browser.engine.remote", "--port", str(port)]
     environ = {**os.environ, "SKILLCELL_BROWSER_SECRET": secret, "SKILLCELL_PAGE_MEMORY_BYTES": page_memory}
     with subprocess.Popen(command, env=environ, stdout=subprocess.PIPE) as process:

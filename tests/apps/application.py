@@ -3,7 +3,6 @@
 import http.client
 import inspect
 import shutil
-import socket
 import sqlite3
 import subprocess
 import tempfile
@@ -13,15 +12,10 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.ports import reserve_port
 from tests.apps.cache import HERE, cached
 
 START_SECONDS = 120
-
-
-def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
 
 
 def end_process_tree(pid):
@@ -46,7 +40,7 @@ class Application:
 
     def __init__(self):
         self.programs = self.install()
-        self.port = free_port()
+        self.port = reserve_port()
         self.folder = None
         self.process = None
 

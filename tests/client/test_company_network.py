@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.ports import reserve_port
 from skillcell.company_network import UpstreamProxy, download_environment, read_authorities, read_proxy
 from skillcell.config import comparable
 from skillcell.errors import SkillcellError
@@ -25,7 +26,6 @@ from skillcell_server.policy.addresses import AddressRule
 from skillcell_server.policy.upstream import UpstreamRule, is_proxys_answer
 from tests.support.company import PASSWORD, Authority
 from tests.support.packaging import ROOT, docker_engine, program, run
-from tests.support.service import free_port
 
 GET = "import sys, urllib.request; print(urllib.request.urlopen(sys.argv[1]).read().decode())"
 
@@ -207,7 +207,7 @@ def test_the_doctor_names_each_cause(company, tmp_path, monkeypatch):
     assert found() == ""
     assert "SKILLCELL_UPSTREAM_PROXY=env" in found({"HTTPS_PROXY": company.proxy.url})
     assert found(upstream_proxy=company.proxy.url).startswith(f"ok 127.0.0.1:{company.proxy.port} takes")
-    assert "does not answer" in found(upstream_proxy=f"127.0.0.1:{free_port()}")
+    assert "does not answer" in found(upstream_proxy=f"127.0.0.1:{reserve_port()}")
     assert found(upstream_proxy="socks5://x:1", extra_ca=tmp_path).count("failed SKILLCELL_") == 2
     assert "CN=company expired" in found(extra_ca=Authority(tmp_path, days=-1).path)
     monkeypatch.setenv("PATH", str(tmp_path))

@@ -16,9 +16,10 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from benchmarks.ports import reserve_port
 from tests.support.machine import SYSTEM_MOUNTS
 from tests.support.packaging import program
-from tests.support.service import eventually, free_port
+from tests.support.service import eventually
 from tests.support.site import Site
 
 # Only the proxy resolves the first two. The others resolve on both sides, for us as `two_sided_dns` says.
@@ -45,7 +46,7 @@ class Tinyproxy:
 @contextmanager
 def tinyproxy(folder, *, connect_ports, address="127.0.0.1", hosts=None):
     """It wants a password, and tunnels only to `connect_ports`. `hosts` are names that it alone resolves."""
-    proxy, config = Tinyproxy(address, free_port(), folder / "tinyproxy.log"), folder / "tinyproxy.conf"
+    proxy, config = Tinyproxy(address, reserve_port(), folder / "tinyproxy.log"), folder / "tinyproxy.conf"
     lines = [f"Listen {address}", f"Port {proxy.port}", "LogLevel Connect", f"BasicAuth ada {PASSWORD}"]
     lines += [f'LogFile "{proxy.log}"', "Timeout 600", *(f"ConnectPort {port}" for port in connect_ports)]
     config.write_text("\n".join(lines) + "\n")

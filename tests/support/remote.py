@@ -5,9 +5,9 @@ import os
 import sys
 from contextlib import asynccontextmanager
 
+from benchmarks.ports import reserve_port
 from skillcell_server.browser.engine import Engine
 from tests.support.engine import engine_options
-from tests.support.service import free_port
 
 _SECRET = "a-secret-path-for-the-test"
 
@@ -15,7 +15,7 @@ _SECRET = "a-secret-path-for-the-test"
 @asynccontextmanager
 async def remote_engine(work_dir, *flags, **changes):
     engine_options(work_dir)  # Skips where there is no Chromium.
-    port = free_port()
+    port = reserve_port()
     child = await asyncio.create_subprocess_exec(
         *(sys.executable, "-m", "skillcell_server.browser.engine.remote", "--port", str(port), *flags),
         stdout=asyncio.subprocess.PIPE,

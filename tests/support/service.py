@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import textwrap
@@ -101,11 +100,6 @@ def refusal(call):
     return SimpleNamespace(
         code=caught.value.code(), reason=info.reason, message=caught.value.details(), details=info.metadata
     )
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def eventually(probe, seconds=60):

@@ -39,11 +39,11 @@ class Site:
     Give `name` as NAME.localhost for a site with a host name of its own.
     """
 
-    def __init__(self, pages=None, *, name=None, address="127.0.0.1", tls=None):
+    def __init__(self, pages=None, *, name=None, address="127.0.0.1", port=0, tls=None):
         self.pages = dict(pages or {})
         self.requests = []
         self.closing = threading.Event()
-        self._server = _Server((address, 0), _Handler)
+        self._server = _Server((address, port), _Handler)
         self._server.site = self
         if tls:
             self._server.socket = tls.wrap_socket(

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.ports import reserve_port
 from tests.support.cli import COMMAND, Terminal, cli_for
-from tests.support.service import free_port
 
 ROOT = Path(__file__).parents[3]
 
@@ -43,7 +43,7 @@ def newcomer(make_service, tmp_path):
 
 
 def test_the_tutorial(newcomer):
-    commands = "".join(blocks("docs/tutorial.md", "sh")).replace("8000", str(free_port()))
+    commands = "".join(blocks("docs/tutorial.md", "sh")).replace("8000", str(reserve_port()))
     printed = "".join(type_in(newcomer, commands).split())
     scaffold, mine = ("".join(block.split()) for block in blocks("docs/tutorial.md", "json"))
     assert (printed.count(scaffold), printed.count(mine)) == (1, 3)

@@ -10,6 +10,7 @@ import psutil
 import psycopg
 import pytest
 
+from benchmarks.ports import reserve_port
 from skillcell.rpc.endpoint import Endpoint
 from skillcell.v1 import (
     approval_pb2,
@@ -24,7 +25,7 @@ from skillcell_server.store.schema import all_tables
 from tests.support.browsing import Browsing
 from tests.support.certificates import self_signed
 from tests.support.cli import Cli
-from tests.support.service import WAITER, Ran, eventually, free_port, refusal, skill
+from tests.support.service import WAITER, Ran, eventually, refusal, skill
 
 pytestmark = pytest.mark.slow
 
@@ -44,7 +45,7 @@ def pair(make_service, postgres, tmp_path):
         "tls_cert": certificate,
         "tls_key": key,
     }
-    addresses = [f"127.0.0.1:{free_port()}" for _ in range(2)]
+    addresses = [f"127.0.0.1:{reserve_port()}" for _ in range(2)]
     return [make_service(listen=address, peer_address=address, **shared) for address in addresses]
 
 
@@ -176,7 +177,7 @@ def test_a_clients_calls_are_spread_and_leave_a_replica_that_drains(pair):
 
 
 def test_a_replicas_client_connects_again_and_its_run_goes_on(make_service, make_site):
-    port, site = free_port(), make_site({"/": "go on"})
+    port, site = reserve_port(), make_site({"/": "go on"})
     address = f"127.0.0.1:{port}"
     service = make_service(listen=address, peer_address=address, reconnect_after="1s")
     request = run_pb2.RunRequest(skill=WAITER, args=[f"site={site.url()}"])

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.ports import reserve_port
 from skillcell_server.authoring.shape import losses
 from tests.server.authoring.agents import CliAgent
 from tests.server.authoring.sites import PASSWORD, Billing, Catalogue
@@ -64,7 +65,7 @@ def saved_pans(cli, site, name, *where):
 @pytest.mark.slow
 def test_it_tells_the_causes_apart(cli, make_site):
     shop = Catalogue()
-    site = make_site({**shop.pages, "/login": "<ul><li class=product>Sign in"})
+    site = make_site({**shop.pages, "/login": "<ul><li class=product>Sign in"}, port=reserve_port())
     saved_pans(cli, site, "pans", "--project", "--browser")
 
     def listed():

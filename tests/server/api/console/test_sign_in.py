@@ -6,11 +6,12 @@ import json
 import pytest
 from playwright.async_api import expect
 
+from benchmarks.ports import reserve_port
 from skillcell.v1 import console_pb2 as pb
 from skillcell.v1 import profile_pb2, profile_pb2_grpc, token_pb2, token_pb2_grpc
 from tests.support.cli import cli_for, finish, read_until
 from tests.support.console import REQUESTED, WebConsole, until_asked
-from tests.support.service import eventually, free_port, refusal, skill
+from tests.support.service import eventually, refusal, skill
 from tests.support.site import redirect
 
 SIGN_IN = """<body style="background: #00f"><form method=post action=/session>
@@ -142,7 +143,7 @@ async def test_one_replicas_console_serves_anothers_ticket_and_view(
 ):
     (tmp_path / "key").write_text("k" * 32)
     shared = {"database_url": postgres.new_database(), "key_file": tmp_path / "key"}
-    address = f"127.0.0.1:{free_port()}"
+    address = f"127.0.0.1:{reserve_port()}"
     holder, other = make_service(listen=address, peer_address=address, **shared), make_service(**shared)
     call, asked = begin_login(holder, bank, "default")
     page = await open_tab(f"{WebConsole(other).origin}/#ticket={WebConsole(holder).ticket()}&request={asked}")

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-import socket
 import sys
 from contextlib import asynccontextmanager, suppress
 
@@ -11,6 +10,7 @@ import psutil
 import pytest
 from playwright.async_api import Error
 
+from benchmarks.ports import reserve_port
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine import find_browser, launch
 from skillcell_server.browser.engine.launch import require_flags
@@ -55,11 +55,6 @@ async def python(*arguments, **environment):
         if child.returncode is None:
             child.terminate()
         await child.wait()
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def fake_chromium(folder, script):
@@ -193,7 +188,7 @@ def test_finding_a_browser(tmp_path, monkeypatch):
 async def test_a_remote_browser_is_guarded_restarted_and_kept_secret(make_engine, lease, make_site, tmp_path):
     engine_options(tmp_path)  # Skips where there is no Chromium.
     site, other = make_site({"/": "hello"}), make_site(name="other.localhost")
-    command = ["-m", "skillcell_server.browser.engine.remote", "--port", str(free_port())]
+    command = ["-m", "skillcell_server.browser.engine.remote", "--port", str(reserve_port())]
     async with python(*command, SKILLCELL_BROWSER_SECRET=SECRET) as (host, line):
         place = "127.0.0.1:" + re.fullmatch(r"Chromium is ready on port (\d+)\n", line)[1]
         with pytest.raises(SkillcellError, match=f"remote browser at {place} cannot be reached") as caught:

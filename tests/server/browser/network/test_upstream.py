@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 from playwright.async_api import Error
 
+from benchmarks.ports import reserve_port
 from skillcell.company_network import read_authorities, read_proxy
 from skillcell.errors import Reason, SkillcellError
 from skillcell_server.browser.engine import Engine, NetworkRules
@@ -17,7 +18,7 @@ from tests.support.certificates import self_signed
 from tests.support.company import NAMES, PASSWORD, Authority, tinyproxy
 from tests.support.engine import engine_options, until
 from tests.support.remote import remote_engine
-from tests.support.service import free_port, skill
+from tests.support.service import skill
 from tests.support.site import Response, redirect
 
 POST = "size => fetch('/save', {method: 'POST', body: 'x'.repeat(size)}).then(answer => answer.text())"
@@ -139,7 +140,7 @@ async def test_without_a_browser_reads_and_writes_go_through_unless_exempt(compa
 @pytest.mark.slow
 async def test_a_proxys_own_page_is_an_error_and_a_sites_is_not(company, behind_proxy, lease):
     """tinyproxy answers for the port that is closed. The site stands in for the other proxies."""
-    site, closed = company.plain, f"http://127.0.0.1:{free_port()}/"
+    site, closed = company.plain, f"http://127.0.0.1:{reserve_port()}/"
     site.pages |= MARKED | {
         "/own": Response(f"<img src={closed}>", 403, {"Proxy-Status": "gate; received-status=403"}),
     }
@@ -207,10 +208,9 @@ async def test_an_error_page_that_quotes_the_request_shows_no_password(company, 
 
 @pytest.mark.slow
 async def test_each_fault_of_the_proxy_is_named_without_its_password(company, lease, make_site, tmp_path):
-    right, closed = read_proxy(company.proxy.url, {}), socket.create_server(("127.0.0.1", 0))
+    right = read_proxy(company.proxy.url, {})
     other_port = make_site(tls=company.authority.serving("127.0.0.1"))
-    down = replace(right, port=closed.getsockname()[1])
-    closed.close()
+    down = replace(right, port=reserve_port())
     both = [company.plain, company.secure]
     for proxy, sites, cause in [
         (replace(right, credentials=f"ada:{PASSWORD}x".encode()), both, "refused the user name"),

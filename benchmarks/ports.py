@@ -1,0 +1,28 @@
+"""Ports for a program that starts later or starts again, in the benchmarks and the tests."""
+
+import errno
+import socket
+from contextlib import ExitStack
+
+# Below the range from which the system serves port 0 and outgoing connections, and below NodePorts.
+_PORTS = range(20_000, 30_000)
+_claims: list[socket.socket] = []
+
+
+def reserve_port() -> int:
+    """A loopback port with no listener, which no other caller gets while this process lives."""
+    for port in _PORTS:
+        with ExitStack() as unclaimed, socket.socket() as probe:
+            # The UDP port of the same number is the claim: other processes see it, and TCP stays free.
+            claim = unclaimed.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+            try:
+                claim.bind(("127.0.0.1", port))
+                probe.bind(("127.0.0.1", port))
+            except OSError as error:
+                if error.errno == errno.EADDRINUSE:
+                    continue
+                raise
+            unclaimed.pop_all()
+            _claims.append(claim)
+            return port
+    raise RuntimeError(f"Every port from {_PORTS[0]} to {_PORTS[-1]} is taken")
