@@ -4,14 +4,13 @@ import re
 
 import pytest
 
-from benchmarks.ports import reserve_port
 from skillcell.errors import Reason
 from skillcell_server.policy.fates import Fate
 from skillcell_server.profiles.after_script import AfterScript
 from skillcell_server.profiles.state import ProfileState
 from skillcell_server.profiles.transfer import capture
-from tests.server.browser.engine.test_lifecycle import SECRET, python
 from tests.support.engine import until
+from tests.support.remote import remote_engine
 from tests.support.site import Response
 
 SCRIPT = {"script": True, "websockets": False}
@@ -122,12 +121,9 @@ async def test_reports_are_off_along_with_all_that_playwright_turns_off(lease):
 
 
 @pytest.mark.slow
-async def test_a_remote_browser_holds_writes_and_opens_no_websocket(open_guarded, make_engine, make_site):
+async def test_a_remote_browser_holds_writes_and_opens_no_websocket(open_guarded, make_site, tmp_path):
     site = make_site({"/": "<iframe srcdoc=Hi></iframe>"}, name="home.localhost")
-    port = reserve_port()
-    command = ["-m", "skillcell_server.browser.engine.remote", "--port", str(port)]
-    async with python(*command, SKILLCELL_BROWSER_SECRET=SECRET):
-        remote = make_engine(browser=f"ws://127.0.0.1:{port}/{SECRET}")
+    async with remote_engine(tmp_path) as remote:
         browser = await open_guarded(site, guard=SCRIPT, on=remote)
         await browser("js", open_sockets(site))
         save = f"(await frames[0].fetch('{site.url('/save')}', {{method: 'POST'}})).status"
@@ -135,4 +131,3 @@ async def test_a_remote_browser_holds_writes_and_opens_no_websocket(open_guarded
         assert site.hits("/save") == site.hits("/socket") == []
         browser.answer = "approved"
         assert await browser("js", save) == "404"
-        await remote.aclose()
