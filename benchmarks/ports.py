@@ -2,19 +2,16 @@
 
 import errno
 import socket
-from contextlib import ExitStack
 
 # Below the range from which the system serves port 0 and outgoing connections, and below NodePorts.
 _PORTS = range(20_000, 30_000)
-_claims: list[socket.socket] = []
 
 
 def reserve_port() -> int:
     """A loopback port with no listener, which no other caller gets while this process lives."""
     for port in _PORTS:
-        with ExitStack() as unclaimed, socket.socket() as probe:
-            # The UDP port of the same number is the claim: other processes see it, and TCP stays free.
-            claim = unclaimed.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+        # The UDP port of the same number is the claim: other processes see it, and TCP stays free.
+        with socket.socket(type=socket.SOCK_DGRAM) as claim, socket.socket() as probe:
             try:
                 claim.bind(("127.0.0.1", port))
                 probe.bind(("127.0.0.1", port))
@@ -22,7 +19,6 @@ def reserve_port() -> int:
                 if error.errno == errno.EADDRINUSE:
                     continue
                 raise
-            unclaimed.pop_all()
-            _claims.append(claim)
+            claim.detach()  # It stays open until the process ends.
             return port
     raise RuntimeError(f"Every port from {_PORTS[0]} to {_PORTS[-1]} is taken")
